@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Installs what building and running wavefit needs, or says what to install.
+# usage: ci/setup.sh [--tests]     --tests adds what the tests and lints need
+# WAVEFIT_LLVM_BIN names the bin directory of an LLVM installed elsewhere.
+set -euo pipefail
+major=$(tr -d '[:space:]' <"$(dirname "$0")/../llvm-version.txt")
+missing=()
+
+# need PACKAGE PROGRAM
+need() { command -v "$2" >/dev/null || missing+=("$1"); }
+
+need g++ c++
+if [ -z "${WAVEFIT_LLVM_BIN:-}" ]; then
+  root=/usr/lib/llvm-$major
+  [ -e "$root/include/llvm/Plugins/PassPlugin.h" ] || missing+=("llvm-$major-dev")
+  need "llvm-$major-tools" "$root/bin/FileCheck"
+  need "clang-$major" "$root/bin/clang"
+  need "clang-tools-$major" "$root/bin/clang-offload-bundler"
+  need "lld-$major" "$root/bin/ld.lld"
+fi
+if [ "${1:-}" = --tests ]; then
+  need shellcheck shellcheck
+fi
+
+if [ ${#missing[@]} -gt 0 ]; then
+  as_root=()
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  if ! { "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}"; } >&2; then
+    echo "Install these Debian packages, or their equivalents: ${missing[*]}" >&2
+    echo "For an LLVM $major installed elsewhere, set WAVEFIT_LLVM_BIN to its bin directory." >&2
+    exit 2
+  fi
+fi
+
+if ! command -v cargo >/dev/null; then
+  echo "Install Rust, with rustfmt and clippy: https://rustup.rs" >&2
+  exit 2
+fi

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Sets the machine up, then runs the lints and every test.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+ci/setup.sh --tests
+# llvm-sys looks for llvm-config on PATH.
+PATH=${WAVEFIT_LLVM_BIN:+$WAVEFIT_LLVM_BIN:}$PATH
+
+cargo fmt --check
+cargo clippy --locked --all-targets -- -D warnings
+shellcheck .ci/run ci/*.sh
+cargo test --locked

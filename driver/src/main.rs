@@ -1,0 +1,3 @@
+//! The `wavefit` command.
+
+fn main() {}
