@@ -1,0 +1,114 @@
+//! `opt` and `llc`, with and without the plugin. This is all that the oracle knows of the passes.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use tempfile::tempdir;
+
+use crate::support::{PLUGIN, llvm};
+
+/// The first of llc's passes to follow the plugin's and make IR that only a wave can run.
+const AFTER_THE_LATE_PASS: &str = "amdgpu-unify-divergent-exit-nodes";
+
+#[derive(Clone)]
+pub struct Plugin {
+    pub path: PathBuf,
+    pub planted_bug: Option<&'static str>,
+}
+
+impl Plugin {
+    pub fn as_shipped() -> Self {
+        Plugin {
+            path: PLUGIN.into(),
+            planted_bug: None,
+        }
+    }
+}
+
+pub struct Tools<'a> {
+    pub target: &'static str,
+    /// Without it, the tools are stock.
+    pub plugin: Option<&'a Plugin>,
+}
+
+pub struct Output {
+    pub text: String,
+    /// A `pass/name` for each rewrite.
+    pub rewrites: Vec<String>,
+}
+
+impl Tools<'_> {
+    pub fn opt(&self, pipeline: &str, module: &str) -> Result<Output> {
+        let passes = format!("-passes={pipeline}");
+        let mut arguments = vec!["-S", &passes];
+        if self.plugin.is_some() {
+            arguments.push("-verify-each");
+        }
+        self.run(llvm("opt"), &arguments, module)
+    }
+
+    /// The IR inside llc, once the plugin's late pass has run.
+    pub fn late_ir(&self, module: &str) -> Result<Output> {
+        let stop = format!("-stop-before={AFTER_THE_LATE_PASS}");
+        // The atomic optimiser works across lanes, and the interpreter runs one.
+        let arguments = [&stop, "-amdgpu-atomic-optimizer-strategy=None"];
+        let mut output = self.run(llvm("llc"), &arguments, module)?;
+        // The IR is the first document of the MIR file, indented.
+        let document = output
+            .text
+            .lines()
+            .skip(1)
+            .take_while(|line| *line != "...");
+        let lines = document.map(|line| line.get(2..).unwrap_or_default());
+        output.text = lines.flat_map(|line| [line, "\n"]).collect();
+        Ok(output)
+    }
+
+    pub fn llc(&self, module: &str) -> Result<Output> {
+        self.run(llvm("llc"), &["-verify-machineinstrs"], module)
+    }
+
+    fn run(&self, mut tool: Command, arguments: &[&str], module: &str) -> Result<Output> {
+        let directory = tempdir()?;
+        let [input, remarks] = ["in.ll", "remarks.yaml"].map(|name| directory.path().join(name));
+        fs::write(&input, module)?;
+        if let Some(Plugin { path, planted_bug }) = self.plugin {
+            tool.arg("-load-pass-plugin").arg(path);
+            tool.envs(planted_bug.map(|bug| ("WAVEFIT_PLANTED_BUG", bug)));
+        }
+        tool.arg(format!("-mcpu={}", self.target)).args(arguments);
+        tool.arg("-pass-remarks-filter=wavefit")
+            .arg("-pass-remarks-output")
+            .arg(&remarks);
+        let output = tool.arg(&input).args(["-o", "-"]).output();
+        let output = output.context("LLVM is missing: run ci/setup.sh")?;
+        ensure!(
+            output.status.success(),
+            "{} {} failed:\n{}",
+            tool.get_program().display(),
+            arguments.join(" "),
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(Output {
+            text: String::from_utf8(output.stdout)?,
+            rewrites: rewrites(&fs::read_to_string(remarks)?),
+        })
+    }
+}
+
+fn rewrites(remarks: &str) -> Vec<String> {
+    let passed = remarks
+        .split("\n--- ")
+        .filter(|remark| remark.trim_start_matches("--- ").starts_with("!Passed"));
+    let identify = |remark: &str| {
+        let field = |key| remark.lines().find_map(|line| line.strip_prefix(key));
+        Some(format!(
+            "{}/{}",
+            field("Pass:")?.trim(),
+            field("Name:")?.trim()
+        ))
+    };
+    passed.filter_map(identify).collect()
+}
