@@ -1,8 +1,154 @@
+// Puts the passes into LLVM's pipelines. What a pass name means is decided in src/options.rs.
+#include "host.h"
+
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Pass.h"
+#include "llvm/PassInfo.h"
+#include "llvm/PassRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+#include "llvm/Target/TargetMachine.h"
+
 using namespace llvm;
-static cl::list<std::string> Skip("wavefit-skip");
-extern "C" void wavefit_register(PassBuilder &PB) {
-  PB.registerPipelineParsingCallback([](StringRef Name, ModulePassManager &, ArrayRef<PassBuilder::PipelineElement>) { return Name.starts_with("wavefit"); });
+
+extern "C" {
+bool wavefit_accepts(Text Pass);
+bool wavefit_run(Text Pass, Text Defaults, Host *H, Function *F);
+}
+
+namespace {
+
+// The same options as in wavefit<...>, for hosts that take no pipeline text.
+struct Flags {
+  cl::opt<unsigned> MaxElements{
+      "wavefit-max-elements",
+      cl::desc("The most elements of an array that wavefit keeps in registers")};
+  cl::opt<bool> Deny{"wavefit-deny", cl::desc("Make an array left in memory an error")};
+  cl::list<std::string> Skip{
+      "wavefit-skip", cl::value_desc("symbol"),
+      cl::desc("Keep wavefit out of this function and those it calls")};
+
+  std::string asParameters() const {
+    std::string Parameters = Deny ? "deny;" : "";
+    if (MaxElements.getNumOccurrences())
+      Parameters += "max-elements=" + std::to_string(MaxElements);
+    return Parameters;
+  }
+};
+
+Flags &flags() {
+  static Flags Registered;
+  return Registered;
+}
+
+bool isSkipped(const Function &F) {
+  if (flags().Skip.empty())
+    return false;
+  SmallSetVector<const Function *, 8> Callers;
+  Callers.insert(&F);
+  for (size_t I = 0; I < Callers.size(); ++I) {
+    if (is_contained(flags().Skip, Callers[I]->getName()))
+      return true;
+    for (const User *U : Callers[I]->users())
+      if (auto *Call = dyn_cast<CallBase>(U))
+        Callers.insert(Call->getFunction());
+  }
+  return false;
+}
+
+bool runPass(StringRef Name, Function &F, FunctionAnalysisManager &Analyses) {
+  if (!F.getParent()->getTargetTriple().isAMDGCN() || F.hasOptNone() || isSkipped(F))
+    return false;
+  Host H{F, Analyses};
+  return wavefit_run(Text::of(Name), Text::of(flags().asParameters()), &H, &F);
+}
+
+struct WavefitPass : PassInfoMixin<WavefitPass> {
+  std::string Name;
+
+  explicit WavefitPass(StringRef Name) : Name(Name) {}
+  static StringRef name() { return "wavefit"; }
+  // Bisection and profile-guided skipping must not turn `deny` into a pass.
+  static bool isRequired() { return true; }
+
+  void printPipeline(raw_ostream &OS, function_ref<StringRef(StringRef)>) { OS << Name; }
+
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
+    return runPass(Name, F, Analyses) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+};
+
+void addToModule(ModulePassManager &Passes, StringRef Name) {
+  Passes.addPass(createModuleToFunctionPassAdaptor(WavefitPass(Name)));
+}
+
+// The code generator still runs on the legacy pass manager, so this brings its own analyses.
+struct LateInbounds : FunctionPass {
+  static inline char ID = 0;
+  PassBuilder Builder;
+  FunctionAnalysisManager Analyses;
+
+  explicit LateInbounds(TargetMachine &TM) : FunctionPass(ID), Builder(&TM) {
+    Builder.registerFunctionAnalyses(Analyses);
+  }
+  StringRef getPassName() const override { return "wavefit: flat offsets"; }
+  void getAnalysisUsage(AnalysisUsage &Usage) const override { Usage.setPreservesCFG(); }
+
+  bool runOnFunction(Function &F) override {
+    bool Changed = runPass("wavefit-inbounds<flat-only>", F, Analyses);
+    Analyses.clear();
+    return Changed;
+  }
+};
+
+// After loop strength reduction and CodeGenPrepare, which both drop inbounds.
+void addToCodeGenerator(TargetMachine &TM, PassManagerBase &, TargetPassConfig *Config) {
+  if (!TM.getTargetTriple().isAMDGCN() || TM.getOptLevel() == CodeGenOptLevel::None)
+    return;
+  if (auto *Last = PassRegistry::getPassRegistry()->getPassInfo(
+          StringRef("amdgpu-late-codegenprepare")))
+    Config->insertPass(Last->getTypeInfo(), new LateInbounds(TM));
+}
+
+} // namespace
+
+extern "C" {
+
+void wavefit_load() {
+  flags();
+  // Never destroyed: the host's list of callbacks may be gone first at exit.
+  static auto *Late = new RegisterTargetPassConfigCallback(addToCodeGenerator);
+  (void)Late;
+}
+
+void wavefit_register(PassBuilder *Builder) {
+  using Nested = ArrayRef<PassBuilder::PipelineElement>;
+  Builder->registerPipelineParsingCallback([](StringRef Name, FunctionPassManager &Passes, Nested) {
+    bool Ours = wavefit_accepts(Text::of(Name));
+    if (Ours)
+      Passes.addPass(WavefitPass(Name));
+    return Ours;
+  });
+  Builder->registerPipelineParsingCallback([](StringRef Name, ModulePassManager &Passes, Nested) {
+    bool Ours = wavefit_accepts(Text::of(Name));
+    if (Ours)
+      addToModule(Passes, Name);
+    return Ours;
+  });
+
+  auto Add = [](StringRef Name) {
+    return [Name](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
+      if (Level != OptimizationLevel::O0)
+        addToModule(Passes, Name);
+    };
+  };
+  Builder->registerPipelineStartEPCallback(Add("wavefit-gate"));
+  Builder->registerOptimizerLastEPCallback(Add("wavefit"));
+  Builder->registerFullLinkTimeOptimizationEarlyEPCallback(Add("wavefit-gate"));
+  Builder->registerFullLinkTimeOptimizationLastEPCallback(Add("wavefit"));
+}
+
+[[noreturn]] void wavefit_abort(Text Message) { reportFatalUsageError(Message.ref()); }
 }

@@ -1,25 +1,59 @@
-//! The plugin's entry point. It accepts the pass names; the passes are not written yet.
-#![allow(unsafe_code)]
-use std::ffi::{c_char, c_void};
+//! LLVM passes for AMD GPU kernels. `docs/passes.md` says what each does and why that is legal.
 
-#[repr(C)]
-pub struct PluginInfo(
-    u32,
-    *const c_char,
-    *const c_char,
-    unsafe extern "C" fn(*mut c_void),
-    usize,
-);
-unsafe extern "C" {
-    fn wavefit_register(builder: *mut c_void);
+mod gate;
+mod inbounds;
+mod index;
+mod llvm;
+mod options;
+mod planted;
+mod progression;
+mod promote;
+mod report;
+mod target;
+
+use llvm::Function;
+use options::{Options, Pass, Request};
+
+/// Each turn can uncover more to do, such as arrays whose pointers were kept in an array.
+const MAX_TURNS: usize = 8;
+
+/// Runs one pass on one function of an amdgcn module. Returns whether it changed the function.
+fn run(Request { pass, options }: &Request, function: &Function) -> bool {
+    match pass {
+        Pass::All => run_all(function, options),
+        Pass::Gate => options.gate.bind_early(function),
+        Pass::Promote => {
+            let demoted = options.gate.demote_vectors(function);
+            let promoted = promote::run(function, options.gate).changed;
+            let split = promoted && index::run(function, index::Scope::TooLong);
+            demoted | promoted | split | options.gate.bind_late(function)
+        }
+        Pass::Index => index::run(function, index::Scope::All),
+        Pass::Inbounds => inbounds::run(function, options.flat_only),
+        Pass::Report => {
+            report::vector_offsets(function);
+            report::memory(function, options);
+            false
+        }
+    }
 }
-#[unsafe(no_mangle)]
-pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
-    PluginInfo(
-        2,
-        c"wavefit".as_ptr(),
-        c"0.1.0".as_ptr(),
-        wavefit_register,
-        0,
-    )
+
+fn run_all(function: &Function, options: &Options) -> bool {
+    let mut changed = options.gate.demote_vectors(function);
+    // Before the index pass dissolves them.
+    report::vector_offsets(function);
+    for _ in 0..MAX_TURNS {
+        let promoted = promote::run(function, options.gate);
+        report::promoted_offsets(function, &promoted.offsets);
+        if !(promoted.changed | index::run(function, index::Scope::All)) {
+            break;
+        }
+        // Only now, so that a function with nothing to gain is compiled exactly as stock.
+        function.clean_up();
+        changed = true;
+    }
+    changed |= options.gate.bind_late(function);
+    changed |= inbounds::run(function, false);
+    report::memory(function, options);
+    changed
 }

@@ -1,0 +1,22 @@
+// What the Rust side holds while a pass runs. src/llvm/shim.rs mirrors these declarations.
+#pragma once
+
+#include "llvm/IR/PassManager.h"
+
+struct Host {
+  llvm::Function &F;
+  llvm::FunctionAnalysisManager &Analyses;
+
+  template <typename Analysis> typename Analysis::Result &get() {
+    return Analyses.getResult<Analysis>(F);
+  }
+};
+
+// Borrowed text that need not end in a NUL.
+struct Text {
+  const char *Data;
+  size_t Size;
+
+  static Text of(llvm::StringRef S) { return {S.data(), S.size()}; }
+  llvm::StringRef ref() const { return {Data, Size}; }
+};

@@ -1,0 +1,78 @@
+// LLVM's optimization remarks, and the source variables that they name.
+#include "host.h"
+
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/DebugProgramInstruction.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/LLVMRemarkStreamer.h"
+
+using namespace llvm;
+
+enum class Severity : int { Passed, Missed, Analysis, Warning, Error };
+
+struct RemarkPart {
+  Text Key, Value;
+};
+
+struct SourceVariable {
+  Text Name;
+  uint64_t Bits;
+};
+
+extern "C" {
+
+bool wavefit_wants_remarks(Host *H, const char *Pass) {
+  return OptimizationRemarkEmitter::allowExtraAnalysis(H->F, Pass);
+}
+
+void wavefit_remark(Host *H, Severity Level, const char *Pass, Text Name, Instruction *At,
+                    const RemarkPart *Parts, size_t Count) {
+  LLVMContext &Context = H->F.getContext();
+  DiagnosticLocation Where = At->getDebugLoc() ? DiagnosticLocation(At->getDebugLoc())
+                                               : DiagnosticLocation(H->F.getSubprogram());
+  auto Emit = [&](auto Remark) {
+    for (const RemarkPart &Part : ArrayRef(Parts, Count))
+      Remark << ore::NV(Part.Key.ref(), Part.Value.ref());
+    if (Level != Severity::Error)
+      return Context.diagnose(Remark);
+    // No remark can be an error, so the record and the diagnostic go separately.
+    if (LLVMRemarkStreamer *Records = Context.getLLVMRemarkStreamer())
+      Records->emit(Remark);
+    Context.diagnose(DiagnosticInfoUnsupported(H->F, Remark.getMsg(), Where, DS_Error));
+  };
+  switch (Level) {
+  case Severity::Passed:
+    return Emit(OptimizationRemark(Pass, Name.ref(), Where, At->getParent()));
+  case Severity::Missed:
+    return Emit(OptimizationRemarkMissed(Pass, Name.ref(), Where, At->getParent()));
+  case Severity::Analysis:
+    return Emit(OptimizationRemarkAnalysis(Pass, Name.ref(), Where, At->getParent()));
+  case Severity::Warning:
+  case Severity::Error:
+    return Emit(DiagnosticInfoOptimizationFailure(Pass, Name.ref(), Where, At->getParent()));
+  }
+}
+
+// The largest variable that V holds, or holds a part of.
+bool wavefit_source_variable(Value *V, SourceVariable *Out) {
+  SmallVector<DbgVariableRecord *> Records;
+  findDbgUsers(V, Records);
+  DILocalVariable *Largest = nullptr;
+  auto Bits = [](DILocalVariable *Variable) { return Variable->getSizeInBits().value_or(0); };
+  for (DbgVariableRecord *Record : Records) {
+    // A pointer variable that holds an alloca's address is not the alloca's variable.
+    if (isa<AllocaInst>(V) && Record->isDbgValue() && !Record->getExpression()->startsWithDeref())
+      continue;
+    if (!Largest || Bits(Record->getVariable()) > Bits(Largest))
+      Largest = Record->getVariable();
+  }
+  if (Largest)
+    *Out = {Text::of(Largest->getName()), Bits(Largest)};
+  return Largest;
+}
+
+// The caller frees the result with LLVMDisposeMessage.
+char *wavefit_demangle(Text Symbol) { return strdup(demangle(Symbol.ref()).c_str()); }
+}

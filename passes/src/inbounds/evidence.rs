@@ -1,0 +1,182 @@
+//! The second proof: an address is inside its object wherever an access to it has run or must run.
+//!
+//! Volatile accesses, prefetches and copies, which may be empty, are no evidence.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::llvm::{Block, Function, GepStep, Op, Value};
+
+/// How many earlier accesses, and how many later blocks, one question may look at.
+const SEARCH_LIMIT: usize = 32;
+/// Constant offsets are followed only while their sums are far from wrapping.
+const MAX_OFFSET: i128 = 1 << 30;
+
+/// A pointer with its constant GEPs summed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub root: Value,
+    pub offset: i64,
+}
+
+/// A load, store or atomic update.
+pub struct Access {
+    pub instruction: Value,
+    pub operand: u32,
+    pub is_volatile: bool,
+}
+
+impl Access {
+    fn of(function: &Function, instruction: Value) -> Option<Self> {
+        let (operand, is_volatile, ty) = match instruction.op() {
+            Op::Load { volatile, .. } | Op::AtomicUpdate { volatile, .. } => {
+                (0, volatile, instruction.ty())
+            }
+            Op::Store {
+                value, volatile, ..
+            } => (1, volatile, value.ty()),
+            _ => return None,
+        };
+        (function.allocation_size(ty)? > 0).then_some(Self {
+            instruction,
+            operand,
+            is_volatile,
+        })
+    }
+
+    pub fn pointer(&self) -> Value {
+        self.instruction.operand(self.operand)
+    }
+}
+
+pub struct Evidence<'a> {
+    function: &'a Function,
+    pub accesses: Vec<Access>,
+    addresses: HashMap<Value, Address>,
+    /// Each instruction's stretch: if the first of a stretch runs, they all do.
+    stretches: HashMap<Value, u32>,
+    in_stretch: HashSet<(Address, u32)>,
+    witnesses: HashMap<Address, Vec<Value>>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn collect(function: &'a Function) -> Self {
+        let mut evidence = Self {
+            function,
+            accesses: Vec::new(),
+            addresses: HashMap::new(),
+            stretches: HashMap::new(),
+            in_stretch: HashSet::new(),
+            witnesses: HashMap::new(),
+        };
+        let mut stretch = 0;
+        for instruction in function.instructions() {
+            evidence.stretches.insert(instruction, stretch);
+            if let Some(bytes) = constant_step(function, instruction) {
+                let base = evidence.address(instruction.operand(0));
+                if (i128::from(base.offset) + i128::from(bytes)).abs() < MAX_OFFSET {
+                    evidence.addresses.insert(
+                        instruction,
+                        Address {
+                            offset: base.offset + bytes,
+                            ..base
+                        },
+                    );
+                }
+            }
+            if let Some(access) = Access::of(function, instruction) {
+                if !access.is_volatile {
+                    evidence.witness(access.pointer(), instruction, stretch);
+                }
+                evidence.accesses.push(access);
+            }
+            if instruction.next().is_none() || !instruction.always_continues() {
+                stretch += 1;
+            }
+        }
+        evidence
+    }
+
+    fn witness(&mut self, pointer: Value, access: Value, stretch: u32) {
+        // An inbounds GEP vouches for its base too, but only if its offset is not zero.
+        let vouches = inbounds_step(self.function, pointer).is_some_and(|bytes| bytes != 0);
+        for pointer in [Some(pointer), vouches.then(|| pointer.operand(0))]
+            .into_iter()
+            .flatten()
+        {
+            let address = self.address(pointer);
+            // A pointer made from an integer may be based on several objects.
+            let has_one_object =
+                !matches!(address.root.op(), Op::IntegerToPointer) && !address.root.is_undefined();
+            if has_one_object && self.in_stretch.insert((address, stretch)) {
+                self.witnesses.entry(address).or_default().push(access);
+            }
+        }
+    }
+
+    pub fn address(&self, pointer: Value) -> Address {
+        self.addresses.get(&pointer).copied().unwrap_or(Address {
+            root: pointer,
+            offset: 0,
+        })
+    }
+
+    /// Whether `address` is inside its object in every defined run that reaches `at`.
+    pub fn is_inside(&self, address: Address, at: Value) -> bool {
+        let (Some(witnesses), Some(&stretch)) =
+            (self.witnesses.get(&address), self.stretches.get(&at))
+        else {
+            return false;
+        };
+        let ends_block = stretch == self.stretches[&at.block().terminator()];
+        self.in_stretch.contains(&(address, stretch))
+            || witnesses
+                .iter()
+                .take(SEARCH_LIMIT)
+                .any(|&access| self.function.dominates(access, at))
+            || (ends_block
+                && self.must_follow(address, at.block(), at.block(), &mut SEARCH_LIMIT.clone()))
+    }
+
+    /// Whether every path from the end of `block` comes to an access before it can stop or loop.
+    fn must_follow(
+        &self,
+        address: Address,
+        origin: Block,
+        block: Block,
+        budget: &mut usize,
+    ) -> bool {
+        let leaves = block.terminator().always_continues() && block.successors().next().is_some();
+        leaves
+            && block.successors().all(|next| {
+                // Back in a block above the origin, the same names may mean other pointers.
+                if *budget == 0 || self.function.block_dominates(next, origin) {
+                    return false;
+                }
+                *budget -= 1;
+                let stretch = self.stretches[&next.first()];
+                self.in_stretch.contains(&(address, stretch))
+                    || (stretch == self.stretches[&next.terminator()]
+                        && self.must_follow(address, origin, next, budget))
+            })
+    }
+}
+
+/// The bytes that a GEP with constant indices adds.
+fn constant_step(function: &Function, gep: Value) -> Option<i64> {
+    let Op::Gep { .. } = gep.op() else {
+        return None;
+    };
+    if !gep.operands().skip(1).all(Value::is_constant) {
+        return None;
+    }
+    let bytes = function.gep_steps(gep)?.into_iter().map(|step| match step {
+        GepStep::Constant(bytes) if bytes.abs() < MAX_OFFSET => Some(bytes as i64),
+        _ => None,
+    });
+    bytes.sum()
+}
+
+/// The bytes that an inbounds GEP with constant indices adds.
+pub fn inbounds_step(function: &Function, gep: Value) -> Option<i64> {
+    matches!(gep.op(), Op::Gep { inbounds: true, .. }).then(|| constant_step(function, gep))?
+}

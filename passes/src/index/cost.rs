@@ -1,0 +1,208 @@
+//! The cost model: estimated instructions for each way to serve an index, llc's own included.
+
+use std::collections::HashMap;
+
+use super::site::Site;
+use crate::llvm::{Function, Value};
+use crate::target::{FLAT, PRIVATE, WIDEST_VECTOR_BITS};
+
+/// `s_set_gpr_idx_on`, a move and `s_set_gpr_idx_off`.
+const INDEXED_MOVE: f64 = 3.0;
+/// llc uses that for a uniform index once compares and selects together would be more than this.
+const LLC_EXPANDS_UP_TO: f64 = 16.0;
+/// Scaling the index, and the shift.
+const SHIFT: f64 = 2.0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strategy {
+    /// Reuse the conditions that chose the index.
+    Conditions,
+    /// A binary tree of selects on the index's bits.
+    Tree,
+    /// Compare the index with each lane that it can name.
+    Chain,
+    /// Index words, then shift.
+    Packed,
+    /// Index each register-sized part, then choose among the parts.
+    Split,
+}
+
+impl Strategy {
+    /// The name and the end of its remark.
+    pub fn describe(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Conditions => ("Conditions", "selects on the conditions that chose it"),
+            Self::Tree => ("SelectTree", "a tree of selects"),
+            Self::Chain => ("CompareChain", "a compare with each"),
+            Self::Packed => ("PackedWords", "an index into words, and a shift"),
+            Self::Split => ("Split", "an index into each register-sized part"),
+        }
+    }
+}
+
+/// The accesses with one index, which share its compares.
+#[derive(Default)]
+struct Sharing {
+    reads: f64,
+    writes: f64,
+}
+
+pub struct Costs<'a> {
+    function: &'a Function,
+    sharing: HashMap<Value, Sharing>,
+}
+
+impl<'a> Costs<'a> {
+    pub fn new(function: &'a Function, sites: &[Site]) -> Self {
+        let mut sharing: HashMap<_, Sharing> = HashMap::new();
+        for site in sites {
+            let shared = sharing.entry(site.index).or_default();
+            *(if site.is_write() {
+                &mut shared.writes
+            } else {
+                &mut shared.reads
+            }) += 1.0;
+        }
+        Self { function, sharing }
+    }
+
+    /// Absent where llc's own code is as good.
+    pub fn best(&self, site: &Site) -> Option<Strategy> {
+        if site.lanes.is_empty() {
+            return None;
+        }
+        let access = Access::new(self, site);
+        let is_packable = [8, 16].contains(&access.lane_bits) && access.vector_bits > 64;
+        let is_splittable =
+            access.vector_bits > WIDEST_VECTOR_BITS && [32, 64].contains(&access.lane_bits);
+        let reads = !site.is_write();
+        let options = [
+            site.choice.as_ref().filter(|_| reads).map(|choice| {
+                (
+                    Strategy::Conditions,
+                    f64::from(choice.selects()) * access.select() + access.unpack(&site.lanes),
+                )
+            }),
+            Some((
+                Strategy::Chain,
+                access.chain(site.lanes.len()) + access.unpack(&site.lanes),
+            )),
+            reads.then(|| {
+                (
+                    Strategy::Tree,
+                    access.tree(&site.lanes) + access.unpack(&site.lanes),
+                )
+            }),
+            is_packable.then(|| (Strategy::Packed, access.packed())),
+            (is_splittable && reads && !access.divergent)
+                .then(|| (Strategy::Split, access.split())),
+        ];
+        let (strategy, cost) = options
+            .into_iter()
+            .flatten()
+            .min_by(|(_, a), (_, b)| a.total_cmp(b))?;
+        // A choice among pointers, unlike a vector of them, lets promotion follow where they point.
+        let frees_pointers = matches!(
+            site.vector.ty().scalar().address_space(),
+            Some(FLAT | PRIVATE)
+        );
+        (cost < access.stock() || frees_pointers).then_some(strategy)
+    }
+}
+
+struct Access<'a> {
+    site: &'a Site,
+    sharing: &'a Sharing,
+    divergent: bool,
+    lane_bits: i64,
+    vector_bits: i64,
+}
+
+impl<'a> Access<'a> {
+    fn new(costs: &'a Costs, site: &'a Site) -> Self {
+        let function = costs.function;
+        Self {
+            site,
+            sharing: &costs.sharing[&site.index],
+            divergent: function.is_divergent_operand(site.instruction, site.index_position()),
+            lane_bits: function.bits(site.vector.ty().scalar()),
+            vector_bits: function.bits(site.vector.ty()),
+        }
+    }
+
+    fn select(&self) -> f64 {
+        ((self.lane_bits + 31) / 32) as f64
+    }
+
+    /// A scalar compare also has to become a lane mask.
+    fn compare(&self) -> f64 {
+        if self.divergent { 1.0 } else { 2.0 }
+    }
+
+    /// Moving narrow lanes out of their words, and back after a write.
+    fn unpack(&self, lanes: &[u32]) -> f64 {
+        let moved = lanes
+            .iter()
+            .filter(|&&lane| i64::from(lane) * self.lane_bits % 32 != 0)
+            .count();
+        moved as f64 * if self.site.is_write() { 2.0 } else { 1.0 }
+    }
+
+    fn chain(&self, lanes: usize) -> f64 {
+        let Sharing { reads, writes } = *self.sharing;
+        match self.site.is_write() {
+            true => lanes as f64 * (self.select() + self.compare() / writes),
+            // A write with this index needs the same compares anyway.
+            false if writes > 0.0 => (lanes - 1) as f64 * self.select(),
+            false => (lanes - 1) as f64 * (self.select() + self.compare() / reads),
+        }
+    }
+
+    fn tree(&self, lanes: &[u32]) -> f64 {
+        let varying_bits = lanes
+            .iter()
+            .fold(0, |bits, lane| bits | (lane ^ lanes[0]))
+            .count_ones();
+        // The top bit needs no mask, and a scalar bit test is one instruction.
+        let tests = f64::from(varying_bits) * 2.0
+            - if self.divergent && varying_bits > 0 {
+                1.0
+            } else {
+                0.0
+            };
+
+        (lanes.len() - 1) as f64 * self.select() + tests / self.sharing.reads.max(1.0)
+    }
+
+    fn packed(&self) -> f64 {
+        let mut words: Vec<_> = self
+            .site
+            .lanes
+            .iter()
+            .map(|lane| lane * self.lane_bits as u32 / 32)
+            .collect();
+        words.dedup();
+        let read = self.tree(&words) + SHIFT;
+        if self.site.is_write() {
+            read + self.chain(words.len()) + SHIFT
+        } else {
+            read
+        }
+    }
+
+    fn split(&self) -> f64 {
+        let parts = (self.vector_bits as f64 / WIDEST_VECTOR_BITS as f64).ceil();
+        parts * (self.select() * (INDEXED_MOVE + 1.0) + self.compare())
+    }
+
+    fn stock(&self) -> f64 {
+        let length = self.site.length();
+        let expanded = f64::from(length) * (1.0 + self.select());
+        match self.lane_bits {
+            _ if self.vector_bits > WIDEST_VECTOR_BITS => f64::INFINITY,
+            ..32 if self.vector_bits <= 64 => SHIFT,
+            32.. if !self.divergent && expanded > LLC_EXPANDS_UP_TO => INDEXED_MOVE * self.select(),
+            _ => self.chain(length as usize) + self.unpack(&(0..length).collect::<Vec<_>>()),
+        }
+    }
+}

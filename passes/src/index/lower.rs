@@ -1,0 +1,153 @@
+//! The code for each strategy.
+
+use std::collections::HashMap;
+
+use super::choice::Choice;
+use super::cost::Strategy;
+use super::site::Site;
+use crate::llvm::{Builder, Function, Predicate, Value};
+use crate::target::WIDEST_VECTOR_BITS;
+
+/// Builds the value that replaces the site's instruction.
+pub fn lower(function: &Function, site: &Site, strategy: &Strategy) -> Value {
+    let build = &Builder::before(function, site.instruction);
+    let index = || {
+        // Each use of an undef index could otherwise see another lane.
+        let index = if site.index.may_be_undef() {
+            build.freeze(site.index)
+        } else {
+            site.index
+        };
+        build.resize(index, function.i32())
+    };
+    match (strategy, site.element, &site.choice) {
+        (Strategy::Conditions, None, Some(choice)) => by_conditions(build, site, choice),
+        (Strategy::Tree, None, _) => tree(
+            build,
+            site.vector,
+            index(),
+            &site.lanes,
+            &mut HashMap::new(),
+        ),
+        (Strategy::Split, None, _) => split(build, site, index()),
+        (Strategy::Packed, ..) => packed(build, site, index()),
+        _ => chain(build, site, index()),
+    }
+}
+
+fn by_conditions(build: &Builder, site: &Site, choice: &Choice) -> Value {
+    match choice {
+        Choice::Constant(lane) if *lane < site.length().into() => {
+            build.lane(site.vector, *lane as u32)
+        }
+        Choice::Constant(_) => site.instruction.ty().poison(),
+        Choice::Either {
+            condition: (condition, lane),
+            arms,
+        } => {
+            let condition = lane.map_or(*condition, |lane| build.lane(*condition, lane));
+            let [if_true, if_false] = arms.each_ref().map(|arm| by_conditions(build, site, arm));
+            build.select(condition, if_true, if_false)
+        }
+    }
+}
+
+/// `tests` holds the test of each bit so far. The root, which finds it empty, can use a plain compare.
+fn tree(
+    build: &Builder,
+    vector: Value,
+    index: Value,
+    lanes: &[u32],
+    tests: &mut HashMap<u32, Value>,
+) -> Value {
+    let (first, last) = (lanes[0], lanes[lanes.len() - 1]);
+    if first == last {
+        return build.lane(vector, first);
+    }
+    let bit = 1 << (first ^ last).ilog2();
+    let (low, high) = lanes.split_at(lanes.partition_point(|lane| lane & bit == 0));
+    let is_root = tests.is_empty();
+    let is_low = *tests.entry(bit).or_insert_with(|| match is_root {
+        true => build.compare(Predicate::ULT, index, build.i32(high[0].into())),
+        false => build.compare(
+            Predicate::EQ,
+            build.and(index, build.i32(bit.into())),
+            build.i32(0),
+        ),
+    });
+    let [low, high] = [low, high].map(|half| tree(build, vector, index, half, tests));
+    build.select(is_low, low, high)
+}
+
+fn chain(build: &Builder, site: &Site, index: Value) -> Value {
+    let pick = |lane: u32, if_named, otherwise| {
+        build.select(
+            build.compare(Predicate::EQ, index, build.i32(lane.into())),
+            if_named,
+            otherwise,
+        )
+    };
+    let old = |lane| build.lane(site.vector, lane);
+    match site.element {
+        Some(element) => site.lanes.iter().fold(site.vector, |vector, &lane| {
+            build.insert(
+                vector,
+                pick(lane, element, old(lane)),
+                build.i32(lane.into()),
+            )
+        }),
+        None => (site.lanes[1..].iter()).fold(old(site.lanes[0]), |value, &lane| {
+            pick(lane, old(lane), value)
+        }),
+    }
+}
+
+fn split(build: &Builder, site: &Site, index: Value) -> Value {
+    let per_part = (WIDEST_VECTOR_BITS / build.function.bits(site.instruction.ty())) as u32;
+    let within = build.and(index, build.i32(i64::from(per_part) - 1));
+    let read = |first| build.extract(build.slice(site.vector, first, per_part), within);
+    (per_part..site.length())
+        .step_by(per_part as usize)
+        .fold(read(0), |earlier, first| {
+            build.select(
+                build.compare(Predicate::ULT, index, build.i32(first.into())),
+                earlier,
+                read(first),
+            )
+        })
+}
+
+fn packed(build: &Builder, site: &Site, index: Value) -> Value {
+    let function = build.function;
+    let lane_type = site.vector.ty().scalar();
+    let lane_bits = function.bits(lane_type);
+    let narrow = function.integer(lane_bits as u32);
+    let per_word = 32 / lane_bits as u32;
+    let count = site.length().div_ceil(per_word);
+
+    let padded = build.freeze(build.slice(site.vector, 0, count * per_word));
+    let words = build.reinterpret(padded, function.i32().vector(count));
+    let which = build.shift_right(index, build.i32(per_word.ilog2().into()));
+    let shift = build.and(build.multiply(index, build.i32(lane_bits)), build.i32(31));
+    let word = build.extract(words, which);
+    let Some(element) = site.element else {
+        return build.reinterpret(
+            build.resize(build.shift_right(word, shift), narrow),
+            lane_type,
+        );
+    };
+    let element = build.resize(
+        build.reinterpret(build.freeze(element), narrow),
+        function.i32(),
+    );
+    let kept = build.and(
+        word,
+        build.not(build.shift_left(build.i32((1 << lane_bits) - 1), shift)),
+    );
+    let words = build.insert(
+        words,
+        build.or(kept, build.shift_left(element, shift)),
+        which,
+    );
+    build.slice(build.reinterpret(words, padded.ty()), 0, site.length())
+}

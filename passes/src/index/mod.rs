@@ -1,0 +1,76 @@
+//! `wavefit-index`: the cheapest code for each run-time index into a register vector.
+//!
+//! ```text
+//! %x = extractelement <4 x float> %v, %i   =>   %odd = (%i & 1) != 0
+//!                                               %x = %i > 1 ? (%odd ? v3 : v2) : (%odd ? v1 : v0)
+//! ```
+//!
+//! llc compares the index with every lane. A tree tests each bit once, narrow lanes are chosen a
+//! word at a time, and lanes that the index cannot name are left out.
+//!
+//! An index out of range gives poison, so any lane is a right answer for it. A `select` does not
+//! pass on the poison of the arm it rejects, and lanes that share a word are frozen first.
+
+mod choice;
+mod cost;
+mod lower;
+mod site;
+
+use std::ffi::CStr;
+
+pub use site::Site;
+
+use crate::llvm::{Builder, Function, Remark, Severity};
+use crate::target::WIDEST_VECTOR_BITS;
+use cost::Costs;
+
+const PASS: &CStr = c"wavefit-index";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    All,
+    /// Only vectors that llc would index through the stack.
+    TooLong,
+}
+
+pub fn run(function: &Function, scope: Scope) -> bool {
+    let mut changed = false;
+    // Packing and splitting leave a smaller index behind, which gets its own turn.
+    loop {
+        let mut sites = Site::all(function);
+        sites.retain(|site| {
+            scope == Scope::All || function.bits(site.vector.ty()) > WIDEST_VECTOR_BITS
+        });
+        let costs = Costs::new(function, &sites);
+        let decided: Vec<_> = sites
+            .iter()
+            .filter_map(|site| Some((site, costs.best(site)?)))
+            .collect();
+        if decided.is_empty() {
+            return changed;
+        }
+        let mut replacements = Vec::new();
+        for (site, strategy) in decided {
+            if function.wants_remarks(PASS) {
+                let (name, text) = strategy.describe();
+                (Remark::new(Severity::Passed, PASS, name).text("a run-time index that can name "))
+                    .field("Lanes", site.lanes.len())
+                    .text(format!(" lanes became {text}"))
+                    .emit(function, site.instruction);
+            }
+            let new = lower::lower(function, site, &strategy);
+            replacements.push((
+                site.instruction,
+                Builder::before(function, site.instruction).marker(new),
+            ));
+        }
+        // One site's result may be another's operand or result; the markers follow such replacements.
+        for (old, marker) in replacements {
+            old.replace_with(marker.operand(0));
+            old.erase();
+            marker.erase();
+        }
+        function.forget_analyses();
+        changed = true;
+    }
+}

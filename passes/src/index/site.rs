@@ -1,0 +1,80 @@
+//! A run-time index into a vector, and the lanes that it can name.
+
+use super::choice::Choice;
+use crate::llvm::{Function, Op, Value};
+
+pub struct Site {
+    /// The `extractelement` or `insertelement`.
+    pub instruction: Value,
+    pub vector: Value,
+    pub index: Value,
+    /// What an `insertelement` writes.
+    pub element: Option<Value>,
+    /// In ascending order.
+    pub lanes: Vec<u32>,
+    /// Present if the index is itself chosen among constants.
+    pub choice: Option<Choice>,
+}
+
+impl Site {
+    pub fn all(function: &Function) -> Vec<Self> {
+        function
+            .instructions()
+            .filter_map(|instruction| Self::at(function, instruction))
+            .collect()
+    }
+
+    fn at(function: &Function, instruction: Value) -> Option<Self> {
+        let (vector, index, element) = match instruction.op() {
+            Op::Extract { vector, index } => (vector, index, None),
+            Op::Insert {
+                vector,
+                element,
+                index,
+            } => (vector, index, Some(element)),
+            _ => return None,
+        };
+        if index.is_constant() {
+            return None;
+        }
+        let length = vector.ty().lanes()?;
+        function.allocation_size(vector.ty().scalar())?;
+        let choice = Choice::of(index);
+        let facts = function.facts(index, instruction);
+        let bits = index.ty().integer_bits()?;
+        let can_name = |&lane: &u32| {
+            let lane = u64::from(lane);
+            // The facts read the index as signed, and a lane number is unsigned.
+            let unused = 64u32.saturating_sub(bits);
+            let signed = (lane << unused) as i64 >> unused;
+            (lane << unused >> unused) == lane
+                && choice.as_ref().is_none_or(|choice| choice.can_be(lane))
+                && facts.is_none_or(|facts| {
+                    (facts.min..=facts.max).contains(&signed)
+                        && lane & facts.zeros == 0
+                        && lane & facts.ones == facts.ones
+                })
+        };
+        let lanes = (0..length).filter(can_name).collect();
+        Some(Self {
+            instruction,
+            vector,
+            index,
+            element,
+            lanes,
+            choice,
+        })
+    }
+
+    pub fn is_write(&self) -> bool {
+        self.element.is_some()
+    }
+
+    pub fn index_position(&self) -> u32 {
+        if self.is_write() { 2 } else { 1 }
+    }
+
+    pub fn length(&self) -> u32 {
+        self.vector.ty().lanes().expect("a site has a fixed vector")
+    }
+}

@@ -1,0 +1,69 @@
+//! The functions that the host and the shim call. No panic leaves them.
+
+use std::ffi::{c_char, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use llvm_sys::core::LLVMGetVersion;
+use llvm_sys::prelude::LLVMValueRef;
+
+use super::Function;
+use super::shim::{self, Host, Text};
+use crate::options::Request;
+
+const LLVM_MAJOR: &str = include_str!("../../../llvm-version.txt").trim_ascii();
+const PLUGIN_API_VERSION: u32 = 2;
+
+/// LLVM's `PassPluginLibraryInfo`.
+#[repr(C)]
+pub struct PluginInfo {
+    api_version: u32,
+    name: *const c_char,
+    version: *const c_char,
+    register: unsafe extern "C" fn(*mut c_void),
+    before_code_generation: *const c_void,
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
+    let (mut major, mut minor, mut patch) = (0, 0, 0);
+    ffi!(LLVMGetVersion(&mut major, &mut minor, &mut patch));
+    if major.to_string() != LLVM_MAJOR {
+        eprintln!("error: wavefit is built for LLVM {LLVM_MAJOR}, but this is LLVM {major}");
+        std::process::exit(1);
+    }
+    ffi!(shim::wavefit_load());
+    PluginInfo {
+        api_version: PLUGIN_API_VERSION,
+        name: c"wavefit".as_ptr(),
+        version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
+        register: shim::wavefit_register,
+        before_code_generation: std::ptr::null(),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn wavefit_accepts(pass: Text) -> bool {
+    parse(&pass.read(), "").is_some()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn wavefit_run(pass: Text, defaults: Text, host: Host, function: LLVMValueRef) -> bool {
+    let Some(request) = parse(&pass.read(), &defaults.read()) else {
+        return false;
+    };
+    let function = Function::new(host, function);
+    catch_unwind(AssertUnwindSafe(|| crate::run(&request, &function))).unwrap_or_else(|_| {
+        let (pass, name) = (pass.read(), function.value().name());
+        abort(&format!(
+            "{pass} hit a bug in '{name}'; -wavefit-skip={name} works around it"
+        ))
+    })
+}
+
+fn parse(pass: &str, defaults: &str) -> Option<Request> {
+    Request::parse(pass, defaults).unwrap_or_else(|message| abort(&message))
+}
+
+fn abort(message: &str) -> ! {
+    ffi!(shim::wavefit_abort(Text::of(message)))
+}

@@ -1,0 +1,83 @@
+//! Pass names and their parameters: `wavefit<max-elements=16;deny>`.
+
+use crate::gate::Gate;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Pass {
+    All,
+    Gate,
+    Promote,
+    Index,
+    Inbounds,
+    Report,
+}
+
+/// Each pass with the parameters that it takes.
+const PASSES: [(&str, Pass, &[&str]); 6] = [
+    ("wavefit", Pass::All, &["max-elements", "deny"]),
+    ("wavefit-gate", Pass::Gate, &["max-elements"]),
+    ("wavefit-promote", Pass::Promote, &["max-elements"]),
+    ("wavefit-index", Pass::Index, &[]),
+    ("wavefit-inbounds", Pass::Inbounds, &["flat-only"]),
+    ("wavefit-report", Pass::Report, &["max-elements", "deny"]),
+];
+
+#[derive(Default)]
+pub struct Options {
+    pub gate: Gate,
+    pub deny: bool,
+    pub flat_only: bool,
+}
+
+pub struct Request {
+    pub pass: Pass,
+    pub options: Options,
+}
+
+impl Request {
+    /// `None` is someone else's pass. `defaults` are the parameters that command-line flags gave.
+    pub fn parse(text: &str, defaults: &str) -> Result<Option<Self>, String> {
+        let bracketed = text.strip_suffix('>').and_then(|text| text.split_once('<'));
+        let (name, parameters) = bracketed.unwrap_or((text, ""));
+        let Some(&(_, pass, accepted)) = PASSES.iter().find(|(known, ..)| *known == name) else {
+            return Ok(None);
+        };
+        let mut options = Options::default();
+        for parameter in defaults.split_terminator(';') {
+            options.set(parameter)?;
+        }
+        for parameter in parameters.split_terminator(';') {
+            let key = parameter.split_once('=').map_or(parameter, |(key, _)| key);
+            if !accepted.contains(&key) {
+                let accepted = if accepted.is_empty() {
+                    "none".into()
+                } else {
+                    accepted.join(", ")
+                };
+                return Err(format!(
+                    "{name} has no parameter '{key}'; it takes {accepted}"
+                ));
+            }
+            options.set(parameter)?;
+        }
+        Ok(Some(Self { pass, options }))
+    }
+}
+
+impl Options {
+    fn set(&mut self, parameter: &str) -> Result<(), String> {
+        match parameter {
+            "deny" => self.deny = true,
+            "flat-only" => self.flat_only = true,
+            _ => {
+                let count = parameter
+                    .strip_prefix("max-elements=")
+                    .and_then(|n| n.parse().ok());
+                self.gate = count.map(Gate::new).ok_or_else(|| {
+                    format!("wavefit cannot read '{parameter}'; write max-elements=32, or deny")
+                })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,202 @@
+//! A family's pointers as run-time integers.
+
+use std::collections::HashMap;
+
+use super::family::Family;
+use super::footprint::Footprint;
+use super::offset::Offset;
+use super::pointers::Pointers;
+use super::uses::Access;
+use super::words::Place;
+use crate::llvm::{Builder, Function, Op, Predicate, Value};
+use crate::planted;
+use crate::progression::gcd;
+
+/// Where the family pretends to live when its pointers are compared: far from any wrap-around.
+const PRETENDED_ADDRESS: i64 = 1 << 30;
+
+pub struct Addresses<'a> {
+    function: &'a Function,
+    pointers: &'a Pointers,
+    /// For each anchor: its offset, and whether it points into the family.
+    anchors: HashMap<Value, (Value, Value)>,
+}
+
+impl<'a> Addresses<'a> {
+    /// Gives each phi and select of pointers a twin that chooses among offsets.
+    pub fn new(function: &'a Function, family: &Family, pointers: &'a Pointers) -> Self {
+        let mut addresses = Self {
+            function,
+            pointers,
+            anchors: HashMap::new(),
+        };
+        let yes = function.integer(1).constant(1);
+        for (object, bytes) in family.objects.iter().zip(&pointers.layout) {
+            addresses
+                .anchors
+                .insert(object.alloca, (function.i32().constant(bytes.start), yes));
+        }
+        for &pointer in &family.pointers {
+            let build = Builder::before(function, pointer);
+            let (offset, inside) = match (pointer.op(), pointers.long_sum(pointer)) {
+                (Op::Phi, _) => (build.phi(function.i32()), build.phi(yes.ty())),
+                (
+                    Op::Select {
+                        condition,
+                        if_true,
+                        if_false,
+                    },
+                    _,
+                ) => {
+                    // The twins must agree with each other and with the pointer.
+                    let condition = match pointers.is_mixed(pointer) {
+                        true => build.freeze(condition),
+                        false => condition,
+                    };
+                    pointer.set_operand(0, condition);
+                    let offsets = [if_true, if_false].map(|arm| addresses.offset_of(&build, arm));
+                    let inside = [if_true, if_false].map(|arm| addresses.is_inside(arm));
+                    (
+                        build.select(condition, offsets[0], offsets[1]),
+                        build.select(condition, inside[0], inside[1]),
+                    )
+                }
+                (_, Some(sum)) => (
+                    addresses.sum(&build, sum, 0, 1),
+                    addresses.anchors[&sum.anchor].1,
+                ),
+                _ => continue,
+            };
+            addresses.anchors.insert(pointer, (offset, inside));
+        }
+        for &phi in family
+            .pointers
+            .iter()
+            .filter(|pointer| matches!(pointer.op(), Op::Phi))
+        {
+            // A block with two edges to the phi must give the same value on both.
+            let mut given = HashMap::new();
+            for (source, from) in phi.incoming() {
+                let offset = *given.entry(from).or_insert_with(|| {
+                    addresses.offset_of(&Builder::before(function, from.terminator()), source)
+                });
+                let twins = addresses.anchors[&phi];
+                twins.0.add_incoming(offset, from);
+                twins.1.add_incoming(addresses.is_inside(source), from);
+            }
+        }
+        addresses
+    }
+
+    /// Whether the pointer points into the family, as an `i1`.
+    pub fn is_inside(&self, pointer: Value) -> Value {
+        match self.pointers.offset(pointer) {
+            Some(offset) if self.pointers.is_mixed(pointer) => self.anchors[&offset.anchor].1,
+            offset => self.function.integer(1).constant(offset.is_some().into()),
+        }
+    }
+
+    /// Zero for a pointer from outside the family.
+    fn offset_of(&self, build: &Builder, pointer: Value) -> Value {
+        self.pointers
+            .offset(pointer)
+            .map_or(build.i32(0), |offset| self.sum(build, offset, 0, 1))
+    }
+
+    pub fn as_integer(&self, build: &Builder, pointer: Value) -> Value {
+        build.add(self.offset_of(build, pointer), build.i32(PRETENDED_ADDRESS))
+    }
+
+    pub fn compare(&self, build: &Builder, predicate: Predicate, original: Value) -> Value {
+        let [left, right] = [0, 1].map(|position| original.operand(position));
+        let inside = build.compare(
+            predicate,
+            self.as_integer(build, left),
+            self.as_integer(build, right),
+        );
+        if self.pointers.is_private(left) && self.pointers.is_private(right) {
+            return inside;
+        }
+        // Nothing else knows the family's address, so no pointer from outside equals one inside.
+        let apart = inside.ty().constant((predicate == Predicate::NE).into());
+        let outside = build.copy_of(original);
+        let right_inside = self.is_inside(right);
+        build.select(
+            self.is_inside(left),
+            build.select(right_inside, inside, apart),
+            build.select(right_inside, apart, outside),
+        )
+    }
+
+    /// The constant part of an offset, and its run-time values with their scales.
+    fn terms(&self, offset: &Offset) -> (i64, Vec<(Value, i64)>) {
+        let mut terms: Vec<_> = offset
+            .terms
+            .iter()
+            .map(|term| (term.value, term.scale.into()))
+            .collect();
+        let anchor = self.anchors[&offset.anchor].0;
+        terms.extend(anchor.as_signed().is_none().then_some((anchor, 1)));
+        (
+            i64::from(offset.constant) + anchor.as_signed().unwrap_or(0),
+            terms,
+        )
+    }
+
+    /// `(offset - origin) / divisor`, where `divisor` divides every scale.
+    pub fn sum(&self, build: &Builder, offset: &Offset, origin: i64, divisor: i64) -> Value {
+        let (constant, terms) = self.terms(offset);
+        let scaled = terms.into_iter().map(|(value, scale)| {
+            build.multiply(
+                build.resize_signed(value, self.function.i32()),
+                build.i32(scale / divisor),
+            )
+        });
+        let variable = scaled
+            .reduce(|sum, term| build.add(sum, term))
+            .unwrap_or(build.i32(0));
+        build.add(variable, build.i32((constant - origin) / divisor))
+    }
+
+    /// Absent for an access that never runs.
+    pub fn place(&self, build: &Builder, access: &Access, word_bytes: i64) -> Option<Place> {
+        let (footprint, starts) = (Footprint::of(access, word_bytes)?, access.starts?);
+        let (choice, shift) = match footprint.skew {
+            Some(skew) if !access.is_runtime() || planted::bug("offset-as-zero") => {
+                (build.i32(0), build.i32(8 * skew))
+            }
+            Some(skew) => {
+                // Dividing the scales, not the sum, gives `a[i]` the choice `i` itself.
+                let scales = self
+                    .terms(&access.offset)
+                    .1
+                    .into_iter()
+                    .map(|(_, scale)| scale.into());
+                let divisor = if access.exact {
+                    scales.fold(starts.step, gcd) as i64
+                } else {
+                    1
+                };
+                let steps = self.sum(build, &access.offset, starts.first as i64, divisor);
+                (
+                    build.divide_exactly(steps, starts.step as i64 / divisor),
+                    build.i32(8 * skew),
+                )
+            }
+            None => {
+                let bytes = self.sum(build, &access.offset, footprint.first * word_bytes, 1);
+                let skew = build.and(bytes, build.i32(3));
+                (
+                    build.shift_right(bytes, build.i32(2)),
+                    build.shift_left(skew, build.i32(3)),
+                )
+            }
+        };
+        Some(Place {
+            footprint,
+            choice,
+            shift,
+            bytes: access.width,
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Why an object stays in memory.
+
+use std::fmt;
+
+use crate::llvm::Value;
+
+pub struct Declined {
+    pub reason: Reason,
+    /// The use that is to blame.
+    pub at: Value,
+}
+
+pub enum Reason {
+    PassedToCall { callee: Option<Value> },
+    AddressStored,
+    AddressAsInteger,
+    AddressOrdered,
+    Escapes,
+    Volatile,
+    Atomic,
+    DynamicAllocation,
+    UnsupportedType,
+    OutOfBounds,
+    TooLarge,
+    OverGate { elements: i64, gate: i64 },
+    OverBudget { needed: i64, limit: i64 },
+}
+
+impl Reason {
+    pub fn at(self, at: Value) -> Declined {
+        Declined { reason: self, at }
+    }
+
+    /// The name of its remark.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::PassedToCall { .. } => "PassedToCall",
+            Self::AddressStored => "AddressStored",
+            Self::AddressAsInteger => "AddressAsInteger",
+            Self::AddressOrdered => "AddressOrdered",
+            Self::Escapes => "Escapes",
+            Self::Volatile => "Volatile",
+            Self::Atomic => "Atomic",
+            Self::DynamicAllocation => "DynamicAllocation",
+            Self::UnsupportedType => "UnsupportedType",
+            Self::OutOfBounds => "OutOfBounds",
+            Self::TooLarge => "TooLarge",
+            Self::OverGate { .. } => "OverGate",
+            Self::OverBudget { .. } => "OverBudget",
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::PassedToCall {
+                callee: Some(callee),
+            } => {
+                write!(
+                    out,
+                    "its address escapes to a call of '{}'",
+                    callee.demangled_name()
+                )
+            }
+            Self::PassedToCall { callee: None } => {
+                write!(
+                    out,
+                    "its address escapes to an indirect call or to inline assembly"
+                )
+            }
+            Self::AddressStored => write!(out, "its address escapes by being stored to memory"),
+            Self::AddressAsInteger => write!(out, "its address escapes as an integer"),
+            Self::AddressOrdered => {
+                write!(
+                    out,
+                    "its address is ordered against a pointer to other memory"
+                )
+            }
+            Self::Escapes => write!(out, "its address escapes to a use that cannot be followed"),
+            Self::Volatile => write!(out, "it has a volatile access"),
+            Self::Atomic => write!(out, "it has an atomic access"),
+            Self::DynamicAllocation => write!(out, "it is allocated at run time"),
+            Self::UnsupportedType => write!(out, "it holds a type that cannot be split into words"),
+            Self::OutOfBounds => write!(out, "an access lies partly outside it"),
+            Self::TooLarge => write!(out, "it is far larger than the register file"),
+            Self::OverGate { elements, gate } => write!(
+                out,
+                "a run-time index can reach {elements} elements, over the size gate of {gate}"
+            ),
+            Self::OverBudget { needed, limit } => write!(
+                out,
+                "it is over the register budget: with it an estimated {needed} VGPRs are live, \
+                 and the launch bounds allow {limit}"
+            ),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! `wavefit-promote`: private arrays become registers.
+//!
+//! ```text
+//! %a = alloca [4 x {float, i32}]             ; words w0..w7, each an SSA value
+//! %p = gep %a, 0, %i, 1                 =>   %v = <w1, w3, w5, w7>
+//! %x = load i32, %p                          %x = extractelement %v, %i
+//! ```
+//!
+//! An object is a row of words, and an access is a byte offset and a width. That is legal when
+//! every use of the object's address is in sight: then nothing can tell where it lives, and the
+//! pass may pick any layout. An access outside the object is undefined behaviour, so each access
+//! needs to be right only for the offsets inside it.
+//!
+//! It declines, with a [`Declined`], whatever lets the address out, volatile and atomic accesses,
+//! spans over the gate, and arrays that the register budget cannot hold.
+
+mod address;
+mod budget;
+mod declined;
+mod family;
+mod footprint;
+mod offset;
+mod order;
+mod outside;
+mod pack;
+mod plan;
+mod pointers;
+mod rewrite;
+mod uses;
+mod words;
+
+use std::collections::HashSet;
+use std::ffi::CStr;
+
+pub use declined::Declined;
+pub use family::Family;
+pub use rewrite::RuntimeOffset;
+
+use crate::gate::Gate;
+use crate::llvm::{Function, Op, Remark, Severity, Value};
+use order::Order;
+use plan::Plan;
+use rewrite::Edits;
+
+const PASS: &CStr = c"wavefit-promote";
+
+#[derive(Default)]
+pub struct Promoted {
+    pub changed: bool,
+    pub offsets: Vec<RuntimeOffset>,
+}
+
+/// What promotion would do with one family of allocas.
+pub struct Verdict {
+    pub family: Family,
+    pub plan: Result<Plan, Declined>,
+}
+
+/// Looks at every private object of the function, and changes nothing.
+pub fn survey(function: &Function, gate: Gate) -> Vec<Verdict> {
+    let instructions: Vec<_> = function.instructions().collect();
+    if !instructions
+        .iter()
+        .any(|instruction| matches!(instruction.op(), Op::Alloca { .. }))
+    {
+        return Vec::new();
+    }
+    let order = Order::new(instructions);
+    let mut verdicts: Vec<_> = (family::find(function, &order).into_iter())
+        .map(|family| Verdict {
+            plan: plan::plan(function, &order, &family, gate),
+            family,
+        })
+        .collect();
+    budget::spend(function, &order, &mut verdicts);
+    verdicts
+}
+
+pub fn run(function: &Function, gate: Gate) -> Promoted {
+    let mut promoted = Promoted::default();
+    // Promoting one object can free another: one that it was copied to, or whose address it held.
+    loop {
+        let verdicts = survey(function, gate);
+        if verdicts.iter().all(|verdict| verdict.plan.is_err()) {
+            for Verdict { family, plan } in &verdicts {
+                if let Err(declined) = plan {
+                    remark_declined(function, family, declined);
+                }
+            }
+            return promoted;
+        }
+        let mut edits = Edits::default();
+        let mut rewritten: HashSet<Value> = HashSet::new();
+        for Verdict { family, plan } in &verdicts {
+            let Ok(plan) = plan else { continue };
+            if family.users.iter().all(|user| !rewritten.contains(user)) {
+                rewritten.extend(&family.users);
+                remark_promoted(function, family, plan);
+                rewrite::apply(function, family, plan, &mut edits);
+            }
+        }
+        promoted.offsets.append(&mut edits.finish(function));
+        promoted.changed = true;
+    }
+}
+
+fn remark_promoted(function: &Function, family: &Family, plan: &Plan) {
+    if !function.wants_remarks(PASS) {
+        return;
+    }
+    for object in family.objects.iter().filter(|object| object.is_array) {
+        let remark = object.describe(Remark::new(Severity::Passed, PASS, "Promoted"));
+        remark
+            .text(" is now in registers")
+            .emit(function, family.location());
+    }
+    for (name, what, at) in plan.notable_rewrites(family) {
+        Remark::new(Severity::Passed, PASS, name)
+            .text(what)
+            .emit(function, at);
+    }
+}
+
+fn remark_declined(function: &Function, family: &Family, declined: &Declined) {
+    for object in family
+        .objects
+        .iter()
+        .filter(|_| function.wants_remarks(PASS))
+    {
+        (object.describe(Remark::new(Severity::Missed, PASS, declined.reason.name())))
+            .text(" is not promoted: ")
+            .field("Reason", &declined.reason)
+            .emit(function, declined.at);
+    }
+}

@@ -1,0 +1,280 @@
+//! Decides whether and how a family becomes words. Reads only.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::declined::{Declined, Reason};
+use super::family::Family;
+use super::footprint::Footprint;
+use super::order::Order;
+use super::pack;
+use super::pointers::Pointers;
+use super::uses::{Access, Classifier, Length, Use};
+use crate::gate::{self, Gate};
+use crate::llvm::{Function, Op, Type, Value};
+use crate::target::is_non_integral;
+
+/// Twice the largest register file. A copy of a large object may still fold away to a few words.
+const MAX_WORDS: i64 = 1024;
+
+pub struct Plan {
+    pub pointers: Pointers,
+    pub uses: Vec<(Value, Use)>,
+    /// The one type that the program reads and writes, if there is one; otherwise `i32`.
+    pub word: Type,
+    /// Every word that is touched.
+    pub words: BTreeSet<i64>,
+    /// The words whose bytes are handled apart. They must never be poison, or a poison byte would spread.
+    pub shared: BTreeSet<i64>,
+}
+
+/// An access that is moved as one scalar or vector, or as raw bytes.
+struct Piece {
+    user: Value,
+    access: Access,
+    ty: Option<Type>,
+    is_write: bool,
+}
+
+pub fn plan(
+    function: &Function,
+    order: &Order,
+    family: &Family,
+    gate: Gate,
+) -> Result<Plan, Declined> {
+    let pointers = Pointers::trace(function, order, family)?;
+    let uses = (family.users.iter())
+        .map(|&user| {
+            Ok((
+                user,
+                Classifier {
+                    function,
+                    pointers: &pointers,
+                    user,
+                }
+                .classify()?,
+            ))
+        })
+        .collect::<Result<Vec<_>, Declined>>()?;
+
+    let scalar = common_scalar(function, &uses);
+    for (user, what) in &uses {
+        for access in what.accesses() {
+            let elements = elements_in_reach(function, family, &pointers, access, scalar);
+            if elements > gate.max_elements {
+                return Err(Reason::OverGate {
+                    elements,
+                    gate: gate.max_elements,
+                }
+                .at(*user));
+            }
+        }
+    }
+
+    let pieces = pieces(function, &uses)?;
+    let word = scalar
+        .filter(|&scalar| suits(function, scalar, &pieces))
+        .unwrap_or(function.i32());
+    let (mut words, mut shared) = (BTreeSet::new(), BTreeSet::new());
+    for piece in &pieces {
+        let Some(footprint) = Footprint::of(&piece.access, function.store_size(word)) else {
+            continue;
+        };
+        if footprint.choices > MAX_WORDS || words.len() > MAX_WORDS as usize {
+            return Err(Reason::TooLarge.at(piece.user));
+        }
+        words.extend(footprint.words());
+        let has_narrow_lanes = piece
+            .ty
+            .is_some_and(|ty| function.bits(ty.scalar()) % 32 != 0);
+        let splits_words = match piece.is_write {
+            true => !footprint.is_whole || has_narrow_lanes,
+            false => {
+                footprint.length > 1
+                    && (!footprint.is_whole
+                        || piece.ty.is_some_and(|ty| function.bits(ty) % 32 != 0))
+            }
+        };
+        if splits_words {
+            shared.extend(footprint.words());
+        }
+    }
+    Ok(Plan {
+        pointers,
+        uses,
+        word,
+        words,
+        shared,
+    })
+}
+
+/// The scalar type of every load and store, if they agree on one that fills one or two registers.
+fn common_scalar(function: &Function, uses: &[(Value, Use)]) -> Option<Type> {
+    let bytes = function.integer(8);
+    let mut scalars = uses.iter().filter_map(|(_, what)| match what {
+        // Vectors of bytes are what is left of copies, which take any type.
+        Use::Load(_, ty) | Use::Store(_, ty) if ty.lanes().is_some() && ty.scalar() == bytes => {
+            None
+        }
+        Use::Load(_, ty) | Use::Store(_, ty) => Some(ty.scalar()),
+        _ => None,
+    });
+    let first = scalars.next()?;
+    let is_word =
+        pack::fields(function, first).is_none() && [32, 64].contains(&function.bits(first));
+    (is_word && scalars.all(|scalar| scalar == first)).then_some(first)
+}
+
+/// Whether all accesses cover whole words of this type.
+fn suits(function: &Function, word: Type, pieces: &[Piece]) -> bool {
+    let footprint = |piece: &Piece| Footprint::of(&piece.access, function.store_size(word));
+    pieces
+        .iter()
+        .filter_map(footprint)
+        .all(|footprint| footprint.is_whole)
+}
+
+/// The most elements of one object that the access's run-time offset can reach.
+fn elements_in_reach(
+    function: &Function,
+    family: &Family,
+    pointers: &Pointers,
+    access: &Access,
+    scalar: Option<Type>,
+) -> i64 {
+    let Some(starts) = access.starts.filter(|_| access.is_runtime()) else {
+        return 0;
+    };
+    let (first, end) = (starts.first as i64, starts.last as i64 + access.width);
+    // Some front ends declare every object as bytes, and only the accesses tell its elements.
+    let scalar_bytes = scalar.map_or(1, |scalar| function.store_size(scalar));
+    let in_objects = family
+        .objects
+        .iter()
+        .zip(&pointers.layout)
+        .map(|(object, bytes)| {
+            let span = first.max(bytes.start) - bytes.start..end.min(bytes.end) - bytes.start;
+            let as_accessed = (span.end - span.start + scalar_bytes - 1) / scalar_bytes;
+            gate::elements(function, object.ty, span).min(as_accessed)
+        });
+    in_objects.max().unwrap_or(0)
+}
+
+fn pieces(function: &Function, uses: &[(Value, Use)]) -> Result<Vec<Piece>, Declined> {
+    let mut pieces = Vec::new();
+    for &(user, ref what) in uses {
+        let ty = match what {
+            Use::Load(_, ty) | Use::Store(_, ty) => Some(*ty),
+            _ => None,
+        };
+        let sides = [(what.read(), false), (what.written(), true)];
+        for (access, is_write) in sides
+            .into_iter()
+            .filter_map(|(access, write)| Some((access?, write)))
+        {
+            if access.width > MAX_WORDS * 4 {
+                return Err(Reason::TooLarge.at(user));
+            }
+            let mut pending = vec![(access.clone(), ty)];
+            while let Some((access, ty)) = pending.pop() {
+                if let Some(fields) = ty.and_then(|ty| pack::fields(function, ty)) {
+                    pending.extend(fields.into_iter().map(|(skip, field)| {
+                        (access.part(skip, function.store_size(field)), Some(field))
+                    }));
+                } else if ty
+                    .and_then(|ty| ty.scalar().address_space())
+                    .is_some_and(is_non_integral)
+                {
+                    return Err(Reason::UnsupportedType.at(user));
+                } else {
+                    pieces.push(Piece {
+                        user,
+                        access,
+                        ty,
+                        is_write,
+                    });
+                }
+            }
+        }
+    }
+    Ok(pieces)
+}
+
+impl Plan {
+    pub fn has_runtime_offset(&self) -> bool {
+        self.uses
+            .iter()
+            .any(|(_, what)| what.accesses().any(Access::is_runtime))
+    }
+
+    /// The first use of each kind that needs more than a move: its remark's name and text.
+    pub fn notable_rewrites(&self, family: &Family) -> Vec<(&'static str, &'static str, Value)> {
+        let mut found = BTreeMap::new();
+        let mut note = |applies: bool, name, text, at| {
+            if applies {
+                found.entry(name).or_insert((name, text, at));
+            }
+        };
+        for &pointer in &family.pointers {
+            let is_merge = matches!(pointer.op(), Op::Phi | Op::Select { .. });
+            note(
+                is_merge,
+                "PointerChoice",
+                "a choice among pointers became one among offsets",
+                pointer,
+            );
+            note(
+                self.pointers.is_mixed(pointer),
+                "PrivateOrMemory",
+                "accesses through this pointer now branch to registers or memory",
+                pointer,
+            );
+        }
+        for &(at, ref what) in &self.uses {
+            let has_runtime_length = matches!(
+                what,
+                Use::Fill {
+                    length: Length::Runtime { .. },
+                    ..
+                } | Use::Copy {
+                    length: Length::Runtime { .. },
+                    ..
+                }
+            );
+            let has_skew = what
+                .accesses()
+                .filter_map(|access| Footprint::of(access, 4))
+                .any(|f| f.skew.is_none());
+            note(
+                matches!(what, Use::Fill { .. }),
+                "Fill",
+                "a memset now sets registers",
+                at,
+            );
+            note(
+                matches!(what, Use::Copy { .. }),
+                "Copy",
+                "a copy now moves registers",
+                at,
+            );
+            note(
+                has_runtime_length,
+                "RuntimeLength",
+                "a run-time length became a loop over registers",
+                at,
+            );
+            note(
+                has_skew,
+                "ShiftedBytes",
+                "a run-time byte offset became a word and a shift",
+                at,
+            );
+            note(
+                matches!(what, Use::Compare | Use::Difference),
+                "PointerArithmetic",
+                "pointers are now compared or subtracted as offsets",
+                at,
+            );
+        }
+        found.into_values().collect()
+    }
+}

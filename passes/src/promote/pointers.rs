@@ -1,0 +1,226 @@
+//! Where each pointer of a family can point.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::declined::{Declined, Reason};
+use super::family::{self, Family};
+use super::offset::Offset;
+use super::order::Order;
+use crate::llvm::{Function, Op, Value};
+use crate::progression::Progression;
+use crate::target::FLAT;
+
+/// A longer sum becomes an anchor, which keeps deep GEP chains linear.
+const MAX_TERMS: usize = 8;
+/// How often an anchor's offsets may grow before a loop is assumed to take them anywhere.
+const PATIENCE: u32 = 3;
+/// Offsets into the family, and small steps past it, then stay clear of wrapping.
+const MAX_BYTES: i64 = 1 << 28;
+
+/// A pointer that other offsets count from.
+#[derive(Clone, Default, PartialEq)]
+struct Anchor {
+    /// Absent while no path gives it a value.
+    offsets: Option<Progression>,
+    /// The bytes of the objects that it may be based on.
+    home: Option<Range<i64>>,
+    /// Whether it may also point to memory outside the family.
+    mixed: bool,
+}
+
+pub struct Pointers {
+    /// The bytes of each of the family's objects.
+    pub layout: Vec<Range<i64>>,
+    /// Whether flat pointers stay inside their objects, so that 32 bits of offset compare like 64.
+    pub flat_is_inbounds: bool,
+    offsets: HashMap<Value, Offset>,
+    anchors: HashMap<Value, Anchor>,
+    long_sums: HashMap<Value, Offset>,
+}
+
+impl Pointers {
+    pub fn trace(function: &Function, order: &Order, family: &Family) -> Result<Self, Declined> {
+        let mut pointers = Self {
+            layout: lay_out(function, family)?,
+            flat_is_inbounds: true,
+            offsets: HashMap::new(),
+            anchors: HashMap::new(),
+            long_sums: HashMap::new(),
+        };
+        for (object, bytes) in family.objects.iter().zip(&pointers.layout) {
+            let offsets = Some(Progression::single(bytes.start.into()));
+            let anchor = Anchor {
+                offsets,
+                home: Some(bytes.clone()),
+                mixed: false,
+            };
+            pointers.anchors.insert(object.alloca, anchor);
+        }
+        let mut merges = Vec::new();
+        for &pointer in &family.pointers {
+            let offset = pointers.follow(function, pointer)?;
+            if offset.anchor == pointer && !pointers.anchors.contains_key(&pointer) {
+                pointers.anchors.insert(pointer, Anchor::default());
+                merges.push((pointer, 0));
+            }
+            pointers.offsets.insert(pointer, offset);
+        }
+        while pointers.grow(function, order, &mut merges) {}
+        Ok(pointers)
+    }
+
+    fn follow(&mut self, function: &Function, pointer: Value) -> Result<Offset, Declined> {
+        Ok(match pointer.op() {
+            Op::AddressSpaceCast(from) => self.offsets[&from].clone(),
+            Op::Gep { base, inbounds } => {
+                let steps = function
+                    .gep_steps(pointer)
+                    .ok_or(Reason::UnsupportedType.at(pointer))?;
+                self.flat_is_inbounds &= inbounds || pointer.ty().address_space() != Some(FLAT);
+                let offset = self.offsets[&base].clone().after_gep(steps, inbounds);
+                if offset.terms.len() <= MAX_TERMS {
+                    return Ok(offset);
+                }
+                self.long_sums.insert(pointer, offset);
+                Offset::at(pointer)
+            }
+            _ => Offset::at(pointer),
+        })
+    }
+
+    /// One sweep towards the fixed point. Returns whether any anchor grew.
+    fn grow(&mut self, function: &Function, order: &Order, merges: &mut [(Value, u32)]) -> bool {
+        let mut grew = false;
+        for (pointer, growths) in merges {
+            let mut anchor = self.anchors[pointer].clone();
+            let sources = match pointer.op() {
+                Op::Phi => (pointer.incoming().into_iter())
+                    .map(|(source, from)| (source, from.terminator()))
+                    .filter(|&(_, at)| order.position(at).is_some())
+                    .collect(),
+                Op::Gep { .. } => vec![(*pointer, *pointer)],
+                _ => (family::sources(*pointer).into_iter().flatten())
+                    .map(|source| (source, *pointer))
+                    .collect(),
+            };
+            for (source, at) in sources {
+                let sum = self.long_sums.get(pointer).or(self.offset(source));
+                match sum {
+                    Some(sum) => self.absorb(function, &mut anchor, sum, at),
+                    None => anchor.mixed |= !source.is_undefined(),
+                }
+            }
+            if anchor != self.anchors[pointer] {
+                *growths += 1;
+                if *growths > PATIENCE {
+                    anchor.offsets = anchor.offsets.map(|offsets| self.widen(offsets));
+                }
+                self.anchors.insert(*pointer, anchor);
+                grew = true;
+            }
+        }
+        grew
+    }
+
+    fn absorb(&self, function: &Function, anchor: &mut Anchor, source: &Offset, at: Value) {
+        let from = &self.anchors[&source.anchor];
+        anchor.mixed |= from.mixed;
+        if let Some(home) = &from.home {
+            let known = anchor.home.as_ref().unwrap_or(home);
+            anchor.home = Some(known.start.min(home.start)..known.end.max(home.end));
+        }
+        let end = self.bytes().into();
+        let stays_inside =
+            source.inbounds && from.offsets.is_some_and(|from| from.lies_within(0, end));
+        let offsets =
+            self.values(function, source, at)
+                .and_then(|(offsets, _)| match stays_inside {
+                    true => offsets.within(0, end),
+                    false => Some(offsets),
+                });
+        if let Some(offsets) = offsets {
+            anchor.offsets = Some(anchor.offsets.map_or(offsets, |known| known.union(offsets)));
+        }
+    }
+
+    fn widen(&self, offsets: Progression) -> Progression {
+        let end = self.bytes().into();
+        Progression::congruent(offsets.first, offsets.step, 0, end)
+            .filter(|_| offsets.lies_within(0, end))
+            .unwrap_or_else(|| offsets.wrapped())
+    }
+
+    /// The offsets as `i32`s whenever `at` runs, and whether their sum is exact rather than wrapped.
+    pub fn values(
+        &self,
+        function: &Function,
+        offset: &Offset,
+        at: Value,
+    ) -> Option<(Progression, bool)> {
+        let sum = offset.values(
+            function,
+            self.anchors[&offset.anchor].offsets?,
+            self.bytes(),
+            at,
+        )?;
+        Some(if sum.fits_i32() {
+            (sum, true)
+        } else {
+            (sum.wrapped(), false)
+        })
+    }
+
+    pub fn bytes(&self) -> i64 {
+        self.layout.last().map_or(0, |object| object.end)
+    }
+
+    /// Absent for a pointer from outside the family.
+    pub fn offset(&self, pointer: Value) -> Option<&Offset> {
+        self.offsets.get(&pointer)
+    }
+
+    /// The sum behind a GEP that became an anchor.
+    pub fn long_sum(&self, pointer: Value) -> Option<&Offset> {
+        self.long_sums.get(&pointer)
+    }
+
+    pub fn home(&self, offset: &Offset) -> Range<i64> {
+        self.anchors[&offset.anchor].home.clone().unwrap_or(0..0)
+    }
+
+    /// Whether it may point into the family or elsewhere.
+    pub fn is_mixed(&self, pointer: Value) -> bool {
+        self.offset(pointer)
+            .is_some_and(|offset| self.anchors[&offset.anchor].mixed)
+    }
+
+    /// Whether it can only point into the family.
+    pub fn is_private(&self, pointer: Value) -> bool {
+        self.offset(pointer).is_some() && !self.is_mixed(pointer)
+    }
+}
+
+fn lay_out(function: &Function, family: &Family) -> Result<Vec<Range<i64>>, Declined> {
+    // An alloca in a loop makes a new object each time, and a phi could keep the old one in reach.
+    let has_phi = family
+        .pointers
+        .iter()
+        .any(|pointer| matches!(pointer.op(), Op::Phi));
+    let mut layout: Vec<Range<i64>> = Vec::new();
+    for object in &family.objects {
+        let may_repeat = has_phi && object.alloca.block() != function.entry();
+        let bytes = object.bytes.filter(|_| !may_repeat);
+        let bytes = bytes.ok_or(Reason::DynamicAllocation.at(family.location()))?;
+        // No word holds two objects, and an array of 8-byte words starts on one.
+        let align = if bytes % 8 == 0 { 8 } else { 4 };
+        let start = layout
+            .last()
+            .map_or(0, |previous| (previous.end + align - 1) / align * align);
+        if bytes > MAX_BYTES - start {
+            return Err(Reason::TooLarge.at(family.location()));
+        }
+        layout.push(start..start + bytes);
+    }
+    Ok(layout)
+}

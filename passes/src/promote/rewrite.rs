@@ -1,0 +1,304 @@
+//! Carries a plan out. Nothing here can refuse.
+
+use super::address::Addresses;
+use super::family::{Family, Object};
+use super::footprint::Footprint;
+use super::offset::Term;
+use super::outside::Outside;
+use super::pack;
+use super::plan::Plan;
+use super::uses::{Access, Length, Use};
+use super::words::{Place, Snapshot, Words};
+use crate::llvm::{Builder, Function, Op, Type, Value};
+
+/// A run-time offset into an object that is now in registers.
+pub struct RuntimeOffset {
+    pub object: Object,
+    /// An unused instruction at the access, whose operand is as divergent as the offset.
+    pub marker: Value,
+}
+
+/// The end of every rewrite of one round. It waits, because one plan may name a load that another replaces.
+#[derive(Default)]
+pub struct Edits {
+    replacements: Vec<(Value, Value)>,
+    dead: Vec<Value>,
+    slots: Vec<Value>,
+    offsets: Vec<RuntimeOffset>,
+}
+
+impl Edits {
+    pub fn finish(self, function: &Function) -> Vec<RuntimeOffset> {
+        for (old, new) in self.replacements {
+            old.replace_with(new);
+        }
+        self.dead.into_iter().for_each(Value::erase);
+        function.promote_to_ssa(&self.slots);
+        self.offsets
+    }
+}
+
+pub fn apply(function: &Function, family: &Family, plan: &Plan, edits: &mut Edits) {
+    let addresses = Addresses::new(function, family, &plan.pointers);
+    let mut rewriter = Rewriter {
+        function,
+        family,
+        plan,
+        addresses,
+        words: Words::new(function, plan),
+        edits,
+    };
+    for object in &family.objects {
+        object.alloca.forget_variable();
+        rewriter.restart(object.alloca, object.alloca);
+    }
+    for (user, what) in &plan.uses {
+        rewriter.rewrite(*user, what);
+    }
+    let Rewriter { words, edits, .. } = rewriter;
+    edits.slots.extend(words.slots.into_values());
+    edits.dead.extend(&family.users);
+    // A mixed pointer lives on for the memory it may point to, with poison for its private sources.
+    edits.dead.extend(
+        family
+            .pointers
+            .iter()
+            .rev()
+            .filter(|&&pointer| plan.pointers.is_private(pointer)),
+    );
+}
+
+struct Rewriter<'a> {
+    function: &'a Function,
+    family: &'a Family,
+    plan: &'a Plan,
+    addresses: Addresses<'a>,
+    words: Words<'a>,
+    edits: &'a mut Edits,
+}
+
+impl Rewriter<'_> {
+    fn restart(&self, alloca: Value, at: Value) {
+        let offset = self
+            .plan
+            .pointers
+            .offset(alloca)
+            .expect("a lifetime belongs to an alloca");
+        self.words.reset(
+            &Builder::before(self.function, at),
+            self.plan.pointers.home(offset),
+        );
+    }
+
+    fn rewrite(&mut self, user: Value, what: &Use) {
+        let build = Builder::before(self.function, user);
+        for access in what.accesses().filter(|access| access.is_runtime()) {
+            self.mark_runtime_offset(&build, access);
+        }
+        let result = match (what, user.op()) {
+            (Use::Load(from, ty), _) => {
+                let (inside, outside) = self.separate(user, 0);
+                let value = self.load(&Builder::before(self.function, inside), from, *ty);
+                Some(outside.map_or(value, |(outside, join)| {
+                    let phi = Builder::before(self.function, join).phi(*ty);
+                    phi.add_incoming(value, inside.block());
+                    phi.add_incoming(outside, outside.block());
+                    phi
+                }))
+            }
+            (Use::Store(to, _), Op::Store { value, .. }) => {
+                let (inside, _) = self.separate(user, 1);
+                self.store(&Builder::before(self.function, inside), to, value);
+                None
+            }
+            (Use::Fill { to, length }, _) => {
+                self.fill(self.separate(user, 0).0, to, *length);
+                None
+            }
+            (Use::Copy { to, from, length }, _) => {
+                self.copy_any(user, to.as_ref(), from.as_ref(), *length);
+                None
+            }
+            (Use::Compare, Op::Compare { predicate, .. }) => {
+                Some(self.addresses.compare(&build, predicate, user))
+            }
+            (Use::Difference, _) => Some(build.resize(
+                self.addresses.as_integer(&build, user.operand(0)),
+                user.ty(),
+            )),
+            (Use::Restart, _) => {
+                self.restart(user.operand(0), user);
+                None
+            }
+            _ => None,
+        };
+        self.edits
+            .replacements
+            .extend(result.map(|result| (user, result)));
+    }
+
+    fn mark_runtime_offset(&mut self, build: &Builder, access: &Access) {
+        let start = self.plan.pointers.home(&access.offset).start;
+        let position = self
+            .plan
+            .pointers
+            .layout
+            .partition_point(|bytes| bytes.start < start);
+        let marker = build.marker(self.addresses.sum(build, &access.offset, 0, 1));
+        self.edits.offsets.push(RuntimeOffset {
+            object: self.family.objects[position].clone(),
+            marker,
+        });
+    }
+
+    /// Where an operand may point outside the family, branches on that and leaves a copy of
+    /// `user` to serve the outside. Returns `user`, the copy, and the first instruction after both.
+    fn separate(&self, user: Value, operand: u32) -> (Value, Option<(Value, Value)>) {
+        if !self.plan.pointers.is_mixed(user.operand(operand)) {
+            return (user, None);
+        }
+        let build = Builder::before(self.function, user);
+        // A copy of no bytes may have a poison pointer, and a branch on poison is undefined.
+        let inside = build.freeze(self.addresses.is_inside(user.operand(operand)));
+        let (then, otherwise) = build.if_else(inside);
+        let join = user.next().expect("an access does not end its block");
+        let outside = Builder::before(self.function, otherwise).copy_of(user);
+        user.move_before(then);
+        (user, Some((outside, join)))
+    }
+
+    fn place(&self, build: &Builder, access: &Access) -> Option<Place> {
+        self.addresses.place(build, access, self.words.word_bytes)
+    }
+
+    fn load(&self, build: &Builder, from: &Access, ty: Type) -> Value {
+        if let Some(fields) = pack::fields(self.function, ty) {
+            return (0..)
+                .zip(fields)
+                .fold(ty.undef(), |aggregate, (position, (skip, field))| {
+                    let part = from.part(skip, self.function.store_size(field));
+                    build.with_field(aggregate, position, self.load(build, &part, field))
+                });
+        }
+        self.place(build, from).map_or(ty.undef(), |place| {
+            let words =
+                self.words
+                    .read(build, &place, &self.words.snapshot(build, &place.footprint));
+            pack::from_words(build, &words, ty)
+        })
+    }
+
+    fn store(&self, build: &Builder, to: &Access, value: Value) {
+        if let Some(fields) = pack::fields(self.function, value.ty()) {
+            for (position, (skip, field)) in (0..).zip(fields) {
+                let part = to.part(skip, self.function.store_size(field));
+                self.store(build, &part, build.field(value, position));
+            }
+        } else if let Some(place) = self.place(build, to) {
+            let value = if self.words.is_shared(&place.footprint) {
+                build.freeze(value)
+            } else {
+                value
+            };
+            self.words
+                .write(build, &place, &pack::to_words(build, value, self.plan.word));
+        }
+    }
+
+    /// The builder for one step of a fill or copy, and how many bytes earlier steps have moved.
+    fn steps(&self, user: Value, length: Length) -> (Builder<'_>, Option<Term>) {
+        let build = Builder::before(self.function, user);
+        let Length::Runtime { unit } = length else {
+            return (build, None);
+        };
+        let count = build.divide_exactly(build.resize(user.operand(2), self.function.i32()), unit);
+        let (body, counter) = build.repeat(count);
+        (
+            body,
+            Some(Term {
+                value: counter,
+                scale: unit as i32,
+                inbounds: false,
+            }),
+        )
+    }
+
+    fn step_place(&self, build: &Builder, access: &Access, done: Option<Term>) -> Option<Place> {
+        let mut access = access.clone();
+        access.offset.terms.extend(done);
+        self.place(build, &access)
+    }
+
+    fn fill(&self, user: Value, to: &Access, length: Length) {
+        let (build, done) = self.steps(user, length);
+        let Some(place) = self.step_place(&build, to, done) else {
+            return;
+        };
+        let integer = self
+            .function
+            .integer(self.function.bits(self.plan.word) as u32);
+        let byte = build.resize(build.freeze(user.operand(1)), integer);
+        let word = build.multiply(byte, integer.constant(0x0101_0101_0101_0101));
+        let word = build.reinterpret(word, self.plan.word);
+        self.words
+            .write(&build, &place, &vec![word; self.words.count(&place)]);
+    }
+
+    /// Separates the cases of mixed pointers, so that each side is known to be inside or outside.
+    fn copy_any(
+        &mut self,
+        user: Value,
+        to: Option<&Access>,
+        from: Option<&Access>,
+        length: Length,
+    ) {
+        let mut cases = vec![(user, [to, from])];
+        for operand in 0..2 {
+            for (user, mut sides) in cases.clone() {
+                if let (_, Some((outside, _))) = self.separate(user, operand as u32) {
+                    sides[operand] = None;
+                    cases.push((outside, sides));
+                }
+            }
+        }
+        for (case, [to, from]) in cases
+            .into_iter()
+            .filter(|(_, sides)| sides.iter().any(Option::is_some))
+        {
+            self.copy(case, to, from, length);
+            self.edits.dead.extend((case != user).then_some(case));
+        }
+    }
+
+    fn copy(&self, user: Value, to: Option<&Access>, from: Option<&Access>, length: Length) {
+        if [to, from]
+            .into_iter()
+            .flatten()
+            .any(|side| side.starts.is_none())
+        {
+            return;
+        }
+        // Taken before any write, which also makes a memmove right in either direction.
+        let footprint = from.and_then(|from| Footprint::of(from, self.words.word_bytes));
+        let before: Snapshot = footprint.map_or_else(Snapshot::new, |footprint| {
+            self.words
+                .snapshot(&Builder::before(self.function, user), &footprint)
+        });
+        let (build, done) = self.steps(user, length);
+        let (Length::Fixed(bytes) | Length::Runtime { unit: bytes }) = length;
+        let outside = |operand| Outside::new(&build, user, operand, done, bytes);
+        let mut data = match from.and_then(|from| self.step_place(&build, from, done)) {
+            Some(place) => self.words.read(&build, &place, &before),
+            None => outside(1).load(&build, self.plan.word),
+        };
+        match to.and_then(|to| self.step_place(&build, to, done)) {
+            Some(place) => {
+                if self.words.is_shared(&place.footprint) {
+                    data.iter_mut().for_each(|word| *word = build.freeze(*word));
+                }
+                self.words.write(&build, &place, &data);
+            }
+            None => outside(0).store(&build, &data),
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! What each user of a family does, or why it rules promotion out.
+
+use super::declined::{Declined, Reason};
+use super::offset::Offset;
+use super::pointers::Pointers;
+use crate::llvm::{Function, Op, Predicate, Type, Value};
+use crate::progression::{Progression, gcd};
+
+/// Claims of more alignment than a register's are so often wrong, and so little use, that they are ignored.
+const TRUSTED_ALIGNMENT: u32 = 4;
+
+/// Some bytes of the family, read or written.
+#[derive(Clone)]
+pub struct Access {
+    pub offset: Offset,
+    /// Where it can start. Absent if it is always outside the object, so that it never runs.
+    pub starts: Option<Progression>,
+    /// Whether the sum in `offset` cannot wrap.
+    pub exact: bool,
+    pub width: i64,
+}
+
+impl Access {
+    pub fn is_runtime(&self) -> bool {
+        self.starts.is_some_and(|starts| starts.step != 0)
+    }
+
+    /// `width` bytes of this access, `skip` bytes in.
+    pub fn part(&self, skip: i64, width: i64) -> Self {
+        let mut part = Self {
+            width,
+            ..self.clone()
+        };
+        part.offset.constant = part.offset.constant.wrapping_add(skip as i32);
+        part.starts = self
+            .starts
+            .map(|starts| starts.plus(Progression::single(skip.into())));
+        part
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Length {
+    Fixed(i64),
+    /// A multiple of `unit`. The accesses are those of a loop that moves one unit at a time.
+    Runtime {
+        unit: i64,
+    },
+}
+
+pub enum Use {
+    Load(Access, Type),
+    Store(Access, Type),
+    Fill {
+        to: Access,
+        length: Length,
+    },
+    /// An absent side is memory outside the family.
+    Copy {
+        to: Option<Access>,
+        from: Option<Access>,
+        length: Length,
+    },
+    Compare,
+    /// A `ptrtoint` that only serves to subtract two of the family's pointers.
+    Difference,
+    /// The start of a lifetime, where old contents die.
+    Restart,
+    NoEffect,
+}
+
+impl Use {
+    pub fn read(&self) -> Option<&Access> {
+        match self {
+            Self::Load(from, _)
+            | Self::Copy {
+                from: Some(from), ..
+            } => Some(from),
+            _ => None,
+        }
+    }
+
+    pub fn written(&self) -> Option<&Access> {
+        match self {
+            Self::Store(to, _) | Self::Fill { to, .. } | Self::Copy { to: Some(to), .. } => {
+                Some(to)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = &Access> {
+        self.read().into_iter().chain(self.written())
+    }
+}
+
+pub struct Classifier<'a> {
+    pub function: &'a Function,
+    pub pointers: &'a Pointers,
+    pub user: Value,
+}
+
+impl Classifier<'_> {
+    pub fn classify(&self) -> Result<Use, Declined> {
+        self.use_or_reason().map_err(|reason| reason.at(self.user))
+    }
+
+    fn use_or_reason(&self) -> Result<Use, Reason> {
+        let is_ours = |pointer| self.pointers.offset(pointer).is_some();
+        match self.user.op() {
+            Op::Store { value, .. } if is_ours(value) => Err(Reason::AddressStored),
+            Op::Load { volatile: true, .. }
+            | Op::Store { volatile: true, .. }
+            | Op::Fill { volatile: true, .. }
+            | Op::Copy { volatile: true, .. } => Err(Reason::Volatile),
+            Op::Load { atomic: true, .. } | Op::Store { atomic: true, .. } => Err(Reason::Atomic),
+            Op::AtomicUpdate { pointer, .. } if is_ours(pointer) => Err(Reason::Atomic),
+            Op::Load { pointer, align, .. } => Ok(Use::Load(
+                self.typed(pointer, self.user.ty(), align)?,
+                self.user.ty(),
+            )),
+            Op::Store {
+                value,
+                pointer,
+                align,
+                ..
+            } => Ok(Use::Store(
+                self.typed(pointer, value.ty(), align)?,
+                value.ty(),
+            )),
+            Op::Fill { length, .. } | Op::Copy { length, .. }
+                if length.as_unsigned() == Some(0) =>
+            {
+                Ok(Use::NoEffect)
+            }
+            Op::Fill { length, .. } => {
+                let (to, length) = self.block(0, length)?;
+                Ok(Use::Fill {
+                    to: to.expect("a fill has one pointer"),
+                    length,
+                })
+            }
+            Op::Copy { length, .. } => {
+                let (to, _) = self.block(0, length)?;
+                let (from, length) = self.block(1, length)?;
+                Ok(Use::Copy { to, from, length })
+            }
+            Op::Compare {
+                predicate,
+                left,
+                right,
+            } => {
+                let is_equality = matches!(predicate, Predicate::EQ | Predicate::NE);
+                let both_private =
+                    self.pointers.is_private(left) && self.pointers.is_private(right);
+                match (self.pointers.flat_is_inbounds, is_equality || both_private) {
+                    (true, true) => Ok(Use::Compare),
+                    (false, _) => Err(Reason::Escapes),
+                    (_, false) => Err(Reason::AddressOrdered),
+                }
+            }
+            Op::PointerToInteger(_) if self.only_subtracted() => Ok(Use::Difference),
+            Op::PointerToInteger(_) => Err(Reason::AddressAsInteger),
+            Op::LifetimeStart => Ok(Use::Restart),
+            Op::MemoryHint => Ok(Use::NoEffect),
+            Op::Call { callee } => Err(Reason::PassedToCall { callee }),
+            _ => Err(Reason::Escapes),
+        }
+    }
+
+    /// Whether the object's address cancels out of every use of this `ptrtoint`.
+    fn only_subtracted(&self) -> bool {
+        let address_space = self.user.operand(0).ty();
+        let is_address = |value: Value| match value.op() {
+            Op::PointerToInteger(of) => self.pointers.is_private(of) && of.ty() == address_space,
+            _ => false,
+        };
+        let cancels =
+            |user: Value| matches!(user.op(), Op::Subtract(a, b) if is_address(a) && is_address(b));
+        self.pointers.flat_is_inbounds && is_address(self.user) && self.user.users().all(cancels)
+    }
+
+    fn typed(&self, pointer: Value, ty: Type, align: u32) -> Result<Access, Reason> {
+        self.function
+            .allocation_size(ty)
+            .ok_or(Reason::UnsupportedType)?;
+        let offset = self
+            .pointers
+            .offset(pointer)
+            .expect("the user has no other pointer");
+        self.access(
+            offset,
+            Progression::single(0),
+            self.function.store_size(ty),
+            align,
+        )
+    }
+
+    /// One side of a fill or copy.
+    fn block(&self, position: u32, bytes: Value) -> Result<(Option<Access>, Length), Reason> {
+        let align = self.user.argument_alignment(position);
+        let size = self.pointers.bytes();
+        let (length, onwards, width, align) = if let Some(bytes) = bytes.as_unsigned() {
+            let bytes = bytes.min(i32::MAX as u64) as i64;
+            (Length::Fixed(bytes), Progression::single(0), bytes, align)
+        } else {
+            let lengths = Progression::of(self.function.facts(bytes, self.user));
+            let unit = gcd(gcd(lengths.first, lengths.step), 4);
+            let longest = if lengths.first < 0 {
+                size.into()
+            } else {
+                lengths.last.min(size.into())
+            };
+            let onwards = Progression::congruent(0, unit, 0, longest - unit);
+            let onwards = onwards.unwrap_or(Progression::single(0));
+            (
+                Length::Runtime { unit: unit as i64 },
+                onwards,
+                unit as i64,
+                align.min(unit as u32),
+            )
+        };
+        let offset = self.pointers.offset(self.user.operand(position));
+        let access = offset
+            .map(|offset| self.access(offset, onwards, width, align))
+            .transpose()?;
+        Ok((access, length))
+    }
+
+    /// `onwards` is how far past the pointer the access may start.
+    fn access(
+        &self,
+        offset: &Offset,
+        onwards: Progression,
+        width: i64,
+        align: u32,
+    ) -> Result<Access, Reason> {
+        let mut access = Access {
+            offset: offset.clone(),
+            starts: None,
+            exact: false,
+            width,
+        };
+        let Some((pointer, exact)) = self.pointers.values(self.function, offset, self.user) else {
+            return Ok(access);
+        };
+        let home = self.pointers.home(offset);
+        let (first, end, width) = (
+            i128::from(home.start),
+            i128::from(home.end),
+            i128::from(width),
+        );
+        let starts = pointer
+            .within(first, end)
+            .map(|inside| inside.plus(onwards));
+        access.exact = exact;
+        access.starts = starts.and_then(|starts| starts.within(first, end - width));
+        // Undefined as well, but it works in memory often enough for programs to rely on it.
+        if access.starts.is_none() && pointer.within(first - width + 1, end - 1).is_some() {
+            return Err(Reason::OutOfBounds);
+        }
+        let aligned =
+            |starts: Progression| starts.multiples_of(align.min(TRUSTED_ALIGNMENT).into());
+        access.starts = access
+            .starts
+            .map(|starts| aligned(starts).unwrap_or(starts));
+        Ok(access)
+    }
+}

@@ -1,0 +1,181 @@
+//! The words of a family being promoted, and reads and writes of any bytes in them.
+//!
+//! Each word is an alloca of its own until LLVM builds SSA form for all of them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::footprint::Footprint;
+use super::plan::Plan;
+use crate::llvm::{Builder, Function, Value};
+use crate::planted;
+
+/// Where an access lands at run time.
+pub struct Place {
+    pub footprint: Footprint,
+    /// Which of the footprint's choices.
+    pub choice: Value,
+    /// How many bits into its first word.
+    pub shift: Value,
+    pub bytes: i64,
+}
+
+/// The values of some words at one moment.
+pub type Snapshot = BTreeMap<i64, Value>;
+
+pub struct Words<'a> {
+    plan: &'a Plan,
+    pub word_bytes: i64,
+    pub slots: BTreeMap<i64, Value>,
+}
+
+impl<'a> Words<'a> {
+    pub fn new(function: &Function, plan: &'a Plan) -> Self {
+        let build = Builder::before(function, function.entry().first());
+        let slots = plan
+            .words
+            .iter()
+            .map(|&word| (word, build.alloca(plan.word)))
+            .collect();
+        Self {
+            plan,
+            word_bytes: function.store_size(plan.word),
+            slots,
+        }
+    }
+
+    fn get(&self, build: &Builder, word: i64) -> Value {
+        build.load(self.plan.word, self.slots[&word], 4)
+    }
+
+    fn set(&self, build: &Builder, word: i64, value: Value) {
+        build.store(value, self.slots[&word], 4);
+    }
+
+    /// Forgets what these bytes held.
+    pub fn reset(&self, build: &Builder, bytes: Range<i64>) {
+        let words =
+            bytes.start / self.word_bytes..(bytes.end + self.word_bytes - 1) / self.word_bytes;
+        for (&word, _) in self.slots.range(words) {
+            let ty = self.plan.word;
+            self.set(
+                build,
+                word,
+                if self.plan.shared.contains(&word) {
+                    ty.zero()
+                } else {
+                    ty.undef()
+                },
+            );
+        }
+    }
+
+    /// Whether what is written here must be frozen first.
+    pub fn is_shared(&self, footprint: &Footprint) -> bool {
+        footprint
+            .words()
+            .any(|word| self.plan.shared.contains(&word))
+    }
+
+    pub fn snapshot(&self, build: &Builder, footprint: &Footprint) -> Snapshot {
+        let mut snapshot = Snapshot::new();
+        for word in footprint.words() {
+            snapshot
+                .entry(word)
+                .or_insert_with(|| self.get(build, word));
+        }
+        snapshot
+    }
+
+    /// The bytes at `place`, from the start of the first word on. Anything may follow them.
+    pub fn read(&self, build: &Builder, place: &Place, from: &Snapshot) -> Vec<Value> {
+        let touched: Vec<_> = (0..place.footprint.length)
+            .map(|nth| {
+                let column: Vec<_> = place
+                    .footprint
+                    .column(nth)
+                    .map(|word| from[&word])
+                    .collect();
+                match column[..] {
+                    [only] => only,
+                    _ => build.extract(build.gather(&column), place.choice),
+                }
+            })
+            .collect();
+        let shift = match planted::bug("byte-order") && place.bytes == 1 {
+            true => build.and(build.not(place.shift), build.i32(24)),
+            false => place.shift,
+        };
+        (0..self.count(place))
+            .map(|nth| match touched.get(nth + 1) {
+                _ if shift.as_signed() == Some(0) => touched[nth],
+                Some(&next) => build.funnel_right(next, touched[nth], shift),
+                None => build.shift_right(touched[nth], shift),
+            })
+            .collect()
+    }
+
+    /// Writes the first `place.bytes` of `data`.
+    pub fn write(&self, build: &Builder, place: &Place, data: &[Value]) {
+        if planted::bug("dropped-store") && place.footprint.choices > 1 {
+            return;
+        }
+        if place.footprint.is_whole {
+            for (nth, &word) in (0..).zip(data) {
+                self.update(build, place, nth, |_| word);
+            }
+            return;
+        }
+        let masks: Vec<_> = (0..self.count(place) as i64)
+            .map(|nth| build.i32((1 << (8 * (place.bytes - 4 * nth).min(4))) - 1))
+            .collect();
+        let data: Vec<_> = data
+            .iter()
+            .zip(&masks)
+            .map(|(&word, &mask)| build.and(word, mask))
+            .collect();
+        let shifted = |words: &[Value], nth: usize| {
+            let word = words.get(nth).copied().unwrap_or(build.i32(0));
+            match nth.checked_sub(1) {
+                Some(previous) => build.funnel_left(word, words[previous], place.shift),
+                None => build.shift_left(word, place.shift),
+            }
+        };
+        for nth in 0..place.footprint.length {
+            let (new, mask) = (shifted(&data, nth as usize), shifted(&masks, nth as usize));
+            self.update(build, place, nth, |old| match mask.as_signed() {
+                Some(-1) => new,
+                _ => build.or(build.and(old(), build.not(mask)), new),
+            });
+        }
+    }
+
+    /// Replaces the access's `nth` word. `change` may ask for its old value.
+    fn update(
+        &self,
+        build: &Builder,
+        place: &Place,
+        nth: i64,
+        change: impl Fn(&dyn Fn() -> Value) -> Value,
+    ) {
+        let column: Vec<_> = place.footprint.column(nth).collect();
+        if let [only] = column[..] {
+            return self.set(build, only, change(&|| self.get(build, only)));
+        }
+        let old: Vec<_> = column.iter().map(|&word| self.get(build, word)).collect();
+        let old = build.gather(&old);
+        let new = build.insert(
+            old,
+            change(&|| build.extract(old, place.choice)),
+            place.choice,
+        );
+        for (lane, word) in (0..).zip(column) {
+            self.set(build, word, build.lane(new, lane));
+        }
+    }
+
+    /// How many words the bytes themselves fill.
+    pub fn count(&self, place: &Place) -> usize {
+        ((place.bytes + self.word_bytes - 1) / self.word_bytes) as usize
+    }
+}

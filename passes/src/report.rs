@@ -1,0 +1,145 @@
+//! `wavefit-report`: a note for each run-time offset, and a warning for each array left in memory.
+
+use std::collections::HashSet;
+use std::ffi::CStr;
+
+use crate::index::Site;
+use crate::llvm::{Function, Op, Remark, Severity, Value};
+use crate::options::Options;
+use crate::promote::{self, Family, RuntimeOffset, Verdict};
+
+const PASS: &CStr = c"wavefit-report";
+/// How many values to visit in search of the variable that a vector holds.
+const NAME_SEARCH: usize = 64;
+
+/// Notes the run-time indices into vectors: the program's own, and arrays that LLVM promoted.
+pub fn vector_offsets(function: &Function) {
+    if !function.wants_remarks(PASS) {
+        return;
+    }
+    for site in Site::all(function) {
+        let bytes = function.store_size(site.vector.ty());
+        let name = variable_in(site.vector, bytes);
+        let describe = |remark: Remark| remark.variable(name.as_deref(), "a vector", Some(bytes));
+        note_offset(
+            function,
+            site.instruction,
+            site.index_position(),
+            describe,
+            true,
+        );
+    }
+}
+
+pub fn promoted_offsets(function: &Function, offsets: &[RuntimeOffset]) {
+    for RuntimeOffset { object, marker } in offsets.iter().filter(|_| function.wants_remarks(PASS))
+    {
+        note_offset(function, *marker, 0, |remark| object.describe(remark), true);
+    }
+}
+
+/// Reports the allocas that are left. One that promotion would take is not held against the function.
+pub fn memory(function: &Function, options: &Options) {
+    for Verdict { family, plan } in promote::survey(function, options.gate) {
+        if function.wants_remarks(PASS) {
+            for (user, operand) in runtime_accesses(&family) {
+                let describe = |remark| family.objects[0].describe(remark);
+                note_offset(function, user, operand, describe, plan.is_ok());
+            }
+        }
+        let Err(declined) = plan else { continue };
+        for object in &family.objects {
+            let (severity, name) = match (object.is_array, options.deny) {
+                (false, _) => (Severity::Missed, "ScalarInMemory"),
+                (true, false) => (Severity::Warning, "InMemory"),
+                (true, true) => (Severity::Error, "InMemory"),
+            };
+            (object.describe(Remark::new(severity, PASS, name)))
+                .text(format!(
+                    " in '{}' stays in scratch memory: ",
+                    function.value().demangled_name()
+                ))
+                .field("Reason", &declined.reason)
+                .emit(function, declined.at);
+        }
+    }
+}
+
+fn note_offset(
+    function: &Function,
+    user: Value,
+    operand: u32,
+    describe: impl Fn(Remark) -> Remark,
+    in_registers: bool,
+) {
+    let index = if function.is_divergent_operand(user, operand) {
+        "divergent"
+    } else {
+        "uniform"
+    };
+    let (severity, outcome) = if in_registers {
+        (Severity::Analysis, "registers")
+    } else {
+        (Severity::Missed, "memory")
+    };
+    let remark = Remark::new(severity, PASS, "RuntimeIndex").field("Index", index);
+    describe(remark.text(" run-time index into "))
+        .text(format!(
+            " in '{}' is served from ",
+            function.value().demangled_name()
+        ))
+        .field("Outcome", outcome)
+        .emit(function, user);
+}
+
+/// The accesses whose pointer is more than an alloca plus constants, with that operand's position.
+fn runtime_accesses(family: &Family) -> Vec<(Value, u32)> {
+    let mut varying = HashSet::new();
+    for &pointer in &family.pointers {
+        let varies = match pointer.op() {
+            Op::Alloca { .. } => false,
+            Op::Phi | Op::Select { .. } => true,
+            _ => {
+                varying.contains(&pointer.operand(0))
+                    || !pointer.operands().skip(1).all(Value::is_constant)
+            }
+        };
+        varying.extend(varies.then_some(pointer));
+    }
+    let operands = family.users.iter().flat_map(|&user| {
+        let positions = match user.op() {
+            Op::Load { .. } | Op::Fill { .. } | Op::AtomicUpdate { .. } => 0..1,
+            Op::Store { .. } => 1..2,
+            Op::Copy { .. } => 0..2,
+            _ => 0..0,
+        };
+        positions.map(move |position| (user, position))
+    });
+    operands
+        .filter(|&(user, position)| varying.contains(&user.operand(position)))
+        .collect()
+}
+
+/// LLVM's promotion leaves an array's debug records on the values that were stored to it.
+fn variable_in(vector: Value, bytes: i64) -> Option<String> {
+    let mut visited = vec![vector];
+    for position in 0..NAME_SEARCH {
+        let value = *visited.get(position)?;
+        let variable = value
+            .source_variable()
+            .filter(|variable| variable.bytes == bytes as u64);
+        if let Some(variable) = variable {
+            return Some(variable.name);
+        }
+        if matches!(
+            value.op(),
+            Op::Insert { .. } | Op::Shuffle | Op::Phi | Op::Select { .. }
+        ) {
+            let parts = value
+                .operands()
+                .filter(|part| part.is_instruction() && !visited.contains(part));
+            visited.extend(parts.collect::<Vec<_>>());
+        }
+    }
+    None
+}
