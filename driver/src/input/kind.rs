@@ -1,0 +1,105 @@
+//! Tells inputs apart by their first bytes, and by extension only where those say nothing.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::system::files;
+use crate::toolchain::{Language, Module};
+
+pub const HEAD_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Source(Language),
+    Ir,
+    Assembly,
+    /// A code object, an offload bundle, or a host file that may hold them.
+    Binary,
+    /// A JSON report or a baseline.
+    Saved,
+}
+
+/// As much of a file as it takes to tell its kind.
+pub fn head(path: &Path) -> io::Result<Vec<u8>> {
+    let mut head = Vec::with_capacity(HEAD_BYTES);
+    File::open(path)?
+        .take(HEAD_BYTES as u64)
+        .read_to_end(&mut head)?;
+    Ok(head)
+}
+
+impl Kind {
+    /// The kind of a file that clearly is an input, or that its name says ought to be one.
+    pub fn of(path: &Path, head: &[u8]) -> Option<Kind> {
+        let binary: [&[u8]; 5] = [
+            b"\x7fELF",
+            b"!<arch>\n",
+            b"!<thin>\n",
+            b"__CLANG_OFFLOAD_BUNDLE__",
+            b"CCOB",
+        ];
+        if binary.iter().any(|magic| head.starts_with(magic)) {
+            return Some(Kind::Binary);
+        }
+        if Module::is_bitcode(head) {
+            return Some(Kind::Ir);
+        }
+        let text = files::text(head);
+        let text = text.trim_start();
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        // Documents and scripts may quote assembly, but they do not begin like it.
+        if (text.starts_with(['.', ';']) || extension == "s") && has_kernel_directive(text) {
+            return Some(Kind::Assembly);
+        }
+        if text.starts_with("; ModuleID") {
+            return Some(Kind::Ir);
+        }
+        let first_key = text
+            .strip_prefix('{')
+            .and_then(|object| object.split('"').nth(1));
+        let report_keys = ["schema", "kernels", "errors"];
+        if first_key.is_some_and(|key| report_keys.contains(&key)) && text.contains("\"kernels\"") {
+            return Some(Kind::Saved);
+        }
+        match extension.to_str()? {
+            "hip" => Some(Kind::Source(Language::Hip)),
+            "cl" => Some(Kind::Source(Language::OpenCl)),
+            "ll" | "llir" | "bc" => Some(Kind::Ir),
+            "amdgcn" | "rocmasm" => Some(Kind::Assembly),
+            "hsaco" | "co" | "hipfb" => Some(Kind::Binary),
+            _ => None,
+        }
+    }
+
+    /// The likeliest kind of a file that the user says is an input.
+    pub fn guess(head: &[u8]) -> Option<Kind> {
+        let text = files::text(head);
+        if has_kernel_directive(&text) || has_line(&text, &[".text", ".section", ".file"]) {
+            Some(Kind::Assembly)
+        } else if text.trim_start().starts_with('{') {
+            Some(Kind::Saved)
+        } else {
+            has_line(
+                &text,
+                &["define ", "declare ", "target ", "source_filename", ";"],
+            )
+            .then_some(Kind::Ir)
+        }
+    }
+}
+
+fn has_kernel_directive(text: &str) -> bool {
+    has_line(
+        text,
+        &[".amdgcn_target", ".amdhsa_kernel", ".amdgpu_metadata"],
+    )
+}
+
+fn has_line(text: &str, starts: &[&str]) -> bool {
+    text.lines().any(|line| {
+        starts
+            .iter()
+            .any(|start| line.trim_start().starts_with(start))
+    })
+}

@@ -1,0 +1,11 @@
+//! What wavefit knows about a kernel. Plain data: nothing here reads a file or runs a program.
+
+mod figures;
+mod finding;
+mod kernel;
+mod target;
+
+pub use figures::{Figure, Figures};
+pub use finding::{Finding, Location, Severity};
+pub use kernel::{Failure, Kernel, OccupancyLimit, Report, Resource, SCHEMA, Step};
+pub use target::Target;

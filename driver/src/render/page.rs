@@ -1,0 +1,183 @@
+//! A page of lines and tables, written once and shown either on a terminal or as Markdown.
+
+use std::fmt::Write;
+
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
+
+use super::markdown;
+use super::text::printable;
+use crate::system::console::DIM;
+
+/// A run of text. Whatever it holds is shown as it is, never taken for markup.
+#[derive(Clone, Default)]
+pub struct Span {
+    text: String,
+    style: Style,
+    is_name: bool,
+}
+
+impl Span {
+    /// A kernel, a path or a command.
+    pub fn name(text: impl Into<String>) -> Span {
+        Span {
+            is_name: true,
+            ..Span::from(text.into())
+        }
+    }
+
+    pub fn styled(text: impl Into<String>, style: Style) -> Span {
+        Span {
+            text: text.into(),
+            style,
+            is_name: false,
+        }
+    }
+
+    fn text(&self) -> String {
+        format!("{0}{1}{0:#}", self.style, printable(&self.text))
+    }
+
+    fn markdown(&self) -> String {
+        if self.text.is_empty() {
+            String::new()
+        } else if self.is_name {
+            markdown::code(&self.text)
+        } else if self.style.get_effects().contains(anstyle::Effects::BOLD) {
+            format!("**{}**", markdown::escape(&self.text))
+        } else {
+            markdown::escape(&self.text)
+        }
+    }
+}
+
+impl<T: Into<String>> From<T> for Span {
+    fn from(text: T) -> Span {
+        Span::styled(text, Style::new())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Align {
+    Left,
+    Right,
+}
+
+pub struct Table {
+    pub columns: Vec<(&'static str, Align)>,
+    pub rows: Vec<Vec<Span>>,
+}
+
+enum Block {
+    Line(Vec<Span>),
+    Item(Vec<Span>),
+    Table(Table),
+    Gap,
+}
+
+#[derive(Default)]
+pub struct Page(Vec<Block>);
+
+impl Page {
+    pub fn line(&mut self, spans: impl IntoIterator<Item = Span>) {
+        self.0.push(Block::Line(spans.into_iter().collect()));
+    }
+
+    /// An indented line; in Markdown, an item of a list.
+    pub fn item(&mut self, spans: impl IntoIterator<Item = Span>) {
+        self.0.push(Block::Item(spans.into_iter().collect()));
+    }
+
+    pub fn table(&mut self, table: Table) {
+        self.0.push(Block::Table(table));
+    }
+
+    /// An empty line, except at the top or after another.
+    pub fn gap(&mut self) {
+        if !matches!(self.0.last(), None | Some(Block::Gap)) {
+            self.0.push(Block::Gap);
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let line = |spans: &[Span]| spans.iter().map(Span::text).collect::<String>() + "\n";
+        let blocks = self.0.iter().map(|block| match block {
+            Block::Line(spans) => line(spans),
+            Block::Item(spans) => format!("  {}", line(spans)),
+            Block::Table(table) => table.text(),
+            Block::Gap => "\n".into(),
+        });
+        blocks.collect()
+    }
+
+    pub fn markdown(&self) -> String {
+        let line = |spans: &[Span]| spans.iter().map(Span::markdown).collect::<String>() + "\n";
+        let mut page = String::new();
+        let mut in_list = false;
+        for block in &self.0 {
+            let text = match block {
+                Block::Line(spans) => line(spans),
+                Block::Item(spans) => format!("- {}", line(spans)),
+                Block::Table(table) => table.markdown(),
+                Block::Gap => continue,
+            };
+            let is_item = matches!(block, Block::Item(_));
+            if !(page.is_empty() || in_list && is_item) {
+                page.push('\n');
+            }
+            page += &text;
+            in_list = is_item;
+        }
+        page
+    }
+}
+
+impl Table {
+    fn text(&self) -> String {
+        let header: Vec<Span> = self
+            .columns
+            .iter()
+            .map(|&(title, _)| Span::styled(title, DIM))
+            .collect();
+        let rows = || [&header].into_iter().chain(&self.rows);
+        let width = |cell: &Span| printable(&cell.text).width();
+        let widths: Vec<usize> = (0..header.len())
+            .map(|column| rows().map(|row| width(&row[column])).max().unwrap_or(0))
+            .collect();
+        let mut text = String::new();
+        for row in rows() {
+            let mut line = String::new();
+            for ((cell, &(_, align)), full) in row.iter().zip(&self.columns).zip(&widths) {
+                let padding = " ".repeat(full - width(cell));
+                let _ = match align {
+                    Align::Left => write!(line, "  {}{padding}", cell.text()),
+                    Align::Right => write!(line, "  {padding}{}", cell.text()),
+                };
+            }
+            text += line.trim_end();
+            text.push('\n');
+        }
+        text
+    }
+
+    fn markdown(&self) -> String {
+        let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let rule = |align| if align == Align::Right { "--:" } else { ":--" };
+        let mut text = row(self
+            .columns
+            .iter()
+            .map(|&(title, _)| title.into())
+            .collect());
+        text += &row(self
+            .columns
+            .iter()
+            .map(|&(_, align)| rule(align).into())
+            .collect());
+        text.extend(
+            self.rows
+                .iter()
+                .map(|cells| row(cells.iter().map(Span::markdown).collect())),
+        );
+        text
+    }
+}

@@ -1,0 +1,214 @@
+//! `report` for people: a table for each file, its findings, and totals.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::page::{Align, Page, Span, Table};
+use super::text::{change, change_style, count};
+use crate::model::{Figure, Figures, Finding, Kernel, Report, Resource};
+use crate::system::console::{BAD, BOLD, CAUTION, DIM};
+
+const COLUMNS: [Figure; 9] = [
+    Figure::ScratchBytes,
+    Figure::VgprSpills,
+    Figure::SgprSpills,
+    Figure::LdsBytes,
+    Figure::Vgpr,
+    Figure::Sgpr,
+    Figure::MatrixInstructions,
+    Figure::Instructions,
+    Figure::Occupancy,
+];
+
+/// Columns that are left out where they would hold only zeros.
+const OPTIONAL: [Figure; 4] = [
+    Figure::VgprSpills,
+    Figure::SgprSpills,
+    Figure::MatrixInstructions,
+    Figure::Instructions,
+];
+
+const NOTES_PER_FUNCTION: usize = 3;
+
+/// `by_file` gives each file a table; otherwise one table keeps the kernels' order.
+pub fn page(report: &Report, by_file: bool) -> Page {
+    let mut page = Page::default();
+    for kernels in report.kernels.chunk_by(|a, b| !by_file || a.file == b.file) {
+        page.gap();
+        if by_file {
+            page.line([Span::name(&kernels[0].file)]);
+        }
+        page.table(table(kernels, !by_file));
+        // Each target repeats the findings of the others, as a rule.
+        let mut shown = HashSet::new();
+        for kernel in kernels {
+            findings(
+                &mut page,
+                &kernel.readable_name(),
+                &kernel.findings,
+                &mut shown,
+            );
+        }
+    }
+    let mut shown = HashSet::new();
+    for group in report
+        .other_findings
+        .chunk_by(|a, b| a.function == b.function)
+    {
+        findings(&mut page, &group[0].function, group, &mut shown);
+    }
+    page.gap();
+    totals(&mut page, report);
+    page
+}
+
+fn table(kernels: &[Kernel], with_file: bool) -> Table {
+    let sides = || {
+        kernels
+            .iter()
+            .flat_map(|kernel| kernel.stock.iter().chain([&kernel.figures]))
+    };
+    let is_used =
+        |figure| sides().any(|figures| figures.get(figure).is_some_and(|value| value > 0));
+    let figures: Vec<Figure> = COLUMNS
+        .into_iter()
+        .filter(|&figure| !OPTIONAL.contains(&figure) || is_used(figure))
+        .collect();
+
+    let mut columns = vec![("target", Align::Left)];
+    columns.extend(figures.iter().map(|figure| (figure.label(), Align::Right)));
+    columns.extend([("limited by", Align::Left), ("kernel", Align::Left)]);
+    columns.extend(with_file.then_some(("file", Align::Left)));
+    let rows = kernels.iter().map(|kernel| {
+        let mut row = vec![Span::from(&kernel.target)];
+        row.extend(figures.iter().map(|&figure| cell(kernel, figure)));
+        row.extend([limit(kernel).into(), Span::name(kernel.title())]);
+        row.extend(with_file.then(|| Span::name(&kernel.file)));
+        row
+    });
+    Table {
+        columns,
+        rows: rows.collect(),
+    }
+}
+
+fn cell(kernel: &Kernel, figure: Figure) -> Span {
+    let new = kernel.figures.get(figure);
+    let old = kernel.stock.as_ref().map_or(new, |stock| stock.get(figure));
+    let lower_bound = figure == Figure::ScratchBytes && kernel.figures.dynamic_stack == Some(true);
+    let text = change(figure, old, new) + if lower_bound { "+" } else { "" };
+    Span::styled(text, change_style(figure, old, new))
+}
+
+/// What limits occupancy, and how much of it stands between the kernel and more waves.
+pub fn limit(kernel: &Kernel) -> String {
+    let Some(limit) = &kernel.occupancy_limit else {
+        return "?".into();
+    };
+    let parts = limit
+        .limited_by
+        .iter()
+        .map(|resource| match (resource, limit.step_up) {
+            (Resource::Vgpr, Some(step)) => format!("VGPRs ({} over)", step.vgpr),
+            (Resource::Sgpr, Some(step)) => format!("SGPRs ({} over)", step.sgpr),
+            (Resource::Lds, Some(step)) => format!("LDS ({} B over)", step.lds_bytes),
+            _ => "group size".into(),
+        });
+    let text = parts.collect::<Vec<_>>().join(", ");
+    if text.is_empty() { "-".into() } else { text }
+}
+
+fn findings(
+    page: &mut Page,
+    owner: &str,
+    findings: &[Finding],
+    shown: &mut HashSet<(String, String)>,
+) {
+    let new = findings
+        .iter()
+        .filter(|finding| shown.insert((owner.to_owned(), finding.to_string())));
+    let (warnings, notes): (Vec<_>, Vec<_>) = new.partition(|finding| finding.is_warning());
+    let mut item = |label: Span, text: String| {
+        page.item([
+            label,
+            " ".into(),
+            Span::name(owner),
+            format!(": {text}").into(),
+        ]);
+    };
+    for warning in warnings {
+        item(Span::styled("warning:", CAUTION), warning.to_string());
+    }
+    for note in notes.iter().take(NOTES_PER_FUNCTION) {
+        item(Span::styled("note:", DIM), note.to_string());
+    }
+    if notes.len() > NOTES_PER_FUNCTION {
+        let rest = notes.len() - NOTES_PER_FUNCTION;
+        item(
+            Span::styled("note:", DIM),
+            format!("and {rest} more; --format json lists them all"),
+        );
+    }
+}
+
+fn totals(page: &mut Page, report: &Report) {
+    let kernels = &report.kernels;
+    let compared = kernels.iter().any(|kernel| kernel.stock.is_some());
+    let having = |test: fn(&Figures) -> bool, what: &str| {
+        let new = kernels
+            .iter()
+            .filter(|kernel| test(&kernel.figures))
+            .count();
+        let old = kernels
+            .iter()
+            .filter(|kernel| test(kernel.stock.as_ref().unwrap_or(&kernel.figures)))
+            .count();
+        if old == new {
+            format!("{new} with {what}")
+        } else {
+            format!("{old} → {new} with {what}")
+        }
+    };
+    let scratch = having(
+        |figures| figures.scratch_bytes > Some(0) || figures.dynamic_stack == Some(true),
+        "scratch",
+    );
+    let spills = having(
+        |figures| figures.vgpr_spills > Some(0) || figures.sgpr_spills > Some(0),
+        "spills",
+    );
+    let targets: BTreeSet<&str> = kernels
+        .iter()
+        .map(|kernel| kernel.target.as_str())
+        .collect();
+    let targets = Vec::from_iter(targets).join(", ");
+    if !kernels.is_empty() {
+        let total = Span::styled(count(kernels.len(), "kernel"), BOLD);
+        page.line([total, format!(" on {targets}: {scratch}, {spills}.").into()]);
+    }
+    let mut legend = Vec::new();
+    legend.extend(compared.then_some("Changes read stock → wavefit."));
+    if kernels
+        .iter()
+        .any(|kernel| kernel.figures.dynamic_stack == Some(true))
+    {
+        legend.push("Scratch with a + is a lower bound: the stack is dynamic.");
+    }
+    if !legend.is_empty() {
+        page.line([Span::styled(legend.join(" "), DIM)]);
+    }
+    incomplete(
+        page,
+        report.errors.iter().map(|failure| failure.file.as_str()),
+    );
+}
+
+/// Says that a result is partial, since stdout is often kept without stderr.
+pub fn incomplete<'a>(page: &mut Page, files: impl Iterator<Item = &'a str>) {
+    for file in files {
+        page.line([
+            Span::styled("Incomplete:", BAD),
+            " could not measure ".into(),
+            Span::name(file),
+        ]);
+    }
+}

@@ -1,0 +1,89 @@
+//! Leaves no child process or temporary file behind, however the run ends.
+//!
+//! Whoever starts a child or creates a temporary file does so under the lock of `pending()`. On a
+//! signal a thread takes that lock for good, so nothing new appears while it cleans up.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{env, fs, io, thread};
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpid};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::Signals;
+
+pub struct Pending {
+    /// Each leads a process group of its own.
+    pub children: Vec<Pid>,
+    directory: Option<PathBuf>,
+    /// Whether the directory outlives a run that ends by itself.
+    pub keep: bool,
+}
+
+static PENDING: Mutex<Pending> = Mutex::new(Pending {
+    children: Vec::new(),
+    directory: None,
+    keep: false,
+});
+
+pub fn pending() -> MutexGuard<'static, Pending> {
+    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The directory for this run's intermediate files, made on first use.
+pub fn run_directory() -> Result<PathBuf> {
+    let mut pending = pending();
+    if let Some(directory) = &pending.directory {
+        return Ok(directory.clone());
+    }
+    let directory = tempfile::Builder::new()
+        .prefix("wavefit-")
+        .tempdir()
+        .with_context(|| format!("cannot write to {}", env::temp_dir().display()))?;
+    Ok(pending.directory.insert(directory.keep()).clone())
+}
+
+pub fn watch_signals() -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ])?;
+    thread::spawn(move || {
+        // Catching SIGXFSZ turns a file size limit into an ordinary failed write.
+        if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
+            let mut pending = pending();
+            pending.clear();
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+    Ok(())
+}
+
+/// Ends a run. Returns its directory if that is kept.
+pub fn finish() -> Option<PathBuf> {
+    let mut pending = pending();
+    let kept = if pending.keep {
+        pending.directory.take()
+    } else {
+        None
+    };
+    pending.clear();
+    kept
+}
+
+impl Pending {
+    fn clear(&mut self) {
+        for child in self.children.drain(..) {
+            let _ = kill_process_group(child, Signal::KILL);
+            let _ = waitpid(Some(child), WaitOptions::empty());
+        }
+        let Some(directory) = self.directory.take() else {
+            return;
+        };
+        // A worker thread may still be adding one last file.
+        for _ in 0..10 {
+            if fs::remove_dir_all(&directory).is_ok() {
+                break;
+            }
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Reading what users saved, and writing so that a file is whole or untouched.
+
+use std::borrow::Cow;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::cleanup;
+
+/// The largest input, and the most that one compressed bundle may expand to.
+pub const MAX_BYTES: u64 = 4 << 30;
+
+/// Decodes UTF-8, or what a byte order mark announces.
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    ensure!(
+        size <= MAX_BYTES,
+        "larger than the limit of {} GiB",
+        MAX_BYTES >> 30
+    );
+    read_stream(file, size)
+}
+
+pub fn read_stream(stream: impl Read, expected_size: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(expected_size as usize);
+    let size = stream.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64;
+    ensure!(
+        size <= MAX_BYTES,
+        "larger than the limit of {} GiB",
+        MAX_BYTES >> 30
+    );
+    Ok(bytes)
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(text(&read(path)?).into_owned())
+}
+
+/// Writes an intermediate file.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes a file of the user's, which no reader ever sees half written.
+pub fn replace(path: &Path, contents: &[u8]) -> Result<()> {
+    try_replace(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn try_replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    if existing
+        .as_ref()
+        .is_some_and(|metadata| !metadata.is_file())
+    {
+        // A device or a pipe cannot be renamed over.
+        return fs::write(path, contents);
+    }
+    // Write through a symbolic link, not over it.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let _no_signal_until_done = cleanup::pending();
+    let mut file = tempfile::Builder::new()
+        .prefix(".wavefit-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(path.parent().unwrap_or(&path))?;
+    if let Some(metadata) = existing {
+        file.as_file().set_permissions(metadata.permissions())?;
+    }
+    file.as_file_mut().write_all(contents)?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(())
+}
+
+/// A directory for one job's intermediate files.
+pub struct WorkDirectory(tempfile::TempDir);
+
+impl WorkDirectory {
+    /// Unless kept, it is emptied on drop, so that a long run's files do not pile up.
+    pub fn new(keep: bool) -> Result<WorkDirectory> {
+        let parent = cleanup::run_directory()?;
+        cleanup::pending().keep |= keep;
+        let directory = tempfile::Builder::new()
+            .prefix("")
+            .disable_cleanup(keep)
+            .tempdir_in(&parent);
+        directory
+            .map(WorkDirectory)
+            .with_context(|| format!("cannot write to {}", parent.display()))
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+}

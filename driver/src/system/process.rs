@@ -1,0 +1,157 @@
+//! Runs a child process under a time limit, and outlives its crash.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+use std::{iter, thread};
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::{cleanup, files};
+
+pub struct Output {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ToolError {
+    #[error("{tool} failed:\n{}", excerpt(stderr))]
+    Failed { tool: String, stderr: String },
+    #[error("{tool} crashed ({signal}):\n{}", excerpt(stderr))]
+    Crashed {
+        tool: String,
+        signal: &'static str,
+        stderr: String,
+    },
+    #[error("{tool} timed out after {} s and was stopped; --timeout sets the limit", limit.as_secs())]
+    TimedOut { tool: String, limit: Duration },
+}
+
+impl ToolError {
+    pub fn is_crash(error: &anyhow::Error) -> bool {
+        matches!(error.downcast_ref(), Some(ToolError::Crashed { .. }))
+    }
+}
+
+/// Runs a command that must succeed. Its own failure is a `ToolError`.
+pub fn run(command: &mut Command, limit: Duration) -> Result<Output> {
+    let program = Path::new(command.get_program()).to_owned();
+    let tool = program
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    let directory = cleanup::run_directory()?;
+    // Files, unlike pipes, never block a child that has much to say.
+    let capture = || {
+        tempfile::tempfile_in(&directory)
+            .with_context(|| format!("cannot write to {}", directory.display()))
+    };
+    let (stdout, stderr) = (capture()?, capture()?);
+    command
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .env("TMPDIR", &directory)
+        .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+        // So that stopping clang also stops what clang started.
+        .process_group(0);
+    let status =
+        wait(command, limit).with_context(|| format!("cannot run {}", program.display()))?;
+    let Some(status) = status else {
+        return Err(ToolError::TimedOut { tool, limit }.into());
+    };
+    let stderr = contents(stderr)?;
+    if let Some(signal) = status.signal() {
+        let signal = signal_hook::low_level::signal_name(signal).unwrap_or("killed");
+        return Err(ToolError::Crashed {
+            tool,
+            signal,
+            stderr,
+        }
+        .into());
+    }
+    if !status.success() {
+        let stderr = if stderr.trim().is_empty() {
+            status.to_string()
+        } else {
+            stderr
+        };
+        return Err(ToolError::Failed { tool, stderr }.into());
+    }
+    Ok(Output {
+        stdout: contents(stdout)?,
+        stderr,
+    })
+}
+
+/// The child's status, or `None` if it had to be stopped.
+fn wait(command: &mut Command, limit: Duration) -> std::io::Result<Option<ExitStatus>> {
+    let mut pending = cleanup::pending();
+    let mut child = command.spawn()?;
+    let pid = Pid::from_child(&child);
+    pending.children.push(pid);
+    drop(pending);
+
+    let start = Instant::now();
+    loop {
+        thread::sleep(
+            (start.elapsed() / 16).clamp(Duration::from_millis(1), Duration::from_millis(50)),
+        );
+        let mut pending = cleanup::pending();
+        let status = child.try_wait()?;
+        if status.is_none() {
+            if start.elapsed() < limit {
+                continue;
+            }
+            kill_process_group(pid, Signal::KILL)?;
+            child.wait()?;
+        }
+        pending.children.retain(|&other| other != pid);
+        return Ok(status);
+    }
+}
+
+fn contents(mut file: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(files::text(&bytes).into_owned())
+}
+
+/// The start of a tool's complaint, without its backtrace, indented.
+fn excerpt(stderr: &str) -> String {
+    let noise = ["PLEASE submit", "Stack dump", "0.\tProgram arguments"];
+    let lines = stderr
+        .lines()
+        .take_while(|line| !line.starts_with("Stack dump without"))
+        .filter(|line| !noise.iter().any(|start| line.starts_with(start)))
+        // These name an intermediate file, which differs from run to run.
+        .filter(|line| !line.contains(" on module "))
+        .take(30)
+        .map(|line| format!("  {}", line.chars().take(300).collect::<String>()));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The command as a line that a shell can run.
+pub fn shell_line(command: &Command) -> String {
+    let words = iter::once(command.get_program()).chain(command.get_args());
+    let words: Vec<String> = words
+        .map(|word| shell_word(&word.to_string_lossy()))
+        .collect();
+    words.join(" ")
+}
+
+pub fn shell_word(word: &str) -> String {
+    // shlex would also quote `-mcpu=gfx942`, which is safe as an argument and easier to read bare.
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_=,./:+".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        return word.to_owned();
+    }
+    shlex::try_quote(word).map_or_else(|_| word.escape_debug().to_string(), Into::into)
+}

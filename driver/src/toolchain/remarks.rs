@@ -1,0 +1,119 @@
+//! Turns the YAML remarks of `wavefit-report` into findings, and gives them to their kernels.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use crate::isa::assembly::Assembly;
+use crate::model::{Finding, Kernel, Location, Severity};
+use crate::yaml;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Remark {
+    pass: String,
+    name: String,
+    function: String,
+    debug_loc: Option<Location>,
+    #[serde(default)]
+    args: Vec<Argument>,
+}
+
+/// One key and its text, and perhaps a location.
+type Argument = BTreeMap<String, Value>;
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Value {
+    Text(String),
+    Number(i64),
+    Other(serde::de::IgnoredAny),
+}
+
+pub fn findings(text: &str) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    // Each document starts with its kind as a tag: `--- !Missed`.
+    for document in format!("\n{text}").split("\n--- !").skip(1) {
+        let (kind, body) = document.split_once('\n').unwrap_or_default();
+        let remark: Remark = yaml::parse(body).context("cannot read the plugin's remarks")?;
+        if remark.pass == "wavefit-report" {
+            findings.push(finding(kind, remark));
+        }
+    }
+    Ok(findings)
+}
+
+fn finding(kind: &str, remark: Remark) -> Finding {
+    let arguments: Vec<(&str, String)> = (remark.args.iter().flatten())
+        .filter_map(|(key, value)| match value {
+            Value::Text(text) => Some((key.as_str(), text.clone())),
+            Value::Number(number) => Some((key.as_str(), number.to_string())),
+            Value::Other(_) => None,
+        })
+        .collect();
+    let argument = |wanted: &str| {
+        arguments
+            .iter()
+            .find(|(key, _)| *key == wanted)
+            .map(|(_, value)| value.clone())
+    };
+    Finding {
+        severity: if kind == "Failure" {
+            Severity::Warning
+        } else {
+            Severity::Note
+        },
+        message: arguments.iter().map(|(_, value)| value.as_str()).collect(),
+        variable: argument("Variable"),
+        bytes: argument("Bytes").and_then(|bytes| bytes.parse().ok()),
+        index: argument("Index"),
+        outcome: argument("Outcome"),
+        reason: argument("Reason"),
+        kind: remark.name,
+        function: remark.function,
+        location: remark.debug_loc,
+    }
+}
+
+/// Gives each kernel the findings in itself and in all it calls. Returns those that none took.
+pub fn distribute(
+    findings: &[Finding],
+    assembly: &Assembly,
+    kernels: &mut [Kernel],
+) -> Vec<Finding> {
+    let references: HashMap<&str, BTreeSet<&str>> = (assembly.functions.iter())
+        .map(|function| (function.name, function.references().collect()))
+        .collect();
+    let mut by_function: HashMap<&str, Vec<&Finding>> = HashMap::new();
+    for finding in findings {
+        by_function
+            .entry(&finding.function)
+            .or_default()
+            .push(finding);
+    }
+    let mut reached = BTreeSet::new();
+    for Kernel { name, findings, .. } in kernels {
+        let mut seen = BTreeSet::new();
+        let mut waiting = vec![name.as_str()];
+        while let Some(function) = waiting.pop() {
+            if seen.insert(function) {
+                findings.extend(
+                    by_function
+                        .get(function)
+                        .into_iter()
+                        .flatten()
+                        .copied()
+                        .cloned(),
+                );
+                waiting.extend(references.get(function).into_iter().flatten());
+            }
+        }
+        reached.append(&mut seen);
+    }
+    findings
+        .iter()
+        .filter(|finding| !reached.contains(finding.function.as_str()))
+        .cloned()
+        .collect()
+}
