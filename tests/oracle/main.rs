@@ -27,9 +27,22 @@ const QUICK: Range<u64> = 0..14 * BATCH;
 
 /// Every rewrite of the passes, as `pass/name` of its remark.
 const REWRITES: &[(Family, &str)] = &[
-    (Family::Private, "wavefit-promote/"),
-    (Family::Private, "wavefit-index/"),
-    (Family::Flat, "wavefit-inbounds/"),
+    (Family::Private, "wavefit-promote/Promoted"),
+    (Family::Private, "wavefit-promote/PointerChoice"),
+    (Family::Private, "wavefit-promote/PrivateOrMemory"),
+    (Family::Private, "wavefit-promote/Fill"),
+    (Family::Private, "wavefit-promote/Copy"),
+    (Family::Private, "wavefit-promote/RuntimeLength"),
+    (Family::Private, "wavefit-promote/ShiftedBytes"),
+    (Family::Private, "wavefit-promote/PointerArithmetic"),
+    (Family::Private, "wavefit-index/Conditions"),
+    (Family::Private, "wavefit-index/SelectTree"),
+    (Family::Private, "wavefit-index/CompareChain"),
+    (Family::Private, "wavefit-index/PackedWords"),
+    (Family::Private, "wavefit-index/Split"),
+    (Family::Flat, "wavefit-inbounds/KnownObject"),
+    (Family::Flat, "wavefit-inbounds/BothAccessed"),
+    (Family::Flat, "wavefit-inbounds/Rebased"),
 ];
 
 #[test]
@@ -84,9 +97,18 @@ fn check(family: Family) {
         report.aside.len() as u64 * 50 <= count,
         "over 2% of the programs went unchecked"
     );
+    for fired in report.rewrites.keys() {
+        let listed = REWRITES.iter().any(|(_, rewrite)| rewrite == fired);
+        assert!(
+            listed,
+            "add {fired} to REWRITES, so that the oracle notices if it stops firing"
+        );
+    }
     for (_, rewrite) in REWRITES.iter().filter(|(of, _)| *of == family) {
-        let fired = report.rewrites.keys().any(|name| name.starts_with(rewrite));
-        assert!(fired, "{rewrite} never fired");
+        assert!(
+            report.rewrites.contains_key(*rewrite),
+            "{rewrite} never fired"
+        );
     }
 }
 
