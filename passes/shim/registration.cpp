@@ -97,7 +97,7 @@ struct LateInbounds : FunctionPass {
   void getAnalysisUsage(AnalysisUsage &Usage) const override { Usage.setPreservesCFG(); }
 
   bool runOnFunction(Function &F) override {
-    bool Changed = runPass("wavefit-inbounds<flat-only>", F, Analyses);
+    bool Changed = runPass("wavefit-inbounds<late>", F, Analyses);
     Analyses.clear();
     return Changed;
   }

@@ -74,5 +74,10 @@ bool wavefit_source_variable(Value *V, SourceVariable *Out) {
 }
 
 // The caller frees the result with LLVMDisposeMessage.
-char *wavefit_demangle(Text Symbol) { return strdup(demangle(Symbol.ref()).c_str()); }
+char *wavefit_demangle(Text Symbol) {
+  std::string Name;
+  if (!nonMicrosoftDemangle(Symbol.ref(), Name, /*CanHaveLeadingDot=*/true, /*ParseParams=*/false))
+    Name = Symbol.ref();
+  return strdup(Name.c_str());
+}
 }

@@ -29,7 +29,7 @@ fn run(Request { pass, options }: &Request, function: &Function) -> bool {
             demoted | promoted | split | options.gate.bind_late(function)
         }
         Pass::Index => index::run(function, index::Scope::All),
-        Pass::Inbounds => inbounds::run(function, options.flat_only),
+        Pass::Inbounds => inbounds::run(function, options.late),
         Pass::Report => {
             report::vector_offsets(function);
             report::memory(function, options);

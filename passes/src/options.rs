@@ -18,7 +18,7 @@ const PASSES: [(&str, Pass, &[&str]); 6] = [
     ("wavefit-gate", Pass::Gate, &["max-elements"]),
     ("wavefit-promote", Pass::Promote, &["max-elements"]),
     ("wavefit-index", Pass::Index, &[]),
-    ("wavefit-inbounds", Pass::Inbounds, &["flat-only"]),
+    ("wavefit-inbounds", Pass::Inbounds, &["late"]),
     ("wavefit-report", Pass::Report, &["max-elements", "deny"]),
 ];
 
@@ -26,7 +26,8 @@ const PASSES: [(&str, Pass, &[&str]); 6] = [
 pub struct Options {
     pub gate: Gate,
     pub deny: bool,
-    pub flat_only: bool,
+    /// Whether instruction selection comes next.
+    pub late: bool,
 }
 
 pub struct Request {
@@ -68,7 +69,7 @@ impl Options {
     fn set(&mut self, parameter: &str) -> Result<(), String> {
         match parameter {
             "deny" => self.deny = true,
-            "flat-only" => self.flat_only = true,
+            "late" => self.late = true,
             _ => {
                 let count = parameter
                     .strip_prefix("max-elements=")

@@ -56,7 +56,7 @@ pub fn memory(function: &Function, options: &Options) {
             };
             (object.describe(Remark::new(severity, PASS, name)))
                 .text(format!(
-                    " in '{}' stays in scratch memory: ",
+                    " in '{}' stays in memory: ",
                     function.value().demangled_name()
                 ))
                 .field("Reason", &declined.reason)

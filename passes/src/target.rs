@@ -3,10 +3,14 @@
 use crate::llvm::Function;
 
 pub const FLAT: u32 = 0;
+pub const LDS: u32 = 3;
 pub const PRIVATE: u32 = 5;
 
 /// The widest register class. A run-time index into a longer vector goes through the stack.
 pub const WIDEST_VECTOR_BITS: i64 = 32 * 32;
+
+/// One wave of 64 on each of a compute unit's four SIMDs.
+const THREADS_PER_WAVE_STEP: i64 = 256;
 
 /// Pointers to buffers have no integer form.
 pub fn is_non_integral(address_space: u32) -> bool {
@@ -38,38 +42,48 @@ pub fn max_flat_offset(function: &Function) -> i64 {
     }
 }
 
+/// One of the numbers in an attribute such as `"amdgpu-waves-per-eu"="2,4"`.
+fn number_in(function: &Function, attribute: &str, position: usize) -> Option<i64> {
+    let number: u32 = function
+        .attribute(attribute)?
+        .split(',')
+        .nth(position)?
+        .trim()
+        .parse()
+        .ok()?;
+    Some(number.max(1).into())
+}
+
+/// The largest work group that the launch bounds allow.
+pub fn max_threads(function: &Function) -> i64 {
+    number_in(function, "amdgpu-flat-work-group-size", 1).unwrap_or(1024)
+}
+
 /// The VGPRs that a lane may use, given the function's launch bounds and the occupancy it asks for.
 pub fn vgpr_limit(function: &Function) -> i64 {
-    const SIMDS_PER_WORK_GROUP: u64 = 4;
-    const ADDRESSABLE: u64 = 256;
+    const ADDRESSABLE: i64 = 256;
     let processor = processor(function);
+    let is_rdna = generation(&processor) >= 10;
     let has_agpr_pool = ["gfx90a", "gfx94", "gfx95", "gfx9-4"]
         .iter()
         .any(|p| processor.starts_with(p));
-    // Per 64 lanes. A wave of 32 has twice the registers, and a work group twice the waves.
-    let pool = if has_agpr_pool || generation(&processor) >= 10 {
-        512
-    } else {
-        256
-    };
+    // Counted in waves of 64. A wave of 32 has twice the registers, and a work group twice the waves.
+    let pool = if has_agpr_pool || is_rdna { 512 } else { 256 };
+    let wanted = number_in(function, "amdgpu-waves-per-eu", 0).unwrap_or(1);
+    let wanted = if is_rdna { (wanted + 1) / 2 } else { wanted };
+    let needed = (max_threads(function) + THREADS_PER_WAVE_STEP - 1) / THREADS_PER_WAVE_STEP;
+    (pool / needed.max(wanted)).min(ADDRESSABLE)
+}
 
-    let number = |attribute: &str, position: usize| {
-        function
-            .attribute(attribute)?
-            .split(',')
-            .nth(position)?
-            .trim()
-            .parse::<u64>()
-            .ok()
+/// An estimate of the LDS that a kernel which uses `used` bytes can take before it loses occupancy.
+pub fn spare_lds(function: &Function, used: i64) -> i64 {
+    const MAX_WAVES: i64 = 8;
+    let total = if processor(function) == "gfx950" {
+        160 << 10
+    } else {
+        64 << 10
     };
-    let threads = number("amdgpu-flat-work-group-size", 1).unwrap_or(1024);
-    let mut waves_wanted = number("amdgpu-waves-per-eu", 0).unwrap_or(1);
-    if generation(&processor) >= 10 {
-        waves_wanted = waves_wanted.div_ceil(2);
-    }
-    let waves = threads
-        .div_ceil(64 * SIMDS_PER_WORK_GROUP)
-        .max(waves_wanted)
-        .max(1);
-    (pool / waves).min(ADDRESSABLE) as i64
+    let groups =
+        (MAX_WAVES * THREADS_PER_WAVE_STEP / max_threads(function)).min(total / used.max(1));
+    total / groups.max(1) - used
 }

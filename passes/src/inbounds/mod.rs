@@ -25,12 +25,13 @@ use evidence::Evidence;
 
 const PASS: &CStr = c"wavefit-inbounds";
 
-pub fn run(function: &Function, flat_only: bool) -> bool {
+/// `late` is the run inside the code generator, where only flat accesses still gain.
+pub fn run(function: &Function, late: bool) -> bool {
     let is_wanted = |pointer: Value| {
         pointer
             .ty()
             .address_space()
-            .is_some_and(|space| !flat_only || space == FLAT)
+            .is_some_and(|space| !late || space == FLAT)
     };
     let is_unmarked = |gep: Value| {
         matches!(
@@ -75,7 +76,7 @@ pub fn run(function: &Function, flat_only: bool) -> bool {
                 "its base and its result are both accessed",
             );
         }
-        if proven.is_empty() && !rebase::run(function, &evidence) {
+        if proven.is_empty() && !rebase::run(function, &evidence, late) {
             return changed;
         }
         function.forget_analyses();

@@ -5,6 +5,7 @@ use inkwell::context::ContextRef;
 use inkwell::types::AsTypeRef;
 use inkwell::values::FunctionValue;
 
+use llvm_sys::LLVMCallConv;
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
 use llvm_sys::target::*;
@@ -35,6 +36,10 @@ impl Function {
 
     pub fn value(&self) -> Value {
         self.value
+    }
+
+    pub fn is_kernel(&self) -> bool {
+        self.function.get_call_conventions() == LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32
     }
 
     pub fn attribute(&self, key: &str) -> Option<String> {

@@ -59,6 +59,7 @@ unsafe extern "C" {
     pub fn wavefit_reverse_post_order(host: Host, out: *mut Block) -> usize;
     pub fn wavefit_loop_header(host: Host, block: Block, outer: bool) -> Block;
     pub fn wavefit_always_continues(instruction: Value) -> bool;
+    pub fn wavefit_only_computes(instruction: Value) -> bool;
     pub fn wavefit_may_be_undef(value: Value) -> bool;
     pub fn wavefit_dereferenceable_bytes(host: Host, pointer: Value) -> u64;
     pub fn wavefit_index_bits(host: Host, pointer: LLVMTypeRef) -> u32;
@@ -70,6 +71,7 @@ unsafe extern "C" {
     pub fn wavefit_split_if(on: Value, before: Value) -> Value;
     pub fn wavefit_split_loop(count: Value, before: Value, counter: *mut Value) -> Value;
     pub fn wavefit_move_before(instruction: Value, before: Value);
+
     pub fn wavefit_erase_if_dead(value: Value);
     pub fn wavefit_forget_variable(alloca: Value);
 

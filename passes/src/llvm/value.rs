@@ -106,7 +106,7 @@ impl Value {
         ffi!(LLVMGetNumOperands(self.0)) as u32
     }
 
-    /// The operands of an instruction.
+    /// The operands of an instruction or constant expression.
     pub fn operands(self) -> impl Iterator<Item = Value> {
         (0..self.operand_count()).map(move |position| self.operand(position))
     }
@@ -132,6 +132,21 @@ impl Value {
     /// Whether the next instruction or block is certain to run after this instruction.
     pub fn always_continues(self) -> bool {
         ffi!(shim::wavefit_always_continues(self.0))
+    }
+
+    /// Whether the instruction's result depends on its operands alone, so that it can be moved.
+    pub fn only_computes(self) -> bool {
+        ffi!(shim::wavefit_only_computes(self.0))
+    }
+
+    /// The type of a global variable's contents.
+    pub fn global_type(self) -> Option<Type> {
+        Value::new(ffi!(LLVMIsAGlobalVariable(self.0)))
+            .map(|_| Type(ffi!(LLVMGlobalGetValueType(self.0))))
+    }
+
+    pub fn is_constant_expression(self) -> bool {
+        !ffi!(LLVMIsAConstantExpr(self.0)).is_null()
     }
 
     pub fn set_operand(self, position: u32, value: Value) {

@@ -25,6 +25,7 @@ mod outside;
 mod pack;
 mod plan;
 mod pointers;
+mod pressure;
 mod rewrite;
 mod uses;
 mod words;
