@@ -2,6 +2,7 @@
 //! `command`, `render`, `input`, `gate`, `toolchain`, `isa`, then `model`, `system` and `yaml`.
 
 mod command;
+mod gate;
 mod input;
 mod isa;
 mod model;

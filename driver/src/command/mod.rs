@@ -1,6 +1,9 @@
 //! The command line: one file for each subcommand.
 
+mod check;
 mod compile;
+mod diff;
+mod judging;
 mod options;
 mod report;
 mod selection;
@@ -39,6 +42,10 @@ enum Command {
     Compile(compile::Arguments),
     /// Show each kernel's registers, scratch, occupancy and instruction counts
     Report(report::Arguments),
+    /// Fail if a kernel is worse than in a committed baseline
+    Check(check::Arguments),
+    /// Compare two builds, kernel by kernel
+    Diff(diff::Arguments),
     /// Print the path of the LLVM plugin, for opt, llc and clang
     #[command(
         after_help = "Example:\n  opt -load-pass-plugin=$(wavefit plugin-path) -passes=wavefit -mcpu=gfx942 -S in.ll"
@@ -79,6 +86,8 @@ impl CommandLine {
         let output = match &self.command {
             Some(Command::Compile(arguments)) => return compile::run(arguments),
             Some(Command::Report(arguments)) => return report::run(arguments),
+            Some(Command::Check(arguments)) => return check::run(arguments),
+            Some(Command::Diff(arguments)) => return diff::run(arguments),
             Some(Command::PluginPath) => {
                 [plugin::path()?.as_os_str().as_encoded_bytes(), b"\n"].concat()
             }

@@ -52,8 +52,11 @@ pub struct PassOptions {
 #[derive(Args)]
 pub struct MeasureOptions {
     /// Compile for these GPUs, and read only their code [default: what each input names, else gfx942,gfx950]
-    #[arg(short, long = "target", value_name = "TARGET", value_delimiter = ',')]
+    #[arg(short, long = "target", value_name = "TARGET", value_delimiter = ',', help_heading = None)]
     pub targets: Vec<Target>,
+    /// Do not count the instructions of code objects, which is quicker
+    #[arg(long, help_heading = None)]
+    resources_only: bool,
     #[command(flatten)]
     pub passes: PassOptions,
     #[command(flatten)]
@@ -99,6 +102,7 @@ impl MeasureOptions {
                 compiler,
                 targets: &targets,
                 sides,
+                count_instructions: !self.resources_only,
             },
         );
         for failure in &report.errors {

@@ -21,18 +21,26 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Drops the kernels that `--kernel` does not ask for. It is an error if that leaves none at all.
-    pub fn filter<const N: usize>(&self, mut lists: [&mut Vec<Kernel>; N]) -> Result<()> {
+    pub fn is_everything(&self) -> bool {
+        self.kernels.is_empty()
+    }
+
+    pub fn matcher(&self) -> impl Fn(&Kernel) -> bool + use<> {
         let patterns: Vec<WildMatch> = self
             .kernels
             .iter()
             .map(|pattern| WildMatch::new(pattern))
             .collect();
-        if patterns.is_empty() {
+        move |kernel| patterns.is_empty() || patterns.iter().any(|pattern| kernel.matches(pattern))
+    }
+
+    /// Drops the kernels that `--kernel` does not ask for. It is an error if that leaves none at all.
+    pub fn filter<const N: usize>(&self, mut lists: [&mut Vec<Kernel>; N]) -> Result<()> {
+        if self.is_everything() {
             return Ok(());
         }
         for kernels in &mut lists {
-            kernels.retain(|kernel| patterns.iter().any(|pattern| kernel.matches(pattern)));
+            kernels.retain(self.matcher());
         }
         ensure!(
             lists.iter().any(|kernels| !kernels.is_empty()),

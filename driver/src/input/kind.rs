@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use crate::isa::binary;
 use crate::system::files;
 use crate::toolchain::{Language, Module};
 
@@ -32,14 +33,7 @@ pub fn head(path: &Path) -> io::Result<Vec<u8>> {
 impl Kind {
     /// The kind of a file that clearly is an input, or that its name says ought to be one.
     pub fn of(path: &Path, head: &[u8]) -> Option<Kind> {
-        let binary: [&[u8]; 5] = [
-            b"\x7fELF",
-            b"!<arch>\n",
-            b"!<thin>\n",
-            b"__CLANG_OFFLOAD_BUNDLE__",
-            b"CCOB",
-        ];
-        if binary.iter().any(|magic| head.starts_with(magic)) {
+        if binary::is_binary(head) {
             return Some(Kind::Binary);
         }
         if Module::is_bitcode(head) {

@@ -1,22 +1,25 @@
 //! Measures every input, in parallel. One that fails is recorded, and the rest go on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
+use super::forms::Covered;
+use super::triton::{self, Companion};
 use super::{Input, Kind, Program, discover};
-use crate::isa::Launch;
+use crate::gate::baseline;
+use crate::isa::Reading;
 use crate::isa::assembly::Assembly;
-use crate::model::{Failure, Report, Target};
+use crate::isa::binary::{self, NotLinked};
+use crate::model::{Failure, Kernel, Report, Target};
 use crate::system::{console, files};
 use crate::toolchain::{Build, Compiler, NotForAmdGpu};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sides {
     Stock,
-    #[expect(dead_code, reason = "for `check`")]
     WithPasses,
     Both,
 }
@@ -26,20 +29,12 @@ pub struct Request<'a> {
     /// What to compile for, and what to keep of compiled code. Empty leaves it to each input.
     pub targets: &'a [Target],
     pub sides: Sides,
+    pub count_instructions: bool,
 }
 
 pub fn measure(paths: &[PathBuf], request: &Request) -> Report {
     let (inputs, errors) = discover(paths);
-    let progress = console::progress("measuring", inputs.len());
-    let parts: Vec<Report> = (inputs.par_iter())
-        .map(|input| {
-            let part = measure_one(input, request).unwrap_or_else(|error| failed(input, &error));
-            progress.inc(1);
-            part
-        })
-        .collect();
-    drop(progress);
-
+    let parts = measure_each_kernel_once(&inputs, request);
     let mut report = Report {
         errors,
         ..Report::default()
@@ -67,6 +62,45 @@ pub fn measure(paths: &[PathBuf], request: &Request) -> Report {
             .extend(nothing_found(&report, paths, request.targets));
     }
     report
+}
+
+/// A report for each input.
+fn measure_each_kernel_once(inputs: &[Input], request: &Request) -> Vec<Report> {
+    let progress = console::progress("measuring", inputs.len());
+    let mut parts: Vec<Report> = inputs.iter().map(|_| Report::default()).collect();
+    let measure_where = |parts: &mut [Report], wanted: &(dyn Fn(&Input) -> bool + Sync)| {
+        // One input a task: their sizes differ too much to share them out in advance.
+        let pairs = inputs.par_iter().zip(parts).with_max_len(1);
+        pairs
+            .filter(|(input, _)| wanted(input))
+            .for_each(|(input, part)| {
+                *part = measure_one(input, request).unwrap_or_else(|error| failed(input, &error));
+                progress.inc(1);
+            });
+    };
+    let needs_compiling = |input: &Input| matches!(input.kind, Kind::Source(_) | Kind::Ir);
+    measure_where(&mut parts, &|input| !needs_compiling(input));
+    let covered = Covered::new(inputs, &parts);
+    measure_where(&mut parts, &|input| {
+        needs_compiling(input) && !covered.program(input)
+    });
+
+    let covered = Covered::new(inputs, &parts);
+    let is_fresh = |input: &&Input| input.kind != Kind::Saved;
+    let fresh: HashSet<&str> = inputs
+        .iter()
+        .filter(is_fresh)
+        .map(|input| input.name.as_str())
+        .collect();
+    for (input, part) in inputs.iter().zip(&mut parts) {
+        // A report saved in a directory does not repeat the files beside it.
+        let is_repeat = |kernel: &Kernel| {
+            input.discovered && input.kind == Kind::Saved && fresh.contains(kernel.file.as_str())
+        };
+        part.kernels
+            .retain(|kernel| !covered.kernel(input, kernel) && !is_repeat(kernel));
+    }
+    parts
 }
 
 /// Measuring nothing must not look like measuring no fault.
@@ -97,29 +131,25 @@ fn failed(input: &Input, error: &anyhow::Error) -> Report {
 }
 
 fn measure_one(input: &Input, request: &Request) -> Result<Report> {
-    let mut report = match input.kind {
-        Kind::Source(_) | Kind::Ir => compile(input, request)?,
-        Kind::Assembly => {
-            let bytes = input.bytes()?;
-            let text = files::text(&bytes);
-            let assembly = Assembly::parse(&text)?;
-            let toolchain = assembly
-                .producers
-                .iter()
-                .map(|&producer| producer.to_owned())
-                .collect();
-            Report {
-                kernels: assembly.kernels(Launch::default())?,
-                toolchain,
-                ..Report::default()
-            }
+    let measured = match input.kind {
+        Kind::Source(_) | Kind::Ir => compile(input, request),
+        Kind::Assembly | Kind::Binary => read_compiled(input, request),
+        Kind::Saved => return read_saved(input),
+    };
+    let mut report = match measured {
+        // A build directory is full of such files.
+        Err(error)
+            if input.discovered && (error.is::<NotForAmdGpu>() || error.is::<NotLinked>()) =>
+        {
+            Report::default()
         }
-        Kind::Binary | Kind::Saved => bail!("wavefit cannot read this kind of file yet"),
+        measured => measured?,
     };
     let mut copies = HashMap::new();
     for kernel in &mut report.kernels {
-        kernel.file.clone_from(&input.name);
+        kernel.file.insert_str(0, &input.name);
         let key = (
+            kernel.file.clone(),
             kernel.name.clone(),
             kernel.target.clone(),
             kernel.variant.clone(),
@@ -135,13 +165,57 @@ fn measure_one(input: &Input, request: &Request) -> Result<Report> {
     Ok(report)
 }
 
-fn compile(input: &Input, request: &Request) -> Result<Report> {
-    let program = match Program::load(request.compiler, input) {
-        Err(error) if input.discovered && error.is::<NotForAmdGpu>() => {
-            return Ok(Report::default());
+fn read_compiled(input: &Input, request: &Request) -> Result<Report> {
+    let bytes = input.bytes()?;
+    let Companion { launch, variant } = triton::companion(&input.path)?;
+    let mut report = if input.kind == Kind::Binary {
+        binary::read(
+            &bytes,
+            Reading {
+                launch,
+                count_instructions: request.count_instructions,
+            },
+        )?
+    } else {
+        let text = files::text(&bytes);
+        let assembly = Assembly::parse(&text)?;
+        let kernels = assembly.kernels(launch)?;
+        // Assembly ends with its metadata, even where it has no kernel.
+        ensure!(
+            assembly.has_metadata(),
+            "the assembly has no `.amdgpu_metadata`: is it cut short, or not for an AMD GPU?"
+        );
+        let toolchain = assembly
+            .producers
+            .iter()
+            .map(|&producer| producer.to_owned())
+            .collect();
+        Report {
+            kernels,
+            toolchain,
+            ..Report::default()
         }
-        program => program?,
     };
+    if let Some(variant) = variant {
+        report
+            .kernels
+            .iter_mut()
+            .for_each(|kernel| kernel.add_to_variant(&variant));
+    }
+    Ok(report)
+}
+
+fn read_saved(input: &Input) -> Result<Report> {
+    let bytes = input.bytes()?;
+    let text = files::text(&bytes);
+    if input.discovered && !baseline::is_report(&text) {
+        return Ok(Report::default());
+    }
+    baseline::parse(&text)
+}
+
+fn compile(input: &Input, request: &Request) -> Result<Report> {
+    let program = Program::load(request.compiler, input)?;
     let parts: Vec<Result<Report>> = (program.targets(request.targets).par_iter())
         .map(|target| {
             compile_for(
@@ -177,12 +251,6 @@ fn compile_for(input: &Input, build: &Build, sides: Sides) -> Result<Report> {
             report
         }
     };
-    if !build.target.features.is_empty() {
-        let features = build.target.features.join(":");
-        report
-            .kernels
-            .iter_mut()
-            .for_each(|kernel| kernel.add_to_variant(&features));
-    }
+    report.add_features_to_variants(&build.target);
     Ok(report)
 }

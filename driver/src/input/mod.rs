@@ -1,9 +1,11 @@
 //! From the paths on a command line to measured kernels.
 
 mod discover;
+mod forms;
 mod kind;
 mod measure;
 mod program;
+mod triton;
 
 use std::borrow::Cow;
 use std::io;

@@ -136,6 +136,10 @@ impl<'a> Assembly<'a> {
         Ok(kernels)
     }
 
+    pub fn has_metadata(&self) -> bool {
+        !self.metadata.is_empty()
+    }
+
     pub fn functions_by_name(&self) -> HashMap<&'a str, &Function<'a>> {
         self.functions
             .iter()

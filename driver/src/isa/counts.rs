@@ -34,7 +34,8 @@ impl Operation {
         let direction = if starts(&["load", "read"]) {
             Some(Direction::Load)
         } else {
-            starts(&["store", "write"]).then_some(Direction::Store)
+            // An exchange is an atomic, whichever way a generation spells it.
+            (starts(&["store", "write"]) && !starts(&["storexchg"])).then_some(Direction::Store)
         };
         let operation = match family {
             "scratch" => direction.map(Operation::Scratch),

@@ -36,7 +36,7 @@ pub struct Entry {
     #[serde(rename = ".group_segment_fixed_size")]
     lds_bytes: Option<u32>,
     #[serde(rename = ".wavefront_size")]
-    wave_size: Option<u32>,
+    pub wave_size: Option<u32>,
     #[serde(rename = ".max_flat_workgroup_size")]
     max_workgroup_size: Option<u32>,
     #[serde(rename = ".reqd_workgroup_size")]
@@ -63,6 +63,12 @@ pub struct Launch {
 impl Metadata {
     pub fn from_yaml(text: &str) -> Result<Metadata> {
         yaml::parse(text).context("cannot read `.amdgpu_metadata`")
+    }
+
+    pub fn from_message_pack(bytes: &[u8]) -> Result<Metadata> {
+        let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
+        deserializer.set_max_depth(32);
+        Metadata::deserialize(&mut deserializer).context("cannot read the metadata note")
     }
 
     pub fn target(&self) -> Option<Target> {

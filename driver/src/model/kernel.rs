@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Figures, Finding};
+use super::{Figures, Finding, Target};
 
 /// The version of every JSON document that wavefit writes.
 pub const SCHEMA: u32 = 1;
@@ -132,6 +132,15 @@ impl Report {
         self.kernels.append(&mut other.kernels);
         self.other_findings.append(&mut other.other_findings);
         self.errors.append(&mut other.errors);
+    }
+
+    pub fn add_features_to_variants(&mut self, target: &Target) {
+        for kernel in &mut self.kernels {
+            target
+                .features
+                .iter()
+                .for_each(|feature| kernel.add_to_variant(feature));
+        }
     }
 
     /// Sets each kernel's `stock` from the stock build of the same module for the same target.

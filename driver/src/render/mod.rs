@@ -1,7 +1,9 @@
 //! Turns results into text. Pure functions: commands decide where the text goes.
 
+pub mod comparison;
 pub mod csv;
 pub mod json;
+pub mod junit;
 mod markdown;
 pub mod page;
 pub mod report;

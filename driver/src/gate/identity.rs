@@ -1,0 +1,117 @@
+//! Which old kernel is which new one.
+//!
+//! A name and a target decide, where each side has one such kernel. Among several, the variant must
+//! agree, and the longest common end of the paths wins. So no directory above the files, and no
+//! cache hash, is part of a kernel's identity.
+
+use std::collections::BTreeMap;
+
+use crate::model::Kernel;
+
+pub type Pair<'a> = (Option<&'a Kernel>, Option<&'a Kernel>);
+
+/// A path's parts, with `*` for each cache hash in its directories.
+pub fn portable_path(file: &str) -> Vec<String> {
+    let mut parts: Vec<String> = file
+        .split('/')
+        .filter(|part| !["", "."].contains(part))
+        .map(str::to_owned)
+        .collect();
+    for directory in parts.iter_mut().rev().skip(1) {
+        *directory = without_hashes(directory);
+    }
+    parts
+}
+
+fn without_hashes(directory: &str) -> String {
+    // Triton 3.1 wrote its SHA-256 in base64, which has 43 characters and includes `-` and `_`.
+    let has = |class: fn(&u8) -> bool| directory.bytes().any(|byte| class(&byte));
+    if directory.len() == 43 && has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase) {
+        return "*".into();
+    }
+    let separator = |c: char| !c.is_ascii_alphanumeric();
+    let words = directory.split_inclusive(separator).map(|piece| {
+        let word = piece.trim_end_matches(separator);
+        let is_hash =
+            word.len() >= 32 || (word.len() >= 16 && word.chars().all(|c| c.is_ascii_hexdigit()));
+        if is_hash {
+            format!("*{}", &piece[word.len()..])
+        } else {
+            piece.to_owned()
+        }
+    });
+    words.collect()
+}
+
+/// Every kernel of both lists appears in exactly one pair.
+pub fn pair<'a>(old: &'a [Kernel], new: &'a [Kernel]) -> Vec<Pair<'a>> {
+    let sides = [old, new].map(|kernels| kernels.iter().collect());
+    let mut pairs = Vec::new();
+    for namesakes in group(sides, |kernel| (&kernel.name, &kernel.target)) {
+        if namesakes.iter().all(|side| side.len() == 1) {
+            pairs.push((Some(namesakes[0][0]), Some(namesakes[1][0])));
+            continue;
+        }
+        for alike in group(namesakes, |kernel| &kernel.variant) {
+            pair_by_path(alike, &mut pairs);
+        }
+    }
+    pairs
+}
+
+/// The old kernels and the new.
+type Sides<'a> = [Vec<&'a Kernel>; 2];
+
+fn pair_by_path<'a>(mut sides: Sides<'a>, pairs: &mut Vec<Pair<'a>>) {
+    let depths = sides.each_ref().map(|side| {
+        side.iter()
+            .map(|kernel| portable_path(&kernel.file).len())
+            .max()
+    });
+    for depth in (0..=depths[0].min(depths[1]).unwrap_or(0)).rev() {
+        let path_end = |kernel: &Kernel| {
+            portable_path(&kernel.file)
+                .into_iter()
+                .rev()
+                .take(depth)
+                .collect::<Vec<_>>()
+        };
+        // Where paths cannot tell kernels apart, those that did not change find each other first.
+        sides = pair_within(
+            group(sides, |kernel| (path_end(kernel), &kernel.figures)),
+            pairs,
+        );
+        sides = pair_within(group(sides, path_end), pairs);
+    }
+    pairs.extend(sides[0].iter().map(|&old| (Some(old), None)));
+    pairs.extend(sides[1].iter().map(|&new| (None, Some(new))));
+}
+
+/// Pairs off each group's kernels in the order of their figures. Returns those left over.
+fn pair_within<'a>(groups: Vec<Sides<'a>>, pairs: &mut Vec<Pair<'a>>) -> Sides<'a> {
+    let mut left_over = Sides::default();
+    for mut sides in groups {
+        let paired = sides[0].len().min(sides[1].len());
+        for (side, rest) in sides.iter_mut().zip(&mut left_over) {
+            side.sort_by_key(|&kernel| &kernel.figures);
+            rest.extend(side.drain(paired..));
+        }
+        pairs.extend(
+            sides[0]
+                .iter()
+                .zip(&sides[1])
+                .map(|(&old, &new)| (Some(old), Some(new))),
+        );
+    }
+    left_over
+}
+
+fn group<'a, K: Ord>(sides: Sides<'a>, key: impl Fn(&'a Kernel) -> K) -> Vec<Sides<'a>> {
+    let mut groups: BTreeMap<K, Sides> = BTreeMap::new();
+    for (side, kernels) in sides.into_iter().enumerate() {
+        for kernel in kernels {
+            groups.entry(key(kernel)).or_default()[side].push(kernel);
+        }
+    }
+    groups.into_values().collect()
+}

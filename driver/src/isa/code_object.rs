@@ -1,0 +1,160 @@
+//! An AMDGPU ELF file: its metadata notes, kernel descriptors and code.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Context, Result, ensure};
+use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
+
+use super::encoding::Family;
+use super::machine_code;
+use super::metadata::{Descriptor, Launch, Metadata};
+use crate::model::{Report, Target};
+
+pub type Elf<'a> = ElfFile64<'a, LittleEndian>;
+
+const ELFOSABI_AMDGPU_HSA: u8 = 64;
+const NT_AMDGPU_METADATA: u32 = 32;
+
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub launch: Launch,
+    pub count_instructions: bool,
+}
+
+/// `EF_AMDGPU_MACH` from 0x20 on, for hand-written code whose metadata names no target.
+const PROCESSORS: &str = "600 601 700 701 702 703 704 - 801 802 803 810 900 902 904 906 \
+    908 909 90c 1010 1011 1012 1030 1031 1032 1033 602 705 805 1035 1034 90a \
+    940 1100 1013 1150 1103 1036 1101 1102 1200 1250 1151 941 942 - 1201 950 \
+    - 9-generic 10-1-generic 10-3-generic 11-generic 1152 - - 1153 12-generic 1251 - - - - 9-4-generic";
+
+pub fn read(elf: &Elf, reading: Reading) -> Result<Report> {
+    let identity = &elf.elf_header().e_ident;
+    ensure!(
+        identity.os_abi.0 == ELFOSABI_AMDGPU_HSA,
+        "the code object is not for the `amdhsa` runtime"
+    );
+    let version = u32::from(identity.abi_version) + 2;
+    ensure!(
+        (4..=6).contains(&version),
+        "the code object is version {version}, and wavefit reads 4 to 6"
+    );
+
+    let symbols = symbols(elf)?;
+    let mut report = Report::default();
+    for metadata in notes(elf)? {
+        let target = metadata.target().or_else(|| target_in_header(elf));
+        let target = target.context("the code object does not name a known target")?;
+        for entry in metadata.kernels() {
+            let name = entry.name();
+            let find = |name: &str| {
+                symbols
+                    .get(name)
+                    .with_context(|| format!("the symbol `{name}` is missing"))
+            };
+            let descriptor = descriptor(find(&format!("{name}.kd"))?, &target, entry.wave_size)
+                .with_context(|| format!("the descriptor of `{name}` is cut short"))?;
+            let mut kernel = entry.kernel(&target, &descriptor, reading.launch)?;
+            let code = find(name)?;
+            kernel.figures.code_bytes = code.len().try_into().ok();
+            let family = Family::of(&target).filter(|_| reading.count_instructions);
+            if let Some(counter) = family.and_then(|family| machine_code::count(code, family)) {
+                counter.finish(&target, &mut kernel.figures);
+            }
+            report.kernels.push(kernel);
+        }
+    }
+    let descriptors = symbols.keys().filter(|name| name.ends_with(".kd")).count();
+    ensure!(
+        report.kernels.len() >= descriptors,
+        "a kernel is missing from the code object's metadata"
+    );
+    report.toolchain.extend(producer(elf));
+    Ok(report)
+}
+
+/// One for each object that was linked in.
+fn notes(elf: &Elf) -> Result<Vec<Metadata>> {
+    let mut found = Vec::new();
+    for section in elf.elf_section_table().iter() {
+        let Some(mut notes) = section.notes(LittleEndian, elf.data())? else {
+            continue;
+        };
+        while let Some(note) = notes.next()? {
+            if note.name() == b"AMDGPU" && note.n_type(LittleEndian).0 == NT_AMDGPU_METADATA {
+                found.push(Metadata::from_message_pack(note.desc())?);
+            }
+        }
+    }
+    ensure!(!found.is_empty(), "the code object has no metadata note");
+    Ok(found)
+}
+
+/// The bytes of each function and kernel descriptor.
+fn symbols<'a>(elf: &Elf<'a>) -> Result<HashMap<&'a str, &'a [u8]>> {
+    let mut placed = BTreeMap::new();
+    for symbol in elf.symbols().chain(elf.dynamic_symbols()) {
+        let (Some(section), Ok(name)) = (symbol.section_index(), symbol.name()) else {
+            continue;
+        };
+        // Hand-written kernels may have no type; their inner labels are local.
+        if symbol.kind() == SymbolKind::Text || symbol.is_global() || name.ends_with(".kd") {
+            placed.insert((section.0, symbol.address(), name), symbol.size());
+        }
+    }
+    let mut symbols = HashMap::new();
+    for (&(index, address, name), &size) in &placed {
+        let section = elf.section_by_index(object::SectionIndex(index))?;
+        let data = section.data()?;
+        let start = address
+            .checked_sub(section.address())
+            .and_then(|offset| data.get(offset as usize..));
+        let bytes = start.and_then(|rest| match size {
+            0 => {
+                let next = placed.range((index, address.checked_add(1)?, "")..).next();
+                let length = next
+                    .filter(|(key, _)| key.0 == index)
+                    .map(|(key, _)| key.1 - address);
+                Some(machine_code::without_trailing_filler(rest.get(
+                    ..length.map_or(rest.len(), |length| length as usize),
+                )?))
+            }
+            _ => rest.get(..size as usize),
+        });
+        symbols.extend(bytes.map(|bytes| (name, bytes)));
+    }
+    Ok(symbols)
+}
+
+fn descriptor(bytes: &[u8], target: &Target, wave_size: Option<u32>) -> Option<Descriptor> {
+    let resources = u32::from_le_bytes(*bytes.get(48..)?.first_chunk()?);
+    let wide_blocks =
+        wave_size == Some(32) || target.processor == "gfx90a" || target.is_cdna3_or_later();
+    Some(Descriptor {
+        allocated_vgpr: Some(((resources & 0x3f) + 1) * if wide_blocks { 8 } else { 4 }),
+        workgroup_processor_mode: resources & (1 << 29) != 0,
+        compiler_occupancy: None,
+    })
+}
+
+fn target_in_header(elf: &Elf) -> Option<Target> {
+    let machine = elf.elf_header().e_flags(LittleEndian).0 as u8;
+    let version = PROCESSORS
+        .split(' ')
+        .nth(machine.checked_sub(0x20)?.into())?;
+    (version != "-").then(|| Target::new(&format!("gfx{version}")))
+}
+
+/// The compilers and the linker, as they signed the file.
+fn producer(elf: &Elf) -> Vec<String> {
+    let comment = elf
+        .section_by_name(".comment")
+        .and_then(|section| section.data().ok());
+    let lines = comment
+        .unwrap_or_default()
+        .split(|&byte| byte == 0)
+        .filter(|line| !line.is_empty());
+    lines
+        .map(|line| String::from_utf8_lossy(line).into_owned())
+        .collect()
+}

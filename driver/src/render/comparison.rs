@@ -1,0 +1,237 @@
+//! `check` and `diff` for people: the totals, then the kernels, worst first.
+
+use std::collections::BTreeSet;
+
+use anstyle::Style;
+
+use super::page::{Align, Page, Span, Table};
+use super::report::incomplete;
+use super::text::{change, change_style, count};
+use crate::gate::{Comparison, Entry, Observation, Outcome, Subject, Verdict};
+use crate::model::Figure;
+use crate::system::console::{BAD, BOLD, CAUTION, DIM, GOOD};
+
+/// Enough to act on, and short enough for a comment on a pull request.
+const DEFAULT_TOP: usize = 40;
+
+pub fn page(comparison: &Comparison, top: Option<usize>) -> Page {
+    let mut page = Page::default();
+    page.line([Span::styled(headline(comparison), BOLD)]);
+    totals(&mut page, comparison);
+
+    let notable: Vec<&Entry> = comparison
+        .entries
+        .iter()
+        .filter(|entry| entry.is_notable())
+        .collect();
+    let (listed, rest) = notable.split_at(top.unwrap_or(DEFAULT_TOP).min(notable.len()));
+    page.gap();
+    for entry in listed {
+        list(&mut page, entry);
+    }
+    if !rest.is_empty() {
+        let failing = rest
+            .iter()
+            .filter(|entry| entry.verdict() == Verdict::Fail)
+            .count();
+        page.line([format!(
+            "And {} more, {failing} of them failing; --top lists more.",
+            rest.len()
+        )
+        .into()]);
+    }
+
+    page.gap();
+    for sentence in &comparison.stale {
+        page.line([
+            verdict_label(comparison.stale_verdict, "note:"),
+            format!(" {sentence}").into(),
+        ]);
+    }
+    for note in notes(comparison) {
+        page.line([note.into()]);
+    }
+    let errors = comparison.old.errors.iter().chain(&comparison.new.errors);
+    incomplete(&mut page, errors.map(|failure| failure.file.as_str()));
+    page
+}
+
+pub fn headline(comparison: &Comparison) -> String {
+    let parts = Outcome::ALL.iter().filter_map(|&outcome| {
+        let number = comparison.count(outcome);
+        let always = matches!(outcome, Outcome::Hurt | Outcome::Helped);
+        (always || number > 0).then(|| format!("{number} {}", word(outcome)))
+    });
+    format!(
+        "{}: {}.",
+        count(comparison.entries.len(), "kernel"),
+        parts.collect::<Vec<_>>().join(", ")
+    )
+}
+
+fn word(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Hurt => "hurt",
+        Outcome::Missing => "missing",
+        Outcome::New => "new",
+        Outcome::Helped => "helped",
+        Outcome::Changed => "changed",
+        Outcome::Unchanged => "unchanged",
+    }
+}
+
+fn totals(page: &mut Page, comparison: &Comparison) {
+    let changed = comparison
+        .totals()
+        .into_iter()
+        .filter(|total| total.helped + total.hurt > 0);
+    let rows: Vec<Vec<Span>> = changed
+        .map(|total| {
+            let share = match total.old {
+                0 => String::new(),
+                old => format!("{:+.1}%", (total.new as f64 / old as f64 - 1.0) * 100.0),
+            };
+            let share = Span::styled(
+                share,
+                change_style(total.figure, Some(total.old), Some(total.new)),
+            );
+            let [old, new] = [total.old, total.new].map(|sum| sum.to_string().into());
+            let [helped, hurt] = [total.helped, total.hurt].map(|number| number.to_string().into());
+            vec![total.figure.key().into(), old, new, share, helped, hurt]
+        })
+        .collect();
+    if !rows.is_empty() {
+        let mut columns = vec![("total", Align::Left)];
+        columns.extend(
+            ["before", "after", "change", "helped", "hurt"].map(|title| (title, Align::Right)),
+        );
+        page.gap();
+        page.table(Table { columns, rows });
+    }
+}
+
+fn list(page: &mut Page, entry: &Entry) {
+    let kernel = entry.kernel;
+    page.line([
+        verdict_label(entry.verdict(), word(entry.outcome)),
+        " ".into(),
+        Span::name(kernel.title()),
+        format!(" on {}, in ", kernel.target).into(),
+        Span::name(&kernel.file),
+    ]);
+    for observation in &entry.observations {
+        let style = match (observation.verdict, observation.subject) {
+            (Verdict::Fail, _) => BAD,
+            (_, Subject::Improvement) => GOOD,
+            _ => Style::new(),
+        };
+        page.item([Span::styled(describe(entry, observation), style)]);
+    }
+    let is_observed = |figure| {
+        entry
+            .observations
+            .iter()
+            .any(|observation| observation.figure == Some(figure))
+    };
+    let others: Vec<String> = (Figure::ALL.iter().copied())
+        .filter(|&figure| entry.loss(figure) != 0 && !is_observed(figure))
+        .map(|figure| figure_change(entry, figure))
+        .collect();
+    if !others.is_empty() {
+        page.item([Span::styled(others.join(", "), DIM)]);
+    }
+}
+
+fn verdict_label(verdict: Verdict, passing: &str) -> Span {
+    match verdict {
+        Verdict::Fail => Span::styled("FAIL", BAD),
+        Verdict::Warn => Span::styled("warn", CAUTION),
+        Verdict::Pass => Span::styled(passing, BOLD),
+    }
+}
+
+fn figure_change(entry: &Entry, figure: Figure) -> String {
+    let (old, new) = entry.values(figure);
+    format!(
+        "{} {}",
+        figure.key(),
+        change(figure, if entry.old.is_some() { old } else { new }, new)
+    )
+}
+
+/// One observation, as a phrase.
+pub fn describe(entry: &Entry, observation: &Observation) -> String {
+    let figure = observation
+        .figure
+        .map(|figure| figure_change(entry, figure))
+        .unwrap_or_default();
+    let text = match observation.subject {
+        Subject::Regression => format!("{figure}: worse"),
+        Subject::Improvement => format!("{figure}: better"),
+        Subject::OverBudget { limit } => format!("{figure}: the budget is at most {limit}"),
+        Subject::UnderBudget { limit } => format!("{figure}: the budget is at least {limit}"),
+        Subject::Unmeasured
+            if observation.figure == Some(Figure::ScratchBytes)
+                && entry.kernel.figures.dynamic_stack == Some(true) =>
+        {
+            format!("{figure}: unmeasured, since the stack is dynamic")
+        }
+        Subject::Unmeasured => format!("{figure}: unmeasured"),
+        Subject::Missing => "missing: it was there before".into(),
+        Subject::New => {
+            let figures = [
+                Figure::ScratchBytes,
+                Figure::Occupancy,
+                Figure::Vgpr,
+                Figure::LdsBytes,
+            ];
+            format!(
+                "new: {}",
+                figures
+                    .map(|figure| figure_change(entry, figure))
+                    .join(", ")
+            )
+        }
+    };
+    match observation.waived {
+        Some(reason) => format!("{text} (waived: {reason})"),
+        None => text,
+    }
+}
+
+/// What a reader should know about the comparison as a whole, each as a sentence.
+pub fn notes(comparison: &Comparison) -> Vec<String> {
+    let mut notes = Vec::new();
+    let (old, new) = (&comparison.old.toolchain, &comparison.new.toolchain);
+    if old != new && !comparison.old.kernels.is_empty() {
+        let only = |side: &BTreeSet<String>, other| {
+            let names: Vec<&str> = side.difference(other).map(String::as_str).collect();
+            if names.is_empty() {
+                "(nothing else named)".to_owned()
+            } else {
+                names.join("; ")
+            }
+        };
+        notes.push(format!(
+            "The toolchain changed: {} → {}.",
+            only(old, new),
+            only(new, old)
+        ));
+    }
+    for (figure, &kernels) in &comparison.never_measured {
+        notes.push(format!(
+            "Not checked: {} is unknown on both sides for {}.",
+            figure.key(),
+            count(kernels, "kernel")
+        ));
+    }
+    let is_dynamic = |entry: &&Entry| entry.values(Figure::DynamicStack) == (Some(1), Some(1));
+    let dynamic = comparison.entries.iter().filter(is_dynamic).count();
+    if dynamic > 0 {
+        notes.push(format!(
+            "scratch_bytes is only a lower bound for {} with a dynamic stack.",
+            count(dynamic, "kernel")
+        ));
+    }
+    notes
+}
