@@ -106,10 +106,7 @@ fn compile(arguments: &Arguments, form: &Form) -> Result<Option<Vec<u8>>> {
     if arguments.passes.denies(&side.report) {
         return Ok(None);
     }
-    let warnings = side
-        .report
-        .warnings()
-        .map(|finding| format!("in {}: {finding}", finding.function));
+    let warnings = side.report.warnings().map(ToString::to_string);
     for warning in warnings.collect::<BTreeSet<_>>() {
         console::warning(printable(&warning));
     }

@@ -1,5 +1,6 @@
 //! Options that several commands share.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use clap::Args;
 
 use crate::input::{self, Request, Sides};
 use crate::model::{Report, Target};
+use crate::render::text::printable;
 use crate::system::console;
 use crate::toolchain::{Compiler, Settings};
 
@@ -115,12 +117,10 @@ impl MeasureOptions {
 impl PassOptions {
     /// Whether `--deny` fails this report. Says so if it does.
     pub fn denies(&self, report: &Report) -> bool {
-        let mut denied = Vec::new();
-        for finding in report.warnings().filter(|_| self.deny) {
-            if !denied.contains(&finding) {
-                console::error(format_args!("denied: in {}: {finding}", finding.function));
-                denied.push(finding);
-            }
+        let warnings = report.warnings().filter(|_| self.deny);
+        let denied: BTreeSet<String> = warnings.map(ToString::to_string).collect();
+        for finding in &denied {
+            console::error(format_args!("denied: {}", printable(finding)));
         }
         !denied.is_empty()
     }

@@ -41,12 +41,7 @@ pub fn page(report: &Report, by_file: bool) -> Page {
         // Each target repeats the findings of the others, as a rule.
         let mut shown = HashSet::new();
         for kernel in kernels {
-            findings(
-                &mut page,
-                &kernel.readable_name(),
-                &kernel.findings,
-                &mut shown,
-            );
+            findings(&mut page, Some(kernel), &kernel.findings, &mut shown);
         }
     }
     let mut shown = HashSet::new();
@@ -54,7 +49,7 @@ pub fn page(report: &Report, by_file: bool) -> Page {
         .other_findings
         .chunk_by(|a, b| a.function == b.function)
     {
-        findings(&mut page, &group[0].function, group, &mut shown);
+        findings(&mut page, None, group, &mut shown);
     }
     page.gap();
     totals(&mut page, report);
@@ -119,33 +114,32 @@ pub fn limit(kernel: &Kernel) -> String {
 
 fn findings(
     page: &mut Page,
-    owner: &str,
+    owner: Option<&Kernel>,
     findings: &[Finding],
-    shown: &mut HashSet<(String, String)>,
+    shown: &mut HashSet<String>,
 ) {
+    let text = |finding: &Finding| match owner {
+        Some(kernel) if kernel.name != finding.function => {
+            format!("{finding} (called by {})", kernel.readable_name())
+        }
+        _ => finding.to_string(),
+    };
     let new = findings
         .iter()
-        .filter(|finding| shown.insert((owner.to_owned(), finding.to_string())));
+        .filter(|finding| shown.insert(text(finding)));
     let (warnings, notes): (Vec<_>, Vec<_>) = new.partition(|finding| finding.is_warning());
-    let mut item = |label: Span, text: String| {
-        page.item([
-            label,
-            " ".into(),
-            Span::name(owner),
-            format!(": {text}").into(),
-        ]);
-    };
+    let mut item = |label: Span, text: String| page.item([label, format!(" {text}").into()]);
     for warning in warnings {
-        item(Span::styled("warning:", CAUTION), warning.to_string());
+        item(Span::styled("warning:", CAUTION), text(warning));
     }
     for note in notes.iter().take(NOTES_PER_FUNCTION) {
-        item(Span::styled("note:", DIM), note.to_string());
+        item(Span::styled("note:", DIM), text(note));
     }
     if notes.len() > NOTES_PER_FUNCTION {
         let rest = notes.len() - NOTES_PER_FUNCTION;
         item(
             Span::styled("note:", DIM),
-            format!("and {rest} more; --format json lists them all"),
+            format!("and {rest} more there; --format json lists them all"),
         );
     }
 }

@@ -113,6 +113,8 @@ pub fn distribute(
     }
     findings
         .iter()
+        // clang keeps an uncalled copy of each OpenCL kernel, which would repeat its findings.
+        .filter(|finding| !finding.function.starts_with("__clang_ocl_kern_imp_"))
         .filter(|finding| !reached.contains(finding.function.as_str()))
         .cloned()
         .collect()

@@ -1,0 +1,9 @@
+// Stock LLVM keeps this array in registers, but compares the index with every element in turn.
+// wavefit packs the bytes and picks one with a tree of selects.
+kernel void palette(global const uchar *palettes, global const uint *pixels, global uint *out) {
+  uint lane = __builtin_amdgcn_workitem_id_x();
+  uchar colours[32];
+#pragma unroll
+  for (int k = 0; k < 32; k++) colours[k] = palettes[lane * 32 + k];
+  out[lane] = colours[pixels[lane] & 31];
+}
