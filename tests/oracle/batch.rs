@@ -208,12 +208,18 @@ impl Checker<'_> {
     /// Stock LLVM is not exact about poison, and may produce instructions that the oracle lacks.
     fn stock_agrees(&self, program: &Program, before: &Module, expected: &[Outcome]) -> Result<()> {
         compare(before, program, expected).context("after stock opt -O2")?;
-        if let Stage::Late = self.treatment.stage {
-            let module = self.prepare(&module_of(std::slice::from_ref(program)))?;
-            let late = self.stock.late_ir(&module)?.text;
-            compare(&Module::new(&late), program, expected).context("in stock llc")?;
-        }
-        Ok(())
+        let module = self.prepare(&module_of(std::slice::from_ref(program)))?;
+        let (stock, what) = match self.treatment.stage {
+            Stage::Late => (self.stock.late_ir(&module)?, "in stock llc"),
+            // The whole pipeline cleans up with instcombine, which turns a short memcpy into an
+            // integer load and so spreads one byte's poison.
+            Stage::Opt(pipeline) if !pipeline.starts_with("wavefit-") => {
+                let cleaned = self.stock.opt("instcombine<no-verify-fixpoint>", &module)?;
+                (cleaned, "after stock instcombine")
+            }
+            Stage::Opt(_) => return Ok(()),
+        };
+        compare(&Module::new(&stock.text), program, expected).context(what)
     }
 
     /// What stock llc compiles must still compile, with the machine verifier on.

@@ -76,6 +76,11 @@ impl Tools<'_> {
         fs::write(&input, module)?;
         if let Some(Plugin { path, planted_bug }) = self.plugin {
             tool.arg("-load-pass-plugin").arg(path);
+            // Overwriting freed memory makes any use of an erased instruction a crash.
+            tool.env(
+                "GLIBC_TUNABLES",
+                "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165",
+            );
             tool.envs(planted_bug.map(|bug| ("WAVEFIT_PLANTED_BUG", bug)));
         }
         tool.arg(format!("-mcpu={}", self.target)).args(arguments);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::tokens::Tokens;
 use super::{
@@ -242,7 +242,8 @@ impl<'a> Parser<'a> {
             if self.tokens.accept("align") {
                 align = self.tokens.number()?;
             } else {
-                self.tokens.keyword()?;
+                let attribute = self.tokens.keyword()?;
+                ensure!(attribute != ",", "the oracle cannot read an operand");
             }
         }
         let source = self.source(&ty)?;
@@ -299,8 +300,10 @@ impl<'a> Parser<'a> {
 }
 
 fn is_constant_opcode(token: &str) -> bool {
-    matches!(
-        token,
-        "getelementptr" | "addrspacecast" | "ptrtoint" | "inttoptr"
-    ) || matches!(token, "bitcast" | "trunc" | "add" | "sub" | "xor")
+    matches!(token, "getelementptr" | "add" | "sub" | "xor")
+        || matches!(
+            token,
+            "addrspacecast" | "ptrtoint" | "inttoptr" | "bitcast" | "trunc"
+        )
+        || matches!(token, "extractelement" | "insertelement" | "shufflevector")
 }
