@@ -3,6 +3,7 @@
 mod check;
 mod compile;
 mod diff;
+mod frame;
 mod judging;
 mod options;
 mod report;
@@ -46,6 +47,8 @@ enum Command {
     Check(check::Arguments),
     /// Compare two builds, kernel by kernel
     Diff(diff::Arguments),
+    /// Show each function's stack frame, and check the accesses to it
+    Frame(frame::Arguments),
     /// Print the path of the LLVM plugin, for opt, llc and clang
     #[command(
         after_help = "Example:\n  opt -load-pass-plugin=$(wavefit plugin-path) -passes=wavefit -mcpu=gfx942 -S in.ll"
@@ -88,6 +91,7 @@ impl CommandLine {
             Some(Command::Report(arguments)) => return report::run(arguments),
             Some(Command::Check(arguments)) => return check::run(arguments),
             Some(Command::Diff(arguments)) => return diff::run(arguments),
+            Some(Command::Frame(arguments)) => return frame::run(arguments),
             Some(Command::PluginPath) => {
                 [plugin::path()?.as_os_str().as_encoded_bytes(), b"\n"].concat()
             }

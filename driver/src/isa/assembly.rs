@@ -15,6 +15,10 @@ pub struct Assembly<'a> {
     pub functions: Vec<Function<'a>>,
     /// Kernel descriptors by kernel name.
     descriptors: HashMap<&'a str, Descriptor>,
+    /// The lines of each kernel's `.amdhsa_kernel` block.
+    directives: HashMap<&'a str, Vec<&'a str>>,
+    /// What `.set` gives each symbol.
+    symbols: HashMap<&'a str, &'a str>,
     metadata: Vec<Metadata>,
 }
 
@@ -26,7 +30,7 @@ pub struct Function<'a> {
 }
 
 pub enum Statement<'a> {
-    Label(#[allow(dead_code, reason = "only some readers follow branches")] &'a str),
+    Label(&'a str),
     Instruction(Instruction<'a>),
 }
 
@@ -34,6 +38,9 @@ pub struct Instruction<'a> {
     pub mnemonic: &'a str,
     /// All that stands between the mnemonic and the comment.
     pub arguments: &'a str,
+    pub comment: &'a str,
+    /// Counted from 1.
+    pub line: usize,
 }
 
 impl<'a> Assembly<'a> {
@@ -43,12 +50,14 @@ impl<'a> Assembly<'a> {
             producers: Vec::new(),
             functions: Vec::new(),
             descriptors: HashMap::new(),
+            directives: HashMap::new(),
+            symbols: HashMap::new(),
             metadata: Vec::new(),
         };
         let mut in_body = false;
         let mut announced = BTreeSet::new();
-        let mut lines = text.lines();
-        while let Some(line) = lines.next() {
+        let mut lines = text.lines().zip(1..);
+        while let Some((line, number)) = lines.next() {
             let (mut code, comment) = split_comment(line);
             if let Some((label, rest)) = split_label(code) {
                 code = rest;
@@ -73,11 +82,18 @@ impl<'a> Assembly<'a> {
                     announced.extend(arguments.rsplit_once(',').map(|(name, _)| unquote(name)));
                 }
                 (".size", Some(function)) if arguments.contains(function.name) => in_body = false,
+                (".set", _) => {
+                    let definition = arguments.split_once(", ");
+                    assembly
+                        .symbols
+                        .extend(definition.map(|(name, value)| (unquote(name), value)));
+                }
                 (".amdhsa_kernel", _) => {
                     let block = block(&mut lines, ".end_amdhsa_kernel")?;
                     assembly
                         .descriptors
                         .insert(unquote(arguments), descriptor(&block));
+                    assembly.directives.insert(unquote(arguments), block);
                 }
                 (".amdgpu_metadata", _) => {
                     let yaml = block(&mut lines, ".end_amdgpu_metadata")?.join("\n");
@@ -93,6 +109,8 @@ impl<'a> Assembly<'a> {
                     function.body.push(Statement::Instruction(Instruction {
                         mnemonic,
                         arguments,
+                        comment,
+                        line: number,
                     }));
                 }
                 _ => {}
@@ -140,6 +158,21 @@ impl<'a> Assembly<'a> {
         !self.metadata.is_empty()
     }
 
+    pub fn is_kernel(&self, name: &str) -> bool {
+        self.descriptors.contains_key(name)
+    }
+
+    /// The value of a directive in a kernel's descriptor.
+    pub fn directive(&self, kernel: &str, name: &str) -> Option<&'a str> {
+        directive(self.directives.get(kernel)?, name)
+    }
+
+    /// The expression that llc gives a function's resource, such as `private_seg_size`.
+    pub fn resource(&self, function: &str, name: &str) -> Option<&'a str> {
+        let symbol = |prefix| self.symbols.get(&*format!("{prefix}{function}.{name}"));
+        symbol("").or_else(|| symbol(".L")).copied()
+    }
+
     pub fn functions_by_name(&self) -> HashMap<&'a str, &Function<'a>> {
         self.functions
             .iter()
@@ -181,6 +214,10 @@ impl<'a> Instruction<'a> {
         operands.filter(|operand| !operand.is_empty())
     }
 
+    pub fn text(&self) -> String {
+        format!("{} {}", self.mnemonic, self.arguments)
+    }
+
     /// The value of a modifier such as `offset:16`.
     pub fn modifier(&self, name: &str) -> Option<&'a str> {
         let mut words = self.arguments.split_whitespace();
@@ -189,9 +226,12 @@ impl<'a> Instruction<'a> {
 }
 
 /// The lines up to the directive that ends a block.
-fn block<'a>(lines: &mut impl Iterator<Item = &'a str>, end: &str) -> Result<Vec<&'a str>> {
+fn block<'a>(
+    lines: &mut impl Iterator<Item = (&'a str, usize)>,
+    end: &str,
+) -> Result<Vec<&'a str>> {
     let mut block = Vec::new();
-    for line in lines {
+    for (line, _) in lines {
         if line.trim_start().starts_with(end) {
             return Ok(block);
         }
@@ -200,10 +240,16 @@ fn block<'a>(lines: &mut impl Iterator<Item = &'a str>, end: &str) -> Result<Vec
     bail!("`{end}` is missing: is the file cut short?")
 }
 
+fn directive<'a>(lines: &[&'a str], wanted: &str) -> Option<&'a str> {
+    let mut fields = lines.iter().map(|line| split_word(split_comment(line).0));
+    fields
+        .find(|(name, _)| *name == wanted)
+        .map(|(_, value)| value)
+}
+
 fn descriptor(lines: &[&str]) -> Descriptor {
-    let number = |directive: &str| {
-        let mut fields = lines.iter().map(|line| split_word(split_comment(line).0));
-        let (_, value) = fields.find(|(name, _)| *name == directive)?;
+    let number = |name: &str| {
+        let value = directive(lines, name)?;
         // With calls the count is `max(<what is used>, 1, <what waves-per-EU reserves>)`.
         value
             .trim_end_matches(')')

@@ -126,6 +126,6 @@ impl Counter {
     }
 }
 
-fn always_uses_flat_scratch(target: &Target) -> bool {
+pub fn always_uses_flat_scratch(target: &Target) -> bool {
     target.is_cdna3_or_later() || target.generation() >= Some(11)
 }

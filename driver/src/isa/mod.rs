@@ -6,6 +6,7 @@ mod bundle;
 mod code_object;
 mod counts;
 mod encoding;
+pub mod frame;
 mod machine_code;
 mod metadata;
 mod occupancy;

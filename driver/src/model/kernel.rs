@@ -84,23 +84,27 @@ impl Failure {
     }
 }
 
+/// A symbol, demangled.
+pub fn readable_name(name: &str) -> String {
+    if let Ok(rust) = rustc_demangle::try_demangle(name) {
+        return format!("{rust:#}");
+    }
+    let options = cpp_demangle::DemangleOptions::new()
+        .no_params()
+        .no_return_type();
+    // Without the prefix, a C name such as `f` would be read as a type.
+    let symbol = name
+        .starts_with("_Z")
+        .then(|| cpp_demangle::Symbol::new(name));
+    symbol
+        .and_then(|symbol| symbol.ok()?.demangle_with_options(&options).ok())
+        .unwrap_or_else(|| name.to_owned())
+}
+
 impl Kernel {
     /// The symbol as its author wrote it, without parameter types.
     pub fn readable_name(&self) -> String {
-        if let Ok(rust) = rustc_demangle::try_demangle(&self.name) {
-            return format!("{rust:#}");
-        }
-        let options = cpp_demangle::DemangleOptions::new()
-            .no_params()
-            .no_return_type();
-        // Without the prefix, a C name such as `f` would be read as a type.
-        let symbol = self
-            .name
-            .starts_with("_Z")
-            .then(|| cpp_demangle::Symbol::new(&self.name));
-        symbol
-            .and_then(|symbol| symbol.ok()?.demangle_with_options(&options).ok())
-            .unwrap_or_else(|| self.name.clone())
+        readable_name(&self.name)
     }
 
     /// The readable name and the variant.

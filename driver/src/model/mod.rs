@@ -2,10 +2,11 @@
 
 mod figures;
 mod finding;
+pub mod frame;
 mod kernel;
 mod target;
 
 pub use figures::{Figure, Figures};
 pub use finding::{Finding, Location, Severity};
-pub use kernel::{Failure, Kernel, OccupancyLimit, Report, Resource, SCHEMA, Step};
+pub use kernel::{Failure, Kernel, OccupancyLimit, Report, Resource, SCHEMA, Step, readable_name};
 pub use target::Target;

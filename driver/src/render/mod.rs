@@ -2,6 +2,7 @@
 
 pub mod comparison;
 pub mod csv;
+pub mod frame;
 pub mod json;
 pub mod junit;
 mod markdown;

@@ -8,6 +8,7 @@
 //!
 //! Loading the plugin changes `-O2` and llc, so the first step and the stock side never load it.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,9 +20,10 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::clang::{self, Language};
 use super::ir::{self, Module};
-use super::{Llvm, plugin, remarks};
+use super::{Llvm, plugin, remarks, slots};
 use crate::isa::Launch;
 use crate::isa::assembly::{Assembly, Function};
+use crate::model::frame::Slot;
 use crate::model::{Report, Target};
 use crate::system::console;
 use crate::system::files::{self, WorkDirectory};
@@ -318,6 +320,18 @@ impl<'a> Build<'a> {
         self.compiler
             .run(llvm_dis.arg(&side.bitcode).arg("-o").arg(&listing))?;
         Ok(listing)
+    }
+
+    /// The stack slots of each of a side's functions.
+    pub fn stack_slots(&self, side: &Side) -> Result<HashMap<String, Vec<Slot>>> {
+        // Stopping earlier would change the frames: callers learn late which registers callees use.
+        let mir = self.file("frames.mir");
+        let mut llc = self.llc()?;
+        llc.args(&side.plugin_options)
+            .arg("-stop-after=stack-frame-layout");
+        self.compiler
+            .run(llc.arg(&side.bitcode).arg("-o").arg(&mir))?;
+        slots::by_function(&files::read_text(&mir)?)
     }
 
     /// A side as a relocatable object.

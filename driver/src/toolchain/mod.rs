@@ -6,6 +6,7 @@ mod ir;
 mod llvm;
 pub mod plugin;
 mod remarks;
+mod slots;
 
 pub use build::{Build, Compiler, Settings, Side};
 pub use clang::Language;
