@@ -14,6 +14,7 @@
 using namespace llvm;
 
 extern "C" {
+__attribute__((weak, visibility("default"))) void LLVMGetVersion(unsigned *, unsigned *, unsigned *);
 bool wavefit_accepts(Text Pass);
 bool wavefit_run(Text Pass, Text Defaults, Host *H, Function *F);
 }
@@ -115,6 +116,14 @@ void addToCodeGenerator(TargetMachine &TM, PassManagerBase &, TargetPassConfig *
 } // namespace
 
 extern "C" {
+
+// Zero if the host is too old to say, or does not export LLVM.
+unsigned wavefit_host_major() {
+  unsigned Major = 0;
+  if (LLVMGetVersion)
+    LLVMGetVersion(&Major, nullptr, nullptr);
+  return Major;
+}
 
 void wavefit_load() {
   flags();

@@ -73,6 +73,20 @@ bool wavefit_source_variable(Value *V, SourceVariable *Out) {
   return Largest;
 }
 
+// The one array, struct or vector of this size that is in scope at At, if there is just one.
+Text wavefit_variable_in_scope(Instruction *At, uint64_t Bytes) {
+  SmallPtrSet<const DILocalVariable *, 2> Fitting;
+  for (const DILocation *Where = At->getDebugLoc(); Where; Where = Where->getInlinedAt())
+    for (const DIScope *Scope = Where->getScope(); isa_and_nonnull<DILocalScope>(Scope);
+         Scope = Scope->getScope())
+      for (const DINode *Node : Where->getScope()->getSubprogram()->getRetainedNodes())
+        if (auto *Variable = dyn_cast<DILocalVariable>(Node))
+          if (Variable->getScope() == Scope && Variable->getSizeInBits() == 8 * Bytes &&
+              isa_and_nonnull<DICompositeType>(Variable->getType()))
+            Fitting.insert(Variable);
+  return Text::of(Fitting.size() == 1 ? (*Fitting.begin())->getName() : "");
+}
+
 // The caller frees the result with LLVMDisposeMessage.
 char *wavefit_demangle(Text Symbol) {
   std::string Name;

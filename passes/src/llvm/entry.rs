@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use llvm_sys::core::LLVMGetVersion;
+
 use llvm_sys::prelude::LLVMValueRef;
 
 use super::Function;
@@ -25,15 +25,20 @@ pub struct PluginInfo {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
-    let (mut major, mut minor, mut patch) = (0, 0, 0);
-    ffi!(LLVMGetVersion(&mut major, &mut minor, &mut patch));
-    if major.to_string() != LLVM_MAJOR {
-        eprintln!("error: wavefit is built for LLVM {LLVM_MAJOR}, but this is LLVM {major}");
-        std::process::exit(1);
+    let major = ffi!(shim::wavefit_host_major());
+    let fits = major.to_string() == LLVM_MAJOR;
+    if fits {
+        ffi!(shim::wavefit_load());
+    } else {
+        let host = match major {
+            0 => "an older LLVM, or hides its own".to_owned(),
+            _ => format!("LLVM {major}"),
+        };
+        eprintln!("error: the wavefit plugin needs LLVM {LLVM_MAJOR}, but this program has {host}");
     }
-    ffi!(shim::wavefit_load());
     PluginInfo {
-        api_version: PLUGIN_API_VERSION,
+        // No host knows version 0, so each refuses the plugin in its own way.
+ api_version: if fits { PLUGIN_API_VERSION } else { 0 },
         name: c"wavefit".as_ptr(),
         version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
         register: shim::wavefit_register,

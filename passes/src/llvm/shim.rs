@@ -47,6 +47,7 @@ pub struct SourceVariable {
 }
 
 unsafe extern "C" {
+    pub fn wavefit_host_major() -> u32;
     pub fn wavefit_load();
     pub fn wavefit_register(builder: *mut c_void);
     pub fn wavefit_abort(message: Text) -> !;
@@ -86,5 +87,6 @@ unsafe extern "C" {
         count: usize,
     );
     pub fn wavefit_source_variable(value: Value, out: *mut SourceVariable) -> bool;
+    pub fn wavefit_variable_in_scope(at: Value, bytes: u64) -> Text;
     pub fn wavefit_demangle(symbol: Text) -> *mut c_char;
 }

@@ -60,6 +60,12 @@ impl Value {
         })
     }
 
+    /// The name of the one aggregate of this size that is in scope at this instruction.
+    pub fn variable_in_scope(self, bytes: i64) -> Option<String> {
+        let name = ffi!(shim::wavefit_variable_in_scope(self.0, bytes as u64));
+        Some(name.read().into_owned()).filter(|name| !name.is_empty())
+    }
+
     /// An integer constant of at most 64 bits, sign-extended.
     pub fn as_signed(self) -> Option<i64> {
         let is_integer = !ffi!(LLVMIsAConstantInt(self.0)).is_null();

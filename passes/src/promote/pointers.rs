@@ -1,6 +1,6 @@
 //! Where each pointer of a family can point.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::declined::{Declined, Reason};
@@ -62,11 +62,11 @@ impl Pointers {
             let offset = pointers.follow(function, pointer)?;
             if offset.anchor == pointer && !pointers.anchors.contains_key(&pointer) {
                 pointers.anchors.insert(pointer, Anchor::default());
-                merges.push((pointer, 0));
+                merges.push(pointer);
             }
             pointers.offsets.insert(pointer, offset);
         }
-        while pointers.grow(function, order, &mut merges) {}
+        pointers.settle(function, order, &merges);
         Ok(pointers)
     }
 
@@ -89,38 +89,37 @@ impl Pointers {
         })
     }
 
-    /// One sweep towards the fixed point. Returns whether any anchor grew.
-    fn grow(&mut self, function: &Function, order: &Order, merges: &mut [(Value, u32)]) -> bool {
-        let mut grew = false;
-        for (pointer, growths) in merges {
-            let mut anchor = self.anchors[pointer].clone();
-            let sources = match pointer.op() {
-                Op::Phi => (pointer.incoming().into_iter())
-                    .map(|(source, from)| (source, from.terminator()))
-                    .filter(|&(_, at)| order.position(at).is_some())
-                    .collect(),
-                Op::Gep { .. } => vec![(*pointer, *pointer)],
-                _ => (family::sources(*pointer).into_iter().flatten())
-                    .map(|source| (source, *pointer))
-                    .collect(),
-            };
-            for (source, at) in sources {
-                let sum = self.long_sums.get(pointer).or(self.offset(source));
-                match sum {
-                    Some(sum) => self.absorb(function, &mut anchor, sum, at),
-                    None => anchor.mixed |= !source.is_undefined(),
+    /// Grows the merges' anchors until each covers all of its sources.
+    fn settle(&mut self, function: &Function, order: &Order, merges: &[Value]) {
+        let mut sources: Vec<Vec<(Offset, Value)>> = vec![Vec::new(); merges.len()];
+        let mut dependents: HashMap<Value, Vec<usize>> = HashMap::new();
+        for (position, merge) in merges.iter().enumerate() {
+            for (source, at) in inputs(order, *merge) {
+                if let Some(offset) = self.long_sums.get(merge).or(self.offset(source)) {
+                    dependents.entry(offset.anchor).or_default().push(position);
+                    sources[position].push((offset.clone(), at));
+                } else if !source.is_undefined() {
+                    self.anchors.entry(*merge).or_default().mixed = true;
                 }
-            }
-            if anchor != self.anchors[pointer] {
-                *growths += 1;
-                if *growths > PATIENCE {
-                    anchor.offsets = anchor.offsets.map(|offsets| self.widen(offsets));
-                }
-                self.anchors.insert(*pointer, anchor);
-                grew = true;
             }
         }
-        grew
+        let mut growths = vec![0; merges.len()];
+        let mut pending: BTreeSet<_> = (0..merges.len()).collect();
+        while let Some(position) = pending.pop_first() {
+            let merge = merges[position];
+            let mut anchor = self.anchors[&merge].clone();
+            for (source, at) in &sources[position] {
+                self.absorb(function, &mut anchor, source, *at);
+            }
+            if anchor != self.anchors[&merge] {
+                growths[position] += 1;
+                if growths[position] > PATIENCE {
+                    anchor.offsets = anchor.offsets.map(|offsets| self.widen(offsets));
+                }
+                self.anchors.insert(merge, anchor);
+                pending.extend(dependents.get(&merge).into_iter().flatten());
+            }
+        }
     }
 
     fn absorb(&self, function: &Function, anchor: &mut Anchor, source: &Offset, at: Value) {
@@ -198,6 +197,17 @@ impl Pointers {
     /// Whether it can only point into the family.
     pub fn is_private(&self, pointer: Value) -> bool {
         self.offset(pointer).is_some() && !self.is_mixed(pointer)
+    }
+}
+
+/// The pointers that flow into an anchor, each with the instruction at which it does.
+fn inputs(order: &Order, merge: Value) -> Vec<(Value, Value)> {
+    match merge.op() {
+        Op::Phi => (merge.incoming().into_iter())
+            .map(|(source, from)| (source, from.terminator()))
+            .filter(|&(_, at)| order.position(at).is_some())
+            .collect(),
+        _ => (family::sources(merge).into_iter().flatten()).map(|source| (source, merge)).collect(),
     }
 }
 
