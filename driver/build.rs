@@ -1,9 +1,13 @@
 //! Builds the plugin, so that the executable can carry it: `cargo install` installs no libraries,
 //! and stable Cargo cannot depend on another package's shared object.
 
-use std::env;
 use std::path::PathBuf;
 use std::process::{Command, exit};
+use std::{env, fs};
+
+use object::elf::{STB_WEAK, Sym64};
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSection, ObjectSymbol};
 
 fn main() {
     println!("cargo::rerun-if-changed=../passes");
@@ -29,6 +33,28 @@ fn main() {
     if !status.success() {
         exit(1);
     }
-    let plugin = target_dir.join(target).join("release/libwavefit.so");
+    let built = target_dir.join(target).join("release/libwavefit.so");
+    let mut library = fs::read(built).expect("Cargo has built the plugin");
+    weaken_llvm_symbols(&mut library).expect("the plugin is a 64-bit ELF library");
+    let plugin = target_dir.join("libwavefit.so");
+    fs::write(&plugin, library).expect("OUT_DIR is writable");
     println!("cargo::rustc-env=WAVEFIT_BUILT_PLUGIN={}", plugin.display());
+}
+
+/// Lets the plugin load into any version of LLVM, far enough to say that it is the wrong one.
+/// The host would otherwise stop at a mangled symbol that it lacks. No linker flag does this.
+fn weaken_llvm_symbols(library: &mut [u8]) -> Option<()> {
+    let file = ElfFile64::<Endianness>::parse(&*library).ok()?;
+    let (table, _) = file.section_by_name(".dynsym")?.file_range()?;
+    let is_llvm = |name: &str| name.starts_with("LLVM") || name.contains("4llvm");
+    let imported: Vec<_> = (file.dynamic_symbols())
+        .filter(|symbol| symbol.is_undefined() && symbol.name().is_ok_and(is_llvm))
+        .map(|symbol| symbol.index().0)
+        .collect();
+    for index in imported {
+        let entry = &mut library[table as usize + index * size_of::<Sym64<Endianness>>()..];
+        let (symbol, _) = object::from_bytes_mut::<Sym64<Endianness>>(entry).ok()?;
+        symbol.set_st_info(STB_WEAK, symbol.st_type());
+    }
+    Some(())
 }

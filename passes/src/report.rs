@@ -19,7 +19,8 @@ pub fn vector_offsets(function: &Function) {
     }
     for site in Site::all(function) {
         let bytes = function.store_size(site.vector.ty());
-        let name = variable_in(site.vector, bytes).or_else(|| site.instruction.variable_in_scope(bytes));
+        let name =
+            variable_in(site.vector, bytes).or_else(|| site.instruction.variable_in_scope(bytes));
         let describe = |remark: Remark| remark.variable(name.as_deref(), "a vector", Some(bytes));
         note_offset(
             function,

@@ -3,7 +3,6 @@
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-
 use llvm_sys::prelude::LLVMValueRef;
 
 use super::Function;
@@ -38,7 +37,7 @@ pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
     }
     PluginInfo {
         // No host knows version 0, so each refuses the plugin in its own way.
- api_version: if fits { PLUGIN_API_VERSION } else { 0 },
+        api_version: if fits { PLUGIN_API_VERSION } else { 0 },
         name: c"wavefit".as_ptr(),
         version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
         register: shim::wavefit_register,

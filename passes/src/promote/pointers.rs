@@ -207,7 +207,9 @@ fn inputs(order: &Order, merge: Value) -> Vec<(Value, Value)> {
             .map(|(source, from)| (source, from.terminator()))
             .filter(|&(_, at)| order.position(at).is_some())
             .collect(),
-        _ => (family::sources(merge).into_iter().flatten()).map(|source| (source, merge)).collect(),
+        _ => (family::sources(merge).into_iter().flatten())
+            .map(|source| (source, merge))
+            .collect(),
     }
 }
 

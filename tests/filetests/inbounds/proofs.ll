@@ -1,0 +1,98 @@
+; RUN: %opt -passes=wavefit-inbounds -pass-remarks=wavefit -pass-remarks-missed=wavefit %s 2>%t | FileCheck %s
+; RUN: FileCheck %s --check-prefix=REMARK < %t
+target triple = "amdgcn-amd-amdhsa"
+
+declare void @may_not_return()
+
+; REMARK: marked a GEP inbounds: its offset is bounded inside an object of known size
+; CHECK-LABEL: @known_object(
+; CHECK: %inside = getelementptr inbounds
+; CHECK: %may_pass_end = getelementptr i32
+; CHECK: %leaves_and_returns = getelementptr [4 x i32]
+define void @known_object(ptr dereferenceable(64) %p, i64 %n, ptr %out) {
+  %small = and i64 %n, 15
+  %large = and i64 %n, 31
+  %inside = getelementptr i32, ptr %p, i64 %small
+  %may_pass_end = getelementptr i32, ptr %p, i64 %large
+  %leaves_and_returns = getelementptr [4 x i32], ptr %p, i64 5, i64 -8
+  ret void
+}
+
+; REMARK: marked a GEP inbounds: its base and its result are both accessed
+; CHECK-LABEL: @base_follows_on_every_path(
+; CHECK: %q = getelementptr inbounds
+define void @base_follows_on_every_path(ptr %p, i1 %c) {
+  %q = getelementptr i8, ptr %p, i64 8
+  %old = atomicrmw add ptr %q, i32 1 monotonic
+  br i1 %c, label %left, label %join
+left:
+  br label %join
+join:
+  store i32 0, ptr %p
+  ret void
+}
+
+; REMARK: flat offset 8 is not folded: neither its base nor a lower address is certain to be accessed
+; CHECK-LABEL: @base_may_not_follow(
+; CHECK-NOT: inbounds
+define void @base_may_not_follow(ptr %p) {
+  %q = getelementptr i8, ptr %p, i64 8
+  store i32 1, ptr %q
+  call void @may_not_return()
+  store i32 0, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: @no_evidence(
+; CHECK-NOT: inbounds
+define void @no_evidence(ptr %p, i64 %n) {
+  store volatile i32 0, ptr %p
+  store {} zeroinitializer, ptr %p
+  call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 %n, i1 false)
+  call void @llvm.prefetch.p0(ptr %p, i32 0, i32 0, i32 1)
+  %q = getelementptr i8, ptr %p, i64 8
+  store i32 1, ptr %q
+  ret void
+}
+
+; The next access to %p is in the next iteration, where %p is another pointer.
+; CHECK-LABEL: @next_iteration(
+; CHECK-NOT: inbounds
+define void @next_iteration(ptr %list) {
+entry:
+  br label %loop
+loop:
+  %p = load volatile ptr, ptr %list
+  %skip = load volatile i1, ptr %list
+  br i1 %skip, label %offset, label %base
+base:
+  store i32 0, ptr %p
+  br label %loop
+offset:
+  %q = getelementptr i8, ptr %p, i64 8
+  store i32 1, ptr %q
+  br label %loop
+}
+
+; CHECK-LABEL: @zero_offset_vouches_for_nothing(
+; CHECK: %q = getelementptr i8
+define void @zero_offset_vouches_for_nothing(ptr %p, i64 %i) {
+  %base = getelementptr inbounds i32, ptr %p, i64 %i
+  %q = getelementptr i8, ptr %base, i64 8
+  store i32 1, ptr %q
+  ret void
+}
+
+; REMARK: gave a flat access the inbounds offset 16
+; REMARK: flat offset 8000 is not folded: it is too large
+; CHECK-LABEL: @negative(
+; CHECK: [[LOW:%.*]] = getelementptr {{.*}}i8, ptr %p, i64 -16
+; CHECK: getelementptr inbounds i8, ptr [[LOW]], i64 16
+define void @negative(ptr %p) {
+  %low = getelementptr i8, ptr %p, i64 -16
+  %far = getelementptr i8, ptr %p, i64 8000
+  store i32 0, ptr %low
+  store i32 1, ptr %p
+  store i32 2, ptr %far
+  ret void
+}
