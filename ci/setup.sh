@@ -20,6 +20,7 @@ if [ -z "${WAVEFIT_LLVM_BIN:-}" ]; then
 fi
 if [ "${1:-}" = --tests ]; then
   need shellcheck shellcheck
+  need llvm-19 opt-19 # a host that the plugin must refuse
 fi
 
 if [ ${#missing[@]} -gt 0 ]; then

@@ -10,6 +10,8 @@ use crate::index::Site;
 use crate::llvm::{Builder, Function, Op, Shape, Type};
 
 const DEFAULT: u32 = 32;
+/// Carries a chosen gate to later runs of the passes, such as the one in the linker.
+const ATTRIBUTE: &str = "wavefit-max-elements";
 const REGISTER_BYTES: i64 = 4;
 
 #[derive(Clone, Copy)]
@@ -17,17 +19,18 @@ pub struct Gate {
     pub max_elements: i64,
 }
 
-impl Default for Gate {
-    fn default() -> Self {
-        Self::new(DEFAULT)
-    }
-}
-
 impl Gate {
-    pub fn new(max_elements: u32) -> Self {
+    /// The gate that this run was given, or else the one that the function carries.
+    pub fn of(function: &Function, chosen: Option<u32>) -> Self {
+        let max_elements = chosen.or_else(|| function.attribute(ATTRIBUTE)?.parse().ok());
         Self {
-            max_elements: max_elements.into(),
+            max_elements: max_elements.unwrap_or(DEFAULT).into(),
         }
+    }
+
+    pub fn record(self, function: &Function) -> bool {
+        self.max_elements != Self::of(function, None).max_elements
+            && function.set_attribute(ATTRIBUTE, &self.max_elements.to_string())
     }
 
     fn is_lowered(self) -> bool {

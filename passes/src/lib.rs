@@ -11,6 +11,7 @@ mod promote;
 mod report;
 mod target;
 
+use gate::Gate;
 use llvm::Function;
 use options::{Options, Pass, Request};
 
@@ -19,31 +20,32 @@ const MAX_TURNS: usize = 8;
 
 /// Runs one pass on one function of an amdgcn module. Returns whether it changed the function.
 fn run(Request { pass, options }: &Request, function: &Function) -> bool {
+    let gate = Gate::of(function, options.max_elements);
     match pass {
-        Pass::All => run_all(function, options),
-        Pass::Gate => options.gate.bind_early(function),
+        Pass::All => run_all(function, gate, options),
+        Pass::Gate => gate.record(function) | gate.bind_early(function),
         Pass::Promote => {
-            let demoted = options.gate.demote_vectors(function);
-            let promoted = promote::run(function, options.gate).changed;
+            let demoted = gate.demote_vectors(function);
+            let promoted = promote::run(function, gate).changed;
             let split = promoted && index::run(function, index::Scope::TooLong);
-            demoted | promoted | split | options.gate.bind_late(function)
+            demoted | promoted | split | gate.record(function) | gate.bind_late(function)
         }
         Pass::Index => index::run(function, index::Scope::All),
         Pass::Inbounds => inbounds::run(function, options.late),
         Pass::Report => {
             report::vector_offsets(function);
-            report::memory(function, options);
+            report::memory(function, gate, options.deny);
             false
         }
     }
 }
 
-fn run_all(function: &Function, options: &Options) -> bool {
-    let mut changed = options.gate.demote_vectors(function);
+fn run_all(function: &Function, gate: Gate, options: &Options) -> bool {
+    let mut changed = gate.demote_vectors(function);
     // Before the index pass dissolves them.
     report::vector_offsets(function);
     for _ in 0..MAX_TURNS {
-        let promoted = promote::run(function, options.gate);
+        let promoted = promote::run(function, gate);
         report::promoted_offsets(function, &promoted.offsets);
         if !(promoted.changed | index::run(function, index::Scope::All)) {
             break;
@@ -52,8 +54,8 @@ fn run_all(function: &Function, options: &Options) -> bool {
         function.clean_up();
         changed = true;
     }
-    changed |= options.gate.bind_late(function);
+    changed |= gate.record(function) | gate.bind_late(function);
     changed |= inbounds::run(function, false);
-    report::memory(function, options);
+    report::memory(function, gate, options.deny);
     changed
 }

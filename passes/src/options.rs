@@ -1,7 +1,5 @@
 //! Pass names and their parameters: `wavefit<max-elements=16;deny>`.
 
-use crate::gate::Gate;
-
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Pass {
     All,
@@ -24,7 +22,7 @@ const PASSES: [(&str, Pass, &[&str]); 6] = [
 
 #[derive(Default)]
 pub struct Options {
-    pub gate: Gate,
+    pub max_elements: Option<u32>,
     pub deny: bool,
     /// Whether instruction selection comes next.
     pub late: bool,
@@ -74,9 +72,9 @@ impl Options {
                 let count = parameter
                     .strip_prefix("max-elements=")
                     .and_then(|n| n.parse().ok());
-                self.gate = count.map(Gate::new).ok_or_else(|| {
+                self.max_elements = Some(count.ok_or_else(|| {
                     format!("wavefit cannot read '{parameter}'; write max-elements=32, or deny")
-                })?;
+                })?);
             }
         }
         Ok(())

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::ffi::CStr;
 
+use crate::gate::Gate;
 use crate::index::Site;
 use crate::llvm::{Function, Op, Remark, Severity, Value};
-use crate::options::Options;
 use crate::promote::{self, Family, RuntimeOffset, Verdict};
 
 const PASS: &CStr = c"wavefit-report";
@@ -40,8 +40,8 @@ pub fn promoted_offsets(function: &Function, offsets: &[RuntimeOffset]) {
 }
 
 /// Reports the allocas that are left. One that promotion would take is not held against the function.
-pub fn memory(function: &Function, options: &Options) {
-    for Verdict { family, plan } in promote::survey(function, options.gate) {
+pub fn memory(function: &Function, gate: Gate, deny: bool) {
+    for Verdict { family, plan } in promote::survey(function, gate) {
         if function.wants_remarks(PASS) {
             for (user, operand) in runtime_accesses(&family) {
                 let describe = |remark| family.objects[0].describe(remark);
@@ -50,7 +50,7 @@ pub fn memory(function: &Function, options: &Options) {
         }
         let Err(declined) = plan else { continue };
         for object in &family.objects {
-            let (severity, name) = match (object.is_array, options.deny) {
+            let (severity, name) = match (object.is_array, deny) {
                 (false, _) => (Severity::Missed, "ScalarInMemory"),
                 (true, false) => (Severity::Warning, "InMemory"),
                 (true, true) => (Severity::Error, "InMemory"),

@@ -8,6 +8,9 @@ use std::sync::LazyLock;
 
 pub const LLVM_MAJOR: &str = include_str!("../../llvm-version.txt").trim_ascii();
 
+/// A version that the plugin must refuse. `ci/setup.sh --tests` installs its `opt`.
+pub const OTHER_LLVM_MAJOR: &str = "19";
+
 /// The plugin that the `wavefit` executable under test carries.
 pub const PLUGIN: &str = env!("WAVEFIT_BUILT_PLUGIN");
 

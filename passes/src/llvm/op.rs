@@ -37,6 +37,9 @@ pub enum Op {
     PointerToInteger(Value),
     IntegerToPointer,
     ZeroExtend(Value),
+    Truncate(Value),
+    Not(Value),
+    UnsignedMinOrMax(Value, Value),
     Freeze,
     Phi,
     Select {
@@ -137,6 +140,8 @@ impl Value {
             Opcode::LLVMPtrToInt | Opcode::LLVMPtrToAddr => Op::PointerToInteger(operand(0)),
             Opcode::LLVMIntToPtr => Op::IntegerToPointer,
             Opcode::LLVMZExt => Op::ZeroExtend(operand(0)),
+            Opcode::LLVMTrunc => Op::Truncate(operand(0)),
+            Opcode::LLVMXor if operand(1).as_signed() == Some(-1) => Op::Not(operand(0)),
             Opcode::LLVMFreeze => Op::Freeze,
             Opcode::LLVMPHI => Op::Phi,
             Opcode::LLVMSelect => Op::Select {
@@ -203,6 +208,8 @@ impl Value {
                 length: operand(2),
                 volatile: volatile(),
             }
+        } else if name.starts_with("llvm.umin.") || name.starts_with("llvm.umax.") {
+            Op::UnsignedMinOrMax(operand(0), operand(1))
         } else if is(&["llvm.lifetime.start"]) {
             Op::LifetimeStart
         } else if is(&[

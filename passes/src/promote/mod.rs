@@ -16,6 +16,7 @@
 
 mod address;
 mod budget;
+mod cancellation;
 mod declined;
 mod family;
 mod footprint;

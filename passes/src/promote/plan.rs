@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::cancellation;
 use super::declined::{Declined, Reason};
 use super::family::Family;
 use super::footprint::Footprint;
@@ -55,6 +56,8 @@ pub fn plan(
             ))
         })
         .collect::<Result<Vec<_>, Declined>>()?;
+
+    cancellation::check(order, family, &pointers)?;
 
     let scalar = common_scalar(function, &uses);
     for (user, what) in &uses {
@@ -269,7 +272,7 @@ impl Plan {
                 at,
             );
             note(
-                matches!(what, Use::Compare | Use::Difference),
+                matches!(what, Use::Compare | Use::AsInteger),
                 "PointerArithmetic",
                 "pointers are now compared or subtracted as offsets",
                 at,

@@ -122,7 +122,7 @@ impl Rewriter<'_> {
             (Use::Compare, Op::Compare { predicate, .. }) => {
                 Some(self.addresses.compare(&build, predicate, user))
             }
-            (Use::Difference, _) => Some(build.resize(
+            (Use::AsInteger, _) => Some(build.resize(
                 self.addresses.as_integer(&build, user.operand(0)),
                 user.ty(),
             )),

@@ -62,8 +62,7 @@ pub enum Use {
         length: Length,
     },
     Compare,
-    /// A `ptrtoint` that only serves to subtract two of the family's pointers.
-    Difference,
+    AsInteger,
     /// The start of a lifetime, where old contents die.
     Restart,
     NoEffect,
@@ -159,25 +158,12 @@ impl Classifier<'_> {
                     (_, false) => Err(Reason::AddressOrdered),
                 }
             }
-            Op::PointerToInteger(_) if self.only_subtracted() => Ok(Use::Difference),
-            Op::PointerToInteger(_) => Err(Reason::AddressAsInteger),
+            Op::PointerToInteger(_) => Ok(Use::AsInteger),
             Op::LifetimeStart => Ok(Use::Restart),
             Op::MemoryHint => Ok(Use::NoEffect),
             Op::Call { callee } => Err(Reason::PassedToCall { callee }),
             _ => Err(Reason::Escapes),
         }
-    }
-
-    /// Whether the object's address cancels out of every use of this `ptrtoint`.
-    fn only_subtracted(&self) -> bool {
-        let address_space = self.user.operand(0).ty();
-        let is_address = |value: Value| match value.op() {
-            Op::PointerToInteger(of) => self.pointers.is_private(of) && of.ty() == address_space,
-            _ => false,
-        };
-        let cancels =
-            |user: Value| matches!(user.op(), Op::Subtract(a, b) if is_address(a) && is_address(b));
-        self.pointers.flat_is_inbounds && is_address(self.user) && self.user.users().all(cancels)
     }
 
     fn typed(&self, pointer: Value, ty: Type, align: u32) -> Result<Access, Reason> {

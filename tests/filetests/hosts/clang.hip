@@ -8,10 +8,15 @@
 // RUN: code() { %clang %hip --offload-arch=gfx942 -O3 "$@" -S %s -o - | grep -E '^\s+[vsg][a-z]*_'; }; diff <(code) <(code -g)
 // CHECK: DILocalVariable(name: "grid"
 
-// Link-time optimisation: loaded at compile time, or in the linker, where an option can reach it too.
-// RUN: link() { ld.lld -shared --lto-emit-asm --lto-O3 "$@" %t.bc -o %t.s && cat %t*.s; }; %clang %hip --offload-arch=gfx942 -O3 -fgpu-rdc -emit-llvm -c %s -o %t.bc && link | grep 'private_segment_fixed_size 0'
-// RUN: link() { ld.lld -shared --lto-emit-asm --lto-O3 "$@" %t.bc -o %t.s && cat %t*.s; }; clang %hip --offload-arch=gfx942 -O3 -fgpu-rdc -emit-llvm -c %s -o %t.bc && link --load-pass-plugin=%plugin | grep 'private_segment_fixed_size 0'
-// RUN: ld.lld -shared --load-pass-plugin=%plugin --lto-newpm-passes='lto<O3>,wavefit<max-elements=4>' %t.bc -o %t.so 2>&1 | cat
+// Link-time optimisation, with the plugin in the compiler or in the linker.
+// RUN: %clang %hip --offload-arch=gfx942 -O3 -fgpu-rdc -emit-llvm -c %s -o %t.bc
+// RUN: ld.lld -shared %t.bc -o %t.so && llvm-readelf --notes %t.so | grep 'private_segment_fixed_size: 0'
+// RUN: clang %hip --offload-arch=gfx942 -O3 -fgpu-rdc -emit-llvm -c %s -o %t.bc
+// RUN: ld.lld -shared --load-pass-plugin=%plugin %t.bc -o %t.so && llvm-readelf --notes %t.so | grep 'private_segment_fixed_size: 0'
+// RUN: ld.lld -shared --load-pass-plugin=%plugin --lto-newpm-passes='wavefit-gate<max-elements=4>,lto<O3>' %t.bc -o %t.so 2>&1 | grep 'over the size gate of 4'
+// A gate given to the compiler still holds in the linker.
+// RUN: %clang %hip --offload-arch=gfx942 -O3 -fgpu-rdc -mllvm -wavefit-max-elements=4 -emit-llvm -c %s -o %t.bc
+// RUN: ld.lld -shared --load-pass-plugin=%plugin %t.bc -o %t.so 2>&1 | grep 'over the size gate of 4'
 #ifdef __HIP__
 #define KERNEL extern "C" __attribute__((global)) void
 #else

@@ -3,7 +3,7 @@
 // CHECK: define {{.*}} @lookup(
 // CHECK-NOT: alloca
 // CHECK: ret
-#![feature(no_core, lang_items)]
+#![feature(no_core, lang_items, intrinsics, rustc_attrs)]
 #![allow(internal_features)]
 #![no_core]
 
@@ -16,13 +16,17 @@ trait Sized: MetaSized {}
 #[lang = "copy"]
 trait Copy {}
 impl Copy for f32 {}
-impl Copy for bool {}
-impl<T> Copy for &T {}
+impl Copy for usize {}
+impl Copy for [f32; 4] {}
+impl<T> Copy for *mut T {}
+
+#[rustc_intrinsic]
+unsafe fn offset<Pointer, Count>(pointer: Pointer, count: Count) -> Pointer;
 
 #[no_mangle]
-pub fn lookup(mut a: [f32; 8], mut b: [f32; 8], first: bool, value: f32) -> f32 {
-    let chosen = if first { &mut a } else { &mut b };
-    *chosen = [value; 8];
-    let ([x, ..], [.., y]) = (a, b);
-    if first { y } else { x }
+pub unsafe fn lookup(value: f32, row: usize, column: usize, read: usize) -> f32 {
+    let mut grid = [[0.0f32; 4]; 4];
+    let cells = &raw mut grid as *mut f32;
+    *offset(offset(cells as *mut [f32; 4], row) as *mut f32, column) = value;
+    *offset(cells, read)
 }
