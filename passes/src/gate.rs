@@ -78,7 +78,8 @@ impl Gate {
         });
         let mut slots = HashMap::new();
         for site in &refused {
-            let (ty, access) = (site.vector.ty(), site.instruction);
+            // Not `site.vector`, which an earlier turn may have erased.
+            let (ty, access) = (site.instruction.operand(0).ty(), site.instruction);
             let slot = *slots
                 .entry(ty)
                 .or_insert_with(|| Builder::before(function, function.entry().first()).alloca(ty));
