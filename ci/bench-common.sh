@@ -1,9 +1,11 @@
 # shellcheck shell=bash
-# What the driver's benchmarks share. Sets `repository`, `work` (removed on exit), `missed` and WAVEFIT.
+# What the benchmarks share. Sets `repository`, `llvm`, `work` (removed on exit), `missed` and WAVEFIT.
 repository=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 missed=0
+# shellcheck disable=SC2034 # for the scripts that source this file
+llvm=${WAVEFIT_LLVM_BIN:-$("llvm-config-$(tr -d '[:space:]' <"$repository/llvm-version.txt")" --bindir)}
 
 if [ -z "${WAVEFIT:-}" ]; then
   cargo install --locked --no-track --path "$repository/driver" --root "$work" >&2

@@ -8,7 +8,6 @@ export LC_ALL=C
 objects=$(realpath -m "${1:-$(dirname "$0")/../target/aiter}")
 # shellcheck source=ci/bench-common.sh
 source "$(dirname "$0")/bench-common.sh"
-llvm=${WAVEFIT_LLVM_BIN:-$("llvm-config-$(tr -d '[:space:]' <"$repository/llvm-version.txt")" --bindir)}
 
 if [ ! -d "$objects" ]; then
   pip download -q --no-deps -d "$work" amd-aiter==0.1.7.post2.dev18

@@ -80,7 +80,7 @@ silx() { # MIT
   deb python3-silx 1.1.0+dfsg-5
   local d=python3-silx/usr/lib/python3/dist-packages/silx/resources/opencl
   for f in $d/{array_utils,backproj,backproj_helper,convolution,linalg,preprocess,proj,statistics}.cl \
-    $d/{codec,image}/*.cl; do
+    "$d"/{codec,image}/*.cl; do
     cl "$f" -include images.h -include $d/doubleword.cl -DNIMAGE=4194304 -DWORKGROUP_SIZE=256
   done
   cl $d/medfilt.cl -include $d/bitonic.cl
