@@ -42,6 +42,7 @@ const STATEMENTS: &[(usize, (&str, Statement))] = &[
     (2, ("swapped buffers", Writer::swap_buffers)),
     (1, ("a table of pointers", Writer::pointer_table)),
     (2, ("an object with a lifetime", Writer::scoped_object)),
+    (2, ("poison beside values", Writer::poison_beside_values)),
     (6, ("a register vector", Writer::vector)),
     (4, ("if", Writer::conditional)),
     (4, ("a loop", Writer::repeat)),

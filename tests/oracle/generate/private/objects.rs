@@ -153,6 +153,41 @@ impl Writer {
         value!(self.code, "select i1 {condition}, {ty} {a}, {ty} {b}")
     }
 
+    /// A few bytes become poison, by each kind of write. Their neighbours must not.
+    pub fn poison_beside_values(&mut self) {
+        let element = self.code.pick(&[BYTE, BYTE, Type::Int(16), WORD]);
+        let ty = Type::Array(self.code.rng.u64(4..13), element.clone().into());
+        let mut object = self.allocate(ty);
+        self.fill_by_copy(&mut object, &Self::input_buffer());
+        let span = self.code.pick(&[BYTE, Type::Int(16), WORD, WORD]);
+        let bytes = span.stride();
+        let poison = self.poison(&BYTE);
+        let to = self.window(&object, &span);
+        match self.code.rng.u8(..4) {
+            0 => effect!(self.code, "store i8 {poison}, {}", to.address()),
+            1 => effect!(
+                self.code,
+                "call void @llvm.memset.p5.i32({}, i8 {poison}, i32 {bytes}, i1 false)",
+                to.operand()
+            ),
+            _ => {
+                let mut source = self.allocate(Type::Array(4, span.clone().into()));
+                self.fill_by_copy(&mut source, &Self::data_buffer());
+                let index = self.code.subscript(4);
+                let pointer = self.gep(&span, &source, &index);
+                let from = source.moved(pointer, &span, bytes);
+                let poison = self.poison(&span);
+                effect!(self.code, "store {span} {poison}, {}", from.address());
+                self.transfer("memcpy", &to, &from, &bytes.to_string());
+            }
+        }
+        for offset in (0..object.size()).step_by(element.stride() as usize) {
+            let member = self.part(&object, offset, &element);
+            let value = value!(self.code, "load {element}, {}", member.address());
+            self.show(&element, &value);
+        }
+    }
+
     /// Shows all of an object or some of it, so that earlier stores matter.
     pub fn show_object(&mut self, object: &Region) {
         let leaves = object.ty.leaves();
