@@ -21,6 +21,7 @@ fi
 if [ "${1:-}" = --tests ]; then
   need shellcheck shellcheck
   need llvm-19 opt-19 # a host that the plugin must refuse
+  need bsdutils script
 fi
 
 if [ ${#missing[@]} -gt 0 ]; then

@@ -1,5 +1,20 @@
 //! Tests of the `wavefit` command.
 
 mod frame;
+mod bad_input;
+mod check;
+mod compile;
+mod corruption;
+mod directories;
+mod encodings;
+mod formats;
+mod install;
+mod kernels;
+mod occupancy;
+mod policy;
+mod report;
+mod scene;
+mod shipped;
+mod stress;
 #[path = "../support/mod.rs"]
 mod support;

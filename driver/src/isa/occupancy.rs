@@ -115,18 +115,29 @@ impl Model<'_> {
         registers * 64 / self.demand.wave_size
     }
 
-    /// The VGPRs that count: the descriptor's, where it reserves more than the kernel uses.
+    /// The VGPRs that count. A descriptor may reserve more than are used: that is the limit where
+    /// the kernel asks for few waves, but LLVM also hands out what other limits leave idle.
     fn vgpr(&self) -> u32 {
+        let Demand {
+            vgpr,
+            allocated_vgpr,
+            lds_bytes,
+            ..
+        } = *self.demand;
         let block = if self.hardware.rdna {
             self.per_wave(4)
         } else {
             8
         };
-        let blocks = self.demand.allocated_vgpr.unwrap_or(0).div_ceil(block);
-        if blocks > self.demand.vgpr.max(1).div_ceil(block) {
-            blocks.saturating_mul(block)
+        let allocated = allocated_vgpr
+            .unwrap_or(0)
+            .div_ceil(block)
+            .saturating_mul(block);
+        let otherwise = self.waves_for_vgpr(vgpr).min(self.waves_for_lds(lds_bytes));
+        if self.waves_for_vgpr(allocated) < otherwise {
+            allocated
         } else {
-            self.demand.vgpr
+            vgpr
         }
     }
 
@@ -167,8 +178,8 @@ impl Model<'_> {
         let largest = demand.workgroup_sizes.end().div_ceil(demand.wave_size);
         let (with_smallest, with_largest) =
             (groups(smallest) * smallest, groups(largest) * largest);
-        let resident = if with_smallest >= with_largest {
-            with_smallest
+        let resident = if with_largest >= with_smallest {
+            with_largest
         } else {
             // As many groups as of the smallest size, each as large as still fits.
             groups(smallest) * (slots / groups(smallest)).min(largest)

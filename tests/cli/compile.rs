@@ -1,0 +1,112 @@
+//! `compile`.
+
+use crate::kernels::module;
+use crate::scene::{Scene, without};
+
+#[test]
+fn the_extension_picks_the_form_and_all_forms_hold_the_same_kernel() {
+    let scene = Scene::new();
+    scene.copy("examples/doubles.ll", "in.ll");
+    for extension in ["ll", "bc", "s", "o", "hsaco"] {
+        scene
+            .run(&format!("compile in.ll -o out.{extension}"))
+            .exits(0);
+    }
+    assert!(!scene.text("out.ll").contains("alloca"));
+    assert!(scene.bytes("out.bc").starts_with(b"BC"));
+    let assembly = without(scene.kernels("out.s"), &["file"]);
+    assert_eq!(
+        (&assembly[0]["target"], &assembly[0]["scratch_bytes"]),
+        (&"gfx942".into(), &0.into())
+    );
+    assert_eq!(without(scene.kernels("out.o"), &["file"]), assembly);
+    assert_eq!(without(scene.kernels("out.hsaco"), &["file"]), assembly);
+    scene
+        .run("compile in.ll -o out.txt")
+        .exits(2)
+        .complains(".hsaco");
+    scene
+        .run("compile in.ll -o ./in.ll")
+        .exits(2)
+        .complains("overwrite the input");
+}
+
+#[test]
+fn a_kernel_that_came_out_worse_is_built_as_stock() {
+    let scene = Scene::new();
+    scene.write("a.ll", module(&[("fine", 32), ("spoilt", 8)]));
+    scene.write("worse.ll", module(&[("fine", 4), ("spoilt", 64)]));
+    // Stands in for passes that do harm, unless they are told to skip the kernel.
+    scene.intercept(
+        "opt",
+        r#"case "$*" in
+             *-wavefit-skip=fine*) exit 1 ;;
+             *-wavefit-skip=spoilt*) ;;
+             *-passes=wavefit*) "$real" "$@"; exec "$real" worse.ll -o "${@: -1}" ;;
+           esac"#,
+    );
+    scene
+        .run("compile a.ll -o a.s")
+        .exits(0)
+        .complains("spoilt is built as stock")
+        .complains("scratch_bytes 0 → ");
+    let (built, reported) = (scene.kernels("a.s"), scene.kernels("a.ll -t gfx942"));
+    assert_eq!(
+        built[1]["instructions"],
+        reported[1]["stock"]["instructions"]
+    );
+    assert_eq!(built[1]["scratch_bytes"], 0);
+    assert!(built[0]["instructions"].as_u64() < reported[0]["stock"]["instructions"].as_u64());
+    assert_ne!(
+        reported[1]["scratch_bytes"], 0,
+        "report shows the passes' own result"
+    );
+}
+
+#[test]
+fn a_lowered_gate_is_not_undone() {
+    let scene = Scene::new();
+    scene.write("a.ll", module(&[("k", 16)]));
+    scene
+        .run("compile a.ll -o a.s --max-elements 4")
+        .exits(0)
+        .complains("warning:")
+        .never_says("as stock");
+    assert_eq!(scene.kernels("a.s")[0]["scratch_loads"], 1);
+}
+
+#[test]
+fn a_denied_finding_writes_nothing() {
+    let scene = Scene::new();
+    scene
+        .write("a.ll", module(&[("k", 64)]))
+        .write("a.s", "earlier");
+    scene
+        .run("compile a.ll -o a.s --deny")
+        .exits(1)
+        .complains("denied");
+    assert_eq!(scene.text("a.s"), "earlier");
+}
+
+#[test]
+fn what_crashes_stock_llvm_is_still_delivered() {
+    let scene = Scene::new();
+    scene.copy("tests/cli/data/llvm-crashes.ll", "a.ll");
+    for options in ["", "--no-opt"] {
+        scene
+            .run(&format!("compile a.ll -o a.hsaco {options}"))
+            .exits(0)
+            .complains("stock LLVM crashes");
+        assert!(
+            scene
+                .kernels("a.hsaco")
+                .iter()
+                .all(|kernel| kernel["scratch_bytes"] == 0)
+        );
+    }
+    scene
+        .run("report a.ll -t gfx942")
+        .exits(2)
+        .complains("only with the passes")
+        .prints("pointer_pair");
+}
