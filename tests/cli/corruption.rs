@@ -181,3 +181,24 @@ fn absurd_sizes_are_refused_by_a_stated_limit() {
         .exits(2)
         .complains("limit of 4 GiB");
 }
+
+#[test]
+fn metadata_that_understates_scratch_is_refused() {
+    let scene = Scene::new();
+    let assembly = scene
+        .write("k.ll", module(&[("k", 64)]))
+        .build("k", "gfx942")
+        .text("k.s");
+    scene.write(
+        "k.s",
+        assembly.replace(
+            ".private_segment_fixed_size: ",
+            ".private_segment_fixed_size: 0 # ",
+        ),
+    );
+    scene
+        .assemble("k", "gfx942")
+        .run("report k.hsaco")
+        .exits(2)
+        .complains("more scratch in its descriptor");
+}

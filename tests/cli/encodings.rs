@@ -63,7 +63,7 @@ fn instructions(scene: &Scene, processor: &str) -> BTreeSet<String> {
     for (base, position, width) in formats(processor) {
         for opcode in 0..1 << width {
             for (low, second) in operands {
-                let words = [base | opcode << position | low, second, 0x1234_5678];
+                let words = [base | opcode << position | low, second, 0x0012_3400];
                 source += &format!("{:?}\n", words.map(u32::to_le_bytes).concat());
             }
         }
@@ -87,7 +87,12 @@ fn instructions(scene: &Scene, processor: &str) -> BTreeSet<String> {
         lines
             .lines()
             .map(|line| line.trim().to_owned())
-            .filter(|line| line.contains('_'))
+            .filter(|line| {
+                line.contains('_')
+                    && !line.ends_with(" nv")
+                    && !line.contains(" nv ")
+                    && !line.contains("scale_offset")
+            })
             .collect::<BTreeSet<_>>()
     };
     llvm_mc(

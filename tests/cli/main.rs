@@ -1,6 +1,5 @@
 //! Tests of the `wavefit` command.
 
-mod frame;
 mod bad_input;
 mod check;
 mod compile;
@@ -8,6 +7,7 @@ mod corruption;
 mod directories;
 mod encodings;
 mod formats;
+mod frame;
 mod install;
 mod kernels;
 mod occupancy;

@@ -219,3 +219,33 @@ fn flat_accesses_and_their_folded_offsets_are_counted() {
         (&2.into(), &1.into())
     );
 }
+
+#[test]
+fn flags_for_clang_can_name_the_targets() {
+    let scene = Scene::new();
+    scene.copy("examples/arrays.hip", "a.cu");
+    let kernels = scene.kernels("a.cu --stock -k histogram -- --offload-arch=gfx90a,gfx1100");
+    assert_eq!(column(&kernels, "target"), ["gfx90a", "gfx1100"]);
+}
+
+#[test]
+fn a_missing_device_library_is_pointed_out_where_it_matters() {
+    let scene = Scene::new();
+    scene
+        .write(
+            "a.cl",
+            "kernel void k(global int *p) { p[get_global_id(0)] = 1; }",
+        )
+        .copy("examples/palette.cl", "b.cl");
+    let report = |file| {
+        scene
+            .run(&format!(
+                "report {file} --stock -t gfx942 -- --rocm-path=nowhere"
+            ))
+            .exits(0)
+    };
+    report("a.cl")
+        .complains("no ROCm device library")
+        .prints("lower bound");
+    report("b.cl").never_says("ROCm");
+}

@@ -22,7 +22,7 @@ fn assembly_and_code_object_agree_on_every_generation() {
             "{processor}: {}",
             assembly[2]
         );
-        // llc's comment only estimates the padding before the aligned loops of gfx10 and later.
+        // llc's comment is an estimate, and is off for the aligned loops of gfx10 and later.
         let ignored = [
             "file",
             if processor.len() > 6 {

@@ -103,6 +103,7 @@ fn compile(arguments: &Arguments, form: &Form) -> Result<Option<Vec<u8>>> {
         "no kernel found, nor any other function"
     );
 
+    compiler.warn_of_missing_library(&side.report);
     if arguments.passes.denies(&side.report) {
         return Ok(None);
     }

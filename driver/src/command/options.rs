@@ -107,6 +107,7 @@ impl MeasureOptions {
                 count_instructions: !self.resources_only,
             },
         );
+        compiler.warn_of_missing_library(&report);
         for failure in &report.errors {
             console::error(format_args!("{}: {}", failure.file, failure.message));
         }

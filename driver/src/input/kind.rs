@@ -67,9 +67,14 @@ impl Kind {
     }
 
     /// The likeliest kind of a file that the user says is an input.
-    pub fn guess(head: &[u8]) -> Option<Kind> {
+    pub fn guess(path: &Path, head: &[u8]) -> Option<Kind> {
         let text = files::text(head);
-        if has_kernel_directive(&text) || has_line(&text, &[".text", ".section", ".file"]) {
+        if path
+            .extension()
+            .is_some_and(|extension| ["cu", "cpp", "cc"].iter().any(|hip| extension == *hip))
+        {
+            Some(Kind::Source(Language::Hip))
+        } else if has_kernel_directive(&text) || has_line(&text, &[".text", ".section", ".file"]) {
             Some(Kind::Assembly)
         } else if text.trim_start().starts_with('{') {
             Some(Kind::Saved)

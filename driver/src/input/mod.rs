@@ -51,7 +51,7 @@ impl Input {
             None => kind::head(path)?,
         };
         ensure!(!head.is_empty(), "the file is empty");
-        let kind = Kind::of(path, &head).or_else(|| Kind::guess(&head)).context(
+        let kind = Kind::of(path, &head).or_else(|| Kind::guess(path, &head)).context(
             "not a kind of file that wavefit reads (HIP, OpenCL, LLVM IR, AMDGPU assembly, a code object, \
              a host binary with HIP kernels, or a JSON report)",
         )?;

@@ -12,7 +12,7 @@ const DEFAULT_PROCESSORS: [&str; 2] = ["gfx942", "gfx950"];
 
 pub enum Program<'a> {
     Ir(Module),
-    Source(Language, &'a Path),
+    Source(Language, &'a Path, Vec<Target>),
 }
 
 impl<'a> Program<'a> {
@@ -23,30 +23,37 @@ impl<'a> Program<'a> {
                 &input.bytes()?,
                 &input.name,
             )?)),
-            Kind::Source(language) => Ok(Program::Source(language, &input.path)),
+            Kind::Source(language) => Ok(Program::Source(
+                language,
+                &input.path,
+                compiler.source_targets(),
+            )),
             _ => bail!("this is compiled already: give LLVM IR, or a HIP or OpenCL source"),
         }
     }
 
-    /// The targets asked for; else the one that the input names; else the defaults. Never empty.
+    /// The targets asked for; else those that the input or clang's flags name; else the defaults. Never empty.
     pub fn targets(&self, requested: &[Target]) -> Vec<Target> {
         if !requested.is_empty() {
             return requested.to_vec();
         }
         let named = match self {
-            Program::Ir(module) => module.target(),
-            Program::Source(..) => None,
+            Program::Ir(module) => Vec::from_iter(module.target()),
+            Program::Source(_, _, targets) => targets.clone(),
         };
-        named.map_or_else(
-            || DEFAULT_PROCESSORS.map(Target::new).into(),
-            |target| vec![target],
-        )
+        if named.is_empty() {
+            DEFAULT_PROCESSORS.map(Target::new).into()
+        } else {
+            named
+        }
     }
 
     pub fn build<'b>(&'b self, compiler: &'b Compiler, target: &Target) -> Result<Build<'b>> {
         match self {
             Program::Ir(module) => Build::of_ir(compiler, module, target),
-            Program::Source(language, path) => Build::of_source(compiler, *language, path, target),
+            Program::Source(language, path, _) => {
+                Build::of_source(compiler, *language, path, target)
+            }
         }
     }
 }

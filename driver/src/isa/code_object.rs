@@ -15,6 +15,9 @@ pub type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
 const NT_AMDGPU_METADATA: u32 = 32;
+/// Offsets in a kernel descriptor.
+const SCRATCH_BYTES_AT: usize = 4;
+const RESOURCES_AT: usize = 48;
 
 #[derive(Clone, Copy)]
 pub struct Reading {
@@ -52,9 +55,15 @@ pub fn read(elf: &Elf, reading: Reading) -> Result<Report> {
                     .get(name)
                     .with_context(|| format!("the symbol `{name}` is missing"))
             };
-            let descriptor = descriptor(find(&format!("{name}.kd"))?, &target, entry.wave_size)
+            let bytes = find(&format!("{name}.kd"))?;
+            let descriptor = descriptor(bytes, &target, entry.wave_size)
                 .with_context(|| format!("the descriptor of `{name}` is cut short"))?;
             let mut kernel = entry.kernel(&target, &descriptor, reading.launch)?;
+            // The runtime goes by the descriptor, so metadata that claims less would be a false pass.
+            ensure!(
+                word(bytes, SCRATCH_BYTES_AT) <= kernel.figures.scratch_bytes,
+                "`{name}` has more scratch in its descriptor than in its metadata"
+            );
             let code = find(name)?;
             kernel.figures.code_bytes = code.len().try_into().ok();
             let family = Family::of(&target).filter(|_| reading.count_instructions);
@@ -126,8 +135,12 @@ fn symbols<'a>(elf: &Elf<'a>) -> Result<HashMap<&'a str, &'a [u8]>> {
     Ok(symbols)
 }
 
+fn word(bytes: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
+}
+
 fn descriptor(bytes: &[u8], target: &Target, wave_size: Option<u32>) -> Option<Descriptor> {
-    let resources = u32::from_le_bytes(*bytes.get(48..)?.first_chunk()?);
+    let resources = word(bytes, RESOURCES_AT)?;
     let wide_blocks =
         wave_size == Some(32) || target.processor == "gfx90a" || target.is_cdna3_or_later();
     Some(Descriptor {

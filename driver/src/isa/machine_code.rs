@@ -8,8 +8,8 @@ use super::encoding::Family;
 const NOP: u32 = 0xbf80_0000;
 const CODE_END: u32 = 0xbf9f_0000;
 
-/// The least that LLVM aligns a block to, in words. Kernels start on a multiple of it.
-const ALIGNMENT: usize = 8;
+/// What LLVM aligns a loop to, in words. Kernels, and the code after a preload header, start on a multiple.
+const ALIGNMENT: usize = 16;
 
 /// The code without the filler that follows it, for a symbol that does not say how long it is.
 pub fn without_trailing_filler(code: &[u8]) -> &[u8] {
@@ -56,8 +56,9 @@ pub fn count(code: &[u8], family: Family) -> Option<Counter> {
         return None;
     }
 
-    // A nop that waits out a hazard stands in the block of the instruction after it, and is reached.
-    // Padding ends where an aligned block begins, which may be with such a nop.
+    // A nop that waits out a hazard is reached, and stands in the block of the instruction after it.
+    // Padding ends where an aligned block begins, which may be with such a nop. Code runs into
+    // padding only from gfx10 on: before that, LLVM does not align loops.
     branch_targets.sort_unstable();
     for (run, is_reached) in nop_runs {
         let first_target = branch_targets.partition_point(|&target| target < run.start);
@@ -65,9 +66,12 @@ pub fn count(code: &[u8], family: Family) -> Option<Counter> {
             .get(first_target)
             .copied()
             .filter(|&target| target <= run.end);
-        let padding_end = block
-            .or((!is_reached).then_some(run.end))
-            .filter(|end| end % ALIGNMENT == 0);
+        let end = if is_reached {
+            block.filter(|_| family >= Family::Gfx10)
+        } else {
+            block.or(Some(run.end))
+        };
+        let padding_end = end.filter(|end| end % ALIGNMENT == 0);
         for _ in padding_end.unwrap_or(run.start)..run.end {
             counter.add(Operation::Other);
         }

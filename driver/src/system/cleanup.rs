@@ -45,7 +45,10 @@ pub fn run_directory() -> Result<PathBuf> {
 }
 
 pub fn watch_signals() -> io::Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ])?;
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGQUIT, SIGXFSZ])?;
+    if !under_nohup() {
+        signals.add_signal(SIGHUP)?;
+    }
     thread::spawn(move || {
         // Catching SIGXFSZ turns a file size limit into an ordinary failed write.
         if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
@@ -55,6 +58,14 @@ pub fn watch_signals() -> io::Result<()> {
         }
     });
     Ok(())
+}
+
+fn under_nohup() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) != 0)
 }
 
 /// Ends a run. Returns its directory if that is kept.

@@ -13,7 +13,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -50,6 +50,7 @@ pub struct Settings {
 /// What a run's builds share. LLVM is looked for only when something needs compiling.
 pub struct Compiler {
     pub settings: Settings,
+    pub(super) lacks_device_library: AtomicBool,
     llvm: OnceLock<Result<Llvm, String>>,
     plugin: OnceLock<Result<PathBuf, String>>,
 }
@@ -58,6 +59,7 @@ impl Compiler {
     pub fn new(settings: Settings) -> Compiler {
         Compiler {
             settings,
+            lacks_device_library: AtomicBool::new(false),
             llvm: OnceLock::new(),
             plugin: OnceLock::new(),
         }
@@ -76,6 +78,25 @@ impl Compiler {
 
     pub fn work_directory(&self) -> Result<WorkDirectory> {
         WorkDirectory::new(self.settings.verbose)
+    }
+
+    /// Warns if figures may be off because a source was compiled without AMD's device library.
+    pub fn warn_of_missing_library(&self, report: &Report) {
+        let calls_out = report
+            .kernels
+            .iter()
+            .any(|kernel| kernel.figures.dynamic_stack == Some(true));
+        if calls_out && self.lacks_device_library.load(Ordering::Relaxed) {
+            console::warning(
+                "clang found no ROCm device library, so calls into it remain and count as a dynamic stack; \
+                 name it with `-- --rocm-path=DIR`",
+            );
+        }
+    }
+
+    /// The targets that the flags for clang name.
+    pub fn source_targets(&self) -> Vec<Target> {
+        clang::targets_in(&self.settings.clang_flags)
     }
 
     /// The gate, where the user lowered it.

@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
+use std::slice;
+use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 
@@ -43,7 +45,8 @@ pub fn command(
         if compiler.settings.source_lines {
             clang.args(["-gline-tables-only", "-fno-discard-value-names"]);
         }
-        clang.args(&compiler.settings.clang_flags);
+        let flags = compiler.settings.clang_flags.iter();
+        clang.args(flags.filter(|flag| targets_in(slice::from_ref(flag)).is_empty()));
         // clang has no `--`, and must not take the file for an option.
         let dashed = source.as_os_str().as_encoded_bytes().starts_with(b"-");
         clang.arg(if dashed {
@@ -64,11 +67,24 @@ pub fn command(
     let mut clang = base()?;
     if complaints.contains("cannot find ROCm device library") {
         clang.arg("-nogpulib");
+        compiler.lacks_device_library.store(true, Ordering::Relaxed);
     }
     if complaints.contains("cannot find HIP runtime") {
         clang.arg("-nogpuinc");
     }
     Ok(clang)
+}
+
+/// The targets that the user's flags name. wavefit builds for them one at a time.
+pub fn targets_in(flags: &[OsString]) -> Vec<Target> {
+    let lists = flags.iter().filter_map(|flag| {
+        let (name, list) = flag.to_str()?.split_once('=')?;
+        ["--offload-arch", "-mcpu"].contains(&name).then_some(list)
+    });
+    lists
+        .flat_map(|list| list.split(','))
+        .filter_map(|name| name.parse().ok())
+        .collect()
 }
 
 /// The level at which clang itself would generate code, as an option for llc.
