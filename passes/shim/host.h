@@ -20,3 +20,17 @@ struct Text {
   static Text of(llvm::StringRef S) { return {S.data(), S.size()}; }
   llvm::StringRef ref() const { return {Data, Size}; }
 };
+
+namespace llvm {
+class DILocation;
+class TargetPassConfig;
+} // namespace llvm
+
+// "file:line:column", or nothing.
+std::string placeOf(const llvm::DILocation *Where);
+std::string placeOf(const llvm::Function &F);
+
+// With WithSharers, functions that share a callee or a private global with what stays, stay too.
+void isolate(llvm::Module &M, llvm::ArrayRef<std::string> Kernels, bool WithSharers);
+
+void addFrameWriter(llvm::TargetPassConfig &Config, llvm::StringRef Path);

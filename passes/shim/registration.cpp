@@ -30,6 +30,10 @@ struct Flags {
   cl::list<std::string> Skip{
       "wavefit-skip", cl::value_desc("symbol"),
       cl::desc("Keep wavefit out of this function and those it calls")};
+  cl::list<std::string> Keep{"wavefit-keep", cl::Hidden, cl::value_desc("symbol"),
+                             cl::desc("A kernel that wavefit-isolate keeps")};
+  cl::opt<std::string> Frames{"wavefit-frames", cl::Hidden, cl::value_desc("file"),
+                              cl::desc("Generate stock code, and describe its stack frames")};
 
   std::string asParameters() const {
     std::string Parameters = Deny ? "deny;" : "";
@@ -81,6 +85,16 @@ struct WavefitPass : PassInfoMixin<WavefitPass> {
   }
 };
 
+struct IsolatePass : PassInfoMixin<IsolatePass> {
+  bool WithSharers;
+
+  explicit IsolatePass(bool WithSharers) : WithSharers(WithSharers) {}
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    isolate(M, flags().Keep, WithSharers);
+    return PreservedAnalyses::none();
+  }
+};
+
 void addToModule(ModulePassManager &Passes, StringRef Name) {
   Passes.addPass(createModuleToFunctionPassAdaptor(WavefitPass(Name)));
 }
@@ -106,6 +120,8 @@ struct LateInbounds : FunctionPass {
 
 // After loop strength reduction and CodeGenPrepare, which both drop inbounds.
 void addToCodeGenerator(TargetMachine &TM, PassManagerBase &, TargetPassConfig *Config) {
+  if (!flags().Frames.empty())
+    return addFrameWriter(*Config, flags().Frames);
   if (!TM.getTargetTriple().isAMDGCN() || TM.getOptLevel() == CodeGenOptLevel::None)
     return;
   if (auto *Last = PassRegistry::getPassRegistry()->getPassInfo(
@@ -145,6 +161,12 @@ void wavefit_register(PassBuilder *Builder) {
     if (Ours)
       addToModule(Passes, Name);
     return Ours;
+  });
+  Builder->registerPipelineParsingCallback([](StringRef Name, ModulePassManager &Passes, Nested) {
+    bool WithSharers = Name.consume_back("<sharers>");
+    if (Name == "wavefit-isolate")
+      Passes.addPass(IsolatePass(WithSharers));
+    return Name == "wavefit-isolate";
   });
 
   auto Add = [](StringRef Name) {

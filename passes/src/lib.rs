@@ -1,5 +1,6 @@
 //! LLVM passes for AMD GPU kernels. `docs/passes.md` says what each does and why that is legal.
 
+mod explain;
 mod gate;
 mod inbounds;
 mod index;
@@ -32,6 +33,8 @@ fn run(Request { pass, options }: &Request, function: &Function) -> bool {
         }
         Pass::Index => index::run(function, index::Scope::All),
         Pass::Inbounds => inbounds::run(function, options.late),
+        Pass::Inventory => explain::inventory::run(function),
+        Pass::Trial => explain::trial::run(function, &options.trial),
         Pass::Report => {
             report::vector_offsets(function);
             report::memory(function, gate, options.deny);

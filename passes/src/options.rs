@@ -1,5 +1,7 @@
 //! Pass names and their parameters: `wavefit<max-elements=16;deny>`.
 
+use crate::explain::trial::Edits;
+
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Pass {
     All,
@@ -8,21 +10,30 @@ pub enum Pass {
     Index,
     Inbounds,
     Report,
+    Inventory,
+    Trial,
 }
 
 /// Each pass with the parameters that it takes.
-const PASSES: [(&str, Pass, &[&str]); 6] = [
+const PASSES: [(&str, Pass, &[&str]); 8] = [
     ("wavefit", Pass::All, &["max-elements", "deny"]),
     ("wavefit-gate", Pass::Gate, &["max-elements"]),
     ("wavefit-promote", Pass::Promote, &["max-elements"]),
     ("wavefit-index", Pass::Index, &[]),
     ("wavefit-inbounds", Pass::Inbounds, &["late"]),
     ("wavefit-report", Pass::Report, &["max-elements", "deny"]),
+    ("wavefit-inventory", Pass::Inventory, &[]),
+    (
+        "wavefit-trial",
+        Pass::Trial,
+        &["threads", "waves", "drop-volatile", "unroll"],
+    ),
 ];
 
 #[derive(Default)]
 pub struct Options {
     pub max_elements: Option<u32>,
+    pub trial: Edits,
     pub deny: bool,
     /// Whether instruction selection comes next.
     pub late: bool,
@@ -68,6 +79,7 @@ impl Options {
         match parameter {
             "deny" => self.deny = true,
             "late" => self.late = true,
+            _ if self.trial.set(parameter) => {}
             _ => {
                 let count = parameter
                     .strip_prefix("max-elements=")

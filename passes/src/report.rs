@@ -94,7 +94,7 @@ fn note_offset(
 }
 
 /// The accesses whose pointer is more than an alloca plus constants, with that operand's position.
-fn runtime_accesses(family: &Family) -> Vec<(Value, u32)> {
+pub fn runtime_accesses(family: &Family) -> Vec<(Value, u32)> {
     let mut varying = HashSet::new();
     for &pointer in &family.pointers {
         let varies = match pointer.op() {

@@ -19,6 +19,7 @@ mod analysis;
 mod builder;
 mod entry;
 mod function;
+mod inspect;
 mod op;
 mod remark;
 mod shim;

@@ -34,8 +34,8 @@ mod words;
 use std::collections::HashSet;
 use std::ffi::CStr;
 
-pub use declined::Declined;
-pub use family::Family;
+pub use declined::{Declined, Reason};
+pub use family::{Family, Object, sources};
 pub use rewrite::RuntimeOffset;
 
 use crate::gate::Gate;

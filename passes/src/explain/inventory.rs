@@ -1,0 +1,106 @@
+//! `wavefit-inventory`: one `Object` remark for each alloca, with the use that keeps it in memory.
+//!
+//! It also renames each alloca to the remark's `Label`, by which llc's frame slots are then known.
+
+use std::collections::HashSet;
+use std::ffi::CStr;
+
+use super::identify;
+use crate::gate::Gate;
+use crate::llvm::{Function, Op, Remark, Severity, Value};
+use crate::promote::{self, Declined, Family, Reason, Verdict};
+use crate::report::runtime_accesses;
+
+const PASS: &CStr = c"wavefit-inventory";
+
+pub fn run(function: &Function) -> bool {
+    let mut labels = Vec::new();
+    for Verdict { family, plan } in promote::survey(function, Gate::default()) {
+        let indexed = runtime_accesses(&family).first().map(|&(user, _)| user);
+        let declined = plan.err();
+        let (reason, why, at) = blame(&family, indexed, declined.as_ref());
+        let callees = receivers(&family);
+        for object in &family.objects {
+            let label = format!("wavefit.{}", labels.len());
+            let remark = Remark::new(Severity::Analysis, PASS, "Object").field("Label", &label);
+            let mut remark = identify(remark, &family, object)
+                .field("IsArray", object.is_array)
+                .field("IsIndexed", indexed.is_some())
+                .field("IsVolatile", family.users.iter().any(|u| u.is_volatile()))
+                .field("Reason", reason)
+                .field("Why", &why)
+                .field("UsePlace", at.place())
+                .field("Use", at.listing().trim());
+            if let Some(bytes) = object.bytes {
+                remark = remark.field("Bytes", bytes);
+            }
+            if let Some(Reason::OverGate { elements, .. }) = declined.as_ref().map(|d| &d.reason) {
+                remark = remark.field("Elements", elements);
+            }
+            for callee in &callees {
+                remark = remark.field("Callee", callee.name());
+            }
+            remark.emit(function, at);
+            labels.push((object.alloca, label));
+        }
+    }
+    for (alloca, label) in &labels {
+        alloca.rename(label);
+    }
+    !labels.is_empty()
+}
+
+/// Why stock LLVM keeps the family in memory: a name, a sentence and the use.
+fn blame(
+    family: &Family,
+    indexed: Option<Value>,
+    declined: Option<&Declined>,
+) -> (&'static str, String, Value) {
+    let is_access = |user: &Value| !matches!(user.op(), Op::LifetimeStart | Op::MemoryHint);
+    let first_access = family.users.iter().copied().find(is_access);
+    let telling = indexed.or(first_access).unwrap_or(family.location());
+    match declined {
+        Some(Declined { reason, at }) => {
+            let about_size = matches!(reason, Reason::OverBudget { .. } | Reason::TooLarge);
+            let at = if about_size { telling } else { *at };
+            (reason.name(), reason.to_string(), at)
+        }
+        None if indexed.is_some() => (
+            "RuntimeIndex",
+            "it is accessed at an offset known only at run time".into(),
+            telling,
+        ),
+        None => (
+            "NotSplit",
+            "LLVM did not split it into registers".into(),
+            telling,
+        ),
+    }
+}
+
+/// The functions with a body that are given the family's address, directly or by one another.
+fn receivers(family: &Family) -> Vec<Value> {
+    let mut receivers = Vec::new();
+    let mut pending = family.pointers.clone();
+    let mut seen: HashSet<Value> = pending.iter().copied().collect();
+    while let Some(pointer) = pending.pop() {
+        for user in pointer.users() {
+            let mut passed_on = Vec::new();
+            if let Op::Call {
+                callee: Some(callee),
+            } = user.op()
+                && let Some(parameters) = callee.parameters()
+            {
+                if !receivers.contains(&callee) {
+                    receivers.push(callee);
+                }
+                let bound = user.operands().zip(parameters);
+                passed_on.extend(bound.filter(|&(given, _)| given == pointer).map(|(_, p)| p));
+            } else if promote::sources(user).is_some() {
+                passed_on.push(user);
+            }
+            pending.extend(passed_on.into_iter().filter(|&next| seen.insert(next)));
+        }
+    }
+    receivers
+}

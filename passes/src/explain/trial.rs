@@ -1,0 +1,114 @@
+//! `wavefit-trial<threads=N;waves=N;drop-volatile;unroll>`: does to the IR what an author might
+//! do to the source. A remark names each variable and loop that it changed.
+
+use std::collections::HashSet;
+use std::ffi::CStr;
+
+use super::identify;
+use crate::gate::Gate;
+use crate::llvm::{Block, Function, Op, Remark, Severity, Value};
+use crate::promote::{self, Family};
+use crate::report::runtime_accesses;
+
+const PASS: &CStr = c"wavefit-trial";
+const THREADS: &str = "amdgpu-flat-work-group-size";
+const WAVES: &str = "amdgpu-waves-per-eu";
+/// A longer loop indexes more than the registers could hold.
+const MAX_TRIPS: u32 = 1024;
+
+#[derive(Default)]
+pub struct Edits {
+    threads: Option<u32>,
+    waves: Option<u32>,
+    drop_volatile: bool,
+    unroll: bool,
+}
+
+impl Edits {
+    /// Returns whether the parameter is a trial's.
+    pub fn set(&mut self, parameter: &str) -> bool {
+        let (key, value) = parameter.split_once('=').unwrap_or((parameter, ""));
+        match (key, value.parse().ok()) {
+            ("threads", Some(threads)) => self.threads = Some(threads),
+            ("waves", Some(waves)) => self.waves = Some(waves),
+            ("drop-volatile", _) => self.drop_volatile = true,
+            ("unroll", _) => self.unroll = true,
+            _ => return false,
+        }
+        true
+    }
+}
+
+pub fn run(function: &Function, edits: &Edits) -> bool {
+    // Callees get the same bounds: the optimizer had handed them the kernel's old ones.
+    if let Some(threads) = edits.threads {
+        function.set_attribute(THREADS, &format!("1,{threads}"));
+        if !function.is_kernel() {
+            function.remove_attribute(WAVES);
+        }
+    }
+    if let Some(waves) = edits.waves {
+        function.set_attribute(WAVES, &waves.to_string());
+    }
+    if edits.drop_volatile || edits.unroll {
+        let mut unrolled = HashSet::new();
+        for verdict in promote::survey(function, Gate::default()) {
+            if edits.drop_volatile {
+                drop_volatile(function, &verdict.family);
+            }
+            if edits.unroll {
+                unroll(function, &verdict.family, &mut unrolled);
+            }
+        }
+    }
+    true
+}
+
+fn drop_volatile(function: &Function, family: &Family) {
+    let accesses: Vec<_> = family.users.iter().filter(|u| u.is_volatile()).collect();
+    let Some(&&first) = accesses.first() else {
+        return;
+    };
+    for object in &family.objects {
+        let remark = Remark::new(Severity::Passed, PASS, "DropVolatile");
+        identify(remark, family, object).emit(function, first);
+    }
+    for access in accesses {
+        access.drop_volatile();
+    }
+}
+
+fn unroll(function: &Function, family: &Family, unrolled: &mut HashSet<Block>) {
+    for (access, position) in runtime_accesses(family) {
+        let carriers = blocks_with_phis_behind(access.operand(position));
+        for header in function.loops_around(access.block()) {
+            let is_short = || function.max_trips(header).is_some_and(|n| n <= MAX_TRIPS);
+            if carriers.contains(&header) && is_short() && unrolled.insert(header) {
+                Remark::new(Severity::Passed, PASS, "Unroll")
+                    .field("Place", function.loop_place(header))
+                    .emit(function, access);
+                function.ask_to_unroll(header);
+            }
+        }
+    }
+}
+
+/// The blocks whose phis an address is computed from. A loop's counter is a phi in its header.
+fn blocks_with_phis_behind(address: Value) -> HashSet<Block> {
+    let mut blocks = HashSet::new();
+    let mut seen = HashSet::new();
+    let mut pending = vec![address];
+    while let Some(value) = pending.pop() {
+        if !value.is_instruction() || !seen.insert(value) {
+            continue;
+        }
+        match value.op() {
+            // Unrolling does not make a loaded index constant.
+            Op::Load { .. } => continue,
+            Op::Phi => blocks.extend([value.block()]),
+            _ => {}
+        }
+        pending.extend(value.operands());
+    }
+    blocks
+}

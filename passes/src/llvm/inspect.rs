@@ -1,0 +1,100 @@
+//! What `wavefit explain` asks of the IR, and the few edits that its trials make.
+
+use std::ffi::{CStr, c_char};
+
+use inkwell::attributes::AttributeLoc;
+use inkwell::values::FunctionValue;
+use llvm_sys::LLVMCallConv;
+use llvm_sys::core::*;
+use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
+
+use super::shim::Host;
+use super::{Block, Function, Op, Value};
+
+unsafe extern "C" {
+    fn wavefit_place(instruction: LLVMValueRef) -> *mut c_char;
+    fn wavefit_loop_place(host: Host, header: LLVMBasicBlockRef) -> *mut c_char;
+    fn wavefit_max_trips(host: Host, header: LLVMBasicBlockRef) -> u32;
+    fn wavefit_ask_to_unroll(host: Host, header: LLVMBasicBlockRef);
+}
+
+fn take_message(raw: *mut c_char) -> String {
+    let text = ffi!(CStr::from_ptr(raw)).to_string_lossy().into_owned();
+    ffi!(LLVMDisposeMessage(raw));
+    text
+}
+
+impl Value {
+    /// An instruction's `file:line:column`, or nothing.
+    pub fn place(self) -> String {
+        assert!(self.is_instruction());
+        take_message(ffi!(wavefit_place(self.0)))
+    }
+
+    pub fn listing(self) -> String {
+        take_message(ffi!(LLVMPrintValueToString(self.0)))
+    }
+
+    pub fn rename(self, name: &str) {
+        ffi!(LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()));
+    }
+
+    /// The parameters of a function that has a body.
+    pub fn parameters(self) -> Option<Vec<Value>> {
+        let is_function = !ffi!(LLVMIsAFunction(self.0)).is_null();
+        (is_function && ffi!(LLVMIsDeclaration(self.0)) == 0).then(|| {
+            (0..ffi!(LLVMCountParams(self.0)))
+                .map(|position| Value(ffi!(LLVMGetParam(self.0, position))))
+                .collect()
+        })
+    }
+
+    pub fn is_volatile(self) -> bool {
+        matches!(
+            self.op(),
+            Op::Load { volatile: true, .. }
+                | Op::Store { volatile: true, .. }
+                | Op::Fill { volatile: true, .. }
+                | Op::Copy { volatile: true, .. }
+        )
+    }
+
+    pub fn drop_volatile(self) {
+        const INTRINSIC_FLAG: u32 = 3;
+        match self.op() {
+            Op::Load { .. } | Op::Store { .. } => ffi!(LLVMSetVolatile(self.0, 0)),
+            Op::Fill { .. } | Op::Copy { .. } => {
+                let no = Value(ffi!(LLVMConstNull(self.operand(INTRINSIC_FLAG).ty().0)));
+                self.set_operand(INTRINSIC_FLAG, no);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Function {
+    pub fn is_kernel(&self) -> bool {
+        ffi!(LLVMGetFunctionCallConv(self.value().0))
+            == LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32
+    }
+
+    pub fn remove_attribute(&self, key: &str) {
+        let function = ffi!(FunctionValue::new(self.value().0)).expect("this is a function");
+        function.remove_string_attribute(AttributeLoc::Function, key);
+    }
+
+    /// The `file:line:column` of the loop with this header, or nothing.
+    pub fn loop_place(&self, header: Block) -> String {
+        take_message(ffi!(wavefit_loop_place(self.host, header.0)))
+    }
+
+    /// The most times that the loop with this header can run, if that is known.
+    pub fn max_trips(&self, header: Block) -> Option<u32> {
+        Some(ffi!(wavefit_max_trips(self.host, header.0))).filter(|&trips| trips > 0)
+    }
+
+    /// Does what `#pragma unroll` does.
+    pub fn ask_to_unroll(&self, header: Block) {
+        ffi!(wavefit_ask_to_unroll(self.host, header.0));
+    }
+}
