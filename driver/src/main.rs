@@ -1,7 +1,8 @@
 //! The `wavefit` command. Each module below imports only those listed after it:
-//! `command`, `render`, `input`, `gate`, `toolchain`, `isa`, then `model`, `system` and `yaml`.
+//! `command`, `render`, `explain`, `input`, `gate`, `toolchain`, `isa`, then `model`, `system` and `yaml`.
 
 mod command;
+mod explain;
 mod gate;
 mod input;
 mod isa;

@@ -6,6 +6,7 @@
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineLoopInfo.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/Passes.h"
 #include "llvm/CodeGen/PseudoSourceValue.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
@@ -14,7 +15,8 @@
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsAMDGPU.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/JSON.h"
 
@@ -54,6 +56,18 @@ bool isWholeWave(const MachineInstr &MI, bool Before) {
   return Before && (MI.mayLoadOrStore() || (Name.starts_with("S_MOV_B") && SetsAllLanes()));
 }
 
+SmallVector<const Value *> objectsBehind(const Value *Pointer) {
+  SmallVector<const Value *> Objects;
+  if (Pointer)
+    getUnderlyingObjects(Pointer, Objects);
+  // By now the cast of an alloca to a flat pointer has become an intrinsic.
+  for (const Value *&Object : Objects)
+    if (auto *Cast = dyn_cast<IntrinsicInst>(Object))
+      if (Cast->getIntrinsicID() == Intrinsic::amdgcn_addrspacecast_nonnull)
+        Object = getUnderlyingObject(Cast->getArgOperand(0));
+  return Objects;
+}
+
 DenseMap<int, Traffic> trafficBySlot(const MachineFunction &MF, const MachineLoopInfo &Loops) {
   const MachineFrameInfo &Frame = MF.getFrameInfo();
   DenseMap<const Value *, int> SlotOf;
@@ -73,10 +87,7 @@ DenseMap<int, Traffic> trafficBySlot(const MachineFunction &MF, const MachineLoo
         };
         if (auto *Slot = dyn_cast_or_null<FixedStackPseudoSourceValue>(Access->getPseudoValue()))
           Count(Slot->getFrameIndex());
-        SmallVector<const Value *> Objects;
-        if (Access->getValue())
-          getUnderlyingObjects(Access->getValue(), Objects);
-        for (const Value *Object : Objects)
+        for (const Value *Object : objectsBehind(Access->getValue()))
           if (SlotOf.contains(Object))
             Count(SlotOf[Object]);
       }
@@ -159,12 +170,20 @@ uint64_t frameBytes(const MachineFunction &MF) {
   return Frame.getStackSize() + (Realigned ? Frame.getMaxAlign().value() : 0);
 }
 
-json::Value vgprLimit(MachineFunction &MF) {
+// LLVM enforces the limit by reserving the registers above it. From gfx90a on, AGPRs share it.
+unsigned vgprLimit(const MachineFunction &MF) {
   const TargetRegisterInfo &Registers = *MF.getSubtarget().getRegisterInfo();
-  for (const TargetRegisterClass *Class : Registers.regclasses())
-    if (Registers.getRegClassName(Class) == StringRef("VGPR_32"))
-      return Registers.getRegPressureLimit(Class, MF);
-  return nullptr;
+  const MachineRegisterInfo &Uses = MF.getRegInfo();
+  bool OnePool = MF.getSubtarget().checkFeatures("+gfx90a-insts");
+  unsigned Limit = 0;
+  for (const TargetRegisterClass *Class : Registers.regclasses()) {
+    StringRef Name = Registers.getRegClassName(Class);
+    if (Name == "VGPR_32" || (OnePool && Name == "AGPR_32"))
+      Limit += count_if(*Class, [&](MCPhysReg Register) {
+        return !Uses.isReserved(Register) || Uses.isPhysRegUsed(Register, /*SkipRegMaskTest=*/true);
+      });
+  }
+  return Limit;
 }
 
 struct FrameWriter : MachineFunctionPass {

@@ -1,5 +1,6 @@
 //! `wavefit check`: a build against its committed baseline.
 
+use std::collections::HashSet;
 use std::env;
 use std::path::PathBuf;
 
@@ -18,6 +19,9 @@ use crate::render::text::count;
 use crate::system::console::{self, BAD, GOOD};
 use crate::system::files;
 use crate::system::process::shell_word;
+
+/// A failed check gives the `explain` command for this many kernels, the worst first.
+const MOST_TO_EXPLAIN: usize = 3;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -60,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
 
     // What --target and --kernel leave out is neither judged nor updated.
-    let is_selected = judging.selection.matcher();
+    let is_selected = judging.selection.patterns.matcher();
     let in_scope = |kernel: &Kernel| {
         Target::selects(&measuring.targets, &kernel.target) && is_selected(kernel)
     };
@@ -85,6 +89,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     old.kernels.retain(in_scope);
     judging
         .selection
+        .patterns
         .filter([&mut old.kernels, &mut new.kernels])?;
     let denied = measuring.passes.denies(&new);
 
@@ -96,7 +101,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
             update_command()
         );
         let comparison = judging.compare([&old, &new], &policy, &measuring.targets);
-        judging.print(&comparison, |page| conclude(page, &comparison, denied))?;
+        judging.print(&comparison, |page| {
+            conclude(page, arguments, &comparison, denied)
+        })?;
         return Ok(Status::of(complete, comparison.passes() && !denied));
     };
 
@@ -112,7 +119,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
     // Budgets do not move with the baseline, so they can still fail.
     let comparison = judging.compare([&new, &new], &policy, &measuring.targets);
-    judging.print(&comparison, |page| conclude(page, &comparison, denied))?;
+    judging.print(&comparison, |page| {
+        conclude(page, arguments, &comparison, denied)
+    })?;
     Ok(Status::of(true, comparison.passes() && !denied))
 }
 
@@ -139,7 +148,7 @@ fn load(
     baseline::parse(&text)
 }
 
-fn conclude(page: &mut Page, comparison: &Comparison, denied: bool) {
+fn conclude(page: &mut Page, arguments: &Arguments, comparison: &Comparison, denied: bool) {
     page.gap();
     if !comparison.is_complete() {
         page.line([Span::styled("The check is incomplete.", BAD)]);
@@ -151,6 +160,21 @@ fn conclude(page: &mut Page, comparison: &Comparison, denied: bool) {
     } else {
         Span::styled("The check fails.", BAD)
     }]);
+    let failing = comparison.entries.iter().filter(|entry| {
+        let mut observations = entry.observations.iter();
+        observations
+            .any(|observation| observation.verdict == Verdict::Fail && observation.waived.is_none())
+    });
+    // One target stands for the others.
+    let mut seen = HashSet::new();
+    let kernels = (failing.filter_map(|entry| entry.new))
+        .filter(|kernel| seen.insert((&kernel.file, &kernel.name)));
+    for kernel in kernels.take(MOST_TO_EXPLAIN) {
+        let command = arguments
+            .measuring
+            .explain_command(kernel, &arguments.paths);
+        page.line(["For causes and remedies: ".into(), Span::name(command)]);
+    }
 
     let observations = || {
         comparison

@@ -43,6 +43,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
     judging
         .selection
+        .patterns
         .filter([&mut old.kernels, &mut new.kernels])?;
     let comparison = judging.compare([&old, &new], &policy, &measuring.targets);
     judging.print(&comparison, |_| {})?;

@@ -58,7 +58,7 @@ impl Judging {
     ) -> Comparison<'a> {
         // A rule that a partial run gave nothing to do is not stale.
         let in_scope = |target: Option<&str>| {
-            self.selection.is_everything()
+            self.selection.patterns.is_everything()
                 && target.is_none_or(|target| Target::selects(targets, target))
         };
         let mut comparison = Comparison::new(old, new, policy, in_scope);

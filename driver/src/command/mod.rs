@@ -3,6 +3,7 @@
 mod check;
 mod compile;
 mod diff;
+mod explain;
 mod frame;
 mod judging;
 mod options;
@@ -49,6 +50,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Show each function's stack frame, and check the accesses to it
     Frame(frame::Arguments),
+    /// Say where each byte of scratch comes from, and measure remedies
+    Explain(explain::Arguments),
     /// Print the path of the LLVM plugin, for opt, llc and clang
     #[command(
         after_help = "Example:\n  opt -load-pass-plugin=$(wavefit plugin-path) -passes=wavefit -mcpu=gfx942 -S in.ll"
@@ -92,6 +95,7 @@ impl CommandLine {
             Some(Command::Check(arguments)) => return check::run(arguments),
             Some(Command::Diff(arguments)) => return diff::run(arguments),
             Some(Command::Frame(arguments)) => return frame::run(arguments),
+            Some(Command::Explain(arguments)) => return explain::run(arguments),
             Some(Command::PluginPath) => {
                 [plugin::path()?.as_os_str().as_encoded_bytes(), b"\n"].concat()
             }

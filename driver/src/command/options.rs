@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
 
 use crate::input::{self, Request, Sides};
-use crate::model::{Report, Target};
+use crate::model::{Kernel, Report, Target};
 use crate::render::text::printable;
 use crate::system::console;
+use crate::system::process::shell_word;
 use crate::toolchain::{Compiler, Settings};
 
 /// How the LLVM tools are run.
@@ -88,6 +89,30 @@ impl MeasureOptions {
         self.tools.compiler(self.passes.max_elements, true)
     }
 
+    /// The command that explains a kernel measured from `paths`, under these options.
+    pub fn explain_command(&self, kernel: &Kernel, paths: &[PathBuf]) -> String {
+        let mut words = vec!["wavefit".to_owned(), "explain".into()];
+        if Path::new(&kernel.file).is_file() {
+            words.push(kernel.file.clone());
+        } else {
+            words.extend(paths.iter().map(|path| path.display().to_string()));
+        }
+        let target = self.targets.iter().find(|t| t.processor == kernel.target);
+        let target = target.map_or(kernel.target.clone(), Target::to_string);
+        words.extend([
+            "--kernel".into(),
+            kernel.name.clone(),
+            "--target".into(),
+            target,
+        ]);
+        words.extend(self.tools.no_opt.then(|| "--no-opt".into()));
+        let flags = &self.tools.clang_flags;
+        words.extend((!flags.is_empty()).then(|| "--".into()));
+        words.extend(flags.iter().map(|flag| flag.to_string_lossy().into_owned()));
+        let words: Vec<_> = words.iter().map(|word| shell_word(word)).collect();
+        words.join(" ")
+    }
+
     /// Measures `sides`, or only stock under `--stock`, and prints what went wrong.
     pub fn measure(&self, compiler: &Compiler, paths: &[PathBuf], sides: Sides) -> Report {
         let mut targets = self.targets.clone();
@@ -104,6 +129,7 @@ impl MeasureOptions {
                 compiler,
                 targets: &targets,
                 sides,
+                own_build: None,
                 count_instructions: !self.resources_only,
             },
         );

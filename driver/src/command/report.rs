@@ -10,7 +10,7 @@ use super::Status;
 use super::options::MeasureOptions;
 use super::selection::Selection;
 use crate::input::Sides;
-use crate::render;
+use crate::render::{self, page::Span};
 use crate::system::console;
 
 #[derive(Args)]
@@ -37,6 +37,8 @@ enum Format {
     Json,
     Markdown,
     Csv,
+    /// The findings alone, for code review
+    Sarif,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
@@ -50,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     if report.kernels.is_empty() {
         return Ok(Status::Untrusted);
     }
-    selection.filter([&mut report.kernels])?;
+    selection.patterns.filter([&mut report.kernels])?;
     let status = Status::of(report.errors.is_empty(), !measuring.passes.denies(&report));
 
     if let Some(figure) = selection.sort {
@@ -66,11 +68,22 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         ));
         report.kernels.truncate(top);
     }
-    let page = || render::report::page(&report, selection.sort.is_none());
+    let page = || {
+        let mut page = render::report::page(&report, selection.sort.is_none());
+        let worst = (report.kernels.iter())
+            .filter(|kernel| kernel.figures.uses_scratch() || kernel.figures.has_spills())
+            .min_by_key(|kernel| Reverse(kernel.figures.scratch_bytes));
+        if let Some(kernel) = worst {
+            let command = measuring.explain_command(kernel, paths);
+            page.line(["For causes and remedies: ".into(), Span::name(command)]);
+        }
+        page
+    };
     match format {
         Format::Text => console::print(&page().text())?,
         Format::Markdown => console::print(&page().markdown())?,
         Format::Json => console::print_bytes(render::json::report(&report).as_bytes())?,
+        Format::Sarif => console::print_bytes(render::sarif::findings(&report).as_bytes())?,
         Format::Csv => console::print_bytes(render::csv::report(&report)?.as_bytes())?,
     }
     Ok(status)

@@ -9,9 +9,8 @@ use crate::model::{Figure, Kernel};
 #[derive(Args)]
 #[command(next_help_heading = "Choosing kernels")]
 pub struct Selection {
-    /// Only kernels whose symbol or readable name matches; `*` and `?` are wildcards
-    #[arg(short, long = "kernel", value_name = "PATTERN")]
-    kernels: Vec<String>,
+    #[command(flatten)]
+    pub patterns: KernelPatterns,
     /// Put the worst in this figure first
     #[arg(long, value_name = "FIGURE")]
     pub sort: Option<Figure>,
@@ -20,7 +19,14 @@ pub struct Selection {
     pub top: Option<usize>,
 }
 
-impl Selection {
+#[derive(Args)]
+pub struct KernelPatterns {
+    /// Only kernels whose symbol or readable name matches; `*` and `?` are wildcards
+    #[arg(short, long = "kernel", value_name = "PATTERN")]
+    kernels: Vec<String>,
+}
+
+impl KernelPatterns {
     pub fn is_everything(&self) -> bool {
         self.kernels.is_empty()
     }

@@ -24,11 +24,15 @@ pub enum Sides {
     Both,
 }
 
+pub type OwnBuild<'a> = dyn Fn(&Program, &[Target]) -> Result<Report> + Sync + 'a;
+
 pub struct Request<'a> {
     pub compiler: &'a Compiler,
     /// What to compile for, and what to keep of compiled code. Empty leaves it to each input.
     pub targets: &'a [Target],
     pub sides: Sides,
+    /// Builds each source or IR file, in place of `sides`.
+    pub own_build: Option<&'a OwnBuild<'a>>,
     pub count_instructions: bool,
 }
 
@@ -216,6 +220,9 @@ fn read_saved(input: &Input) -> Result<Report> {
 
 fn compile(input: &Input, request: &Request) -> Result<Report> {
     let program = Program::load(request.compiler, input)?;
+    if let Some(own_build) = request.own_build {
+        return own_build(&program, request.targets);
+    }
     let parts: Vec<Result<Report>> = (program.targets(request.targets).par_iter())
         .map(|target| {
             compile_for(

@@ -73,6 +73,16 @@ figures! {
     folded_flat_offsets FoldedFlatOffsets: u32 = "folded offsets",
 }
 
+impl Figures {
+    pub fn uses_scratch(&self) -> bool {
+        self.scratch_bytes > Some(0) || self.dynamic_stack == Some(true)
+    }
+
+    pub fn has_spills(&self) -> bool {
+        self.vgpr_spills > Some(0) || self.sgpr_spills > Some(0)
+    }
+}
+
 impl Figure {
     pub fn more_is_better(self) -> bool {
         matches!(self, Figure::Occupancy | Figure::FoldedFlatOffsets)

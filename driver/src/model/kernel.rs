@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::explanation::{Cause, Explanation};
 use super::{Figures, Finding, Target};
 
 /// The version of every JSON document that wavefit writes.
@@ -26,6 +27,9 @@ pub struct Kernel {
     pub stock: Option<Figures>,
     #[serde(default)]
     pub findings: Vec<Finding>,
+    /// Only `explain` has one.
+    #[serde(flatten, skip_deserializing)]
+    pub explanation: Option<Explanation>,
 }
 
 /// What holds a kernel's occupancy where it is.
@@ -120,6 +124,10 @@ impl Kernel {
         pattern.matches(&self.name)
             || pattern.matches(&self.readable_name())
             || (self.variant.is_some() && pattern.matches(&self.title()))
+    }
+
+    pub fn causes(&self) -> &[Cause] {
+        (self.explanation.as_ref()).map_or(&[], |explanation| &explanation.causes)
     }
 
     pub fn add_to_variant(&mut self, text: &str) {

@@ -1,5 +1,6 @@
 //! What wavefit knows about a kernel. Plain data: nothing here reads a file or runs a program.
 
+pub mod explanation;
 mod figures;
 mod finding;
 pub mod frame;

@@ -162,14 +162,8 @@ fn totals(page: &mut Page, report: &Report) {
             format!("{old} → {new} with {what}")
         }
     };
-    let scratch = having(
-        |figures| figures.scratch_bytes > Some(0) || figures.dynamic_stack == Some(true),
-        "scratch",
-    );
-    let spills = having(
-        |figures| figures.vgpr_spills > Some(0) || figures.sgpr_spills > Some(0),
-        "spills",
-    );
+    let scratch = having(Figures::uses_scratch, "scratch");
+    let spills = having(Figures::has_spills, "spills");
     let targets: BTreeSet<&str> = kernels
         .iter()
         .map(|kernel| kernel.target.as_str())

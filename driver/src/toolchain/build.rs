@@ -70,10 +70,20 @@ impl Compiler {
     }
 
     pub fn run(&self, command: &mut Command) -> Result<Output> {
+        self.run_within(command, self.settings.timeout)
+    }
+
+    pub(super) fn run_within(&self, command: &mut Command, limit: Duration) -> Result<Output> {
         if self.settings.verbose {
             console::log(process::shell_line(command));
         }
-        process::run(command, self.settings.timeout)
+        process::run(command, limit.min(self.settings.timeout))
+    }
+
+    /// The option that loads the plugin into opt or llc.
+    pub(super) fn load_plugin(&self) -> Result<OsString> {
+        let path = once(&self.plugin, plugin::path)?;
+        Ok(option("-load-pass-plugin=", path))
     }
 
     pub fn work_directory(&self) -> Result<WorkDirectory> {
@@ -118,7 +128,7 @@ enum Origin<'a> {
 }
 
 pub struct Build<'a> {
-    compiler: &'a Compiler,
+    pub(super) compiler: &'a Compiler,
     origin: Origin<'a>,
     pub target: Target,
     directory: WorkDirectory,
@@ -175,6 +185,19 @@ impl<'a> Build<'a> {
         self.directory.file(&format!("{number}-{name}"))
     }
 
+    /// The input, if it is IR.
+    pub(super) fn given_ir(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Ir(input) => Some(input),
+            Origin::Source(..) => None,
+        }
+    }
+
+    pub(super) fn replace_ir(&mut self, input: PathBuf) {
+        self.origin = Origin::Ir(input);
+        self.optimized.take();
+    }
+
     /// The optimised bitcode from which both sides start.
     pub fn optimized(&self) -> Result<&Path> {
         if let Some(path) = self.optimized.get() {
@@ -185,7 +208,12 @@ impl<'a> Build<'a> {
     }
 
     pub fn stock(&self) -> Result<Side> {
-        self.generate(self.optimized()?.to_owned(), Vec::new(), None)
+        self.generate(
+            self.optimized()?.to_owned(),
+            Vec::new(),
+            None,
+            self.timeout(),
+        )
     }
 
     /// Builds with the passes, except for the kernels named in `skip` and what they call.
@@ -199,10 +227,7 @@ impl<'a> Build<'a> {
                 result => result?.to_owned(),
             },
         };
-        let mut plugin_options = vec![option(
-            "-load-pass-plugin=",
-            once(&self.compiler.plugin, plugin::path)?,
-        )];
+        let mut plugin_options = vec![self.compiler.load_plugin()?];
         plugin_options.extend(
             skip.iter()
                 .map(|symbol| format!("-wavefit-skip={symbol}").into()),
@@ -218,7 +243,7 @@ impl<'a> Build<'a> {
             .arg(option("-pass-remarks-output=", &remarks));
         self.compiler
             .run(opt.arg(optimized).arg("-o").arg(&bitcode))?;
-        self.generate(bitcode, plugin_options, Some(&remarks))
+        self.generate(bitcode, plugin_options, Some(&remarks), self.timeout())
     }
 
     /// The stock side and the side with the passes, built at the same time.
@@ -277,19 +302,21 @@ impl<'a> Build<'a> {
         Ok(optimized)
     }
 
-    fn generate(
+    pub(super) fn generate(
         &self,
         bitcode: PathBuf,
         plugin_options: Vec<OsString>,
         remarks: Option<&Path>,
+        limit: Duration,
     ) -> Result<Side> {
         let path = self.file("out.s");
-        self.compiler.run(
+        self.compiler.run_within(
             self.llc()?
                 .args(&plugin_options)
                 .arg(&bitcode)
                 .arg("-o")
                 .arg(&path),
+            limit,
         )?;
         let text = files::read_text(&path).context("llc wrote no assembly")?;
         let assembly = Assembly::parse(&text)?;
@@ -379,7 +406,7 @@ impl<'a> Build<'a> {
     }
 }
 
-fn option(name: &str, path: &Path) -> OsString {
+pub(super) fn option(name: &str, path: &Path) -> OsString {
     let mut option = OsString::from(name);
     option.push(path);
     option

@@ -2,6 +2,7 @@
 
 mod build;
 mod clang;
+mod experiment;
 mod ir;
 mod llvm;
 pub mod plugin;
@@ -12,3 +13,4 @@ pub use build::{Build, Compiler, Settings, Side};
 pub use clang::Language;
 pub use ir::{Module, NotForAmdGpu};
 pub use llvm::{LLVM_MAJOR, Llvm};
+pub use remarks::Record;

@@ -31,48 +31,85 @@ enum Value {
     Other(serde::de::IgnoredAny),
 }
 
-pub fn findings(text: &str) -> Result<Vec<Finding>> {
-    let mut findings = Vec::new();
+/// One remark.
+pub struct Record {
+    /// `Passed`, `Missed`, `Analysis` or `Failure`.
+    pub kind: String,
+    pub pass: String,
+    pub name: String,
+    pub function: String,
+    location: Option<Location>,
+    arguments: Vec<(String, String)>,
+}
+
+impl Record {
+    fn new(kind: &str, remark: Remark) -> Record {
+        let arguments =
+            (remark.args.into_iter().flatten()).filter_map(|(key, value)| match value {
+                Value::Text(text) => Some((key, text)),
+                Value::Number(number) => Some((key, number.to_string())),
+                Value::Other(_) => None,
+            });
+        Record {
+            kind: kind.to_owned(),
+            pass: remark.pass,
+            name: remark.name,
+            function: remark.function,
+            location: remark.debug_loc,
+            arguments: arguments.collect(),
+        }
+    }
+
+    /// The texts that have this key and are not empty.
+    pub fn all(&self, wanted: &'static str) -> impl Iterator<Item = &str> {
+        (self.arguments.iter())
+            .filter(move |(key, text)| key == wanted && !text.is_empty())
+            .map(|(_, text)| text.as_str())
+    }
+
+    pub fn get(&self, key: &'static str) -> Option<&str> {
+        self.all(key).next()
+    }
+}
+
+pub fn records(text: &str) -> Result<Vec<Record>> {
+    let mut records = Vec::new();
     // Each document starts with its kind as a tag: `--- !Missed`.
     for document in format!("\n{text}").split("\n--- !").skip(1) {
         let (kind, body) = document.split_once('\n').unwrap_or_default();
-        let remark: Remark = yaml::parse(body).context("cannot read the plugin's remarks")?;
-        if remark.pass == "wavefit-report" {
-            findings.push(finding(kind, remark));
-        }
+        let remark = yaml::parse(body).context("cannot read the plugin's remarks")?;
+        records.push(Record::new(kind, remark));
     }
-    Ok(findings)
+    Ok(records)
 }
 
-fn finding(kind: &str, remark: Remark) -> Finding {
-    let arguments: Vec<(&str, String)> = (remark.args.iter().flatten())
-        .filter_map(|(key, value)| match value {
-            Value::Text(text) => Some((key.as_str(), text.clone())),
-            Value::Number(number) => Some((key.as_str(), number.to_string())),
-            Value::Other(_) => None,
-        })
-        .collect();
-    let argument = |wanted: &str| {
-        arguments
-            .iter()
-            .find(|(key, _)| *key == wanted)
-            .map(|(_, value)| value.clone())
-    };
+pub fn findings(text: &str) -> Result<Vec<Finding>> {
+    let records = records(text)?.into_iter();
+    let reported = records.filter(|record| record.pass == "wavefit-report");
+    Ok(reported.map(finding).collect())
+}
+
+fn finding(record: Record) -> Finding {
+    let argument = |key| record.get(key).map(str::to_owned);
     Finding {
-        severity: if kind == "Failure" {
+        severity: if record.kind == "Failure" {
             Severity::Warning
         } else {
             Severity::Note
         },
-        message: arguments.iter().map(|(_, value)| value.as_str()).collect(),
+        message: record
+            .arguments
+            .iter()
+            .map(|(_, text)| text.as_str())
+            .collect(),
         variable: argument("Variable"),
         bytes: argument("Bytes").and_then(|bytes| bytes.parse().ok()),
         index: argument("Index"),
         outcome: argument("Outcome"),
         reason: argument("Reason"),
-        kind: remark.name,
-        function: remark.function,
-        location: remark.debug_loc,
+        kind: record.name,
+        function: record.function,
+        location: record.location,
     }
 }
 

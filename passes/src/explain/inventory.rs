@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::ffi::CStr;
 
 use super::identify;
+use super::trial::indexing_loops;
 use crate::gate::Gate;
 use crate::llvm::{Function, Op, Remark, Severity, Value};
 use crate::promote::{self, Declined, Family, Reason, Verdict};
@@ -19,13 +20,14 @@ pub fn run(function: &Function) -> bool {
         let indexed = runtime_accesses(&family).first().map(|&(user, _)| user);
         let declined = plan.err();
         let (reason, why, at) = blame(&family, indexed, declined.as_ref());
+        let can_unroll = !indexing_loops(function, &family).is_empty();
         let callees = receivers(&family);
         for object in &family.objects {
             let label = format!("wavefit.{}", labels.len());
             let remark = Remark::new(Severity::Analysis, PASS, "Object").field("Label", &label);
             let mut remark = identify(remark, &family, object)
                 .field("IsArray", object.is_array)
-                .field("IsIndexed", indexed.is_some())
+                .field("CanUnroll", can_unroll)
                 .field("IsVolatile", family.users.iter().any(|u| u.is_volatile()))
                 .field("Reason", reason)
                 .field("Why", &why)

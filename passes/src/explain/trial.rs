@@ -79,18 +79,26 @@ fn drop_volatile(function: &Function, family: &Family) {
 }
 
 fn unroll(function: &Function, family: &Family, unrolled: &mut HashSet<Block>) {
-    for (access, position) in runtime_accesses(family) {
-        let carriers = blocks_with_phis_behind(access.operand(position));
-        for header in function.loops_around(access.block()) {
-            let is_short = || function.max_trips(header).is_some_and(|n| n <= MAX_TRIPS);
-            if carriers.contains(&header) && is_short() && unrolled.insert(header) {
-                Remark::new(Severity::Passed, PASS, "Unroll")
-                    .field("Place", function.loop_place(header))
-                    .emit(function, access);
-                function.ask_to_unroll(header);
-            }
+    for header in indexing_loops(function, family) {
+        if unrolled.insert(header) {
+            Remark::new(Severity::Passed, PASS, "Unroll")
+                .field("Place", function.loop_place(header))
+                .emit(function, header.terminator());
+            function.ask_to_unroll(header);
         }
     }
+}
+
+/// The headers of the short loops whose counters index the family.
+pub fn indexing_loops(function: &Function, family: &Family) -> Vec<Block> {
+    let mut headers = Vec::new();
+    for (access, position) in runtime_accesses(family) {
+        let carriers = blocks_with_phis_behind(access.operand(position));
+        headers.extend(function.loops_around(access.block()).filter(|&header| {
+            carriers.contains(&header) && function.max_trips(header).is_some_and(|n| n <= MAX_TRIPS)
+        }));
+    }
+    headers
 }
 
 /// The blocks whose phis an address is computed from. A loop's counter is a phi in its header.

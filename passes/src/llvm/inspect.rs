@@ -4,7 +4,6 @@ use std::ffi::{CStr, c_char};
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::values::FunctionValue;
-use llvm_sys::LLVMCallConv;
 use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
@@ -73,11 +72,6 @@ impl Value {
 }
 
 impl Function {
-    pub fn is_kernel(&self) -> bool {
-        ffi!(LLVMGetFunctionCallConv(self.value().0))
-            == LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32
-    }
-
     pub fn remove_attribute(&self, key: &str) {
         let function = ffi!(FunctionValue::new(self.value().0)).expect("this is a function");
         function.remove_string_attribute(AttributeLoc::Function, key);

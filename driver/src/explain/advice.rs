@@ -1,0 +1,106 @@
+//! A trial that helped, in words: what to write, what it costs, and what the author must be sure of.
+
+use super::edit::Edit;
+use super::stock::Stock;
+use super::trial::Trial;
+use crate::model::explanation::{Change, Remedy, Site};
+use crate::model::{Kernel, readable_name};
+
+const PLUGIN: &str = "-fpass-plugin=$(wavefit plugin-path)";
+/// Code that grows by less than this many per cent is not worth a mention.
+const NOTABLE_GROWTH: usize = 5;
+
+pub fn remedy(stock: &Stock, kernel: &Kernel, trial: &Trial) -> Remedy {
+    let edits = trial.plan.edits().iter();
+    Remedy {
+        kind: trial.plan.kind(),
+        message: trial.plan.message(),
+        changes: edits.map(|e| change(stock, kernel, trial, e)).collect(),
+        after: trial.after.clone(),
+        costs: costs(stock, kernel, trial),
+    }
+}
+
+fn change(stock: &Stock, kernel: &Kernel, trial: &Trial, edit: &Edit) -> Change {
+    let function = |symbol: &String| Site {
+        name: Some(readable_name(symbol)),
+        location: stock.frame(symbol).ok().and_then(|f| f.place.clone()),
+    };
+    let write = |line: String, sites| Change {
+        kind: edit.kind(),
+        message: edit.message(),
+        value: None,
+        hip: Some(line.clone()),
+        opencl: Some(line),
+        remove: None,
+        sites,
+        be_sure: None,
+    };
+    match edit {
+        Edit::Passes => write(PLUGIN.into(), Vec::new()),
+        Edit::Gate(elements) => Change {
+            value: Some(*elements),
+            ..write(
+                format!("{PLUGIN} -mllvm -wavefit-max-elements={elements}"),
+                Vec::new(),
+            )
+        },
+        Edit::Unroll => write("#pragma unroll".into(), trial.loops.clone()),
+        Edit::Inline(callees) => Change {
+            remove: Some("noinline"),
+            ..write(
+                "__attribute__((always_inline))".into(),
+                callees.iter().map(function).collect(),
+            )
+        },
+        Edit::DropVolatile => Change {
+            hip: None,
+            opencl: None,
+            remove: Some("volatile"),
+            be_sure: Some(
+                "nothing needs these accesses to happen, such as a workaround for a compiler bug"
+                    .into(),
+            ),
+            ..write(String::new(), trial.volatiles.clone())
+        },
+        Edit::Waves(waves) => Change {
+            value: Some(*waves),
+            be_sure: Some("the kernel does not need more waves to hide memory latency".into()),
+            ..write(
+                format!("__attribute__((amdgpu_waves_per_eu({waves})))"),
+                vec![function(&kernel.name)],
+            )
+        },
+        Edit::Threads(threads) => Change {
+            value: Some(*threads),
+            hip: Some(format!("__launch_bounds__({threads})")),
+            be_sure: Some(format!(
+                "the kernel is never launched with more than {threads} threads in a block"
+            )),
+            ..write(
+                format!("__attribute__((amdgpu_flat_work_group_size(1, {threads})))"),
+                vec![function(&kernel.name)],
+            )
+        },
+    }
+}
+
+fn costs(stock: &Stock, kernel: &Kernel, trial: &Trial) -> Vec<String> {
+    let (before, after) = (&kernel.figures, &trial.after);
+    let rise = |old: Option<u32>, new: Option<u32>| old.zip(new).filter(|(old, new)| new > old);
+    let mut costs = Vec::new();
+    if let Some((new, old)) = rise(after.occupancy, before.occupancy) {
+        costs.push(format!("lower occupancy: {old} → {new} waves per SIMD"));
+    }
+    if let Some((old, new)) = rise(before.lds_bytes, after.lds_bytes) {
+        costs.push(format!("an array moves to LDS: {old} → {new} B"));
+    }
+    if let Some((old, new)) = rise(before.vgpr_spills, after.vgpr_spills) {
+        costs.push(format!("more VGPR spills: {old} → {new}"));
+    }
+    let (old, new) = (stock.code.instructions(&kernel.name), trial.instructions);
+    if new * 100 >= old * (100 + NOTABLE_GROWTH) {
+        costs.push(format!("more code: {old} → {new} instructions"));
+    }
+    costs
+}

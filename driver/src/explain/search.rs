@@ -1,0 +1,190 @@
+//! Chooses the trials: each edit that fits a cause, alone; then, if none is enough, all of them
+//! together, less those that turn out not to matter.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::edit::{Edit, Plan};
+use super::registers::{Bounds, THREADS_PER_ROUND};
+use super::stock::{Frame, Object, SlotKind, Stock};
+use super::trial::{Trial, Trials};
+use crate::model::Kernel;
+use crate::model::explanation::CauseKind;
+
+/// No larger array fits in a thread's VGPRs.
+const MAX_GATE: u32 = 256;
+
+/// The edits that fit a kernel's causes.
+pub struct Options {
+    /// Worth trying alone, the quickest to compile first.
+    single: Vec<Edit>,
+    /// These, and edits that one of them may make possible.
+    together: Plan,
+    /// Each leaves more registers than the one before.
+    threads: Vec<Edit>,
+    waves: Vec<Edit>,
+    /// Whether more registers alone might help.
+    short_of_registers: bool,
+}
+
+impl Options {
+    pub fn of(stock: &Stock, kernel: &Kernel) -> Result<Options> {
+        let frame = stock.frame(&kernel.name)?;
+        let frames = stock.reachable(frame);
+        let objects: Vec<&Object> = (frames.iter())
+            .flat_map(|frame| stock.objects(frame).iter().filter(|o| frame.holds(o)))
+            .collect();
+        let any = |test: fn(&Object) -> bool| objects.iter().any(|object| test(object));
+        let kept_by = |reasons: &[&str]| {
+            (objects.iter()).any(|object| reasons.contains(&object.kept_by.reason.as_str()))
+        };
+        let has = |kind| kernel.causes().iter().any(|cause| cause.kind == kind);
+
+        let volatile = any(|object| object.is_volatile).then_some(Edit::DropVolatile);
+        let inline = inlining(&frames, &objects);
+        let gate = (objects.iter().filter_map(|object| object.elements))
+            .filter(|&elements| elements <= MAX_GATE)
+            .max()
+            .map(Edit::Gate);
+        let promotable = kept_by(&["RuntimeIndex", "NotSplit"]) || has(CauseKind::Temporary);
+        let can_unroll = any(|object| object.can_unroll);
+        let single = [
+            volatile.clone(),
+            promotable.then_some(Edit::Passes),
+            gate.clone(),
+            can_unroll.then_some(Edit::Unroll),
+            inline.clone(),
+        ];
+        let has_arrays = any(|object| object.is_array);
+        let together = [
+            volatile,
+            (can_unroll || has_arrays && inline.is_some()).then_some(Edit::Unroll),
+            inline,
+            gate.or((has_arrays || promotable).then_some(Edit::Passes)),
+        ];
+
+        let bounds = Bounds::of(frame);
+        let rounds = bounds.waves_for_threads();
+        let threads = (1..rounds).rev().map(|round| round * THREADS_PER_ROUND);
+        let spills = |frame: &&Frame| frame.slots.iter().any(|slot| slot.kind == SlotKind::Spill);
+        Ok(Options {
+            single: single.into_iter().flatten().collect(),
+            together: together.into_iter().flatten().collect(),
+            threads: (threads.filter(|&threads| threads >= bounds.min_threads))
+                .map(Edit::Threads)
+                .collect(),
+            waves: (rounds..bounds.min_waves).rev().map(Edit::Waves).collect(),
+            short_of_registers: frames.iter().any(spills)
+                || has(CauseKind::VgprSpills)
+                || (has(CauseKind::SgprSpills) && bounds.min_waves > rounds)
+                || kept_by(&["RuntimeIndex", "OverBudget"]),
+        })
+    }
+}
+
+/// The callees that are given an array, or that have a frame of their own.
+fn inlining(frames: &[&Frame], objects: &[&Object]) -> Option<Edit> {
+    let is_given_one = |name| objects.iter().any(|object| object.callees.contains(name));
+    let callees: Vec<String> = (frames.iter().skip(1))
+        .filter(|frame| frame.bytes > 0 || is_given_one(&frame.function))
+        .map(|frame| frame.function.clone())
+        .collect();
+    (!callees.is_empty()).then_some(Edit::Inline(callees))
+}
+
+/// The trials that helped, best first.
+pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
+    let mut ladders: Vec<&[Edit]> = options.single.chunks(1).collect();
+    if options.short_of_registers {
+        ladders.splice(0..0, [&options.threads[..], &options.waves[..]]);
+    }
+    let mut found: Vec<_> = (ladders.par_iter().with_max_len(1))
+        .filter_map(|ladder| climb(trials, &Plan::default(), ladder))
+        .collect();
+    if !found.iter().any(|trial| trials.is_enough(trial)) {
+        let beats_all = |combined: &Arc<Trial>| {
+            let burden = trials.burden(&combined.after);
+            found
+                .iter()
+                .all(|single| burden < trials.burden(&single.after))
+        };
+        let combined = combine(trials, options).filter(beats_all);
+        found.extend(combined.map(|combined| pare(trials, combined)));
+    }
+    found.retain(|trial| trials.helped(trial));
+    // A higher gate is no remedy of its own where the default does as well.
+    let plain = found.iter().find(|t| t.plan.edits() == [Edit::Passes]);
+    let plain = plain.map(|trial| trials.burden(&trial.after));
+    found.retain(|trial| {
+        !matches!(trial.plan.edits(), [Edit::Gate(_)]) || plain != Some(trials.burden(&trial.after))
+    });
+    found.sort_by_key(|trial| {
+        let (burden, waves) = (trials.burden(&trial.after), trial.after.occupancy);
+        (burden, Reverse(waves), trial.plan.kind())
+    });
+    found
+}
+
+/// Adds to `base` the first rung of a ladder that is enough, by bisection; or else the best one tried.
+fn climb(trials: &Trials, base: &Plan, ladder: &[Edit]) -> Option<Arc<Trial>> {
+    let mut tried = Vec::new();
+    let mut open = 0..ladder.len();
+    while !open.is_empty() {
+        let rung = open.start + open.len() / 2;
+        let trial = trials.run(&base.with(ladder[rung].clone()));
+        if trial.as_ref().is_some_and(|trial| trials.is_enough(trial)) {
+            open.end = rung;
+        } else {
+            open.start = rung + 1;
+        }
+        tried.extend(trial.map(|trial| (rung, trial)));
+    }
+    let best = tried.into_iter().min_by_key(|(rung, trial)| {
+        let shortfall = (!trials.is_enough(trial)).then(|| trials.burden(&trial.after));
+        (shortfall, *rung)
+    });
+    best.map(|(_, trial)| trial)
+}
+
+fn combine(trials: &Trials, options: &Options) -> Option<Arc<Trial>> {
+    let plain = trials.run(&options.together);
+    if plain.as_ref().is_some_and(|trial| trials.is_enough(trial)) {
+        return plain;
+    }
+    // Where a bound alone left spills in memory, promoting arrays as well will not end them.
+    let inlines = (options.together.edits().iter()).any(|edit| matches!(edit, Edit::Inline(_)));
+    let still_spills = |edit: &Edit| {
+        let alone = trials.known(&Plan::default().with(edit.clone()));
+        !inlines && alone.is_some_and(|t| t.after.uses_scratch() && t.after.vgpr_spills > Some(0))
+    };
+    let roomy = match options.threads.split_last() {
+        None => climb(trials, &options.together, &options.waves),
+        Some((_, larger)) => {
+            let hopeless = larger.iter().rposition(still_spills).map_or(0, |at| at + 1);
+            // A request for many waves would keep the cap where it is.
+            let base = if options.waves.is_empty() {
+                options.together.clone()
+            } else {
+                options.together.with(Edit::Waves(1))
+            };
+            climb(trials, &base, &options.threads[hopeless..])
+        }
+    };
+    (plain.into_iter().chain(roomy)).min_by_key(|trial| trials.burden(&trial.after))
+}
+
+/// Leaves out each edit without which the result is as good.
+fn pare(trials: &Trials, mut best: Arc<Trial>) -> Arc<Trial> {
+    for edit in best.plan.clone().edits() {
+        let fewer = trials.run(&best.plan.keeping(|other| other != edit));
+        let as_good =
+            |fewer: &Arc<Trial>| trials.burden(&fewer.after) <= trials.burden(&best.after);
+        if let Some(fewer) = fewer.filter(as_good) {
+            best = fewer;
+        }
+    }
+    best
+}

@@ -1,0 +1,211 @@
+//! Compiles one kernel with a plan's edits, and judges the result. Nothing it makes is kept.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::edit::{Edit, Plan};
+use super::stock::{Code, place};
+use crate::model::explanation::{Attempt, Outcome, Site};
+use crate::model::{Figures, Kernel};
+use crate::system::process::ToolError;
+use crate::toolchain::{Build, Record};
+
+/// A kernel, measured with a plan applied.
+pub struct Trial {
+    /// Without the edits that found nothing to change.
+    pub plan: Plan,
+    pub after: Figures,
+    /// Its callees' included.
+    pub instructions: usize,
+    pub loops: Vec<Site>,
+    pub volatiles: Vec<Site>,
+}
+
+enum Verdict {
+    Measured(Arc<Trial>),
+    /// Some edits changed nothing; this plan has the rest.
+    SameAs(Plan),
+    OutOfTime,
+    Failed(String),
+}
+
+/// All the trials of one kernel.
+pub struct Trials<'a> {
+    build: &'a Build<'a>,
+    kernel: &'a Kernel,
+    time_left: Mutex<Duration>,
+    verdicts: Mutex<BTreeMap<Plan, Verdict>>,
+}
+
+/// What a remedy is meant to lower, the worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Burden {
+    dynamic_stack: bool,
+    scratch_bytes: u32,
+    lds_bytes: u32,
+    /// Counted only for a kernel that had nothing worse.
+    spills: u32,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a> Trials<'a> {
+    pub fn new(build: &'a Build, kernel: &'a Kernel, time_limit: Duration) -> Trials<'a> {
+        Trials {
+            build,
+            kernel,
+            time_left: Mutex::new(time_limit),
+            verdicts: Mutex::default(),
+        }
+    }
+
+    /// `None` if there was nothing to change, no time, or a tool failed.
+    pub fn run(&self, plan: &Plan) -> Option<Arc<Trial>> {
+        if plan.edits().is_empty() {
+            return None;
+        }
+        if !lock(&self.verdicts).contains_key(plan) {
+            let verdict = self.compile_in_time(plan);
+            lock(&self.verdicts).insert(plan.clone(), verdict);
+        }
+        let rest = match &lock(&self.verdicts)[plan] {
+            Verdict::Measured(trial) => return Some(trial.clone()),
+            Verdict::SameAs(rest) => rest.clone(),
+            Verdict::OutOfTime | Verdict::Failed(_) => return None,
+        };
+        self.run(&rest)
+    }
+
+    /// A trial that has been run already.
+    pub fn known(&self, plan: &Plan) -> Option<Arc<Trial>> {
+        match lock(&self.verdicts).get(plan)? {
+            Verdict::Measured(trial) => Some(trial.clone()),
+            _ => None,
+        }
+    }
+
+    fn compile_in_time(&self, plan: &Plan) -> Verdict {
+        let (start, limit) = (Instant::now(), *lock(&self.time_left));
+        if limit.is_zero() {
+            return Verdict::OutOfTime;
+        }
+        let result = self.compile(plan, || limit.saturating_sub(start.elapsed()));
+        let mut time_left = lock(&self.time_left);
+        *time_left = time_left.saturating_sub(start.elapsed());
+        result.unwrap_or_else(|error| match error.downcast_ref() {
+            Some(ToolError::TimedOut { .. }) => Verdict::OutOfTime,
+            _ => Verdict::Failed(format!("{error:#}")),
+        })
+    }
+
+    fn compile(&self, plan: &Plan, time_left: impl Fn() -> Duration) -> Result<Verdict> {
+        let name = &self.kernel.name;
+        let (passes, options) = plan.pipeline();
+        let only = [name.clone()];
+        let (bitcode, records) = self
+            .build
+            .transform(&only, &passes, &options, time_left())?;
+        let (loops, volatiles) = (sites(&records, "Unroll"), sites(&records, "DropVolatile"));
+        let rewrote = |record: &Record| record.kind == "Passed" && record.pass != "wavefit-trial";
+        let effective = plan.keeping(|edit| match edit {
+            Edit::Unroll => !loops.is_empty(),
+            Edit::DropVolatile => !volatiles.is_empty(),
+            Edit::Passes | Edit::Gate(_) => records.iter().any(rewrote),
+            Edit::Inline(_) | Edit::Waves(_) | Edit::Threads(_) => true,
+        });
+        if effective != *plan {
+            return Ok(Verdict::SameAs(effective));
+        }
+        let side = self.build.trial(bitcode, plan.uses_passes(), time_left())?;
+        let mut kernels = side.report.kernels.into_iter();
+        let kernel = kernels.find(|kernel| kernel.name == *name);
+        Ok(Verdict::Measured(Arc::new(Trial {
+            plan: effective,
+            after: kernel.context("the trial lost the kernel")?.figures,
+            instructions: Code::of(&side.assembly)?.instructions(name),
+            loops,
+            volatiles,
+        })))
+    }
+
+    fn moved_to_lds(&self) -> u32 {
+        let causes = self.kernel.causes().iter();
+        causes.filter_map(|cause| cause.lds_bytes).sum()
+    }
+
+    pub fn burden(&self, figures: &Figures) -> Burden {
+        let before = &self.kernel.figures;
+        let only_spills = !before.uses_scratch() && self.moved_to_lds() == 0;
+        let spills = figures.vgpr_spills.unwrap_or(0) + figures.sgpr_spills.unwrap_or(0);
+        Burden {
+            dynamic_stack: figures.dynamic_stack == Some(true),
+            scratch_bytes: figures.scratch_bytes.unwrap_or(0),
+            lds_bytes: figures.lds_bytes.unwrap_or(0),
+            spills: if only_spills { spills } else { 0 },
+        }
+    }
+
+    pub fn helped(&self, trial: &Trial) -> bool {
+        self.burden(&trial.after) < self.burden(&self.kernel.figures)
+    }
+
+    /// Whether the kernel's worst trouble is gone, and was not just moved to LDS.
+    pub fn is_enough(&self, trial: &Trial) -> bool {
+        let (before, after) = (&self.kernel.figures, self.burden(&trial.after));
+        let lds_to_free = if before.uses_scratch() {
+            0
+        } else {
+            self.moved_to_lds()
+        };
+        !trial.after.uses_scratch()
+            && after.spills == 0
+            && after.lds_bytes + lds_to_free <= before.lds_bytes.unwrap_or(0)
+    }
+
+    /// In an order that does not depend on which trial finished first.
+    pub fn attempts(&self) -> Vec<Attempt> {
+        let attempt = |(plan, verdict): (&Plan, &Verdict)| {
+            let scratch = self.kernel.figures.scratch_bytes;
+            let (outcome, scratch_bytes, error) = match verdict {
+                Verdict::Measured(trial) if self.helped(trial) => {
+                    (Outcome::Helped, trial.after.scratch_bytes, None)
+                }
+                Verdict::Measured(trial) => (Outcome::NoGain, trial.after.scratch_bytes, None),
+                Verdict::SameAs(_) if plan.edits().len() == 1 => (Outcome::NoGain, scratch, None),
+                Verdict::SameAs(_) => return None,
+                Verdict::OutOfTime => (Outcome::OutOfTime, None, None),
+                Verdict::Failed(error) => (Outcome::Failed, None, Some(error.clone())),
+            };
+            Some(Attempt {
+                kind: plan.kind(),
+                message: plan.message(),
+                outcome,
+                scratch_bytes,
+                error,
+            })
+        };
+        let mut attempts: Vec<_> = lock(&self.verdicts).iter().filter_map(attempt).collect();
+        attempts.sort_by_key(|attempt| attempt.kind);
+        attempts
+    }
+}
+
+/// The places that remarks of this name give. Inlining and unrolling repeat them.
+fn sites(records: &[Record], name: &str) -> Vec<Site> {
+    let mut sites = Vec::new();
+    for record in records {
+        let site = Site {
+            name: record.get("Variable").map(str::to_owned),
+            location: record.get("Place").and_then(place),
+        };
+        if record.pass == "wavefit-trial" && record.name == name && !sites.contains(&site) {
+            sites.push(site);
+        }
+    }
+    sites
+}

@@ -1,0 +1,198 @@
+//! Why a kernel uses scratch, and what would help. Serialised, this is what `explain` adds to a kernel.
+
+use serde::Serialize;
+
+use super::{Figures, Location};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Explanation {
+    /// Where the kernel is defined.
+    pub location: Option<Location>,
+    /// Their `bytes` add up to the kernel's `scratch_bytes`.
+    pub causes: Vec<Cause>,
+    pub register_cap: Option<RegisterCap>,
+    /// Best first.
+    pub remedies: Vec<Remedy>,
+    pub tried: Vec<Attempt>,
+    /// What to tell the reader if nothing was tried.
+    #[serde(skip)]
+    pub untried: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CauseKind {
+    Array,
+    /// A scalar.
+    Variable,
+    LdsArray,
+    VgprSpills,
+    SgprSpills,
+    Callee,
+    StackArguments,
+    Temporary,
+    Reserved,
+    Padding,
+    DynamicStack,
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Cause {
+    pub kind: CauseKind,
+    /// Of scratch, per lane.
+    pub bytes: u32,
+    pub message: String,
+    /// A variable's name, or a callee's symbol.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// A variable's declaration, or a call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// A variable's own size, wherever it lives.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lds_bytes: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_by: Option<Use>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<Traffic>,
+    /// Whether an access, or the call, is inside a loop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_loop: Option<bool>,
+    /// Set where metadata is all there is to go by.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
+    /// What a callee's frame holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Cause>,
+}
+
+/// The use that keeps a variable in memory.
+#[derive(Clone, Debug, Serialize)]
+pub struct Use {
+    /// Such as `RuntimeIndex` or `PassedToCall`.
+    pub reason: String,
+    pub location: Option<Location>,
+    /// In the optimised IR.
+    pub instruction: String,
+}
+
+/// Static counts of the instructions that touch a cause's bytes, in the function that owns them.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Traffic {
+    pub loads: u32,
+    pub stores: u32,
+    pub in_loops: u32,
+    /// The access in the deepest loop.
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RegisterCap {
+    pub vgpr: u32,
+    pub set_by: CapSource,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CapSource {
+    LaunchBound,
+    WavesPerEu,
+    NumVgpr,
+    Hardware,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RemedyKind {
+    Passes,
+    Gate,
+    Unroll,
+    Inline,
+    DropVolatile,
+    WavesPerEu,
+    LaunchBound,
+    Combination,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Remedy {
+    pub kind: RemedyKind,
+    pub message: String,
+    /// One, or several for a combination.
+    pub changes: Vec<Change>,
+    pub after: Figures,
+    pub costs: Vec<String>,
+}
+
+/// One thing for the author to do.
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    pub kind: RemedyKind,
+    pub message: String,
+    /// The threads, waves or elements.
+    pub value: Option<u32>,
+    /// What to write at each site, or with no site, on clang's command line.
+    pub hip: Option<String>,
+    pub opencl: Option<String>,
+    /// What to delete at each site.
+    pub remove: Option<&'static str>,
+    pub sites: Vec<Site>,
+    pub be_sure: Option<String>,
+}
+
+/// A kernel, callee, loop or variable to change.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Site {
+    pub name: Option<String>,
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Attempt {
+    pub kind: RemedyKind,
+    pub message: String,
+    pub outcome: Outcome,
+    pub scratch_bytes: Option<u32>,
+    /// What a tool said, if it failed.
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Helped,
+    NoGain,
+    OutOfTime,
+    Failed,
+}
+
+impl Cause {
+    pub fn new(kind: CauseKind, bytes: u32, message: impl Into<String>) -> Cause {
+        Cause {
+            kind,
+            bytes,
+            message: message.into(),
+            ..Cause::default()
+        }
+    }
+}
+
+impl Explanation {
+    /// Every place in a source that it points to.
+    pub fn locations(&self) -> impl Iterator<Item = &Location> {
+        let parts = self.causes.iter().flat_map(|cause| &cause.parts);
+        let of_causes = self.causes.iter().chain(parts).flat_map(|cause| {
+            let kept_by = cause.kept_by.iter().flat_map(|used| &used.location);
+            let traffic = cause.traffic.iter().flat_map(|traffic| &traffic.location);
+            cause.location.iter().chain(kept_by).chain(traffic)
+        });
+        let changes = self.remedies.iter().flat_map(|remedy| &remedy.changes);
+        let sites = changes.flat_map(|change| &change.sites);
+        of_causes.chain(sites.flat_map(|site| &site.location))
+    }
+}

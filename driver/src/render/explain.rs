@@ -1,0 +1,295 @@
+//! `explain` for people: for each kernel in trouble, its figures, its causes and its remedies.
+
+use annotate_snippets::Level;
+
+use super::page::{Page, Span};
+use super::report::incomplete;
+use super::snippet::{Diagnostic, Mark, Sources};
+use super::text::{change, count};
+use crate::model::explanation::{
+    Attempt, Cause, CauseKind, Change, Explanation, Outcome, Remedy, RemedyKind, Traffic,
+};
+use crate::model::{Figure, Kernel, Location, Report, Resource};
+use crate::system::console::{BOLD, DIM};
+
+/// The heading of what a callee's frame holds.
+const PART: &str = "of which";
+
+pub fn text(report: &Report, sources: &Sources) -> String {
+    let mut blocks = Vec::new();
+    let mut troubled = 0;
+    for kernel in report.kernels.iter().filter(|k| !k.causes().is_empty()) {
+        let Some(explanation) = &kernel.explanation else {
+            continue;
+        };
+        troubled += 1;
+        blocks.push(heading(kernel, explanation).text());
+        let causes = explanation.causes.iter().flat_map(|cause| {
+            let parts = cause.parts.iter().map(|part| {
+                let text = describe_cause(part, PART).render(sources);
+                text.lines().map(|line| format!("    {line}\n")).collect()
+            });
+            let whole = describe_cause(cause, "cause").render(sources);
+            [whole].into_iter().chain(parts)
+        });
+        let remedies = (explanation.remedies.iter())
+            .map(|remedy| describe_remedy(kernel, remedy).render(sources));
+        let mut text = String::new();
+        for rendered in causes.chain(remedies) {
+            // One-liners stand together.
+            let apart = rendered.lines().count() > 1;
+            if apart && !text.is_empty() && !text.ends_with("\n\n") {
+                text.push('\n');
+            }
+            text += &rendered;
+            text += if apart { "\n" } else { "" };
+        }
+        blocks.push(text.trim_end().to_owned() + "\n");
+        blocks.push(leftovers(explanation).text());
+    }
+    blocks.push(totals(report, troubled).text());
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
+}
+
+/// What is wrong with a kernel, in a few words.
+pub fn trouble(kernel: &Kernel) -> String {
+    let figures = &kernel.figures;
+    let bytes = figures.scratch_bytes.unwrap_or(0);
+    let has_lds_array = kernel
+        .causes()
+        .iter()
+        .any(|cause| cause.lds_bytes.is_some());
+    if figures.dynamic_stack == Some(true) {
+        format!("uses at least {bytes} B of scratch per thread")
+    } else if bytes > 0 {
+        format!("uses {bytes} B of scratch per thread")
+    } else if has_lds_array {
+        "uses no scratch, but keeps private data in LDS".into()
+    } else {
+        "uses no scratch, but spills registers".into()
+    }
+}
+
+fn heading(kernel: &Kernel, explanation: &Explanation) -> Page {
+    let mut page = Page::default();
+    page.line([
+        Span::styled(format!("`{}` {}", kernel.title(), trouble(kernel)), BOLD),
+        format!(" ({}, {})", kernel.file, kernel.target).into(),
+    ]);
+    let show = |figure: Figure| figure.show(kernel.figures.get(figure));
+    let registers = match &explanation.register_cap {
+        Some(cap) => format!("{} of {}", show(Figure::Vgpr), cap.message),
+        None => format!("{} VGPRs", show(Figure::Vgpr)),
+    };
+    page.item([format!("registers: {registers}").into()]);
+    let limited = kernel
+        .occupancy_limit
+        .as_ref()
+        .map_or(String::new(), |limit| {
+            let names = limit.limited_by.iter().map(|resource| match resource {
+                Resource::Vgpr => "VGPRs",
+                Resource::Sgpr => "SGPRs",
+                Resource::Lds => "LDS",
+                Resource::WorkgroupSize => "the size of a block",
+            });
+            match names.collect::<Vec<_>>().join(" and ") {
+                names if names.is_empty() => ", the most there can be".into(),
+                names => format!(", limited by {names}"),
+            }
+        });
+    let waves = show(Figure::Occupancy);
+    page.item([format!("occupancy: {waves} waves per SIMD{limited}").into()]);
+    page
+}
+
+fn describe_cause<'a>(cause: &'a Cause, heading: &'static str) -> Diagnostic<'a> {
+    let is_variable = cause.kept_by.is_some();
+    let word = cause.name.as_deref().filter(|_| is_variable);
+    let mut marks = Vec::new();
+    let mut mark = |location: &'a Option<_>, label: &str, is_primary| {
+        marks.extend(location.iter().map(|location| Mark {
+            location,
+            word,
+            label: label.to_owned(),
+            is_primary,
+        }));
+    };
+    let mut notes = Vec::new();
+    if let Some(used) = &cause.kept_by {
+        let line = |at: &'a Option<Location>| at.as_ref().map(|at| (&at.file, at.line));
+        if line(&used.location) != line(&cause.location) {
+            mark(&cause.location, "declared here", false);
+        }
+        mark(&used.location, "because of this use", true);
+        if used.location.is_none() {
+            notes.push(("use", used.instruction.clone()));
+        }
+    } else if cause.location.is_some() {
+        let label = match (cause.kind, cause.in_loop) {
+            (CauseKind::DynamicStack, _) => "here",
+            (_, Some(true)) => "called here, inside a loop",
+            _ => "called here",
+        };
+        mark(&cause.location, label, true);
+    } else if let Some(traffic) = cause.traffic.as_ref().filter(|t| t.in_loops > 0) {
+        mark(&traffic.location, "accessed here, inside a loop", true);
+    }
+    let matters = |traffic: &&Traffic| is_variable || traffic.in_loops > 0 || heading != PART;
+    notes.extend((cause.traffic.iter().filter(matters)).map(|t| ("traffic", traffic(t))));
+    Diagnostic {
+        level: Level::WARNING.with_name(heading),
+        title: cause_title(cause),
+        marks,
+        notes,
+    }
+}
+
+pub fn cause_title(cause: &Cause) -> String {
+    match (cause.bytes, cause.estimated) {
+        (0, _) => cause.message.clone(),
+        (bytes, false) => format!("{bytes} B: {}", cause.message),
+        (bytes, true) => format!("about {bytes} B: {}", cause.message),
+    }
+}
+
+fn traffic(traffic: &Traffic) -> String {
+    let loads = count(traffic.loads as usize, "load");
+    let stores = count(traffic.stores as usize, "store");
+    match traffic.in_loops {
+        0 => format!("{loads} and {stores}, none inside a loop"),
+        in_loops => format!("{loads} and {stores}, {in_loops} of them inside a loop"),
+    }
+}
+
+fn describe_remedy<'a>(kernel: &Kernel, remedy: &'a Remedy) -> Diagnostic<'a> {
+    let mut marks = Vec::new();
+    for change in &remedy.changes {
+        for site in &change.sites {
+            // A function's name, without its scope and its template arguments.
+            let name = site
+                .name
+                .as_deref()
+                .and_then(|name| name.split('<').next()?.rsplit("::").next());
+            marks.extend(site.location.iter().map(|location| {
+                Mark {
+                    location,
+                    word: name,
+                    label: match change.kind {
+                        RemedyKind::Unroll => "unroll this loop",
+                        RemedyKind::Inline => "inline this function",
+                        RemedyKind::DropVolatile => "drop `volatile` from this",
+                        _ => "annotate this kernel",
+                    }
+                    .into(),
+                    is_primary: true,
+                }
+            }));
+        }
+    }
+    Diagnostic {
+        level: Level::HELP.with_name("remedy"),
+        title: remedy.message.clone(),
+        marks,
+        notes: remedy_notes(kernel, remedy),
+    }
+}
+
+/// What to write, what was measured, what it costs and what to be sure of.
+pub fn remedy_notes(kernel: &Kernel, remedy: &Remedy) -> Vec<(&'static str, String)> {
+    let is_opencl = kernel.file.ends_with(".cl");
+    let changes = remedy.changes.iter();
+    let mut notes: Vec<_> = changes
+        .flat_map(|change| instructions(change, is_opencl))
+        .collect();
+    let figures = [
+        (Figure::ScratchBytes, "scratch", " B"),
+        (Figure::DynamicStack, "dynamic stack", ""),
+        (Figure::LdsBytes, "LDS", " B"),
+        (Figure::VgprSpills, "VGPR spills", ""),
+        (Figure::SgprSpills, "SGPR spills", ""),
+        (Figure::Vgpr, "VGPRs", ""),
+        (Figure::Occupancy, "waves", ""),
+    ];
+    let changed = figures.into_iter().filter_map(|(figure, name, unit)| {
+        let (old, new) = (kernel.figures.get(figure), remedy.after.get(figure));
+        (old != new).then(|| format!("{name} {}{unit}", change(figure, old, new)))
+    });
+    notes.push(("measured", changed.collect::<Vec<_>>().join(", ")));
+    notes.extend(remedy.costs.iter().map(|cost| ("cost", cost.clone())));
+    let promises = remedy.changes.iter().flat_map(|change| &change.be_sure);
+    notes.extend(promises.map(|promise| ("be sure", promise.clone())));
+    notes
+}
+
+fn instructions(change: &Change, is_opencl: bool) -> Vec<(&'static str, String)> {
+    let (Some(hip), Some(opencl)) = (&change.hip, &change.opencl) else {
+        let removal = |word| {
+            (
+                "delete",
+                format!("`{word}` from each variable's declaration"),
+            )
+        };
+        return change.remove.map(removal).into_iter().collect();
+    };
+    let place = match change.kind {
+        RemedyKind::Passes | RemedyKind::Gate => return vec![("add to clang", hip.clone())],
+        RemedyKind::Unroll => "above the loop, in place of any other such pragma",
+        RemedyKind::Inline => "on the function, in place of any `noinline`",
+        RemedyKind::WavesPerEu => "on the kernel, in place of its present request",
+        _ => "before the kernel's name, in place of any other bound",
+    };
+    if is_opencl || hip == opencl {
+        return vec![("write", format!("`{opencl}` {place}"))];
+    }
+    vec![
+        ("write", format!("`{hip}` {place}")),
+        ("in OpenCL, or without HIP's headers", format!("`{opencl}`")),
+    ]
+}
+
+/// The trials that gave no remedy, where the reader would wonder.
+fn leftovers(explanation: &Explanation) -> Page {
+    let mut page = Page::default();
+    let without_remedy = explanation.remedies.is_empty();
+    let line = |attempt: &Attempt| {
+        let result = match attempt.outcome {
+            Outcome::NoGain if without_remedy => "no gain".to_owned(),
+            Outcome::Helped | Outcome::NoGain => return None,
+            Outcome::OutOfTime => "out of time; --time-limit allows more".to_owned(),
+            Outcome::Failed => {
+                let error = attempt.error.as_deref().unwrap_or_default().lines();
+                error.take(2).map(str::trim).collect::<Vec<_>>().join(" ")
+            }
+        };
+        Some(format!("{}: {result}", attempt.message))
+    };
+    let lines: Vec<_> = explanation.tried.iter().filter_map(line).collect();
+    match (without_remedy, lines.is_empty()) {
+        (true, true) => page.line([explanation.untried.into()]),
+        (true, false) => page.line([Span::styled("No remedy helped. Tried:", BOLD)]),
+        (false, false) => page.line(["Not measured:".into()]),
+        (false, true) => {}
+    }
+    for line in lines {
+        page.item([line.into()]);
+    }
+    page
+}
+
+fn totals(report: &Report, troubled: usize) -> Page {
+    let mut page = Page::default();
+    let kernels = count(report.kernels.len(), "kernel");
+    page.line([if troubled == 0 {
+        format!("{kernels}: no scratch and no spills, so nothing to explain.").into()
+    } else {
+        format!("Explained {troubled} of {kernels}, as stock LLVM builds them.").into()
+    }]);
+    if troubled > 0 {
+        let legend = "Scratch is per-thread memory, far slower than registers (VGPRs). \
+                      Figures are static counts, not timings.";
+        page.line([Span::styled(legend, DIM)]);
+    }
+    incomplete(&mut page, report.errors.iter().map(|f| f.file.as_str()));
+    page
+}
