@@ -16,7 +16,7 @@ const PASS: &CStr = c"wavefit-inventory";
 
 pub fn run(function: &Function) -> bool {
     let mut labels = Vec::new();
-    for Verdict { family, plan } in promote::survey(function, Gate::default()) {
+    for Verdict { family, plan } in promote::survey(function, Gate::of(function, None)) {
         let indexed = runtime_accesses(&family).first().map(|&(user, _)| user);
         let declined = plan.err();
         let (reason, why, at) = blame(&family, indexed, declined.as_ref());

@@ -52,7 +52,7 @@ pub fn run(function: &Function, edits: &Edits) -> bool {
     }
     if edits.drop_volatile || edits.unroll {
         let mut unrolled = HashSet::new();
-        for verdict in promote::survey(function, Gate::default()) {
+        for verdict in promote::survey(function, Gate::of(function, None)) {
             if edits.drop_volatile {
                 drop_volatile(function, &verdict.family);
             }
