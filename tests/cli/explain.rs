@@ -79,8 +79,14 @@ fn only_the_deepest_call_path_counts() {
     let kernels = explain(&scene, "calls.hip --kernel deep --time-limit 0");
     assert_eq!(column(&kernels, "name"), ["deep"]);
     let causes = list(&kernels[0], "causes");
-    assert_eq!(column(causes, "kind"), ["callee", "stack_arguments", "callee"]);
-    for (name, expected) in column(causes, "name").iter().zip(["leaf", "middle", "middle"]) {
+    assert_eq!(
+        column(causes, "kind"),
+        ["callee", "stack_arguments", "callee"]
+    );
+    for (name, expected) in column(causes, "name")
+        .iter()
+        .zip(["leaf", "middle", "middle"])
+    {
         assert!(name.contains(expected), "{name}");
     }
     assert_eq!(column(causes, "in_loop"), ["false", "true", "true"]);
@@ -103,7 +109,12 @@ fn a_dynamic_stack_is_a_lower_bound_and_a_hopeless_kernel_says_what_was_tried() 
 fn spills_in_a_loop_are_marked_and_the_cap_is_named() {
     let scene = scene_with(&["spills.hip", "waves.hip"]);
     let kernels = explain(&scene, "spills.hip waves.hip --time-limit 0");
-    let cap = |kernel: &Value| json!([kernel["register_cap"]["vgpr"], kernel["register_cap"]["set_by"]]);
+    let cap = |kernel: &Value| {
+        json!([
+            kernel["register_cap"]["vgpr"],
+            kernel["register_cap"]["set_by"]
+        ])
+    };
     assert_eq!(cap(&kernels[0]), json!([128, "launch_bound"]));
     assert_eq!(cap(&kernels[1]), json!([64, "waves_per_eu"]));
     let spills = &kernels[0]["causes"][0];
@@ -122,13 +133,17 @@ fn the_source_line_is_underlined_however_the_file_was_saved() {
     );
     let saved = format!("\u{feff}{}", scene.text("passes.hip").replace('\n', "\r\n"));
     scene.write("passes.hip", saved);
-    assert_eq!(scene.run("explain passes.hip").exits(0).stdout, plain.stdout);
+    assert_eq!(
+        scene.run("explain passes.hip").exits(0).stdout,
+        plain.stdout
+    );
 }
 
 #[test]
 fn ir_is_explained_without_its_source_or_debug_info() {
     let scene = scene_with(&["volatile.cl"]);
-    let clang = "clang --target=amdgcn-amd-amdhsa -mcpu=gfx950 -nogpulib -O3 -c -emit-llvm volatile.cl";
+    let clang =
+        "clang --target=amdgcn-amd-amdhsa -mcpu=gfx950 -nogpulib -O3 -c -emit-llvm volatile.cl";
     scene.llvm(&format!("{clang} -o bare.bc"));
     scene.llvm(&format!("{clang} -g -o full.bc"));
     std::fs::remove_file(scene.path("volatile.cl")).unwrap();
@@ -170,7 +185,10 @@ fn one_kernel_keeps_the_figures_that_it_has_among_the_others() {
     );
     let all = explain(&scene, "a.ll --time-limit 0");
     assert_eq!(all[1]["causes"][0]["kept_by"]["reason"], "PassedToCall");
-    assert_eq!(explain(&scene, "a.ll --time-limit 0 --kernel zwölf"), all[1..]);
+    assert_eq!(
+        explain(&scene, "a.ll --time-limit 0 --kernel zwölf"),
+        all[1..]
+    );
 }
 
 #[test]
@@ -193,7 +211,10 @@ fn a_trial_that_hangs_or_crashes_costs_only_itself() {
     (scene.run("explain volatile.cl --time-limit 1").exits(0))
         .prints("`flag` stays in memory")
         .prints("out of time; --time-limit allows more");
-    scene.intercept("opt", r#"case "$*" in *drop-volatile*) kill -SEGV $$;; esac"#);
+    scene.intercept(
+        "opt",
+        r#"case "$*" in *drop-volatile*) kill -SEGV $$;; esac"#,
+    );
     let kernel = &explain(&scene, "volatile.cl")[0];
     assert_eq!(column(list(kernel, "tried"), "outcome"), ["failed"]);
     assert!(list(kernel, "remedies").is_empty());
@@ -203,13 +224,16 @@ fn a_trial_that_hangs_or_crashes_costs_only_itself() {
 fn bad_input_is_never_an_empty_explanation() {
     let scene = scene_with(&["calls.hip", "volatile.cl"]);
     scene.write("broken.hip", "int x = ;");
-    (scene.run("explain calls.hip --kernel absent").exits(2)).complains("no kernel matches `absent`");
+    (scene.run("explain calls.hip --kernel absent").exits(2))
+        .complains("no kernel matches `absent`");
     (scene.run("explain broken.hip volatile.cl").exits(2))
         .prints("`flag` stays in memory")
         .prints("Incomplete: could not measure broken.hip");
-    (scene.run("explain volatile.cl calls.hip --kernel clean").exits(0))
-        .prints("nothing to explain")
-        .never_says("no kernel");
+    (scene
+        .run("explain volatile.cl calls.hip --kernel clean")
+        .exits(0))
+    .prints("nothing to explain")
+    .never_says("no kernel");
 }
 
 #[test]
@@ -228,7 +252,11 @@ fn sarif_points_at_the_line() {
         assert_eq!(place["artifactLocation"]["uri"], "a%20b.hip");
         assert_eq!(place["region"]["startLine"], 6);
         let rules = column(list(&log["runs"][0]["tool"]["driver"], "rules"), "id");
-        assert!(column(results, "ruleId").iter().all(|id| rules.contains(id)));
+        assert!(
+            column(results, "ruleId")
+                .iter()
+                .all(|id| rules.contains(id))
+        );
     }
 }
 

@@ -9,7 +9,11 @@ use crate::support::LLVM_BIN;
 
 /// Makes a change at each of its sites. Returns what it adds to clang's command line.
 fn apply(scene: &Scene, file: &str, change: &Value) -> String {
-    let language = if file.ends_with(".cl") { "opencl" } else { "hip" };
+    let language = if file.ends_with(".cl") {
+        "opencl"
+    } else {
+        "hip"
+    };
     let addition = change[language].as_str().unwrap_or_default();
     let sites = change["sites"].as_array().unwrap();
     if sites.is_empty() {
@@ -112,7 +116,10 @@ fn the_largest_launch_bound_that_is_enough_ends_spills() {
 
 #[test]
 fn asking_for_fewer_waves_ends_spills() {
-    assert_eq!(follow("waves.hip", "waves_per_eu")["changes"][0]["value"], 5);
+    assert_eq!(
+        follow("waves.hip", "waves_per_eu")["changes"][0]["value"],
+        5
+    );
 }
 
 #[test]
@@ -137,5 +144,8 @@ fn dropping_volatile_frees_a_scalar() {
 fn a_combination_has_only_the_changes_that_it_needs() {
     let remedy = follow("combination.hip", "combination");
     let changes = remedy["changes"].as_array().unwrap();
-    assert_eq!(column(changes, "kind"), ["passes", "inline", "drop_volatile"]);
+    assert_eq!(
+        column(changes, "kind"),
+        ["passes", "inline", "drop_volatile"]
+    );
 }
