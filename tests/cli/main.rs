@@ -6,6 +6,8 @@ mod compile;
 mod corruption;
 mod directories;
 mod encodings;
+mod explain;
+mod explain_remedies;
 mod formats;
 mod frame;
 mod install;

@@ -62,6 +62,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         count_instructions: true,
     };
     let mut report = input::measure(&arguments.paths, &request);
+    compiler.warn_of_missing_library(&report);
     for failure in &report.errors {
         console::error(format_args!("{}: {}", failure.file, failure.message));
     }
