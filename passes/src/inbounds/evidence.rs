@@ -105,8 +105,10 @@ impl<'a> Evidence<'a> {
         {
             let address = self.address(pointer);
             // A pointer made from an integer may be based on several objects.
-            let has_one_object =
-                !matches!(address.root.op(), Op::IntegerToPointer) && !address.root.is_undefined();
+            let has_one_object = match address.root.is_constant() {
+                true => address.root.global_type().is_some(),
+                false => !matches!(address.root.op(), Op::IntegerToPointer),
+            };
             if has_one_object && self.in_stretch.insert((address, stretch)) {
                 self.witnesses.entry(address).or_default().push(access);
             }

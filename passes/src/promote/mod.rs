@@ -91,6 +91,7 @@ pub fn run(function: &Function, gate: Gate) -> Promoted {
             }
             return promoted;
         }
+        rewrite::hoist_static_allocas(function);
         let mut edits = Edits::default();
         let mut rewritten: HashSet<Value> = HashSet::new();
         for Verdict { family, plan } in &verdicts {

@@ -38,6 +38,19 @@ impl Edits {
     }
 }
 
+/// A rewrite may split the entry block, and an alloca that ends up outside it needs a dynamic stack.
+pub fn hoist_static_allocas(function: &Function) {
+    let is_static = |instruction: &Value| matches!(instruction.op(), Op::Alloca { count, .. } if count.is_constant());
+    let rest: Vec<_> = function
+        .entry()
+        .instructions()
+        .skip_while(is_static)
+        .collect();
+    for alloca in rest.iter().copied().filter(is_static) {
+        alloca.move_before(rest[0]);
+    }
+}
+
 pub fn apply(function: &Function, family: &Family, plan: &Plan, edits: &mut Edits) {
     let addresses = Addresses::new(function, family, &plan.pointers);
     let mut rewriter = Rewriter {
