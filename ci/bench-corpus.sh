@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Compares stock LLVM with the plugin on the corpus, for gfx942 and gfx950, and times the passes.
-# Exits with 1 if a goal is missed. It takes about 25 minutes of CPU, most of them for hashcat.
+# Exits with 1 if a goal is missed. It takes about 20 minutes of CPU, most of them for hashcat.
 # usage: ci/bench-corpus.sh [DIRECTORY]     the corpus, built if missing (default: target/corpus)
 # Needs jq, GNU time and what ci/corpus.sh needs. WAVEFIT names an executable to use instead of building one.
 set -euo pipefail
@@ -11,9 +11,40 @@ source "$(dirname "$0")/bench-common.sh"
 plugin=-load-pass-plugin=$("$WAVEFIT" plugin-path)
 [ -d "$corpus" ] || { "$repository/ci/corpus.sh" "$corpus.partial" >&2 && mv "$corpus.partial" "$corpus"; }
 cd "$corpus"
-files=(*/*.bc)
 
-"$WAVEFIT" report --target gfx942,gfx950 --timeout 3600 --format json "${files[@]}" >report.json
+# build FILE TARGET: leaves stock's and the plugin's assembly under $work, and appends to its logs.
+# It runs the tools itself: the driver's machine verifier would triple the time, and spoil the timing.
+# shellcheck disable=SC2317 # xargs calls it
+build() {
+  set -euo pipefail
+  local name=$2/${1%.bc} ir=$work/ir/$2/${1%.bc} cpu=(env time -a -f '%U %S' -o)
+  mkdir -p "$work"/{ir,stock,wavefit}/"${name%/*}"
+  "$llvm/llvm-dis" "$1" -o - | sed -E "s/\"target-cpu\"=\"gfx942\" \"target-features\"=\"[^\"]*\"/\"target-cpu\"=\"$2\"/" |
+    "$llvm/opt" -O2 -mcpu="$2" -o "$ir.bc"
+  "${cpu[@]}" "$work/llc" "$llvm/llc" -mcpu="$2" "$ir.bc" -o "$work/stock/$name.s"
+  "$llvm/opt" "$plugin" -passes=wavefit -verify-each "$ir.bc" -o "$ir.once" 2>"$ir.warnings"
+  "$llvm/llc" "$plugin" -mcpu="$2" "$ir.once" -o "$work/wavefit/$name.s"
+
+  # Comments list a block's predecessors, in an order that parsing changes.
+  code() { "$llvm/opt" "$plugin" -passes="$1" -S <"$ir.once" 2>"$ir.warnings" | sed 's/ *;.*//'; }
+  cmp -s <(code wavefit) <(code no-op-module) || echo "$name" >>"$work/unstable"
+  "${cpu[@]}" "$work/parsing" "$llvm/opt" "$plugin" -passes=no-op-module -disable-output "$ir.bc"
+  "${cpu[@]}" "$work/passes" "$llvm/opt" "$plugin" -passes='wavefit,wavefit-inbounds<late>' \
+    -disable-output "$ir.bc" 2>"$ir.warnings"
+}
+export -f build
+export work llvm plugin
+: >"$work/unstable"
+for target in gfx942 gfx950; do
+  printf '%s\0' */*.bc | xargs -0 -P "$(nproc)" -I {} bash -c 'build "$@"' build {} "$target"
+done
+
+for side in stock wavefit; do
+  (cd "$work/$side" && "$WAVEFIT" report --format json gfx*/*/*.s) >"$work/$side.json"
+done
+jq -s '[.[0].kernels, .[1].kernels] | transpose
+  | map(if .[0].name == .[1].name then .[1] + {stock: .[0]} else error("the two sides differ in kernels") end)
+  | {kernels: map(.file |= sub("^[^/]*/"; "") | .file |= rtrimstr(".s"))}' "$work"/{stock,wavefit}.json >report.json
 jq -r -f "$repository/ci/corpus-summary.jq" report.json
 
 # count JQ_CONDITION
@@ -30,27 +61,15 @@ goal "kernels that grow by over 2% and save no scratch or LDS" "$(count '.instru
   and .scratch_bytes >= .stock.scratch_bytes and .lds_bytes >= .stock.lds_bytes')" 0
 goal "darktable and silx kernels with scratch" "$(count '(.file | test("^(darktable|silx)/")) and .scratch_bytes > 0')" 0
 for target in gfx942 gfx950; do
-  goal "medfilt's instructions on $target" "$(share silx/medfilt.bc $target)" 0.62
-  goal "mmvq's instructions on $target" "$(share ggml/mmvq.bc $target)" 0.96
+  goal "medfilt's instructions on $target" "$(share silx/medfilt $target)" 0.62
+  goal "mmvq's instructions on $target" "$(share ggml/mmvq $target)" 0.96
 done
 
-unstable=0
-for file in "${files[@]}"; do
-  optimised=$work/${file//\//-}
-  "$llvm/opt" -O2 "$file" -o "$optimised"
-  "$llvm/opt" "$plugin" -passes=wavefit -verify-each "$optimised" -o "$work/once" 2>"$work/warnings"
-  "$llvm/opt" "$plugin" -passes=wavefit "$work/once" -o "$work/twice" 2>"$work/warnings"
-  cmp -s <("$llvm/opt" -S <"$work/once" | sed 's/ *;.*//') <("$llvm/opt" -S <"$work/twice" | sed 's/ *;.*//') ||
-    unstable=$((unstable + 1))
-done
-goal "files that a second run of the passes changes" "$unstable" 0
+goal "files that a second run of the passes changes" "$(wc -l <"$work/unstable")" 0
 
 # The passes' time is opt's with them, less opt's with nothing to do.
-printf '%s\0' "$work"/*.bc >"$work/list"
-each=(xargs -0 -n 1 -a "$work/list")
-timed parsing "${each[@]}" "$llvm/opt" "$plugin" -passes=no-op-module -disable-output
-timed passes "${each[@]}" "$llvm/opt" "$plugin" -passes='wavefit,wavefit-inbounds<late>' -disable-output
-timed llc "${each[@]}" "$llvm/llc" -o /dev/null
-goal "the passes' CPU time as a share of llc's" \
-  "$(awk "BEGIN { printf \"%.4f\", ($(figure cpu passes) - $(figure cpu parsing)) / $(figure cpu llc) }")" 0.03
+seconds() { awk '{ sum += $1 + $2 } END { print sum }' "$work/$1"; }
+passes=$(awk "BEGIN { print $(seconds passes) - $(seconds parsing) }")
+goal "the passes' $passes s of CPU as a share of llc's $(seconds llc) s" \
+  "$(awk "BEGIN { printf \"%.4f\", $passes / $(seconds llc) }")" 0.03
 exit "$missed"
