@@ -26,6 +26,8 @@ pub struct Plan {
     pub words: BTreeSet<i64>,
     /// The words whose bytes are handled apart. They must never be poison, or a poison byte would spread.
     pub shared: BTreeSet<i64>,
+    /// The words that a run-time offset can reach.
+    pub indexed: BTreeSet<i64>,
 }
 
 /// An access that is moved as one scalar or vector, or as raw bytes.
@@ -77,7 +79,7 @@ pub fn plan(
     let word = scalar
         .filter(|&scalar| suits(function, scalar, &pieces))
         .unwrap_or(function.i32());
-    let (mut words, mut shared) = (BTreeSet::new(), BTreeSet::new());
+    let [mut words, mut shared, mut indexed] = [const { BTreeSet::new() }; 3];
     for piece in &pieces {
         let Some(footprint) = Footprint::of(&piece.access, function.store_size(word)) else {
             continue;
@@ -86,6 +88,9 @@ pub fn plan(
             return Err(Reason::TooLarge.at(piece.user));
         }
         words.extend(footprint.words());
+        if footprint.choices > 1 {
+            indexed.extend(footprint.words());
+        }
         let has_narrow_lanes = piece
             .ty
             .is_some_and(|ty| function.bits(ty.scalar()) % 32 != 0);
@@ -107,6 +112,7 @@ pub fn plan(
         word,
         words,
         shared,
+        indexed,
     })
 }
 

@@ -57,16 +57,10 @@ impl<'a> Words<'a> {
         let words =
             bytes.start / self.word_bytes..(bytes.end + self.word_bytes - 1) / self.word_bytes;
         for (&word, _) in self.slots.range(words) {
+            // llc can crash on a run-time index into a vector with undef lanes.
+            let is_zeroed = self.plan.shared.contains(&word) || self.plan.indexed.contains(&word);
             let ty = self.plan.word;
-            self.set(
-                build,
-                word,
-                if self.plan.shared.contains(&word) {
-                    ty.zero()
-                } else {
-                    ty.undef()
-                },
-            );
+            self.set(build, word, if is_zeroed { ty.zero() } else { ty.undef() });
         }
     }
 
