@@ -18,7 +18,10 @@ mapfile -t files < <(find . -name '*.co' | sort)
 
 timed readelf "$llvm/llvm-readelf" --notes "${files[@]}"
 timed resources "$WAVEFIT" report --resources-only --format json "${files[@]}"
-timed objdump "$llvm/llvm-objdump" -d "${files[@]}"
+# llvm-objdump decodes every file for the GPU of the first, so each GPU's directory gets a run.
+# shellcheck disable=SC2016 # the inner shell expands these
+timed objdump bash -ec 'for gpu in ./aiter_meta/hsa/gfx*; do
+  find "$gpu" -name "*.co" | sort | xargs "$0" -d; done' "$llvm/llvm-objdump"
 timed counts "$WAVEFIT" report --format json "${files[@]}"
 
 # agree WHAT EXPECTED JQ_FIELDS: compares a line for each kernel with wavefit's.
