@@ -37,11 +37,14 @@ impl<'a> Words<'a> {
             .iter()
             .map(|&word| (word, build.alloca(plan.word)))
             .collect();
-        Self {
+        let words = Self {
             plan,
             word_bytes: function.store_size(plan.word),
             slots,
-        }
+        };
+        // A straddling access also names the word after the last, which no object owns.
+        words.reset(&build, 0..plan.pointers.bytes() + words.word_bytes);
+        words
     }
 
     fn get(&self, build: &Builder, word: i64) -> Value {
