@@ -145,7 +145,7 @@ fn no_worse_than_stock(compiler: &Compiler, build: &Build) -> Result<Side> {
             let loss = kernel
                 .stock
                 .as_ref()
-                .and_then(|stock| loss(stock, &kernel.figures));
+                .and_then(|stock| loss(stock, &kernel.figures, compiler.is_gate_raised()));
             if let Some(loss) = loss.filter(|_| !skipped.contains(&kernel.name)) {
                 let name = printable(&kernel.readable_name());
                 console::note(format_args!(
@@ -162,7 +162,7 @@ fn no_worse_than_stock(compiler: &Compiler, build: &Build) -> Result<Side> {
 }
 
 /// The first way in which `new` is worse than `stock`.
-fn loss(stock: &Figures, new: &Figures) -> Option<String> {
+fn loss(stock: &Figures, new: &Figures, is_gate_raised: bool) -> Option<String> {
     let pair = |figure| stock.get(figure).zip(new.get(figure));
     let by = |figure: Figure| pair(figure).map_or(0, |(old, new)| figure.loss(old, new));
     let saves_memory = by(Figure::ScratchBytes) < 0 || by(Figure::LdsBytes) < 0;
@@ -174,8 +174,12 @@ fn loss(stock: &Figures, new: &Figures) -> Option<String> {
         Figure::VgprSpills,
         Figure::SgprSpills,
     ];
-    let figure = (strict.into_iter().find(|&figure| by(figure) > 0))
-        .or((grows && !saves_memory).then_some(Figure::Instructions))?;
+    // Raising the gate asks to pay for less scratch with registers.
+    let is_paid_for = |figure| figure == Figure::Occupancy && is_gate_raised && saves_memory;
+    let figure = (strict
+        .into_iter()
+        .find(|&figure| by(figure) > 0 && !is_paid_for(figure)))
+    .or((grows && !saves_memory).then_some(Figure::Instructions))?;
     Some(format!(
         "{} {}",
         figure.key(),

@@ -109,6 +109,12 @@ impl Compiler {
         clang::targets_in(&self.settings.clang_flags)
     }
 
+    pub fn is_gate_raised(&self) -> bool {
+        self.settings
+            .max_elements
+            .is_some_and(|gate| gate > DEFAULT_MAX_ELEMENTS)
+    }
+
     /// The gate, where the user lowered it.
     pub fn lowered_gate(&self) -> Option<u32> {
         self.settings
