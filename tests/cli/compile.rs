@@ -76,6 +76,28 @@ fn a_lowered_gate_is_not_undone() {
 }
 
 #[test]
+fn a_raised_gate_may_cost_occupancy() {
+    let scene = Scene::new();
+    scene.write(
+        "a.cl",
+        r#"kernel void count(global int *io, int n) {
+             int bins[64];
+             _Pragma("nounroll") for (int k = 0; k < 64; k++) bins[k] = io[k * n];
+             for (int k = 0; k < n; k++) bins[io[k + __builtin_amdgcn_workitem_id_x()] & 63]++;
+             io[0] = bins[n & 63];
+           }"#,
+    );
+    scene.run("compile a.cl -o stock.s --stock").exits(0);
+    scene
+        .run("compile a.cl -o a.s --max-elements 64")
+        .exits(0)
+        .never_says("as stock");
+    let (stock, built) = (&scene.kernels("stock.s")[0], &scene.kernels("a.s")[0]);
+    assert_eq!(built["scratch_bytes"], 0);
+    assert!(built["occupancy"].as_u64() < stock["occupancy"].as_u64());
+}
+
+#[test]
 fn a_denied_finding_writes_nothing() {
     let scene = Scene::new();
     scene

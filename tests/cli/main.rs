@@ -14,6 +14,7 @@ mod install;
 mod kernels;
 mod occupancy;
 mod policy;
+mod readme;
 mod report;
 mod scene;
 mod shipped;

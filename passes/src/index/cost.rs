@@ -10,6 +10,8 @@ use crate::target::{FLAT, PRIVATE, WIDEST_VECTOR_BITS};
 const INDEXED_MOVE: f64 = 3.0;
 /// llc uses that for a uniform index once compares and selects together would be more than this.
 const LLC_EXPANDS_UP_TO: f64 = 16.0;
+/// Each compare that is kept for later takes two SGPRs, and more than these would spill.
+const MAX_KEPT_COMPARES: usize = 32;
 /// Scaling the index, and the shift.
 const SHIFT: f64 = 2.0;
 
@@ -153,7 +155,10 @@ impl<'a> Access<'a> {
         match self.site.is_write() {
             true => lanes as f64 * (self.select() + self.compare() / writes),
             // A write with this index needs the same compares anyway.
-            false if writes > 0.0 => (lanes - 1) as f64 * self.select(),
+            false if writes > 0.0 && lanes <= MAX_KEPT_COMPARES => {
+                (lanes - 1) as f64 * self.select()
+            }
+            false if writes > 0.0 => (lanes - 1) as f64 * (self.select() + self.compare()),
             false => (lanes - 1) as f64 * (self.select() + self.compare() / reads),
         }
     }

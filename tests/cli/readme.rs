@@ -1,0 +1,38 @@
+//! The README's `console` blocks: each `$` line is run, and must print what follows it.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use crate::scene::{Scene, WAVEFIT};
+use crate::support::{LLVM_BIN, LLVM_MAJOR, repository};
+
+#[test]
+fn its_commands_print_what_it_shows() {
+    let readme = fs::read_to_string(repository("README.md")).unwrap();
+    let scene = Scene::new();
+    for example in fs::read_dir(repository("examples")).unwrap() {
+        let example = format!("examples/{}", example.unwrap().file_name().display());
+        scene.copy(&example, &example);
+    }
+    symlink(WAVEFIT, scene.path(".tmp/wavefit")).unwrap();
+    symlink(
+        LLVM_BIN.join("clang"),
+        scene.path(&format!(".tmp/clang-{LLVM_MAJOR}")),
+    )
+    .unwrap();
+
+    let blocks = readme
+        .split("```console")
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap());
+    let mut count = 0;
+    for step in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
+        let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
+        let run = scene
+            .shell(&format!("PATH=$PWD/.tmp:$PATH; {command} 2>&1"))
+            .exits(0);
+        assert_eq!(run.stdout.trim_end(), shown.trim_end(), "{command}");
+        count += 1;
+    }
+    assert!(count >= 4, "only {count} commands were found");
+}
