@@ -20,7 +20,7 @@ build() {
   local name=$2/${1%.bc} ir=$work/ir/$2/${1%.bc} cpu=(env time -a -f '%U %S' -o)
   mkdir -p "$work"/{ir,stock,wavefit}/"${name%/*}"
   "$llvm/llvm-dis" "$1" -o - | sed -E "s/\"target-cpu\"=\"gfx942\" \"target-features\"=\"[^\"]*\"/\"target-cpu\"=\"$2\"/" |
-    "$llvm/opt" -O2 -mcpu="$2" -o "$ir.bc"
+    "$llvm/opt" -O2 -mcpu="$2" -o "$ir.bc" 2>"$ir.warnings"
   "${cpu[@]}" "$work/llc" "$llvm/llc" -mcpu="$2" "$ir.bc" -o "$work/stock/$name.s"
   "$llvm/opt" "$plugin" -passes=wavefit -verify-each "$ir.bc" -o "$ir.once" 2>"$ir.warnings"
   "$llvm/llc" "$plugin" -mcpu="$2" "$ir.once" -o "$work/wavefit/$name.s"

@@ -11,6 +11,7 @@ pub const WIDEST_VECTOR_BITS: i64 = 32 * 32;
 
 /// One wave of 64 on each of a compute unit's four SIMDs.
 const THREADS_PER_WAVE_STEP: i64 = 256;
+const MAX_WAVES: i64 = 8;
 
 /// Pointers to buffers have no integer form.
 pub fn is_non_integral(address_space: u32) -> bool {
@@ -59,25 +60,39 @@ pub fn max_threads(function: &Function) -> i64 {
     number_in(function, "amdgpu-flat-work-group-size", 1).unwrap_or(1024)
 }
 
+/// The VGPRs that a lane of a wave of 64 shares with the other waves of its SIMD.
+/// A wave of 32 has twice the registers, and a work group twice the waves.
+fn vgpr_pool(processor: &str) -> i64 {
+    let has_agprs = ["gfx90a", "gfx94", "gfx95", "gfx9-4"]
+        .iter()
+        .any(|p| processor.starts_with(p));
+    if has_agprs || generation(processor) >= 10 {
+        512
+    } else {
+        256
+    }
+}
+
 /// The VGPRs that a lane may use, given the function's launch bounds and the occupancy it asks for.
 pub fn vgpr_limit(function: &Function) -> i64 {
     const ADDRESSABLE: i64 = 256;
     let processor = processor(function);
-    let is_rdna = generation(&processor) >= 10;
-    let has_agpr_pool = ["gfx90a", "gfx94", "gfx95", "gfx9-4"]
-        .iter()
-        .any(|p| processor.starts_with(p));
-    // Counted in waves of 64. A wave of 32 has twice the registers, and a work group twice the waves.
-    let pool = if has_agpr_pool || is_rdna { 512 } else { 256 };
     let wanted = number_in(function, "amdgpu-waves-per-eu", 0).unwrap_or(1);
-    let wanted = if is_rdna { (wanted + 1) / 2 } else { wanted };
+    let wanted = if generation(&processor) >= 10 {
+        (wanted + 1) / 2
+    } else {
+        wanted
+    };
     let needed = (max_threads(function) + THREADS_PER_WAVE_STEP - 1) / THREADS_PER_WAVE_STEP;
-    (pool / needed.max(wanted)).min(ADDRESSABLE)
+    (vgpr_pool(&processor) / needed.max(wanted)).min(ADDRESSABLE)
+}
+
+pub fn vgprs_at_full_occupancy(function: &Function) -> i64 {
+    vgpr_pool(&processor(function)) / MAX_WAVES
 }
 
 /// An estimate of the LDS that a kernel which uses `used` bytes can take before it loses occupancy.
 pub fn spare_lds(function: &Function, used: i64) -> i64 {
-    const MAX_WAVES: i64 = 8;
     let total = if processor(function) == "gfx950" {
         160 << 10
     } else {

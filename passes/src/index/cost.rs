@@ -1,10 +1,13 @@
 //! The cost model: estimated instructions for each way to serve an index, llc's own included.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use super::site::Site;
 use crate::llvm::{Function, Value};
-use crate::target::{FLAT, PRIVATE, WIDEST_VECTOR_BITS};
+use crate::order::Order;
+use crate::pressure::Pressure;
+use crate::target::{self, FLAT, PRIVATE, WIDEST_VECTOR_BITS};
 
 /// `s_set_gpr_idx_on`, a move and `s_set_gpr_idx_off`.
 const INDEXED_MOVE: f64 = 3.0;
@@ -12,6 +15,8 @@ const INDEXED_MOVE: f64 = 3.0;
 const LLC_EXPANDS_UP_TO: f64 = 16.0;
 /// Each compare that is kept for later takes two SGPRs, and more than these would spill.
 const MAX_KEPT_COMPARES: usize = 32;
+/// Addresses and copies that llc adds to the pressure which the IR shows.
+const UNSEEN_REGISTERS: i64 = 8;
 /// Scaling the index, and the shift.
 const SHIFT: f64 = 2.0;
 
@@ -52,10 +57,13 @@ struct Sharing {
 pub struct Costs<'a> {
     function: &'a Function,
     sharing: HashMap<Value, Sharing>,
+    /// For each site, how many more VGPRs cost no occupancy. Worked out when first needed.
+    spare_registers: OnceCell<HashMap<Value, i64>>,
+    sites: &'a [Site],
 }
 
 impl<'a> Costs<'a> {
-    pub fn new(function: &'a Function, sites: &[Site]) -> Self {
+    pub fn new(function: &'a Function, sites: &'a [Site]) -> Self {
         let mut sharing: HashMap<_, Sharing> = HashMap::new();
         for site in sites {
             let shared = sharing.entry(site.index).or_default();
@@ -65,7 +73,37 @@ impl<'a> Costs<'a> {
                 &mut shared.reads
             }) += 1.0;
         }
-        Self { function, sharing }
+        Self {
+            function,
+            sharing,
+            spare_registers: OnceCell::new(),
+            sites,
+        }
+    }
+
+    /// A chain needs one temporary, and a tree one for each level. Near an occupancy step, that decides.
+    fn has_room_for_tree(&self, access: &Access) -> bool {
+        let spare = self.spare_registers.get_or_init(|| {
+            let order = Order::new(self.function.instructions().collect());
+            let live = Pressure::of_values(self.function, &order).live;
+            // The estimate cannot tell which higher step is near, so above full occupancy
+            // it trusts only a site that is well below the function's peak.
+            let peak = live.iter().copied().max().unwrap_or(0);
+            let ceiling = target::vgprs_at_full_occupancy(self.function).max(peak * 2 / 3);
+            let spare = |site: &Site| {
+                let position = order.position(site.instruction)?;
+                // Lanes that die here make room too.
+                let before = live[position.saturating_sub(1)];
+                Some((
+                    site.instruction,
+                    (ceiling - UNSEEN_REGISTERS).max(before) - live[position],
+                ))
+            };
+            self.sites.iter().filter_map(spare).collect()
+        });
+        let levels = access.site.lanes.len().next_power_of_two().ilog2();
+        let temporaries = i64::from(levels) * access.select() as i64;
+        levels < 2 || temporaries <= spare[&access.site.instruction]
     }
 
     /// Absent where llc's own code is as good.
@@ -89,7 +127,7 @@ impl<'a> Costs<'a> {
                 Strategy::Chain,
                 access.chain(site.lanes.len()) + access.unpack(&site.lanes),
             )),
-            reads.then(|| {
+            (reads && self.has_room_for_tree(&access)).then(|| {
                 (
                     Strategy::Tree,
                     access.tree(&site.lanes) + access.unpack(&site.lanes),

@@ -38,6 +38,7 @@ pub enum Op {
     IntegerToPointer,
     ZeroExtend(Value),
     Truncate(Value),
+    BitCast(Value),
     Not(Value),
     UnsignedMinOrMax(Value, Value),
     Freeze,
@@ -142,6 +143,7 @@ impl Value {
             Opcode::LLVMZExt => Op::ZeroExtend(operand(0)),
             Opcode::LLVMTrunc => Op::Truncate(operand(0)),
             Opcode::LLVMXor if operand(1).as_signed() == Some(-1) => Op::Not(operand(0)),
+            Opcode::LLVMBitCast => Op::BitCast(operand(0)),
             Opcode::LLVMFreeze => Op::Freeze,
             Opcode::LLVMPHI => Op::Phi,
             Opcode::LLVMSelect => Op::Select {
@@ -221,6 +223,18 @@ impl Value {
         } else {
             Op::Call { callee }
         }
+    }
+
+    /// The operand and lane that each lane of a shuffle comes from. Absent for poison.
+    pub fn shuffled_lanes(self) -> Vec<Option<(Value, usize)>> {
+        assert!(matches!(self.op(), Op::Shuffle));
+        let length = self.operand(0).ty().lanes().unwrap_or(1);
+        (0..ffi!(LLVMGetNumMaskElements(self.0)))
+            .map(|lane| u32::try_from(ffi!(LLVMGetMaskValue(self.0, lane))).ok())
+            .map(|source| {
+                source.map(|source| (self.operand(source / length), (source % length) as usize))
+            })
+            .collect()
     }
 
     /// A phi's values, each with the block it comes from.

@@ -1,14 +1,16 @@
 //! The register budget: which arrays fit beside what is live already, hottest first.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Verdict;
 use super::declined::Reason;
-use super::order::Order;
+use super::footprint::Footprint;
 use super::plan::Plan;
-use super::pressure::Pressure;
-use crate::llvm::Function;
+use super::uses::Use;
+use crate::llvm::{Function, Value};
+use crate::order::Order;
+use crate::pressure::{Pressure, accumulate};
 use crate::target;
 
 /// How many times a loop is assumed to run.
@@ -46,7 +48,8 @@ pub fn spend(function: &Function, order: &Order, verdicts: &mut [Verdict]) {
     ) in candidates
     {
         let Ok(plan) = outcome else { continue };
-        let Some((first, live)) = pressure.of_words(plan, family.objects[0].alloca) else {
+        let Some((first, live)) = live_words(function, &pressure, plan, family.objects[0].alloca)
+        else {
             continue;
         };
         let others = &mut pressure.live[first..];
@@ -83,6 +86,40 @@ fn heat(function: &Function, plan: &Plan) -> f64 {
     let depths = accesses.map(|(user, _)| function.loops_around(user.block()).count() as i32);
     let bytes = plan.words.len() as i64 * function.store_size(plan.word);
     depths.map(|depth| LOOP_WEIGHT.powi(depth)).sum::<f64>() / bytes as f64
+}
+
+/// The registers that the plan's words take at each position, from the returned one on.
+fn live_words(
+    function: &Function,
+    pressure: &Pressure,
+    plan: &Plan,
+    alloca: Value,
+) -> Option<(usize, Vec<i64>)> {
+    let word_bytes = function.store_size(plan.word);
+    let restart = plan
+        .uses
+        .iter()
+        .find(|(_, what)| matches!(what, Use::Restart));
+    let birth = restart.map_or(alloca, |&(user, _)| user);
+    // A word that is never read ends where it starts.
+    let mut spans: BTreeMap<i64, (usize, usize)> = BTreeMap::new();
+    for (user, what) in &plan.uses {
+        let span = pressure.span(*user, birth);
+        for (access, end) in [(what.read(), *span.end()), (what.written(), 0)] {
+            let footprint = access.and_then(|access| Footprint::of(access, word_bytes));
+            for word in footprint.iter().flat_map(Footprint::words) {
+                let known = spans.entry(word).or_insert((*span.start(), end));
+                *known = (known.0.min(*span.start()), known.1.max(end));
+            }
+        }
+    }
+    spans.retain(|_, (start, end)| start < end);
+    let first = spans.values().map(|span| span.0).min()?;
+    let last = spans.values().map(|span| span.1).max()?;
+    let spans = spans
+        .into_values()
+        .map(|(start, end)| (start, end, word_bytes / 4));
+    Some((first, accumulate(first, last, spans)))
 }
 
 fn lds_bytes(function: &Function, order: &Order) -> i64 {

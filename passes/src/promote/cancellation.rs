@@ -8,9 +8,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::declined::{Declined, Reason};
 use super::family::Family;
-use super::order::Order;
 use super::pointers::Pointers;
 use crate::llvm::{Op, Value};
+use crate::order::Order;
 
 pub fn check(order: &Order, family: &Family, pointers: &Pointers) -> Result<(), Declined> {
     let casts = family

@@ -4,8 +4,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::order::Order;
 use crate::llvm::{Function, Op, Remark, Shape, Type, Value};
+use crate::order::Order;
 use crate::target::{FLAT, PRIVATE};
 
 #[derive(Clone)]

@@ -21,12 +21,10 @@ mod declined;
 mod family;
 mod footprint;
 mod offset;
-mod order;
 mod outside;
 mod pack;
 mod plan;
 mod pointers;
-mod pressure;
 mod rewrite;
 mod uses;
 mod words;
@@ -40,7 +38,7 @@ pub use rewrite::RuntimeOffset;
 
 use crate::gate::Gate;
 use crate::llvm::{Function, Op, Remark, Severity, Value};
-use order::Order;
+use crate::order::Order;
 use plan::Plan;
 use rewrite::Edits;
 

@@ -6,12 +6,12 @@ use super::cancellation;
 use super::declined::{Declined, Reason};
 use super::family::Family;
 use super::footprint::Footprint;
-use super::order::Order;
 use super::pack;
 use super::pointers::Pointers;
 use super::uses::{Access, Classifier, Length, Use};
 use crate::gate::{self, Gate};
 use crate::llvm::{Function, Op, Type, Value};
+use crate::order::Order;
 use crate::target::is_non_integral;
 
 /// Twice the largest register file. A copy of a large object may still fold away to a few words.

@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::declined::{Declined, Reason};
 use super::family::{self, Family};
 use super::offset::Offset;
-use super::order::Order;
 use crate::llvm::{Function, Op, Value};
+use crate::order::Order;
 use crate::progression::Progression;
 use crate::target::FLAT;
 
