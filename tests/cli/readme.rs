@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use crate::scene::{Scene, WAVEFIT};
-use crate::support::{LLVM_BIN, LLVM_MAJOR, repository};
+use crate::support::repository;
 
 #[test]
 fn its_commands_print_what_it_shows() {
@@ -15,11 +15,6 @@ fn its_commands_print_what_it_shows() {
         scene.copy(&example, &example);
     }
     symlink(WAVEFIT, scene.path(".tmp/wavefit")).unwrap();
-    symlink(
-        LLVM_BIN.join("clang"),
-        scene.path(&format!(".tmp/clang-{LLVM_MAJOR}")),
-    )
-    .unwrap();
 
     let blocks = readme
         .split("```console")
