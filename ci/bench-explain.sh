@@ -12,7 +12,6 @@ fi
 corpus=$1
 # shellcheck source=ci/bench-common.sh
 source "$(dirname "$0")/bench-common.sh"
-llvm=${WAVEFIT_LLVM_BIN:-$("llvm-config-$(<"$repository/llvm-version.txt")" --bindir)}
 
 # at_least WHAT VALUE LIMIT
 at_least() {

@@ -113,7 +113,7 @@ fn a_denied_finding_writes_nothing() {
 #[test]
 fn what_crashes_stock_llvm_is_still_delivered() {
     let scene = Scene::new();
-    scene.copy("tests/cli/data/llvm-crashes.ll", "a.ll");
+    scene.copy("tests/filetests/promote/llvm-crashes.ll", "a.ll");
     for options in ["", "--no-opt"] {
         scene
             .run(&format!("compile a.ll -o a.hsaco {options}"))

@@ -33,7 +33,7 @@ pub struct Arguments {
     #[arg(short, long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// The compile time that one kernel's trials may use; 0 gives the causes alone
-    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     time_limit: u64,
     #[command(flatten)]
     tools: ToolOptions,
