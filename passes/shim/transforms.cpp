@@ -6,6 +6,7 @@
 #include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
@@ -14,6 +15,16 @@
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
+
+// These intrinsics must stay in the entry block or a loop's header, so they move above a split.
+static BasicBlock::iterator splitPoint(Instruction *Before) {
+  for (Instruction &I : make_range(Before->getIterator(), Before->getParent()->end()))
+    if (auto *Control = dyn_cast<ConvergenceControlInst>(&I); Control && !Control->isAnchor()) {
+      Control->moveBefore(Before->getIterator());
+      break;
+    }
+  return Before->getIterator();
+}
 
 extern "C" {
 
@@ -37,11 +48,11 @@ void wavefit_clean_up(Host *H) {
 // Then and Else become the terminators of the two arms.
 void wavefit_split_if_else(Value *Condition, Instruction *Before, Instruction **Then,
                            Instruction **Else) {
-  SplitBlockAndInsertIfThenElse(Condition, Before->getIterator(), Then, Else);
+  SplitBlockAndInsertIfThenElse(Condition, splitPoint(Before), Then, Else);
 }
 
 Instruction *wavefit_split_if(Value *Condition, Instruction *Before) {
-  return SplitBlockAndInsertIfThen(Condition, Before->getIterator(), /*Unreachable=*/false);
+  return SplitBlockAndInsertIfThen(Condition, splitPoint(Before), /*Unreachable=*/false);
 }
 
 // Runs a new body Count times, at least once. Returns the place for the body's code.

@@ -119,9 +119,11 @@ fn weight(function: &Function, ty: Type, span: Range<i64>) -> i64 {
     }
     let (first, last) = (span.start / size, (span.end - 1) / size);
     if first != last {
-        return weight(function, ty, span.start % size..size)
-            + (last - first - 1) * weight(function, ty, 0..size)
-            + weight(function, ty, 0..span.end - last * size);
+        let (head, tail) = (span.start % size, span.end % size);
+        let whole = span.end / size - (span.start + size - 1) / size;
+        return whole * weight(function, ty, 0..size)
+            + weight(function, ty, head..if head == 0 { 0 } else { size })
+            + weight(function, ty, 0..tail);
     }
     let span = span.start - first * size..span.end - first * size;
     let part =

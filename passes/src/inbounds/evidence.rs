@@ -52,6 +52,7 @@ pub struct Evidence<'a> {
     function: &'a Function,
     pub accesses: Vec<Access>,
     addresses: HashMap<Value, Address>,
+    from_integers: HashSet<Value>,
     /// Each instruction's stretch: if the first of a stretch runs, they all do.
     stretches: HashMap<Value, u32>,
     in_stretch: HashSet<(Address, u32)>,
@@ -64,6 +65,7 @@ impl<'a> Evidence<'a> {
             function,
             accesses: Vec::new(),
             addresses: HashMap::new(),
+            from_integers: HashSet::new(),
             stretches: HashMap::new(),
             in_stretch: HashSet::new(),
             witnesses: HashMap::new(),
@@ -71,6 +73,14 @@ impl<'a> Evidence<'a> {
         let mut stretch = 0;
         for instruction in function.instructions() {
             evidence.stretches.insert(instruction, stretch);
+            let is_from_integer = match instruction.op() {
+                Op::IntegerToPointer => true,
+                Op::Gep { base, .. } | Op::AddressSpaceCast(base) => evidence.is_from_integer(base),
+                _ => false,
+            };
+            evidence
+                .from_integers
+                .extend(is_from_integer.then_some(instruction));
             if let Some(bytes) = constant_step(function, instruction) {
                 let base = evidence.address(instruction.operand(0));
                 if (i128::from(base.offset) + i128::from(bytes)).abs() < MAX_OFFSET {
@@ -96,6 +106,12 @@ impl<'a> Evidence<'a> {
         evidence
     }
 
+    /// Such a pointer may be based on several objects.
+    fn is_from_integer(&self, pointer: Value) -> bool {
+        self.from_integers.contains(&pointer)
+            || (pointer.is_constant() && pointer.global_type().is_none())
+    }
+
     fn witness(&mut self, pointer: Value, access: Value, stretch: u32) {
         // An inbounds GEP vouches for its base too, but only if its offset is not zero.
         let vouches = inbounds_step(self.function, pointer).is_some_and(|bytes| bytes != 0);
@@ -104,11 +120,7 @@ impl<'a> Evidence<'a> {
             .flatten()
         {
             let address = self.address(pointer);
-            // A pointer made from an integer may be based on several objects.
-            let has_one_object = match address.root.is_constant() {
-                true => address.root.global_type().is_some(),
-                false => !matches!(address.root.op(), Op::IntegerToPointer),
-            };
+            let has_one_object = !self.is_from_integer(pointer);
             if has_one_object && self.in_stretch.insert((address, stretch)) {
                 self.witnesses.entry(address).or_default().push(access);
             }

@@ -20,18 +20,19 @@ use std::ffi::CStr;
 use crate::llvm::{Function, GepStep, Op, Remark, Severity, Value};
 use crate::planted;
 use crate::progression::Progression;
-use crate::target::FLAT;
+use crate::target::{FLAT, is_non_integral};
 use evidence::Evidence;
 
 const PASS: &CStr = c"wavefit-inbounds";
 
 /// `late` is the run inside the code generator, where only flat accesses still gain.
 pub fn run(function: &Function, late: bool) -> bool {
+    // Buffers check their bounds, so an access says nothing there.
     let is_wanted = |pointer: Value| {
         pointer
             .ty()
             .address_space()
-            .is_some_and(|space| !late || space == FLAT)
+            .is_some_and(|space| space == FLAT || !(late || is_non_integral(space)))
     };
     let is_unmarked = |gep: Value| {
         matches!(
@@ -125,6 +126,10 @@ fn goes_straight(function: &Function, gep: Value) -> bool {
 /// The bytes that each index of a GEP can add. Absent if one can overflow.
 fn step_offsets(function: &Function, gep: Value) -> Option<Vec<Progression>> {
     let fitting = |values| fits_index(function, gep, values).then_some(values);
+    // Even an index that a zero stride cancels must survive truncation.
+    for index in gep.operands().skip(1).filter_map(Value::as_signed) {
+        fitting(Progression::single(index.into()))?;
+    }
     (function.gep_steps(gep)?.into_iter())
         .map(|step| match step {
             GepStep::Constant(bytes) => fitting(Progression::single(bytes)),

@@ -186,6 +186,11 @@ impl<'f> Builder<'f> {
     }
 
     pub fn phi(&self, ty: Type) -> Value {
+        // A phi may not follow, and so adopt, the debug records of the next instruction.
+        ffi!(LLVMPositionBuilderBeforeInstrAndDbgRecords(
+            self.raw(),
+            self.before.0
+        ));
         Value(ffi!(LLVMBuildPhi(self.raw(), ty.0, UNNAMED)))
     }
 

@@ -10,6 +10,7 @@ pub enum Op {
     Alloca {
         ty: Type,
         count: Value,
+        align: u32,
     },
     Load {
         pointer: Value,
@@ -115,6 +116,7 @@ impl Value {
             Opcode::LLVMAlloca => Op::Alloca {
                 ty: Type(ffi!(LLVMGetAllocatedType(self.0))),
                 count: operand(0),
+                align: align(),
             },
             Opcode::LLVMLoad => Op::Load {
                 pointer: operand(0),
@@ -173,8 +175,9 @@ impl Value {
                 index: operand(2),
             },
             Opcode::LLVMShuffleVector => Op::Shuffle,
-            Opcode::LLVMCall => self.call(),
-            Opcode::LLVMInvoke | Opcode::LLVMCallBr => Op::Call {
+            // An operand bundle can hand a pointer to anyone.
+            Opcode::LLVMCall if ffi!(LLVMGetNumOperandBundles(self.0)) == 0 => self.call(),
+            Opcode::LLVMCall | Opcode::LLVMInvoke | Opcode::LLVMCallBr => Op::Call {
                 callee: self.callee(),
             },
             _ => Op::Other,

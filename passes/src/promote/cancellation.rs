@@ -11,6 +11,7 @@ use super::family::Family;
 use super::pointers::Pointers;
 use crate::llvm::{Op, Value};
 use crate::order::Order;
+use crate::target::PRIVATE;
 
 pub fn check(order: &Order, family: &Family, pointers: &Pointers) -> Result<(), Declined> {
     let casts = family
@@ -37,7 +38,13 @@ pub fn check(order: &Order, family: &Family, pointers: &Pointers) -> Result<(), 
             Op::Add(a, b) => of(a).checked_add(of(b)),
             Op::Subtract(a, b) => of(a).checked_sub(of(b)),
             Op::Not(a) => of(a).checked_neg(),
-            Op::ZeroExtend(a) | Op::Truncate(a) => Some(of(a)),
+            // Only a whole private address extends without depending on its own high bits.
+            Op::ZeroExtend(a) => {
+                let is_whole = matches!(a.op(), Op::PointerToInteger(_))
+                    && pointer_type.address_space() == Some(PRIVATE);
+                is_whole.then(|| of(a))
+            }
+            Op::Truncate(a) => Some(of(a)),
             Op::UnsignedMinOrMax(a, b)
             | Op::Select {
                 if_true: a,
@@ -47,7 +54,11 @@ pub fn check(order: &Order, family: &Family, pointers: &Pointers) -> Result<(), 
             Op::Compare { left, right, .. } => common(left, right).map(|_| 0),
             _ => None,
         };
-        let multiple = multiple.ok_or(Reason::AddressAsInteger.at(value))?;
+        let keeps_address =
+            |&multiple: &i64| multiple == 0 || value.ty().integer_bits() >= Some(32);
+        let multiple = multiple
+            .filter(keeps_address)
+            .ok_or(Reason::AddressAsInteger.at(value))?;
         if multiple != 0 {
             multiples.insert(value, multiple);
             pending.extend(value.users().filter_map(|user| order.position(user)));

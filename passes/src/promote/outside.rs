@@ -54,17 +54,8 @@ impl Outside {
     pub fn load(&self, build: &Builder, word: Type) -> Vec<Value> {
         let function = build.function;
         let words = self.chunks(build).flat_map(|(pointer, align, bytes)| {
-            let chunk = if word.address_space().is_some() {
-                // As integers, pointers would lose what they are based on.
-                build.load(
-                    word.vector(bytes / function.store_size(word) as u32),
-                    pointer,
-                    align,
-                )
-            } else {
-                // Byte by byte, so that poison padding cannot spread. The freeze costs no instruction.
-                build.freeze(build.load(function.integer(8).vector(bytes), pointer, align))
-            };
+            // Byte by byte, so that poison padding cannot spread. The freeze costs no instruction.
+            let chunk = build.freeze(build.load(function.integer(8).vector(bytes), pointer, align));
             pack::to_words(build, chunk, word)
         });
         words.collect()

@@ -219,17 +219,29 @@ fn lay_out(function: &Function, family: &Family) -> Result<Vec<Range<i64>>, Decl
         .pointers
         .iter()
         .any(|pointer| matches!(pointer.op(), Op::Phi));
+    // Padding costs lanes, so alignment is kept only where the program could notice it.
+    let sees_addresses = (family.users.iter())
+        .any(|user| matches!(user.op(), Op::Compare { .. } | Op::PointerToInteger(_)));
     let mut layout: Vec<Range<i64>> = Vec::new();
     for object in &family.objects {
         let may_repeat = has_phi && object.alloca.block() != function.entry();
         let bytes = object.bytes.filter(|_| !may_repeat);
         let bytes = bytes.ok_or(Reason::DynamicAllocation.at(family.location()))?;
         // No word holds two objects, and an array of 8-byte words starts on one.
-        let align = if bytes % 8 == 0 { 8 } else { 4 };
+        let mut align = if bytes % 8 == 0 { 8 } else { 4 };
+        if let (
+            true,
+            Op::Alloca {
+                align: declared, ..
+            },
+        ) = (sees_addresses, object.alloca.op())
+        {
+            align = i64::from(declared).max(align);
+        }
         let start = layout
             .last()
             .map_or(0, |previous| (previous.end + align - 1) / align * align);
-        if bytes > MAX_BYTES - start {
+        if bytes.max(align) > MAX_BYTES - start {
             return Err(Reason::TooLarge.at(family.location()));
         }
         layout.push(start..start + bytes);

@@ -160,6 +160,15 @@ impl Classifier<'_> {
             }
             Op::PointerToInteger(_) => Ok(Use::AsInteger),
             Op::LifetimeStart => Ok(Use::Restart),
+            // Other memory still needs the hint.
+            Op::MemoryHint
+                if self
+                    .user
+                    .operands()
+                    .any(|pointer| self.pointers.is_mixed(pointer)) =>
+            {
+                Err(Reason::Escapes)
+            }
             Op::MemoryHint => Ok(Use::NoEffect),
             Op::Call { callee } => Err(Reason::PassedToCall { callee }),
             _ => Err(Reason::Escapes),

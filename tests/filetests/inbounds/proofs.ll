@@ -96,3 +96,38 @@ define void @negative(ptr %p) {
   store i32 2, ptr %far
   ret void
 }
+
+; inbounds also promises that each index survives truncation.
+; CHECK-LABEL: @index_too_wide(
+; CHECK-NOT: inbounds
+define i8 @index_too_wide(ptr addrspace(3) dereferenceable(8) %p) {
+  %q = getelementptr [0 x i8], ptr addrspace(3) %p, i64 4294967296, i64 1
+  %x = load i8, ptr addrspace(3) %q
+  ret i8 %x
+}
+
+; An access beyond a buffer is defined.
+; CHECK-LABEL: @buffer(
+; CHECK-NOT: inbounds
+define i32 @buffer(ptr addrspace(8) inreg %r, i32 %o) {
+  %b = addrspacecast ptr addrspace(8) %r to ptr addrspace(7)
+  %p = getelementptr i8, ptr addrspace(7) %b, i32 %o
+  %q = getelementptr i8, ptr addrspace(7) %p, i32 8
+  %x = load i32, ptr addrspace(7) %p
+  %y = load i32, ptr addrspace(7) %q
+  %s = add i32 %x, %y
+  ret i32 %s
+}
+
+; The two accesses may be to different objects.
+; CHECK-LABEL: @from_an_integer(
+; CHECK-NOT: inbounds
+define i32 @from_an_integer(i64 %n, i64 %i) {
+  %b = inttoptr i64 %n to ptr
+  %p = getelementptr i8, ptr %b, i64 %i
+  %q = getelementptr i8, ptr %p, i64 64
+  %x = load i32, ptr %p
+  %y = load i32, ptr %q
+  %s = add i32 %x, %y
+  ret i32 %s
+}
