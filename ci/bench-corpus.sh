@@ -57,6 +57,12 @@ share() {
 goal "kernels that lose occupancy" "$(count '.occupancy < .stock.occupancy')" 0
 goal "kernels that gain scratch" "$(count '.scratch_bytes > .stock.scratch_bytes')" 0
 goal "kernels that fold fewer flat offsets" "$(count '.folded_flat_offsets < .stock.folded_flat_offsets')" 0
+# Most flat accesses are in callees, which a kernel's own figures leave out.
+# flat SIDE PATTERN
+flat() { cat "$work/$1"/gfx942/*/*.s | grep -c "^\sflat_$2" || true; }
+echo "flat offsets folded on gfx942, callees included: $(flat stock '.* offset:') of $(flat stock '')" \
+  "→ $(flat wavefit '.* offset:') of $(flat wavefit '')"
+goal "folded offsets lost" "$(($(flat stock '.* offset:') - $(flat wavefit '.* offset:')))" 0
 goal "kernels that grow by over 2% and save no scratch or LDS" "$(count '.instructions > 1.02 * .stock.instructions
   and .scratch_bytes >= .stock.scratch_bytes and .lds_bytes >= .stock.lds_bytes')" 0
 goal "darktable and silx kernels with scratch" "$(count '(.file | test("^(darktable|silx)/")) and .scratch_bytes > 0')" 0

@@ -4,6 +4,7 @@ mod bad_input;
 mod check;
 mod compile;
 mod corruption;
+mod cost;
 mod directories;
 mod encodings;
 mod explain;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::choice::Choice;
 use super::cost::Strategy;
 use super::site::Site;
-use crate::llvm::{Builder, Function, Predicate, Value};
+use crate::llvm::{Builder, Function, Op, Predicate, Value};
 use crate::target::WIDEST_VECTOR_BITS;
 
 /// Builds the value that replaces the site's instruction.
@@ -62,7 +62,7 @@ fn tree(
 ) -> Value {
     let (first, last) = (lanes[0], lanes[lanes.len() - 1]);
     if first == last {
-        return build.lane(vector, first);
+        return leaf(build, vector, first);
     }
     let bit = 1 << (first ^ last).ilog2();
     let (low, high) = lanes.split_at(lanes.partition_point(|lane| lane & bit == 0));
@@ -77,6 +77,30 @@ fn tree(
     });
     let [low, high] = [low, high].map(|half| tree(build, vector, index, half, tests));
     build.select(is_low, low, high)
+}
+
+/// llc turns a select of two loads into a load from a select of addresses, which takes twice the
+/// selects and waits for the index. A freeze stops that.
+fn leaf(build: &Builder, vector: Value, lane: u32) -> Value {
+    let mut source = vector;
+    for _ in 0..vector.ty().lanes().unwrap_or(0) {
+        let Op::Insert {
+            vector,
+            element,
+            index,
+        } = source.op()
+        else {
+            break;
+        };
+        match index.as_unsigned() {
+            Some(written) if written != lane.into() => source = vector,
+            Some(_) if matches!(element.op(), Op::Load { .. }) && element.users().count() == 1 => {
+                return build.freeze(element);
+            }
+            _ => break,
+        }
+    }
+    build.lane(vector, lane)
 }
 
 fn chain(build: &Builder, site: &Site, index: Value) -> Value {
