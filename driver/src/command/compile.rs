@@ -174,8 +174,10 @@ fn loss(stock: &Figures, new: &Figures, is_gate_raised: bool) -> Option<String> 
         Figure::VgprSpills,
         Figure::SgprSpills,
     ];
-    // Raising the gate asks to pay for less scratch with registers.
-    let is_paid_for = |figure| figure == Figure::Occupancy && is_gate_raised && saves_memory;
+    // Raising the gate asks to pay for less scratch with registers, and SGPRs spill to registers.
+    let is_paid_for = |figure| {
+        matches!(figure, Figure::Occupancy | Figure::SgprSpills) && is_gate_raised && saves_memory
+    };
     let figure = (strict
         .into_iter()
         .find(|&figure| by(figure) > 0 && !is_paid_for(figure)))
