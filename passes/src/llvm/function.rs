@@ -58,6 +58,11 @@ impl Function {
         differs
     }
 
+    pub fn remove_attribute(&self, key: &str) {
+        self.function
+            .remove_string_attribute(AttributeLoc::Function, key);
+    }
+
     pub fn entry(&self) -> Block {
         Block(ffi!(LLVMGetEntryBasicBlock(self.value.0)))
     }

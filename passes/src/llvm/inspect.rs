@@ -1,33 +1,15 @@
 //! What `wavefit explain` asks of the IR, and the few edits that its trials make.
 
-use std::ffi::{CStr, c_char};
-
-use inkwell::attributes::AttributeLoc;
-use inkwell::values::FunctionValue;
 use llvm_sys::core::*;
-use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
-use super::shim::Host;
+use super::shim::{self, take_message};
 use super::{Block, Function, Op, Value};
-
-unsafe extern "C" {
-    fn wavefit_place(instruction: LLVMValueRef) -> *mut c_char;
-    fn wavefit_loop_place(host: Host, header: LLVMBasicBlockRef) -> *mut c_char;
-    fn wavefit_max_trips(host: Host, header: LLVMBasicBlockRef) -> u32;
-    fn wavefit_ask_to_unroll(host: Host, header: LLVMBasicBlockRef);
-}
-
-fn take_message(raw: *mut c_char) -> String {
-    let text = ffi!(CStr::from_ptr(raw)).to_string_lossy().into_owned();
-    ffi!(LLVMDisposeMessage(raw));
-    text
-}
 
 impl Value {
     /// An instruction's `file:line:column`, or nothing.
     pub fn place(self) -> String {
         assert!(self.is_instruction());
-        take_message(ffi!(wavefit_place(self.0)))
+        take_message(ffi!(shim::wavefit_place(self.0)))
     }
 
     pub fn listing(self) -> String {
@@ -72,23 +54,18 @@ impl Value {
 }
 
 impl Function {
-    pub fn remove_attribute(&self, key: &str) {
-        let function = ffi!(FunctionValue::new(self.value().0)).expect("this is a function");
-        function.remove_string_attribute(AttributeLoc::Function, key);
-    }
-
     /// The `file:line:column` of the loop with this header, or nothing.
     pub fn loop_place(&self, header: Block) -> String {
-        take_message(ffi!(wavefit_loop_place(self.host, header.0)))
+        take_message(ffi!(shim::wavefit_loop_place(self.host, header.0)))
     }
 
     /// The most times that the loop with this header can run, if that is known.
     pub fn max_trips(&self, header: Block) -> Option<u32> {
-        Some(ffi!(wavefit_max_trips(self.host, header.0))).filter(|&trips| trips > 0)
+        Some(ffi!(shim::wavefit_max_trips(self.host, header.0))).filter(|&trips| trips > 0)
     }
 
     /// Does what `#pragma unroll` does.
     pub fn ask_to_unroll(&self, header: Block) {
-        ffi!(wavefit_ask_to_unroll(self.host, header.0));
+        ffi!(shim::wavefit_ask_to_unroll(self.host, header.0));
     }
 }

@@ -1,8 +1,9 @@
 //! The functions of `passes/shim/`, as C declares them.
 
 use std::borrow::Cow;
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 
+use llvm_sys::core::LLVMDisposeMessage;
 use llvm_sys::prelude::{LLVMBasicBlockRef as Block, LLVMTypeRef, LLVMValueRef as Value};
 
 use super::{IntegerFacts, Severity};
@@ -89,4 +90,16 @@ unsafe extern "C" {
     pub fn wavefit_source_variable(value: Value, out: *mut SourceVariable) -> bool;
     pub fn wavefit_variable_in_scope(at: Value, bytes: u64) -> Text;
     pub fn wavefit_demangle(symbol: Text) -> *mut c_char;
+
+    pub fn wavefit_place(instruction: Value) -> *mut c_char;
+    pub fn wavefit_loop_place(host: Host, header: Block) -> *mut c_char;
+    pub fn wavefit_max_trips(host: Host, header: Block) -> u32;
+    pub fn wavefit_ask_to_unroll(host: Host, header: Block);
+}
+
+/// Copies and frees a string that LLVM or the shim allocated.
+pub fn take_message(raw: *mut c_char) -> String {
+    let text = ffi!(CStr::from_ptr(raw)).to_string_lossy().into_owned();
+    ffi!(LLVMDisposeMessage(raw));
+    text
 }

@@ -39,12 +39,7 @@ impl Value {
     }
 
     pub fn demangled_name(self) -> String {
-        let raw = ffi!(shim::wavefit_demangle(Text::of(&self.name())));
-        let name = ffi!(std::ffi::CStr::from_ptr(raw))
-            .to_string_lossy()
-            .into_owned();
-        ffi!(LLVMDisposeMessage(raw));
-        name
+        shim::take_message(ffi!(shim::wavefit_demangle(Text::of(&self.name()))))
     }
 
     pub fn source_variable(self) -> Option<SourceVariable> {

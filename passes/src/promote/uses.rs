@@ -108,10 +108,7 @@ impl Classifier<'_> {
         let is_ours = |pointer| self.pointers.offset(pointer).is_some();
         match self.user.op() {
             Op::Store { value, .. } if is_ours(value) => Err(Reason::AddressStored),
-            Op::Load { volatile: true, .. }
-            | Op::Store { volatile: true, .. }
-            | Op::Fill { volatile: true, .. }
-            | Op::Copy { volatile: true, .. } => Err(Reason::Volatile),
+            _ if self.user.is_volatile() => Err(Reason::Volatile),
             Op::Load { atomic: true, .. } | Op::Store { atomic: true, .. } => Err(Reason::Atomic),
             Op::AtomicUpdate { pointer, .. } if is_ours(pointer) => Err(Reason::Atomic),
             Op::Load { pointer, align, .. } => Ok(Use::Load(
