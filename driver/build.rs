@@ -10,6 +10,7 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSymbol};
 
 fn main() {
+    println!("cargo::rerun-if-changed=../amdgpu");
     println!("cargo::rerun-if-changed=../passes");
     println!("cargo::rerun-if-changed=../llvm-version.txt");
     println!("cargo::rerun-if-env-changed=WAVEFIT_LLVM_BIN");

@@ -1,0 +1,16 @@
+//! What the plugin and the driver must agree on. Nothing here uses LLVM or does I/O.
+
+pub mod message;
+pub mod occupancy;
+mod processor;
+mod target;
+
+pub use occupancy::Gpu;
+pub use processor::{Agprs, Encoding, PROCESSORS, Processor};
+pub use target::Target;
+
+/// The size gate's default, which is also the most elements that LLVM promotes by itself.
+pub const DEFAULT_MAX_ELEMENTS: u32 = 32;
+
+/// The largest work-group, which is what LLVM assumes of a kernel that has no launch bound.
+pub const MAX_WORKGROUP_SIZE: u32 = 1024;

@@ -1,0 +1,74 @@
+//! A GPU to build for, or that some code was built for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Processor;
+
+/// A target ID such as `gfx942` or `gfx90a:xnack-`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    pub processor: String,
+    /// Each ends in `+` or `-`.
+    pub features: Vec<String>,
+}
+
+impl Target {
+    pub fn new(processor: &str) -> Target {
+        Target {
+            processor: processor.to_owned(),
+            features: Vec::new(),
+        }
+    }
+
+    /// The target that ends a longer name, such as `amdgcn-amd-amdhsa--gfx942:xnack-`.
+    pub fn within(name: &str) -> Option<Target> {
+        name[name.rfind("-gfx")? + 1..].parse().ok()
+    }
+
+    /// Whether `--target` lets this processor through. With no target given, all pass.
+    pub fn selects(targets: &[Target], processor: &str) -> bool {
+        targets.is_empty() || targets.iter().any(|target| target.processor == processor)
+    }
+
+    /// `None` for a processor that is not in the table.
+    pub fn facts(&self) -> Option<&'static Processor> {
+        Processor::named(&self.processor)
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Target, String> {
+        let mut parts = text.trim().split(':').map(str::to_owned);
+        let processor = parts.next().unwrap_or_default();
+        let features: Vec<String> = parts.collect();
+        let plain = |c: char| c.is_ascii_alphanumeric() || c == '-';
+        if !processor.starts_with("gfx") || !processor.chars().all(plain) {
+            return Err(format!(
+                "unknown target `{text}`: targets are named like gfx942"
+            ));
+        }
+        let known = ["xnack+", "xnack-", "sramecc+", "sramecc-"];
+        match features
+            .iter()
+            .find(|feature| !known.contains(&feature.as_str()))
+        {
+            Some(feature) => Err(format!("`{feature}` is not one of {}", known.join(", "))),
+            None => Ok(Target {
+                processor,
+                features,
+            }),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.processor)?;
+        self.features
+            .iter()
+            .try_for_each(|feature| write!(f, ":{feature}"))
+    }
+}
