@@ -16,6 +16,7 @@ mod kernels;
 mod occupancy;
 mod policy;
 mod readme;
+mod released;
 mod report;
 mod scene;
 mod shipped;

@@ -24,7 +24,7 @@ pub fn remedy(stock: &Stock, kernel: &Kernel, trial: &Trial) -> Remedy {
 fn change(stock: &Stock, kernel: &Kernel, trial: &Trial, edit: &Edit) -> Change {
     let function = |symbol: &String| Site {
         name: Some(readable_name(symbol)),
-        location: stock.frame(symbol).ok().and_then(|f| f.place.clone()),
+        location: stock.frame(symbol).ok().and_then(|f| f.location.clone()),
     };
     let write = |line: String, sites| Change {
         kind: edit.kind(),
@@ -98,7 +98,7 @@ fn costs(stock: &Stock, kernel: &Kernel, trial: &Trial) -> Vec<String> {
     if let Some((old, new)) = rise(before.vgpr_spills, after.vgpr_spills) {
         costs.push(format!("more VGPR spills: {old} → {new}"));
     }
-    let (old, new) = (stock.code.instructions(&kernel.name), trial.instructions);
+    let (old, new) = (stock.calls.instructions(&kernel.name), trial.instructions);
     if new * 100 >= old * (100 + NOTABLE_GROWTH) {
         costs.push(format!("more code: {old} → {new} instructions"));
     }

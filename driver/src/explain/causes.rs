@@ -3,14 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use amdgpu::message::{Call, Frame, Object, Obstacle, Slot, SlotKind};
 use anyhow::Result;
 
-use super::stock::{Call, Frame, Object, Slot, SlotKind, Stock};
+use super::stock::Stock;
 use crate::model::explanation::{Cause, CauseKind, Traffic};
 use crate::model::{Figures, Kernel, readable_name};
-
-/// The size of the slot that LLVM keeps for freeing a register in an emergency.
-const RESERVED_BYTES: i64 = 4;
 
 /// A slot, and the bytes of it that no slot before it covers.
 type Share<'a> = (&'a Slot, u32);
@@ -50,20 +48,24 @@ fn sort(causes: &mut [Cause]) {
 /// `kernel` has the figures of a kernel's frame; a callee has none.
 fn of_frame(stock: &Stock, frame: &Frame, kernel: Option<&Figures>) -> Vec<Cause> {
     let shares = shares(frame);
-    let mut causes: Vec<Cause> = (stock.objects(frame).iter())
-        .filter(|object| frame.holds(object) && object.size.is_some())
+    let mut causes: Vec<Cause> = (stock.in_memory(frame))
         .filter_map(|object| of_object(frame, object, &shares))
         .collect();
 
-    let is_listed = |slot: &Slot| stock.objects(frame).iter().any(|o| o.label == slot.alloca);
+    let is_listed = |slot: &Slot| {
+        stock
+            .objects(frame)
+            .iter()
+            .any(|o| slot.alloca.as_ref() == Some(&o.label))
+    };
     let kind_of = |slot: &Slot| match slot.kind {
         SlotKind::Dynamic => None,
         SlotKind::Alloca => (!is_listed(slot)).then_some(CauseKind::Array),
         SlotKind::Spill => Some(CauseKind::VgprSpills),
         SlotKind::WholeWaveSpill => Some(CauseKind::SgprSpills),
         SlotKind::Argument => Some(CauseKind::StackArguments),
-        SlotKind::Other if slot.bytes <= RESERVED_BYTES => Some(CauseKind::Reserved),
-        SlotKind::Other => Some(CauseKind::Temporary),
+        SlotKind::Emergency => Some(CauseKind::Reserved),
+        SlotKind::Temporary => Some(CauseKind::Temporary),
     };
     for kind in [
         CauseKind::Array,
@@ -148,12 +150,12 @@ fn with_slots<'a>(mut cause: Cause, shares: impl Iterator<Item = &'a Share<'a>>)
     let mut deepest = None;
     for (slot, bytes) in shares {
         cause.bytes += bytes;
-        traffic.loads += slot.loads;
-        traffic.stores += slot.stores;
-        traffic.in_loops += slot.in_loops;
-        if slot.place.is_some() && Some(slot.loop_depth) > deepest {
+        traffic.loads += slot.traffic.loads;
+        traffic.stores += slot.traffic.stores;
+        traffic.in_loops += slot.traffic.in_loops;
+        if slot.traffic.location.is_some() && Some(slot.loop_depth) > deepest {
             deepest = Some(slot.loop_depth);
-            traffic.location.clone_from(&slot.place);
+            traffic.location.clone_from(&slot.traffic.location);
         }
     }
     if traffic.loads + traffic.stores > 0 {
@@ -169,23 +171,23 @@ fn of_object(frame: &Frame, object: &Object, shares: &[Share]) -> Option<Cause> 
     } else {
         (CauseKind::Variable, "variable")
     };
-    let subject = match &object.name {
+    let subject = match &object.variable.name {
         Some(name) => format!("`{name}`"),
         None => format!("an unnamed {noun}"),
     };
     let cause = Cause {
         kind,
-        name: object.name.clone(),
-        location: object.declared.clone(),
-        size: object.size,
+        name: object.variable.name.clone(),
+        location: object.variable.location.clone(),
+        size: object.bytes,
         kept_by: Some(object.kept_by.clone()),
         ..Cause::default()
     };
     let own = shares
         .iter()
-        .filter(|(slot, _)| slot.alloca == object.label);
+        .filter(|(slot, _)| slot.alloca.as_ref() == Some(&object.label));
     let mut cause = with_slots(cause, own);
-    let (size, why) = (object.size?, &object.why);
+    let (size, why) = (object.bytes?, &object.why);
     cause.message = if let Some(&lds_bytes) = frame.moved_to_lds.get(&object.label) {
         (cause.kind, cause.lds_bytes) = (CauseKind::LdsArray, Some(lds_bytes));
         format!(
@@ -221,7 +223,7 @@ fn of_callee(stock: &Stock, call: &Call, callee: &Frame) -> Vec<Cause> {
     }
     for cause in &mut causes {
         cause.name = Some(callee.function.clone());
-        cause.location.clone_from(&call.place);
+        cause.location.clone_from(&call.location);
         cause.in_loop = Some(call.in_loop);
     }
     causes
@@ -265,8 +267,10 @@ fn dynamic_stack(stock: &Stock, kernel: &Frame, assumed: u32) -> Cause {
             .any(|slot| slot.kind == SlotKind::Dynamic)
         {
             let mut objects = stock.objects(frame).iter();
-            let object = objects.find(|object| object.kept_by.reason == "DynamicAllocation");
-            let place = object.and_then(|o| o.declared.clone().or(o.kept_by.location.clone()));
+            let object =
+                objects.find(|object| object.kept_by.reason == Obstacle::DynamicAllocation);
+            let place =
+                object.and_then(|o| o.variable.location.clone().or(o.kept_by.location.clone()));
             return Some(("memory is allocated at run time".to_owned(), place));
         }
         frame.calls.iter().find_map(|call| {
@@ -279,7 +283,7 @@ fn dynamic_stack(stock: &Stock, kernel: &Frame, assumed: u32) -> Cause {
                     format!("`{}` is recursive", readable_name(name))
                 }
             };
-            Some((why, call.place.clone()))
+            Some((why, call.location.clone()))
         })
     };
     let (why, location) = (stock.reachable(kernel).into_iter().find_map(culprit))

@@ -1,45 +1,27 @@
 //! What caps a kernel's VGPRs.
 
-use super::stock::Frame;
+use amdgpu::MAX_WORKGROUP_SIZE;
+use amdgpu::message::{Bounds, Frame};
+
 use crate::model::explanation::{CapSource, RegisterCap};
 
-/// What LLVM assumes of a kernel that has no launch bound.
-pub const DEFAULT_THREADS: u32 = 1024;
 /// A work-group of this size puts one wave on each SIMD, and so leaves a thread the most registers.
 pub const THREADS_PER_ROUND: u32 = 256;
 
-/// A kernel's launch bound and waves-per-EU request.
-pub struct Bounds {
-    pub min_threads: u32,
-    pub max_threads: u32,
-    pub min_waves: u32,
-}
-
-impl Bounds {
-    pub fn of(frame: &Frame) -> Bounds {
-        let number = |list: &str, position| list.split(',').nth(position)?.trim().parse().ok();
-        Bounds {
-            min_threads: number(&frame.work_group_size, 0).unwrap_or(1),
-            max_threads: number(&frame.work_group_size, 1).unwrap_or(DEFAULT_THREADS),
-            min_waves: number(&frame.waves_per_eu, 0).unwrap_or(1),
-        }
-    }
-
-    /// The waves that the largest work-group puts on one SIMD.
-    pub fn waves_for_threads(&self) -> u32 {
-        self.max_threads.div_ceil(THREADS_PER_ROUND).max(1)
-    }
+/// The waves that the largest work-group puts on one SIMD.
+pub fn waves_for_threads(bounds: Bounds) -> u32 {
+    bounds.max_threads.div_ceil(THREADS_PER_ROUND).max(1)
 }
 
 pub fn cap(frame: &Frame) -> RegisterCap {
-    let bounds = Bounds::of(frame);
-    let (set_by, why) = if !frame.num_vgpr.is_empty() {
-        let why = format!("the kernel asks for `amdgpu_num_vgpr({})`", frame.num_vgpr);
+    let bounds = frame.bounds;
+    let (set_by, why) = if let Some(vgprs) = bounds.vgprs {
+        let why = format!("the kernel asks for `amdgpu_num_vgpr({vgprs})`");
         (CapSource::NumVgpr, why)
-    } else if bounds.min_waves > bounds.waves_for_threads() {
+    } else if bounds.min_waves > waves_for_threads(bounds) {
         let why = format!("the kernel asks for {} waves per SIMD", bounds.min_waves);
         (CapSource::WavesPerEu, why)
-    } else if bounds.waves_for_threads() > 1 {
+    } else if waves_for_threads(bounds) > 1 {
         (CapSource::LaunchBound, for_threads(bounds.max_threads))
     } else {
         let why = "that is all the hardware gives a thread".into();
@@ -49,7 +31,7 @@ pub fn cap(frame: &Frame) -> RegisterCap {
 }
 
 pub fn for_threads(threads: u32) -> String {
-    let default = if threads == DEFAULT_THREADS {
+    let default = if threads == MAX_WORKGROUP_SIZE {
         " (HIP's default)"
     } else {
         ""

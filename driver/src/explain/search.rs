@@ -4,12 +4,13 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use amdgpu::message::{Frame, Object, Obstacle, SlotKind};
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::edit::{Edit, Plan};
-use super::registers::{Bounds, THREADS_PER_ROUND};
-use super::stock::{Frame, Object, SlotKind, Stock};
+use super::registers::{THREADS_PER_ROUND, waves_for_threads};
+use super::stock::Stock;
 use super::trial::{Trial, Trials};
 use crate::model::Kernel;
 use crate::model::explanation::CauseKind;
@@ -35,11 +36,11 @@ impl Options {
         let frame = stock.frame(&kernel.name)?;
         let frames = stock.reachable(frame);
         let objects: Vec<&Object> = (frames.iter())
-            .flat_map(|frame| stock.objects(frame).iter().filter(|o| frame.holds(o)))
+            .flat_map(|frame| stock.in_memory(frame))
             .collect();
         let any = |test: fn(&Object) -> bool| objects.iter().any(|object| test(object));
-        let kept_by = |reasons: &[&str]| {
-            (objects.iter()).any(|object| reasons.contains(&object.kept_by.reason.as_str()))
+        let kept_by = |reasons: &[Obstacle]| {
+            (objects.iter()).any(|object| reasons.contains(&object.kept_by.reason))
         };
         let has = |kind| kernel.causes().iter().any(|cause| cause.kind == kind);
 
@@ -49,7 +50,8 @@ impl Options {
             .filter(|&elements| elements <= MAX_GATE)
             .max()
             .map(Edit::Gate);
-        let promotable = kept_by(&["RuntimeIndex", "NotSplit"]) || has(CauseKind::Temporary);
+        let promotable =
+            kept_by(&[Obstacle::RuntimeIndex, Obstacle::NotSplit]) || has(CauseKind::Temporary);
         let can_unroll = any(|object| object.can_unroll);
         let single = [
             volatile.clone(),
@@ -66,8 +68,8 @@ impl Options {
             gate.or((has_arrays || promotable).then_some(Edit::Passes)),
         ];
 
-        let bounds = Bounds::of(frame);
-        let rounds = bounds.waves_for_threads();
+        let bounds = frame.bounds;
+        let rounds = waves_for_threads(bounds);
         let threads = (1..rounds).rev().map(|round| round * THREADS_PER_ROUND);
         let spills = |frame: &&Frame| frame.slots.iter().any(|slot| slot.kind == SlotKind::Spill);
         Ok(Options {
@@ -80,7 +82,7 @@ impl Options {
             short_of_registers: frames.iter().any(spills)
                 || has(CauseKind::VgprSpills)
                 || (has(CauseKind::SgprSpills) && bounds.min_waves > rounds)
-                || kept_by(&["RuntimeIndex", "OverBudget"]),
+                || kept_by(&[Obstacle::RuntimeIndex, Obstacle::OverBudget]),
         })
     }
 }
@@ -97,12 +99,12 @@ fn inlining(frames: &[&Frame], objects: &[&Object]) -> Option<Edit> {
 
 /// The trials that helped, best first.
 pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
-    let mut ladders: Vec<&[Edit]> = options.single.chunks(1).collect();
+    let mut series: Vec<&[Edit]> = options.single.chunks(1).collect();
     if options.short_of_registers {
-        ladders.splice(0..0, [&options.threads[..], &options.waves[..]]);
+        series.splice(0..0, [&options.threads[..], &options.waves[..]]);
     }
-    let mut found: Vec<_> = (ladders.par_iter().with_max_len(1))
-        .filter_map(|ladder| climb(trials, &Plan::default(), ladder))
+    let mut found: Vec<_> = (series.par_iter().with_max_len(1))
+        .filter_map(|edits| bisect(trials, &Plan::default(), edits))
         .collect();
     if !found.iter().any(|trial| trials.is_enough(trial)) {
         let beats_all = |combined: &Arc<Trial>| {
@@ -112,7 +114,7 @@ pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
                 .all(|single| burden < trials.burden(&single.after))
         };
         let combined = combine(trials, options).filter(beats_all);
-        found.extend(combined.map(|combined| pare(trials, combined)));
+        found.extend(combined.map(|combined| minimize(trials, combined)));
     }
     found.retain(|trial| trials.helped(trial));
     // A higher gate is no remedy of its own where the default does as well.
@@ -128,23 +130,24 @@ pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
     found
 }
 
-/// Adds to `base` the first rung of a ladder that is enough, by bisection; or else the best one tried.
-fn climb(trials: &Trials, base: &Plan, ladder: &[Edit]) -> Option<Arc<Trial>> {
+/// Adds to `base` the first of `edits` that is enough, or else the best one tried. Each must go
+/// further than the one before.
+fn bisect(trials: &Trials, base: &Plan, edits: &[Edit]) -> Option<Arc<Trial>> {
     let mut tried = Vec::new();
-    let mut open = 0..ladder.len();
+    let mut open = 0..edits.len();
     while !open.is_empty() {
-        let rung = open.start + open.len() / 2;
-        let trial = trials.run(&base.with(ladder[rung].clone()));
+        let position = open.start + open.len() / 2;
+        let trial = trials.run(&base.with(edits[position].clone()));
         if trial.as_ref().is_some_and(|trial| trials.is_enough(trial)) {
-            open.end = rung;
+            open.end = position;
         } else {
-            open.start = rung + 1;
+            open.start = position + 1;
         }
-        tried.extend(trial.map(|trial| (rung, trial)));
+        tried.extend(trial.map(|trial| (position, trial)));
     }
-    let best = tried.into_iter().min_by_key(|(rung, trial)| {
+    let best = tried.into_iter().min_by_key(|(position, trial)| {
         let shortfall = (!trials.is_enough(trial)).then(|| trials.burden(&trial.after));
-        (shortfall, *rung)
+        (shortfall, *position)
     });
     best.map(|(_, trial)| trial)
 }
@@ -161,7 +164,7 @@ fn combine(trials: &Trials, options: &Options) -> Option<Arc<Trial>> {
         !inlines && alone.is_some_and(|t| t.after.uses_scratch() && t.after.vgpr_spills > Some(0))
     };
     let roomy = match options.threads.split_last() {
-        None => climb(trials, &options.together, &options.waves),
+        None => bisect(trials, &options.together, &options.waves),
         Some((_, larger)) => {
             let hopeless = larger.iter().rposition(still_spills).map_or(0, |at| at + 1);
             // A request for many waves would keep the cap where it is.
@@ -170,14 +173,14 @@ fn combine(trials: &Trials, options: &Options) -> Option<Arc<Trial>> {
             } else {
                 options.together.with(Edit::Waves(1))
             };
-            climb(trials, &base, &options.threads[hopeless..])
+            bisect(trials, &base, &options.threads[hopeless..])
         }
     };
     (plain.into_iter().chain(roomy)).min_by_key(|trial| trials.burden(&trial.after))
 }
 
 /// Leaves out each edit without which the result is as good.
-fn pare(trials: &Trials, mut best: Arc<Trial>) -> Arc<Trial> {
+fn minimize(trials: &Trials, mut best: Arc<Trial>) -> Arc<Trial> {
     for edit in best.plan.clone().edits() {
         let fewer = trials.run(&best.plan.keeping(|other| other != edit));
         let as_good =

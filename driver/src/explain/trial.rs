@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use amdgpu::message::Message;
 use anyhow::{Context, Result};
 
 use super::edit::{Edit, Plan};
-use super::stock::{Code, place};
 use crate::model::explanation::{Attempt, Outcome, Site};
 use crate::model::{Figures, Kernel};
 use crate::system::process::ToolError;
-use crate::toolchain::{Build, Record};
+use crate::toolchain::Build;
 
 /// A kernel, measured with a plan applied.
 pub struct Trial {
@@ -24,7 +24,7 @@ pub struct Trial {
     pub volatiles: Vec<Site>,
 }
 
-enum Verdict {
+enum State {
     Measured(Arc<Trial>),
     /// Some edits changed nothing; this plan has the rest.
     SameAs(Plan),
@@ -37,7 +37,7 @@ pub struct Trials<'a> {
     build: &'a Build<'a>,
     kernel: &'a Kernel,
     time_left: Mutex<Duration>,
-    verdicts: Mutex<BTreeMap<Plan, Verdict>>,
+    states: Mutex<BTreeMap<Plan, State>>,
 }
 
 /// What a remedy is meant to lower, the worst first.
@@ -60,7 +60,7 @@ impl<'a> Trials<'a> {
             build,
             kernel,
             time_left: Mutex::new(time_limit),
-            verdicts: Mutex::default(),
+            states: Mutex::default(),
         }
     }
 
@@ -69,65 +69,74 @@ impl<'a> Trials<'a> {
         if plan.edits().is_empty() {
             return None;
         }
-        if !lock(&self.verdicts).contains_key(plan) {
-            let verdict = self.compile_in_time(plan);
-            lock(&self.verdicts).insert(plan.clone(), verdict);
+        if !lock(&self.states).contains_key(plan) {
+            let state = self.compile_in_time(plan);
+            lock(&self.states).insert(plan.clone(), state);
         }
-        let rest = match &lock(&self.verdicts)[plan] {
-            Verdict::Measured(trial) => return Some(trial.clone()),
-            Verdict::SameAs(rest) => rest.clone(),
-            Verdict::OutOfTime | Verdict::Failed(_) => return None,
+        let rest = match &lock(&self.states)[plan] {
+            State::Measured(trial) => return Some(trial.clone()),
+            State::SameAs(rest) => rest.clone(),
+            State::OutOfTime | State::Failed(_) => return None,
         };
         self.run(&rest)
     }
 
     /// A trial that has been run already.
     pub fn known(&self, plan: &Plan) -> Option<Arc<Trial>> {
-        match lock(&self.verdicts).get(plan)? {
-            Verdict::Measured(trial) => Some(trial.clone()),
+        match lock(&self.states).get(plan)? {
+            State::Measured(trial) => Some(trial.clone()),
             _ => None,
         }
     }
 
-    fn compile_in_time(&self, plan: &Plan) -> Verdict {
+    fn compile_in_time(&self, plan: &Plan) -> State {
         let (start, limit) = (Instant::now(), *lock(&self.time_left));
         if limit.is_zero() {
-            return Verdict::OutOfTime;
+            return State::OutOfTime;
         }
         let result = self.compile(plan, || limit.saturating_sub(start.elapsed()));
         let mut time_left = lock(&self.time_left);
         *time_left = time_left.saturating_sub(start.elapsed());
         result.unwrap_or_else(|error| match error.downcast_ref() {
-            Some(ToolError::TimedOut { .. }) => Verdict::OutOfTime,
-            _ => Verdict::Failed(format!("{error:#}")),
+            Some(ToolError::TimedOut { .. }) => State::OutOfTime,
+            _ => State::Failed(format!("{error:#}")),
         })
     }
 
-    fn compile(&self, plan: &Plan, time_left: impl Fn() -> Duration) -> Result<Verdict> {
+    fn compile(&self, plan: &Plan, time_left: impl Fn() -> Duration) -> Result<State> {
         let name = &self.kernel.name;
         let (passes, options) = plan.pipeline();
         let only = [name.clone()];
-        let (bitcode, records) = self
+        let (bitcode, messages) = self
             .build
             .transform(&only, &passes, &options, time_left())?;
-        let (loops, volatiles) = (sites(&records, "Unroll"), sites(&records, "DropVolatile"));
-        let rewrote = |record: &Record| record.kind == "Passed" && record.pass != "wavefit-trial";
+        let (mut loops, mut volatiles, mut rewrote) = (Vec::new(), Vec::new(), false);
+        for message in messages {
+            // Inlining and unrolling repeat a site.
+            match message {
+                Message::Unrolled(site) if !loops.contains(&site) => loops.push(site),
+                Message::DroppedVolatile(site) if !volatiles.contains(&site) => {
+                    volatiles.push(site)
+                }
+                other => rewrote |= matches!(other, Message::Rewrote(_)),
+            }
+        }
         let effective = plan.keeping(|edit| match edit {
             Edit::Unroll => !loops.is_empty(),
             Edit::DropVolatile => !volatiles.is_empty(),
-            Edit::Passes | Edit::Gate(_) => records.iter().any(rewrote),
+            Edit::Passes | Edit::Gate(_) => rewrote,
             Edit::Inline(_) | Edit::Waves(_) | Edit::Threads(_) => true,
         });
         if effective != *plan {
-            return Ok(Verdict::SameAs(effective));
+            return Ok(State::SameAs(effective));
         }
-        let side = self.build.trial(bitcode, plan.uses_passes(), time_left())?;
-        let mut kernels = side.report.kernels.into_iter();
+        let compiled = self.build.trial(bitcode, plan.uses_passes(), time_left())?;
+        let mut kernels = compiled.report.kernels.into_iter();
         let kernel = kernels.find(|kernel| kernel.name == *name);
-        Ok(Verdict::Measured(Arc::new(Trial {
+        Ok(State::Measured(Arc::new(Trial {
             plan: effective,
             after: kernel.context("the trial lost the kernel")?.figures,
-            instructions: Code::of(&side.assembly)?.instructions(name),
+            instructions: compiled.calls.instructions(name),
             loops,
             volatiles,
         })))
@@ -169,17 +178,17 @@ impl<'a> Trials<'a> {
 
     /// In an order that does not depend on which trial finished first.
     pub fn attempts(&self) -> Vec<Attempt> {
-        let attempt = |(plan, verdict): (&Plan, &Verdict)| {
+        let attempt = |(plan, state): (&Plan, &State)| {
             let scratch = self.kernel.figures.scratch_bytes;
-            let (outcome, scratch_bytes, error) = match verdict {
-                Verdict::Measured(trial) if self.helped(trial) => {
+            let (outcome, scratch_bytes, error) = match state {
+                State::Measured(trial) if self.helped(trial) => {
                     (Outcome::Helped, trial.after.scratch_bytes, None)
                 }
-                Verdict::Measured(trial) => (Outcome::NoGain, trial.after.scratch_bytes, None),
-                Verdict::SameAs(_) if plan.edits().len() == 1 => (Outcome::NoGain, scratch, None),
-                Verdict::SameAs(_) => return None,
-                Verdict::OutOfTime => (Outcome::OutOfTime, None, None),
-                Verdict::Failed(error) => (Outcome::Failed, None, Some(error.clone())),
+                State::Measured(trial) => (Outcome::NoGain, trial.after.scratch_bytes, None),
+                State::SameAs(_) if plan.edits().len() == 1 => (Outcome::NoGain, scratch, None),
+                State::SameAs(_) => return None,
+                State::OutOfTime => (Outcome::OutOfTime, None, None),
+                State::Failed(error) => (Outcome::Failed, None, Some(error.clone())),
             };
             Some(Attempt {
                 kind: plan.kind(),
@@ -189,23 +198,8 @@ impl<'a> Trials<'a> {
                 error,
             })
         };
-        let mut attempts: Vec<_> = lock(&self.verdicts).iter().filter_map(attempt).collect();
+        let mut attempts: Vec<_> = lock(&self.states).iter().filter_map(attempt).collect();
         attempts.sort_by_key(|attempt| attempt.kind);
         attempts
     }
-}
-
-/// The places that remarks of this name give. Inlining and unrolling repeat them.
-fn sites(records: &[Record], name: &str) -> Vec<Site> {
-    let mut sites = Vec::new();
-    for record in records {
-        let site = Site {
-            name: record.get("Variable").map(str::to_owned),
-            location: record.get("Place").and_then(place),
-        };
-        if record.pass == "wavefit-trial" && record.name == name && !sites.contains(&site) {
-            sites.push(site);
-        }
-    }
-    sites
 }

@@ -4,17 +4,20 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::counts::{Counter, Operation};
+use super::code::Function;
+use super::counts;
+use super::instruction::Instruction;
 use super::metadata::{Descriptor, Launch, Metadata};
-use crate::model::{Kernel, Target};
+use crate::model::{Report, Target};
 
+#[derive(Default)]
 pub struct Assembly<'a> {
     pub target: Option<Target>,
     /// The compilers named by `.ident`.
-    pub producers: Vec<&'a str>,
+    producers: Vec<&'a str>,
     pub functions: Vec<Function<'a>>,
-    /// Kernel descriptors by kernel name.
-    descriptors: HashMap<&'a str, Descriptor>,
+    /// The comments after each function, such as `ScratchSize` and `16`.
+    notes: HashMap<(&'a str, &'a str), &'a str>,
     /// The lines of each kernel's `.amdhsa_kernel` block.
     directives: HashMap<&'a str, Vec<&'a str>>,
     /// What `.set` gives each symbol.
@@ -22,38 +25,18 @@ pub struct Assembly<'a> {
     metadata: Vec<Metadata>,
 }
 
-pub struct Function<'a> {
-    pub name: &'a str,
-    pub body: Vec<Statement<'a>>,
-    /// The comments after the body, such as `ScratchSize` and `16`.
-    notes: Vec<(&'a str, &'a str)>,
-}
-
-pub enum Statement<'a> {
-    Label(&'a str),
-    Instruction(Instruction<'a>),
-}
-
-pub struct Instruction<'a> {
-    pub mnemonic: &'a str,
-    /// All that stands between the mnemonic and the comment.
-    pub arguments: &'a str,
-    pub comment: &'a str,
-    /// Counted from 1.
-    pub line: usize,
+/// The function being read.
+#[derive(Default)]
+struct Body<'a> {
+    instructions: Vec<Instruction<'a>>,
+    /// The instruction that each label stands before.
+    labels: HashMap<&'a str, u32>,
 }
 
 impl<'a> Assembly<'a> {
     pub fn parse(text: &'a str) -> Result<Assembly<'a>> {
-        let mut assembly = Assembly {
-            target: None,
-            producers: Vec::new(),
-            functions: Vec::new(),
-            descriptors: HashMap::new(),
-            directives: HashMap::new(),
-            symbols: HashMap::new(),
-            metadata: Vec::new(),
-        };
+        let mut assembly = Assembly::default();
+        let mut bodies: Vec<(&str, Body)> = Vec::new();
         let mut in_body = false;
         let mut announced = BTreeSet::new();
         let mut lines = text.lines().zip(1..);
@@ -62,26 +45,22 @@ impl<'a> Assembly<'a> {
             if let Some((label, rest)) = split_label(code) {
                 code = rest;
                 if announced.remove(label) {
-                    assembly.functions.push(Function {
-                        name: label,
-                        body: Vec::new(),
-                        notes: Vec::new(),
-                    });
+                    bodies.push((label, Body::default()));
                     in_body = true;
                 } else if label.starts_with(".Lfunc_end") {
                     in_body = false;
-                } else if let Some(function) = assembly.functions.last_mut().filter(|_| in_body) {
-                    function.body.push(Statement::Label(label));
+                } else if let Some((_, body)) = bodies.last_mut().filter(|_| in_body) {
+                    body.labels.insert(label, body.instructions.len() as u32);
                 }
             }
             let (word, arguments) = split_word(code);
-            match (word, assembly.functions.last_mut()) {
+            match (word, bodies.last_mut()) {
                 (".amdgcn_target", _) => assembly.target = Target::within(unquote(arguments)),
                 (".ident", _) => assembly.producers.push(unquote(arguments)),
                 (".type", _) if arguments.ends_with("function") => {
                     announced.extend(arguments.rsplit_once(',').map(|(name, _)| unquote(name)));
                 }
-                (".size", Some(function)) if arguments.contains(function.name) => in_body = false,
+                (".size", Some((name, _))) if arguments.contains(*name) => in_body = false,
                 (".set", _) => {
                     let definition = arguments.split_once(", ");
                     assembly
@@ -90,68 +69,68 @@ impl<'a> Assembly<'a> {
                 }
                 (".amdhsa_kernel", _) => {
                     let block = block(&mut lines, ".end_amdhsa_kernel")?;
-                    assembly
-                        .descriptors
-                        .insert(unquote(arguments), descriptor(&block));
                     assembly.directives.insert(unquote(arguments), block);
                 }
                 (".amdgpu_metadata", _) => {
                     let yaml = block(&mut lines, ".end_amdgpu_metadata")?.join("\n");
                     assembly.metadata.push(Metadata::from_yaml(&yaml)?);
                 }
-                ("", Some(function)) if !in_body => {
-                    let note = comment.split_once([':', '=']);
-                    function
-                        .notes
-                        .extend(note.map(|(key, value)| (key.trim(), value.trim())));
+                ("", Some((name, _))) if !in_body => {
+                    if let Some((key, value)) = comment.split_once([':', '=']) {
+                        (assembly.notes.entry((name, key.trim()))).or_insert(value.trim());
+                    }
                 }
-                (mnemonic, Some(function)) if in_body && is_mnemonic(mnemonic, arguments) => {
-                    function.body.push(Statement::Instruction(Instruction {
-                        mnemonic,
-                        arguments,
-                        comment,
-                        line: number,
-                    }));
+                (mnemonic, Some((_, body))) if in_body && is_mnemonic(mnemonic, arguments) => {
+                    body.instructions.push(Instruction {
+                        position: number,
+                        is_spill: comment.contains("Folded "),
+                        ..Instruction::parse(mnemonic, arguments)
+                    });
                 }
                 _ => {}
             }
         }
+        assembly.functions = (bodies.into_iter().map(|(name, body)| body.finish(name))).collect();
         Ok(assembly)
     }
 
     /// The kernels, in the metadata's order. Their `file` is left for the caller to fill in.
-    pub fn kernels(&self, launch: Launch) -> Result<Vec<Kernel>> {
-        let functions = self.functions_by_name();
-        let mut kernels = Vec::new();
+    pub fn report(&self, launch: Launch) -> Result<Report> {
+        let functions: HashMap<_, _> = self.functions.iter().map(|f| (f.name, f)).collect();
+        let mut report = Report::default();
         for metadata in &self.metadata {
             let target = self.target.clone().or_else(|| metadata.target());
             let target = target.context("the assembly does not name its target")?;
             for entry in metadata.kernels() {
                 let name = entry.name();
-                let (Some(function), Some(descriptor)) =
-                    (functions.get(name), self.descriptors.get(name))
-                else {
+                let Some(function) = functions.get(name).filter(|_| self.is_kernel(name)) else {
                     bail!("the metadata lists `{name}`, but its code or descriptor is missing");
                 };
-                let descriptor = Descriptor {
-                    compiler_occupancy: function.note("Occupancy"),
-                    ..*descriptor
-                };
-                let mut kernel = entry.kernel(&target, &descriptor, launch)?;
-                let mut counter = Counter::default();
-                function
-                    .instructions()
-                    .for_each(|instruction| counter.add(Operation::of(instruction)));
-                counter.finish(&target, &mut kernel.figures);
-                kernel.figures.code_bytes = function.note("codeLenInByte");
-                kernels.push(kernel);
+                let mut kernel = entry.kernel(&target, &self.descriptor(name), launch)?;
+                counts::count(function, target.facts(), &mut kernel.figures);
+                kernel.figures.code_bytes = self.note(name, "codeLenInByte");
+                report.kernels.push(kernel);
             }
         }
         ensure!(
-            kernels.len() >= self.descriptors.len(),
+            report.kernels.len() >= self.directives.len(),
             "a kernel has no entry in `.amdgpu_metadata`: is the file cut short?"
         );
-        Ok(kernels)
+        (report.toolchain).extend(self.producers.iter().map(|&name| name.to_owned()));
+        Ok(report)
+    }
+
+    fn descriptor(&self, kernel: &str) -> Descriptor {
+        let number = |name: &str| {
+            // With calls the count is `max(<what is used>, 1, <what waves-per-EU reserves>)`.
+            let value = self.directive(kernel, name)?.trim_end_matches(')');
+            value.rsplit(", ").next()?.parse::<u32>().ok()
+        };
+        Descriptor {
+            allocated_vgpr: number(".amdhsa_next_free_vgpr"),
+            wgp_mode: number(".amdhsa_workgroup_processor_mode") != Some(0),
+            compiler_occupancy: self.note(kernel, "Occupancy"),
+        }
     }
 
     pub fn has_metadata(&self) -> bool {
@@ -159,12 +138,19 @@ impl<'a> Assembly<'a> {
     }
 
     pub fn is_kernel(&self, name: &str) -> bool {
-        self.descriptors.contains_key(name)
+        self.directives.contains_key(name)
+    }
+
+    /// A figure from llc's comments. `None` where it is absent, or an expression.
+    pub fn note(&self, function: &str, key: &str) -> Option<u32> {
+        self.notes.get(&(function, key))?.parse().ok()
     }
 
     /// The value of a directive in a kernel's descriptor.
     pub fn directive(&self, kernel: &str, name: &str) -> Option<&'a str> {
-        directive(self.directives.get(kernel)?, name)
+        let lines = self.directives.get(kernel)?.iter();
+        let mut fields = lines.map(|line| split_word(split_comment(line).0));
+        fields.find_map(|(key, value)| (key == name).then_some(value))
     }
 
     /// The expression that llc gives a function's resource, such as `private_seg_size`.
@@ -172,64 +158,30 @@ impl<'a> Assembly<'a> {
         let symbol = |prefix| self.symbols.get(&*format!("{prefix}{function}.{name}"));
         symbol("").or_else(|| symbol(".L")).copied()
     }
-
-    pub fn functions_by_name(&self) -> HashMap<&'a str, &Function<'a>> {
-        self.functions
-            .iter()
-            .map(|function| (function.name, function))
-            .collect()
-    }
 }
 
-impl<'a> Function<'a> {
-    pub fn instructions(&self) -> impl Iterator<Item = &Instruction<'a>> {
-        self.body.iter().filter_map(|statement| match statement {
-            Statement::Instruction(instruction) => Some(instruction),
-            Statement::Label(_) => None,
-        })
-    }
-
-    /// A figure from llc's comments. `None` where it is absent, or an expression.
-    pub fn note(&self, key: &str) -> Option<u32> {
-        let (_, value) = self.notes.iter().find(|(name, _)| *name == key)?;
-        value.parse().ok()
-    }
-
-    /// The symbols whose address it takes, which include every function that it calls directly.
-    pub fn references(&self) -> impl Iterator<Item = &'a str> {
-        self.instructions().filter_map(|instruction| {
-            let (before, _) = instruction.arguments.split_once('@')?;
-            Some(unquote(before.rsplit(", ").next()?))
-        })
-    }
-}
-
-impl<'a> Instruction<'a> {
-    /// The operands, without the modifiers that follow the last.
-    pub fn operands(&self) -> impl Iterator<Item = &'a str> {
-        let operands = self
-            .arguments
-            .split(',')
-            .map(|operand| split_word(operand.trim()).0);
-        operands.filter(|operand| !operand.is_empty())
-    }
-
-    pub fn text(&self) -> String {
-        format!("{} {}", self.mnemonic, self.arguments)
-    }
-
-    /// The value of a modifier such as `offset:16`.
-    pub fn modifier(&self, name: &str) -> Option<&'a str> {
-        let mut words = self.arguments.split_whitespace();
-        words.find_map(|word| word.strip_prefix(name)?.strip_prefix(':'))
+impl<'a> Body<'a> {
+    /// Points each branch at its label.
+    fn finish(mut self, name: &'a str) -> Function<'a> {
+        // A long branch adds `label-.Lpost_getpc` to the program counter, and then jumps there.
+        let mut prepared = None;
+        for instruction in &mut self.instructions {
+            if let Some((before, _)) = instruction.arguments.split_once("-.Lpost_") {
+                prepared = before.rsplit(['(', ' ']).next();
+            }
+            let label = match instruction.mnemonic.contains("branch") {
+                true => instruction.operands().last(),
+                false => prepared.take_if(|_| !instruction.falls_through),
+            };
+            instruction.branch = label.and_then(|label| self.labels.get(label).copied());
+        }
+        let instructions = self.instructions;
+        Function { name, instructions }
     }
 }
 
 /// The lines up to the directive that ends a block.
-fn block<'a>(
-    lines: &mut impl Iterator<Item = (&'a str, usize)>,
-    end: &str,
-) -> Result<Vec<&'a str>> {
+fn block<'a>(lines: &mut impl Iterator<Item = (&'a str, u32)>, end: &str) -> Result<Vec<&'a str>> {
     let mut block = Vec::new();
     for (line, _) in lines {
         if line.trim_start().starts_with(end) {
@@ -238,31 +190,6 @@ fn block<'a>(
         block.push(line);
     }
     bail!("`{end}` is missing: is the file cut short?")
-}
-
-fn directive<'a>(lines: &[&'a str], wanted: &str) -> Option<&'a str> {
-    let mut fields = lines.iter().map(|line| split_word(split_comment(line).0));
-    fields
-        .find(|(name, _)| *name == wanted)
-        .map(|(_, value)| value)
-}
-
-fn descriptor(lines: &[&str]) -> Descriptor {
-    let number = |name: &str| {
-        let value = directive(lines, name)?;
-        // With calls the count is `max(<what is used>, 1, <what waves-per-EU reserves>)`.
-        value
-            .trim_end_matches(')')
-            .rsplit(", ")
-            .next()?
-            .parse::<u32>()
-            .ok()
-    };
-    Descriptor {
-        allocated_vgpr: number(".amdhsa_next_free_vgpr"),
-        workgroup_processor_mode: number(".amdhsa_workgroup_processor_mode") != Some(0),
-        compiler_occupancy: None,
-    }
 }
 
 fn split_comment(line: &str) -> (&str, &str) {

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use amdgpu::{Gpu, PROCESSORS};
 use anyhow::{Context, Result, ensure};
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use super::encoding::Family;
-use super::machine_code;
 use super::metadata::{Descriptor, Launch, Metadata};
+use super::{counts, machine_code};
 use crate::model::{Report, Target};
 
 pub type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -24,12 +24,6 @@ pub struct Reading {
     pub launch: Launch,
     pub count_instructions: bool,
 }
-
-/// `EF_AMDGPU_MACH` from 0x20 on, for hand-written code whose metadata names no target.
-const PROCESSORS: &str = "600 601 700 701 702 703 704 - 801 802 803 810 900 902 904 906 \
-    908 909 90c 1010 1011 1012 1030 1031 1032 1033 602 705 805 1035 1034 90a \
-    940 1100 1013 1150 1103 1036 1101 1102 1200 1250 1151 941 942 - 1201 950 \
-    - 9-generic 10-1-generic 10-3-generic 11-generic 1152 - - 1153 12-generic 1251 - - - - 9-4-generic";
 
 pub fn read(elf: &Elf, reading: Reading) -> Result<Report> {
     let identity = &elf.elf_header().e_ident;
@@ -66,9 +60,11 @@ pub fn read(elf: &Elf, reading: Reading) -> Result<Report> {
             );
             let code = find(name)?;
             kernel.figures.code_bytes = code.len().try_into().ok();
-            let family = Family::of(&target).filter(|_| reading.count_instructions);
-            if let Some(counter) = family.and_then(|family| machine_code::count(code, family)) {
-                counter.finish(&target, &mut kernel.figures);
+            let encoding = target.facts().and_then(|processor| processor.encoding);
+            if let Some(encoding) = encoding.filter(|_| reading.count_instructions)
+                && let Some(function) = machine_code::decode(name, code, encoding)
+            {
+                counts::count(&function, target.facts(), &mut kernel.figures);
             }
             report.kernels.push(kernel);
         }
@@ -141,21 +137,24 @@ fn word(bytes: &[u8], at: usize) -> Option<u32> {
 
 fn descriptor(bytes: &[u8], target: &Target, wave_size: Option<u32>) -> Option<Descriptor> {
     let resources = word(bytes, RESOURCES_AT)?;
-    let wide_blocks =
-        wave_size == Some(32) || target.processor == "gfx90a" || target.is_cdna3_or_later();
+    let wgp_mode = resources & (1 << 29) != 0;
+    let gpu = (target.facts().zip(wave_size)).map(|(processor, wave_size)| Gpu {
+        processor,
+        wave_size,
+        wgp_mode,
+    });
     Some(Descriptor {
-        allocated_vgpr: Some(((resources & 0x3f) + 1) * if wide_blocks { 8 } else { 4 }),
-        workgroup_processor_mode: resources & (1 << 29) != 0,
+        allocated_vgpr: gpu.map(|gpu| ((resources & 0x3f) + 1) * gpu.descriptor_granule()),
+        wgp_mode,
         compiler_occupancy: None,
     })
 }
 
+/// For hand-written code, whose metadata names no target.
 fn target_in_header(elf: &Elf) -> Option<Target> {
     let machine = elf.elf_header().e_flags(LittleEndian).0 as u8;
-    let version = PROCESSORS
-        .split(' ')
-        .nth(machine.checked_sub(0x20)?.into())?;
-    (version != "-").then(|| Target::new(&format!("gfx{version}")))
+    let processor = PROCESSORS.iter().find(|each| each.machine == machine)?;
+    Some(Target::new(processor.name))
 }
 
 /// The compilers and the linker, as they signed the file.

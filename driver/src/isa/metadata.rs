@@ -1,11 +1,14 @@
 //! A code object's metadata: YAML in assembly and MessagePack in an ELF note, with the same keys.
 
+use amdgpu::Gpu;
+use amdgpu::occupancy::Demand;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use super::occupancy::{self, Demand};
 use crate::model::{Figures, Kernel, Target};
-use crate::yaml;
+
+/// The processors on which the occupancy model has been compared with a compiler's.
+const VERIFIED: [&str; 5] = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1200"];
 
 #[derive(Deserialize)]
 pub struct Metadata {
@@ -48,7 +51,7 @@ pub struct Entry {
 pub struct Descriptor {
     /// More than the kernel uses, when it asks for few waves.
     pub allocated_vgpr: Option<u32>,
-    pub workgroup_processor_mode: bool,
+    pub wgp_mode: bool,
     /// From llc's comment. llc also knows the smallest work-group size, which is recorded nowhere else.
     pub compiler_occupancy: Option<u32>,
 }
@@ -62,7 +65,9 @@ pub struct Launch {
 
 impl Metadata {
     pub fn from_yaml(text: &str) -> Result<Metadata> {
-        yaml::parse(text).context("cannot read `.amdgpu_metadata`")
+        // The default budget is too small for a module with thousands of kernels.
+        let options = serde_saphyr::options! { budget: None, with_snippet: false };
+        serde_saphyr::from_str_with_options(text, options).context("cannot read `.amdgpu_metadata`")
     }
 
     pub fn from_message_pack(bytes: &[u8]) -> Result<Metadata> {
@@ -110,23 +115,24 @@ impl Entry {
         });
         let fixed_size = launch.workgroup_size.or(required);
         let max_workgroup_size = fixed_size.or(self.max_workgroup_size);
-        let occupancy = self
-            .wave_size
-            .zip(max_workgroup_size)
-            .and_then(|(wave_size, largest)| {
-                let demand = Demand {
-                    vgpr,
-                    allocated_vgpr: descriptor.allocated_vgpr,
-                    sgpr,
-                    lds_bytes,
-                    wave_size,
-                    workgroup_sizes: fixed_size.unwrap_or(1)..=largest,
-                    workgroup_processor_mode: descriptor.workgroup_processor_mode,
-                    ceiling: descriptor.compiler_occupancy,
-                };
-                occupancy::compute(&target.processor, &demand)
-            });
-        let (occupancy, occupancy_limit) = occupancy.unzip();
+        let occupancy = || {
+            let gpu = Gpu {
+                processor: target
+                    .facts()
+                    .filter(|each| VERIFIED.contains(&each.name))?,
+                wave_size: self.wave_size?,
+                wgp_mode: descriptor.wgp_mode,
+            };
+            gpu.occupancy(&Demand {
+                vgpr,
+                allocated_vgpr: descriptor.allocated_vgpr,
+                sgpr,
+                lds_bytes,
+                workgroup_sizes: fixed_size.unwrap_or(1)..=max_workgroup_size?,
+                ceiling: descriptor.compiler_occupancy,
+            })
+        };
+        let (occupancy, occupancy_limit) = occupancy().unzip();
         Ok(Kernel {
             name: self.name().to_owned(),
             target: target.processor.clone(),

@@ -1,5 +1,6 @@
 //! Why a kernel uses scratch, and what would help. Serialised, this is what `explain` adds to a kernel.
 
+pub use amdgpu::message::{Obstacle, Site, Traffic, Use};
 use serde::Serialize;
 
 use super::{Figures, Location};
@@ -70,26 +71,6 @@ pub struct Cause {
     pub parts: Vec<Cause>,
 }
 
-/// The use that keeps a variable in memory.
-#[derive(Clone, Debug, Serialize)]
-pub struct Use {
-    /// Such as `RuntimeIndex` or `PassedToCall`.
-    pub reason: String,
-    pub location: Option<Location>,
-    /// In the optimised IR.
-    pub instruction: String,
-}
-
-/// Static counts of the instructions that touch a cause's bytes, in the function that owns them.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Traffic {
-    pub loads: u32,
-    pub stores: u32,
-    pub in_loops: u32,
-    /// The access in the deepest loop.
-    pub location: Option<Location>,
-}
-
 #[derive(Clone, Debug, Serialize)]
 pub struct RegisterCap {
     pub vgpr: u32,
@@ -145,13 +126,6 @@ pub struct Change {
     pub be_sure: Option<String>,
 }
 
-/// A kernel, callee, loop or variable to change.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Site {
-    pub name: Option<String>,
-    pub location: Option<Location>,
-}
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Attempt {
     pub kind: RemedyKind,
@@ -184,15 +158,18 @@ impl Cause {
 
 impl Explanation {
     /// Every place in a source that it points to.
-    pub fn locations(&self) -> impl Iterator<Item = &Location> {
-        let parts = self.causes.iter().flat_map(|cause| &cause.parts);
-        let of_causes = self.causes.iter().chain(parts).flat_map(|cause| {
-            let kept_by = cause.kept_by.iter().flat_map(|used| &used.location);
-            let traffic = cause.traffic.iter().flat_map(|traffic| &traffic.location);
-            cause.location.iter().chain(kept_by).chain(traffic)
-        });
-        let changes = self.remedies.iter().flat_map(|remedy| &remedy.changes);
-        let sites = changes.flat_map(|change| &change.sites);
-        of_causes.chain(sites.flat_map(|site| &site.location))
+    pub(crate) fn locations(&mut self) -> Vec<&mut Location> {
+        let mut locations = Vec::from_iter(&mut self.location);
+        let mut causes = Vec::from_iter(&mut self.causes);
+        while let Some(cause) = causes.pop() {
+            locations.extend(&mut cause.location);
+            locations.extend(cause.kept_by.iter_mut().flat_map(|used| &mut used.location));
+            locations.extend(cause.traffic.iter_mut().flat_map(|each| &mut each.location));
+            causes.extend(&mut cause.parts);
+        }
+        let changes = self.remedies.iter_mut().flat_map(|each| &mut each.changes);
+        let sites = changes.flat_map(|change| &mut change.sites);
+        locations.extend(sites.flat_map(|site| &mut site.location));
+        locations
     }
 }

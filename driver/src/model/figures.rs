@@ -98,6 +98,15 @@ impl Figure {
         }
     }
 
+    /// `80 → 0`, or one value where nothing changed.
+    pub fn change(self, old: Option<u64>, new: Option<u64>) -> String {
+        if old == new {
+            self.show(new)
+        } else {
+            format!("{} → {}", self.show(old), self.show(new))
+        }
+    }
+
     /// A value of this figure, for people.
     pub fn show(self, value: Option<u64>) -> String {
         match (self, value) {

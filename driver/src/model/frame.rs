@@ -4,6 +4,16 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Status;
+
+/// The frames of one file.
+#[derive(Serialize)]
+pub struct Frames {
+    pub functions: Vec<Frame>,
+    #[serde(skip)]
+    pub status: Status,
+}
+
 #[derive(Serialize)]
 pub struct Frame {
     pub name: String,
@@ -98,7 +108,7 @@ pub struct Access {
     pub overlap: Overlap,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Transfer {
     Load,

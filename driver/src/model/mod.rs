@@ -2,12 +2,14 @@
 
 pub mod explanation;
 mod figures;
-mod finding;
 pub mod frame;
 mod kernel;
-mod target;
+mod report;
+pub(crate) mod saved;
 
+pub use amdgpu::Target;
+pub use amdgpu::message::{Finding, Location, Severity};
+pub use amdgpu::occupancy::{OccupancyLimit, Resource, Step};
 pub use figures::{Figure, Figures};
-pub use finding::{Finding, Location, Severity};
-pub use kernel::{Failure, Kernel, OccupancyLimit, Report, Resource, SCHEMA, Step, readable_name};
-pub use target::Target;
+pub use kernel::{Kernel, readable_name};
+pub use report::{Failure, Report, SCHEMA, Status};

@@ -1,30 +1,30 @@
 //! `check` and `diff` for people: the totals, then the kernels, worst first.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anstyle::Style;
 
+use super::View;
 use super::page::{Align, Page, Span, Table};
 use super::report::incomplete;
-use super::text::{change, change_style, count};
-use crate::gate::{Comparison, Entry, Observation, Outcome, Subject, Verdict};
-use crate::model::Figure;
-use crate::system::console::{BAD, BOLD, CAUTION, DIM, GOOD};
+use super::style::{BAD, BOLD, CAUTION, DIM, GOOD};
+use crate::check::{Comparison, Entry, Observation, Outcome, Subject, Verdict};
+use crate::model::{Figure, Status};
+use crate::text::count;
 
 /// Enough to act on, and short enough for a comment on a pull request.
 const DEFAULT_TOP: usize = 40;
+/// A failed check gives the `explain` command for this many kernels, the worst first.
+const MOST_TO_EXPLAIN: usize = 3;
 
-pub fn page(comparison: &Comparison, top: Option<usize>) -> Page {
+pub fn page(comparison: &Comparison, view: &View) -> Page {
     let mut page = Page::default();
-    page.line([Span::styled(headline(comparison), BOLD)]);
+    page.line([Span::styled(comparison.headline(), BOLD)]);
     totals(&mut page, comparison);
 
-    let notable: Vec<&Entry> = comparison
-        .entries
-        .iter()
-        .filter(|entry| entry.is_notable())
-        .collect();
-    let (listed, rest) = notable.split_at(top.unwrap_or(DEFAULT_TOP).min(notable.len()));
+    let mut notable = view.entries(comparison);
+    notable.retain(|entry| entry.is_notable());
+    let (listed, rest) = notable.split_at(view.top.unwrap_or(DEFAULT_TOP).min(notable.len()));
     page.gap();
     for entry in listed {
         list(&mut page, entry);
@@ -51,32 +51,40 @@ pub fn page(comparison: &Comparison, top: Option<usize>) -> Page {
     for note in notes(comparison) {
         page.line([note.into()]);
     }
-    let errors = comparison.old.errors.iter().chain(&comparison.new.errors);
-    incomplete(&mut page, errors.map(|failure| failure.file.as_str()));
+    incomplete(&mut page, &comparison.errors);
+    if let Some(command) = &view.update_command {
+        conclude(&mut page, comparison, view, command);
+    }
     page
 }
 
-pub fn headline(comparison: &Comparison) -> String {
-    let parts = Outcome::ALL.iter().filter_map(|&outcome| {
-        let number = comparison.count(outcome);
-        let always = matches!(outcome, Outcome::Hurt | Outcome::Helped);
-        (always || number > 0).then(|| format!("{number} {}", word(outcome)))
-    });
-    format!(
-        "{}: {}.",
-        count(comparison.entries.len(), "kernel"),
-        parts.collect::<Vec<_>>().join(", ")
-    )
-}
+/// The verdict of a check, and what to do about it.
+fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_command: &str) {
+    page.gap();
+    page.line([match comparison.status {
+        Status::Fine => Span::styled("The check passes.", GOOD),
+        Status::Failed => Span::styled("The check fails.", BAD),
+        Status::Untrusted => return page.line([Span::styled("The check is incomplete.", BAD)]),
+    }]);
 
-fn word(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Hurt => "hurt",
-        Outcome::Missing => "missing",
-        Outcome::New => "new",
-        Outcome::Helped => "helped",
-        Outcome::Changed => "changed",
-        Outcome::Unchanged => "unchanged",
+    let entries = view.entries(comparison);
+    // One target stands for the others.
+    let mut seen = HashSet::new();
+    let failing = (entries.iter())
+        .filter(|entry| entry.verdict() == Verdict::Fail && entry.outcome != Outcome::Missing)
+        .filter(|Entry { kernel, .. }| seen.insert((&kernel.file, &kernel.name)));
+    for entry in failing.take(MOST_TO_EXPLAIN) {
+        let command = view.explain_command(&entry.kernel);
+        page.line(["For causes and remedies: ".into(), Span::name(command)]);
+    }
+    let observations = || entries.iter().flat_map(|entry| &entry.observations);
+    if observations().any(|each| each.subject.is_relative() && each.waived.is_none()) {
+        let advice = "To accept these figures as the baseline: ";
+        page.line([advice.into(), Span::name(update_command)]);
+    }
+    if observations().any(|each| !each.subject.is_relative() && each.verdict == Verdict::Fail) {
+        let advice = "A budget is changed or waived in wavefit.toml; --update does not move it.";
+        page.line([advice.into()]);
     }
 }
 
@@ -93,7 +101,7 @@ fn totals(page: &mut Page, comparison: &Comparison) {
             };
             let share = Span::styled(
                 share,
-                change_style(total.figure, Some(total.old), Some(total.new)),
+                super::style::of_change(total.figure, Some(total.old), Some(total.new)),
             );
             let [old, new] = [total.old, total.new].map(|sum| sum.to_string().into());
             let [helped, hurt] = [total.helped, total.hurt].map(|number| number.to_string().into());
@@ -111,9 +119,9 @@ fn totals(page: &mut Page, comparison: &Comparison) {
 }
 
 fn list(page: &mut Page, entry: &Entry) {
-    let kernel = entry.kernel;
+    let kernel = &entry.kernel;
     page.line([
-        verdict_label(entry.verdict(), word(entry.outcome)),
+        verdict_label(entry.verdict(), &entry.outcome.word()),
         " ".into(),
         Span::name(kernel.title()),
         format!(" on {}, in ", kernel.target).into(),
@@ -155,7 +163,7 @@ fn figure_change(entry: &Entry, figure: Figure) -> String {
     format!(
         "{} {}",
         figure.key(),
-        change(figure, if entry.old.is_some() { old } else { new }, new)
+        figure.change(if entry.old.is_some() { old } else { new }, new)
     )
 }
 
@@ -193,7 +201,7 @@ pub fn describe(entry: &Entry, observation: &Observation) -> String {
             )
         }
     };
-    match observation.waived {
+    match &observation.waived {
         Some(reason) => format!("{text} (waived: {reason})"),
         None => text,
     }
@@ -202,8 +210,8 @@ pub fn describe(entry: &Entry, observation: &Observation) -> String {
 /// What a reader should know about the comparison as a whole, each as a sentence.
 pub fn notes(comparison: &Comparison) -> Vec<String> {
     let mut notes = Vec::new();
-    let (old, new) = (&comparison.old.toolchain, &comparison.new.toolchain);
-    if old != new && !comparison.old.kernels.is_empty() {
+    let (old, new) = (&comparison.old_toolchain, &comparison.toolchain);
+    if old != new && comparison.entries.iter().any(|entry| entry.old.is_some()) {
         let only = |side: &BTreeSet<String>, other| {
             let names: Vec<&str> = side.difference(other).map(String::as_str).collect();
             if names.is_empty() {

@@ -5,12 +5,12 @@ use annotate_snippets::Level;
 use super::page::{Page, Span};
 use super::report::incomplete;
 use super::snippet::{Diagnostic, Mark, Sources};
-use super::text::{change, count};
+use super::style::{BOLD, DIM};
 use crate::model::explanation::{
     Attempt, Cause, CauseKind, Change, Explanation, Outcome, Remedy, RemedyKind, Traffic,
 };
 use crate::model::{Figure, Kernel, Location, Report, Resource};
-use crate::system::console::{BOLD, DIM};
+use crate::text::count;
 
 /// The heading of what a callee's frame holds.
 const PART: &str = "of which";
@@ -213,7 +213,7 @@ pub fn remedy_notes(kernel: &Kernel, remedy: &Remedy) -> Vec<(&'static str, Stri
     ];
     let changed = figures.into_iter().filter_map(|(figure, name, unit)| {
         let (old, new) = (kernel.figures.get(figure), remedy.after.get(figure));
-        (old != new).then(|| format!("{name} {}{unit}", change(figure, old, new)))
+        (old != new).then(|| format!("{name} {}{unit}", figure.change(old, new)))
     });
     notes.push(("measured", changed.collect::<Vec<_>>().join(", ")));
     notes.extend(remedy.costs.iter().map(|cost| ("cost", cost.clone())));
@@ -290,6 +290,6 @@ fn totals(report: &Report, troubled: usize) -> Page {
                       Figures are static counts, not timings.";
         page.line([Span::styled(legend, DIM)]);
     }
-    incomplete(&mut page, report.errors.iter().map(|f| f.file.as_str()));
+    incomplete(&mut page, &report.errors);
     page
 }

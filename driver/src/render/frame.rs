@@ -2,27 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use super::page::{Align, Page, Span, Table};
-use super::text::{count, printable};
+use super::style::{BAD, BOLD, DIM};
 use crate::model::frame::{
     Access, Base, Frame, Role, ScratchMode, Slot, SlotKind, SlotSource, Transfer,
 };
 use crate::model::readable_name;
-use crate::system::console::{BAD, BOLD, DIM};
+use crate::text::{count, printable};
 
 /// A longer list of addresses is cut to those most accessed.
 const MOST_ROWS: usize = 32;
-
-pub fn json(frames: &[Frame]) -> String {
-    #[derive(Serialize)]
-    struct Body<'a> {
-        functions: &'a [Frame],
-    }
-    super::json::document(&Body { functions: frames })
-}
 
 pub fn page(frames: &[Frame]) -> Page {
     let mut page = Page::default();

@@ -1,14 +1,119 @@
-//! Turns results into text. Pure functions: commands decide where the text goes.
+//! Turns results into text. Pure functions: the caller decides where the text goes.
+//!
+//! `format/` has a file for each format. The other files lay out the pages for people, which the
+//! text and Markdown formats share.
 
-pub mod comparison;
-pub mod csv;
-pub mod explain;
-pub mod frame;
-pub mod json;
-pub mod junit;
-mod markdown;
-pub mod page;
-pub mod report;
-pub mod sarif;
-pub mod snippet;
-pub mod text;
+mod comparison;
+mod explain;
+mod format;
+mod frame;
+mod page;
+mod report;
+mod snippet;
+pub mod style;
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::check::{Comparison, Entry};
+use crate::model::frame::Frames;
+use crate::model::{Figure, Kernel, Report, Target};
+use crate::request::Request;
+
+pub type Render<T> = fn(&T, &View) -> Result<String>;
+
+/// A form of output, with a function for each kind of result that it can show.
+pub struct Format {
+    pub name: &'static str,
+    /// Whether its text has a terminal's colours in it.
+    pub is_styled: bool,
+    pub report: Option<Render<Report>>,
+    pub comparison: Option<Render<Comparison>>,
+    pub explanation: Option<Render<Report>>,
+    pub frames: Option<Render<Frames>>,
+}
+
+inventory::collect!(Format);
+
+impl Format {
+    const fn named(name: &'static str) -> Format {
+        Format {
+            name,
+            is_styled: false,
+            report: None,
+            comparison: None,
+            explanation: None,
+            frames: None,
+        }
+    }
+
+    /// Every format, in the order of their names.
+    pub fn all() -> Vec<&'static Format> {
+        let mut formats = Vec::from_iter(inventory::iter::<Format>);
+        formats.sort_by_key(|format| format.name);
+        formats
+    }
+}
+
+/// How much of a result to show, and what is needed to suggest the next command.
+pub struct View<'a> {
+    pub request: &'a Request,
+    /// Put the worst in this figure first.
+    pub sort: Option<Figure>,
+    /// List at most this many kernels.
+    pub top: Option<usize>,
+    /// For a check against a baseline: the command that accepts the figures.
+    pub update_command: Option<String>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(request: &'a Request) -> View<'a> {
+        View {
+            request,
+            sort: None,
+            top: None,
+            update_command: None,
+        }
+    }
+
+    fn kernels<'r>(&self, report: &'r Report) -> Vec<&'r Kernel> {
+        let mut kernels = Vec::from_iter(&report.kernels);
+        if let Some(figure) = self.sort {
+            let badness = |value| figure.loss(0, value);
+            kernels.sort_by_key(|kernel| Reverse(kernel.figures.get(figure).map(badness)));
+        }
+        kernels.truncate(self.top.unwrap_or(usize::MAX));
+        kernels
+    }
+
+    /// All of them, in the order to show them in.
+    fn entries<'c>(&self, comparison: &'c Comparison) -> Vec<&'c Entry> {
+        let mut entries = Vec::from_iter(&comparison.entries);
+        entries.sort_by_key(|entry| self.sort.map(|figure| Reverse(entry.loss(figure))));
+        entries
+    }
+
+    /// The command that explains a kernel, as it was built for this result.
+    fn explain_command(&self, kernel: &Kernel) -> String {
+        let request = self.request;
+        let mut words = vec!["wavefit".to_owned(), "explain".into()];
+        if Path::new(&kernel.file).is_file() {
+            words.push(kernel.file.clone());
+        } else {
+            words.extend(request.paths.iter().map(|path| path.display().to_string()));
+        }
+        let target = request
+            .targets
+            .iter()
+            .find(|t| t.processor == kernel.target);
+        let target = target.map_or(kernel.target.clone(), Target::to_string);
+        words.extend(["--kernel", &kernel.name, "--target", &target].map(String::from));
+        words.extend(request.no_opt.then(|| "--no-opt".into()));
+        let flags = &request.clang_flags;
+        words.extend((!flags.is_empty()).then(|| "--".into()));
+        words.extend(flags.iter().map(|flag| flag.to_string_lossy().into_owned()));
+        crate::text::shell_line(words)
+    }
+}

@@ -5,16 +5,15 @@ use std::fmt::Write;
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::markdown;
-use super::text::printable;
-use crate::system::console::DIM;
+use super::style::DIM;
+use crate::text::printable;
 
 /// A run of text. Whatever it holds is shown as it is, never taken for markup.
 #[derive(Clone, Default)]
 pub struct Span {
-    text: String,
-    style: Style,
-    is_name: bool,
+    pub text: String,
+    pub style: Style,
+    pub is_name: bool,
 }
 
 impl Span {
@@ -37,18 +36,6 @@ impl Span {
     fn text(&self) -> String {
         format!("{0}{1}{0:#}", self.style, printable(&self.text))
     }
-
-    fn markdown(&self) -> String {
-        if self.text.is_empty() {
-            String::new()
-        } else if self.is_name {
-            markdown::code(&self.text)
-        } else if self.style.get_effects().contains(anstyle::Effects::BOLD) {
-            format!("**{}**", markdown::escape(&self.text))
-        } else {
-            markdown::escape(&self.text)
-        }
-    }
 }
 
 impl<T: Into<String>> From<T> for Span {
@@ -68,7 +55,7 @@ pub struct Table {
     pub rows: Vec<Vec<Span>>,
 }
 
-enum Block {
+pub enum Block {
     Line(Vec<Span>),
     Item(Vec<Span>),
     Table(Table),
@@ -76,7 +63,7 @@ enum Block {
 }
 
 #[derive(Default)]
-pub struct Page(Vec<Block>);
+pub struct Page(pub Vec<Block>);
 
 impl Page {
     pub fn line(&mut self, spans: impl IntoIterator<Item = Span>) {
@@ -109,27 +96,6 @@ impl Page {
         });
         blocks.collect()
     }
-
-    pub fn markdown(&self) -> String {
-        let line = |spans: &[Span]| spans.iter().map(Span::markdown).collect::<String>() + "\n";
-        let mut page = String::new();
-        let mut in_list = false;
-        for block in &self.0 {
-            let text = match block {
-                Block::Line(spans) => line(spans),
-                Block::Item(spans) => format!("- {}", line(spans)),
-                Block::Table(table) => table.markdown(),
-                Block::Gap => continue,
-            };
-            let is_item = matches!(block, Block::Item(_));
-            if !(page.is_empty() || in_list && is_item) {
-                page.push('\n');
-            }
-            page += &text;
-            in_list = is_item;
-        }
-        page
-    }
 }
 
 impl Table {
@@ -157,27 +123,6 @@ impl Table {
             text += line.trim_end();
             text.push('\n');
         }
-        text
-    }
-
-    fn markdown(&self) -> String {
-        let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        let rule = |align| if align == Align::Right { "--:" } else { ":--" };
-        let mut text = row(self
-            .columns
-            .iter()
-            .map(|&(title, _)| title.into())
-            .collect());
-        text += &row(self
-            .columns
-            .iter()
-            .map(|&(_, align)| rule(align).into())
-            .collect());
-        text.extend(
-            self.rows
-                .iter()
-                .map(|cells| row(cells.iter().map(Span::markdown).collect())),
-        );
         text
     }
 }

@@ -1,11 +1,13 @@
 //! `report` for people: a table for each file, its findings, and totals.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
+use super::View;
 use super::page::{Align, Page, Span, Table};
-use super::text::{change, change_style, count};
-use crate::model::{Figure, Figures, Finding, Kernel, Report, Resource};
-use crate::system::console::{BAD, BOLD, CAUTION, DIM};
+use super::style::{BAD, BOLD, CAUTION, DIM};
+use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, Resource};
+use crate::text::count;
 
 const COLUMNS: [Figure; 9] = [
     Figure::ScratchBytes,
@@ -29,10 +31,11 @@ const OPTIONAL: [Figure; 4] = [
 
 const NOTES_PER_FUNCTION: usize = 3;
 
-/// `by_file` gives each file a table; otherwise one table keeps the kernels' order.
-pub fn page(report: &Report, by_file: bool) -> Page {
+/// Each file has a table of its own, unless the kernels are sorted.
+pub fn page(report: &Report, view: &View) -> Page {
+    let (shown, by_file) = (view.kernels(report), view.sort.is_none());
     let mut page = Page::default();
-    for kernels in report.kernels.chunk_by(|a, b| !by_file || a.file == b.file) {
+    for kernels in shown.chunk_by(|a, b| !by_file || a.file == b.file) {
         page.gap();
         if by_file {
             page.line([Span::name(&kernels[0].file)]);
@@ -44,19 +47,26 @@ pub fn page(report: &Report, by_file: bool) -> Page {
             findings(&mut page, Some(kernel), &kernel.findings, &mut shown);
         }
     }
-    let mut shown = HashSet::new();
+    let mut listed = HashSet::new();
     for group in report
         .other_findings
         .chunk_by(|a, b| a.function == b.function)
     {
-        findings(&mut page, None, group, &mut shown);
+        findings(&mut page, None, group, &mut listed);
     }
     page.gap();
     totals(&mut page, report);
+    let worst = (shown.iter())
+        .filter(|kernel| kernel.figures.uses_scratch() || kernel.figures.has_spills())
+        .min_by_key(|kernel| Reverse(kernel.figures.scratch_bytes));
+    if let Some(kernel) = worst {
+        let command = view.explain_command(kernel);
+        page.line(["For causes and remedies: ".into(), Span::name(command)]);
+    }
     page
 }
 
-fn table(kernels: &[Kernel], with_file: bool) -> Table {
+fn table(kernels: &[&Kernel], with_file: bool) -> Table {
     let sides = || {
         kernels
             .iter()
@@ -90,8 +100,8 @@ fn cell(kernel: &Kernel, figure: Figure) -> Span {
     let new = kernel.figures.get(figure);
     let old = kernel.stock.as_ref().map_or(new, |stock| stock.get(figure));
     let lower_bound = figure == Figure::ScratchBytes && kernel.figures.dynamic_stack == Some(true);
-    let text = change(figure, old, new) + if lower_bound { "+" } else { "" };
-    Span::styled(text, change_style(figure, old, new))
+    let text = figure.change(old, new) + if lower_bound { "+" } else { "" };
+    Span::styled(text, super::style::of_change(figure, old, new))
 }
 
 /// What limits occupancy, and how much of it stands between the kernel and more waves.
@@ -184,15 +194,12 @@ fn totals(page: &mut Page, report: &Report) {
     if !legend.is_empty() {
         page.line([Span::styled(legend.join(" "), DIM)]);
     }
-    incomplete(
-        page,
-        report.errors.iter().map(|failure| failure.file.as_str()),
-    );
+    incomplete(page, &report.errors);
 }
 
 /// Says that a result is partial, since stdout is often kept without stderr.
-pub fn incomplete<'a>(page: &mut Page, files: impl Iterator<Item = &'a str>) {
-    for file in files {
+pub fn incomplete(page: &mut Page, errors: &[Failure]) {
+    for Failure { file, .. } in errors {
         page.line([
             Span::styled("Incomplete:", BAD),
             " could not measure ".into(),

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::text::printable;
 use crate::model::Location;
+use crate::text::printable;
 
 /// The text of source files, by the names that locations give them.
 pub type Sources = HashMap<String, String>;

@@ -3,12 +3,11 @@
 //! Whoever starts a child or creates a temporary file does so under the lock of `pending()`. On a
 //! signal a thread takes that lock for good, so nothing new appears while it cleans up.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{env, fs, io, thread};
+use std::{fs, io, thread};
 
-use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
@@ -16,34 +15,19 @@ use signal_hook::iterator::Signals;
 pub struct Pending {
     /// Each leads a process group of its own.
     pub children: Vec<Pid>,
-    directory: Option<PathBuf>,
-    /// Whether the directory outlives a run that ends by itself.
-    pub keep: bool,
+    pub directories: Vec<PathBuf>,
 }
 
 static PENDING: Mutex<Pending> = Mutex::new(Pending {
     children: Vec::new(),
-    directory: None,
-    keep: false,
+    directories: Vec::new(),
 });
 
 pub fn pending() -> MutexGuard<'static, Pending> {
     PENDING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The directory for this run's intermediate files, made on first use.
-pub fn run_directory() -> Result<PathBuf> {
-    let mut pending = pending();
-    if let Some(directory) = &pending.directory {
-        return Ok(directory.clone());
-    }
-    let directory = tempfile::Builder::new()
-        .prefix("wavefit-")
-        .tempdir()
-        .with_context(|| format!("cannot write to {}", env::temp_dir().display()))?;
-    Ok(pending.directory.insert(directory.keep()).clone())
-}
-
+/// From now on, a signal that ends the process first stops its children and removes its files.
 pub fn watch_signals() -> io::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGQUIT, SIGXFSZ])?;
     if !under_nohup() {
@@ -52,8 +36,12 @@ pub fn watch_signals() -> io::Result<()> {
     thread::spawn(move || {
         // Catching SIGXFSZ turns a file size limit into an ordinary failed write.
         if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
-            let mut pending = pending();
-            pending.clear();
+            let pending = pending();
+            for &child in &pending.children {
+                let _ = kill_process_group(child, Signal::KILL);
+                let _ = waitpid(Some(child), WaitOptions::empty());
+            }
+            pending.directories.iter().for_each(|path| remove(path));
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });
@@ -68,33 +56,12 @@ fn under_nohup() -> bool {
     ignored.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) != 0)
 }
 
-/// Ends a run. Returns its directory if that is kept.
-pub fn finish() -> Option<PathBuf> {
-    let mut pending = pending();
-    let kept = if pending.keep {
-        pending.directory.take()
-    } else {
-        None
-    };
-    pending.clear();
-    kept
-}
-
-impl Pending {
-    fn clear(&mut self) {
-        for child in self.children.drain(..) {
-            let _ = kill_process_group(child, Signal::KILL);
-            let _ = waitpid(Some(child), WaitOptions::empty());
+pub fn remove(directory: &Path) {
+    // A worker thread may still be adding one last file.
+    for _ in 0..10 {
+        if fs::remove_dir_all(directory).is_ok() {
+            break;
         }
-        let Some(directory) = self.directory.take() else {
-            return;
-        };
-        // A worker thread may still be adding one last file.
-        for _ in 0..10 {
-            if fs::remove_dir_all(&directory).is_ok() {
-                break;
-            }
-            thread::sleep(Duration::from_millis(10));
-        }
+        thread::sleep(Duration::from_millis(10));
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
@@ -77,26 +77,4 @@ fn try_replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(&path)?;
     Ok(())
-}
-
-/// A directory for one job's intermediate files.
-pub struct WorkDirectory(tempfile::TempDir);
-
-impl WorkDirectory {
-    /// Unless kept, it is emptied on drop, so that a long run's files do not pile up.
-    pub fn new(keep: bool) -> Result<WorkDirectory> {
-        let parent = cleanup::run_directory()?;
-        cleanup::pending().keep |= keep;
-        let directory = tempfile::Builder::new()
-            .prefix("")
-            .disable_cleanup(keep)
-            .tempdir_in(&parent);
-        directory
-            .map(WorkDirectory)
-            .with_context(|| format!("cannot write to {}", parent.display()))
-    }
-
-    pub fn file(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
 }

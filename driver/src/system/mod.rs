@@ -1,6 +1,9 @@
-//! The edge of the program: files, child processes, signals and the terminal.
+//! The edge of the program: files, child processes and signals.
 
-pub mod cleanup;
-pub mod console;
+mod cleanup;
 pub mod files;
-pub mod process;
+pub(crate) mod process;
+mod runner;
+
+pub use cleanup::watch_signals;
+pub use runner::{Observer, Runner};

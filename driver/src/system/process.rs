@@ -5,8 +5,8 @@ use std::io::{Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{iter, thread};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -39,17 +39,16 @@ impl ToolError {
 }
 
 /// Runs a command that must succeed. Its own failure is a `ToolError`.
-pub fn run(command: &mut Command, limit: Duration) -> Result<Output> {
+pub fn run(command: &mut Command, directory: &Path, limit: Duration) -> Result<Output> {
     let program = Path::new(command.get_program()).to_owned();
     let tool = program
         .file_name()
         .unwrap_or_default()
         .to_string_lossy()
         .into_owned();
-    let directory = cleanup::run_directory()?;
     // Files, unlike pipes, never block a child that has much to say.
     let capture = || {
-        tempfile::tempfile_in(&directory)
+        tempfile::tempfile_in(directory)
             .with_context(|| format!("cannot write to {}", directory.display()))
     };
     let (stdout, stderr) = (capture()?, capture()?);
@@ -57,7 +56,7 @@ pub fn run(command: &mut Command, limit: Duration) -> Result<Output> {
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)
-        .env("TMPDIR", &directory)
+        .env("TMPDIR", directory)
         .env("LLVM_DISABLE_SYMBOLIZATION", "1")
         // So that stopping clang also stops what clang started.
         .process_group(0);
@@ -136,22 +135,4 @@ fn excerpt(stderr: &str) -> String {
         .take(30)
         .map(|line| format!("  {}", line.chars().take(300).collect::<String>()));
     lines.collect::<Vec<_>>().join("\n")
-}
-
-/// The command as a line that a shell can run.
-pub fn shell_line(command: &Command) -> String {
-    let words = iter::once(command.get_program()).chain(command.get_args());
-    let words: Vec<String> = words
-        .map(|word| shell_word(&word.to_string_lossy()))
-        .collect();
-    words.join(" ")
-}
-
-pub fn shell_word(word: &str) -> String {
-    // shlex would also quote `-mcpu=gfx942`, which is safe as an argument and easier to read bare.
-    let plain = |c: char| c.is_ascii_alphanumeric() || "-_=,./:+".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
-        return word.to_owned();
-    }
-    shlex::try_quote(word).map_or_else(|_| word.escape_debug().to_string(), Into::into)
 }

@@ -4,11 +4,12 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use tempfile::TempDir;
 
-use super::{Compiler, LLVM_MAJOR};
+use super::compiler::{Compiler, LLVM_MAJOR, TRIPLE};
 use crate::model::Target;
-use crate::system::files::{self, WorkDirectory};
 use crate::system::process::ToolError;
+use crate::system::{Runner, files};
 
 const CPU: &str = "\"target-cpu\"=\"";
 const FEATURES: &str = "\"target-features\"=\"";
@@ -19,50 +20,42 @@ const FEATURES: &str = "\"target-features\"=\"";
 pub struct NotForAmdGpu(String);
 
 pub struct Module {
-    /// Bitcode where the input was, so that llc sees the very module that it would be given by hand.
-    path: PathBuf,
-    text: String,
-    directory: WorkDirectory,
+    /// Holds the module as `input.bc` and `input.ll`. Bitcode that was given is kept as it is, so
+    /// that llc sees the very module that it would be given by hand.
+    directory: TempDir,
+    /// The processors that its functions name.
+    processors: Vec<String>,
 }
 
 impl Module {
     /// `name` stands for the input in LLVM's messages.
-    pub fn load(compiler: &Compiler, bytes: &[u8], name: &str) -> Result<Module> {
-        let directory = compiler.work_directory()?;
-        let path = directory.file("input.bc");
+    pub fn load(compiler: &Compiler, runner: &Runner, bytes: &[u8], name: &str) -> Result<Module> {
+        let directory = runner.work_directory()?;
+        let [bitcode, listing] = ["input.bc", "input.ll"].map(|name| directory.path().join(name));
         let text = if Module::is_bitcode(bytes) {
-            let listing = directory.file("input.ll");
-            files::write(&path, bytes)?;
-            let mut llvm_dis = compiler.llvm()?.command("llvm-dis")?;
-            llvm_dis
-                .arg("-preserve-ll-uselistorder")
-                .arg(&path)
-                .arg("-o")
-                .arg(&listing);
-            compiler
-                .run(&mut llvm_dis)
-                .map_err(|error| unreadable(error, &path, name))?;
+            files::write(&bitcode, bytes)?;
+            let mut llvm_dis = compiler.tool(runner, "llvm-dis")?;
+            llvm_dis.arg("-preserve-ll-uselistorder").arg(&bitcode);
+            (runner.run(llvm_dis.arg("-o").arg(&listing)))
+                .map_err(|error| unreadable(error, &bitcode, name))?;
             let text = files::read_text(&listing)?;
             check_triple(&text)?;
             text
         } else {
-            let listing = directory.file("input.ll");
             let text = files::text(bytes).into_owned();
-            ensure!(
-                text.lines()
-                    .any(|line| !line.trim().is_empty() && !line.trim_start().starts_with(';')),
-                "the IR is empty"
-            );
+            let is_code = |line: &str| !line.is_empty() && !line.starts_with(';');
+            ensure!(text.lines().map(str::trim).any(is_code), "the IR is empty");
             check_triple(&text)?;
             files::write(&listing, &text)?;
-            assemble(compiler, &listing, &path)
+            assemble(compiler, runner, &listing)
                 .map_err(|error| unreadable(error, &listing, name))?;
             text
         };
+        let processors = text.lines().filter_map(|line| attribute(line, CPU));
+        let processors = processors.map(str::to_owned).collect();
         Ok(Module {
-            path,
-            text,
             directory,
+            processors,
         })
     }
 
@@ -70,45 +63,42 @@ impl Module {
         bytes.starts_with(b"BC\xC0\xDE") || bytes.starts_with(b"\xDE\xC0\x17\x0B")
     }
 
-    /// The processor that the module's functions name.
     pub fn target(&self) -> Option<Target> {
-        self.text
-            .lines()
-            .find_map(|line| attribute(line, CPU)?.parse().ok())
+        self.processors.iter().find_map(|name| name.parse().ok())
     }
 
     /// Bitcode for `target`. A function's own `target-cpu` wins over llc's `-mcpu`, so it is rewritten.
-    pub fn for_target(&self, compiler: &Compiler, target: &Target) -> Result<PathBuf> {
-        let other_cpu = |line| attribute(line, CPU).filter(|&cpu| cpu != target.processor);
-        if !self.text.lines().any(|line| other_cpu(line).is_some()) {
-            return Ok(self.path.clone());
+    pub fn for_target(
+        &self,
+        compiler: &Compiler,
+        runner: &Runner,
+        target: &Target,
+    ) -> Result<PathBuf> {
+        let directory = self.directory.path();
+        if self.processors.iter().all(|name| *name == target.processor) {
+            return Ok(directory.join("input.bc"));
         }
-        let mut text = String::with_capacity(self.text.len());
-        for line in self.text.lines() {
-            match other_cpu(line) {
+        let mut text = String::new();
+        for line in files::read_text(&directory.join("input.ll"))?.lines() {
+            match attribute(line, CPU).filter(|&cpu| cpu != target.processor) {
                 Some(cpu) => text += &retarget(line, cpu, target)?,
                 None => text += line,
             }
             text.push('\n');
         }
-        let listing = self.directory.file(&format!("{target}.ll"));
-        let bitcode = listing.with_extension("bc");
+        let listing = directory.join(format!("{target}.ll"));
         files::write(&listing, text)?;
-        assemble(compiler, &listing, &bitcode)?;
-        Ok(bitcode)
+        assemble(compiler, runner, &listing)
     }
 }
 
-fn assemble(compiler: &Compiler, listing: &Path, bitcode: &Path) -> Result<()> {
+/// Writes the bitcode beside the listing.
+fn assemble(compiler: &Compiler, runner: &Runner, listing: &Path) -> Result<PathBuf> {
+    let bitcode = listing.with_extension("bc");
     // opt, unlike llvm-as, can supply the triple, and with it the layout that alignments come from.
-    let mut opt = compiler.llvm()?.command("opt")?;
-    compiler.run(
-        opt.arg(super::build::TRIPLE)
-            .arg(listing)
-            .arg("-o")
-            .arg(bitcode),
-    )?;
-    Ok(())
+    let mut opt = compiler.tool(runner, "opt")?;
+    runner.run(opt.arg(TRIPLE).arg(listing).arg("-o").arg(&bitcode))?;
+    Ok(bitcode)
 }
 
 fn attribute<'a>(line: &'a str, key: &str) -> Option<&'a str> {
@@ -127,7 +117,8 @@ fn retarget(line: &str, cpu: &str, target: &Target) -> Result<String> {
         return Ok(line);
     };
     ensure!(
-        !features.contains("+wavefrontsize32") || target.generation() >= Some(10),
+        !features.contains("+wavefrontsize32")
+            || target.facts().is_some_and(|facts| facts.generation >= 10),
         "the IR was made for waves of 32 lanes ({cpu}), which {target} does not have"
     );
     // Features that list the old processor's instructions go; those that choose a mode stay.

@@ -1,16 +1,15 @@
-//! Finding and running clang, opt and llc. `Compiler` and `Build` are the way in.
+//! What a compiler is, the plugin that fits it, and running it on a job.
 
 mod build;
 mod clang;
+mod compiler;
 mod experiment;
 mod ir;
-mod llvm;
+mod job;
 pub mod plugin;
-mod remarks;
-mod slots;
 
-pub use build::{Build, Compiler, Settings, Side};
-pub use clang::Language;
-pub use ir::{Module, NotForAmdGpu};
-pub use llvm::{LLVM_MAJOR, Llvm};
-pub use remarks::Record;
+pub(crate) use build::{Build, Compiled};
+pub(crate) use clang::{Language, Source};
+pub use compiler::{Compiler, LLVM_MAJOR};
+pub(crate) use ir::{Module, NotForAmdGpu};
+pub(crate) use job::{Job, Program};

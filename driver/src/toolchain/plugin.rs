@@ -5,16 +5,23 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use md5::{Digest, Md5};
 use rustix::process::geteuid;
 
 use crate::system::files;
 
+#[cfg(feature = "plugin")]
 const PLUGIN: &[u8] = include_bytes!(env!("WAVEFIT_BUILT_PLUGIN"));
+#[cfg(not(feature = "plugin"))]
+const PLUGIN: &[u8] = &[];
 
 /// A path that stays the same for one user and one build of wavefit.
 pub fn path() -> Result<PathBuf> {
+    ensure!(
+        cfg!(feature = "plugin"),
+        "this wavefit was built without its plugin: it reads built code, and compiles only with --stock"
+    );
     let digest = Md5::digest(PLUGIN);
     let build: String = digest[..8]
         .iter()

@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use super::decode::{self, Formula, Register};
-use crate::isa::assembly::Instruction;
-use crate::isa::counts::{Direction, Operation};
-use crate::model::Target;
+use amdgpu::Processor;
+
+use super::effect::{self, Formula};
+use crate::isa::instruction::{Instruction, Operation};
+use crate::isa::registers::{self, Register};
 use crate::model::frame::Transfer;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +35,7 @@ pub struct StackAccess {
 impl StackAccess {
     pub fn of(instruction: &Instruction, descriptor: Option<u32>) -> Option<StackAccess> {
         let operands: Vec<_> = instruction.operands().collect();
-        let (encoding, direction) = match Operation::of(instruction) {
+        let (encoding, direction) = match instruction.operation {
             Operation::Scratch(direction) => (Encoding::Scratch, direction),
             Operation::Buffer(direction, sgpr) if Some(sgpr) == descriptor => {
                 (Encoding::Mubuf, direction)
@@ -43,8 +44,8 @@ impl StackAccess {
             _ => return None,
         };
         let (data, vector, scalar) = match (encoding, direction, &operands[..]) {
-            (Encoding::Scratch, Direction::Store, &[vector, data, scalar])
-            | (Encoding::Mubuf, Direction::Store, &[data, vector, _, scalar]) => {
+            (Encoding::Scratch, Transfer::Store, &[vector, data, scalar])
+            | (Encoding::Mubuf, Transfer::Store, &[data, vector, _, scalar]) => {
                 (data, vector, scalar)
             }
             (Encoding::Scratch, _, &[.., vector, scalar])
@@ -53,20 +54,17 @@ impl StackAccess {
         };
         let part = |text| match text {
             "off" | "null" => Formula::Constant(0),
-            _ => decode::operand(text),
+            _ => effect::operand(text),
         };
         let immediate = instruction
             .modifier("offset")
-            .map_or(Some(0), decode::number);
+            .map_or(Some(0), registers::number);
         let mut modifiers = instruction.arguments.split_whitespace();
         let is_plain_sum =
             immediate.is_some() && !modifiers.any(|word| ["idxen", "scale_offset"].contains(&word));
         Some(StackAccess {
             encoding,
-            direction: match direction {
-                Direction::Load => Transfer::Load,
-                Direction::Store => Transfer::Store,
-            },
+            direction,
             bytes: instruction.mnemonic.split('_').find_map(width),
             vector: if is_plain_sum {
                 part(vector)
@@ -75,7 +73,7 @@ impl StackAccess {
             },
             scalar: part(scalar),
             immediate: immediate.unwrap_or(0),
-            data: decode::registers(data).collect(),
+            data: registers::registers(data).collect(),
         })
     }
 
@@ -85,7 +83,7 @@ impl StackAccess {
             ("store", &[pointer, data]) => (Transfer::Store, pointer, data),
             _ => return None,
         };
-        let low = decode::registers(pointer).start;
+        let low = registers::registers(pointer).start;
         Some(StackAccess {
             encoding: Encoding::Flat { high: low + 1 },
             direction,
@@ -94,8 +92,8 @@ impl StackAccess {
             scalar: Formula::Constant(0),
             immediate: instruction
                 .modifier("offset")
-                .map_or(Some(0), decode::number)?,
-            data: decode::registers(data).collect(),
+                .map_or(Some(0), registers::number)?,
+            data: registers::registers(data).collect(),
         })
     }
 
@@ -114,16 +112,16 @@ impl StackAccess {
     }
 
     /// Why the instruction cannot be encoded for `target`.
-    pub fn unencodable(&self, target: &Target) -> Option<String> {
+    pub fn unencodable(&self, target: &Processor) -> Option<String> {
         let signed = |bits: u32| -(1 << (bits - 1))..=(1 << (bits - 1)) - 1;
-        let offsets = match (self.encoding, target.generation()) {
-            (Encoding::Mubuf, Some(12..)) => 0..=(1 << 23) - 1,
+        let offsets = match (self.encoding, target.generation) {
+            (Encoding::Mubuf, 12..) => 0..=(1 << 23) - 1,
             (Encoding::Mubuf, _) => 0..=4095,
-            (_, Some(12..)) => signed(24),
-            (Encoding::Flat { .. }, Some(..=8)) => 0..=0,
-            (Encoding::Flat { .. }, Some(10)) => 0..=2047,
+            (_, 12..) => signed(24),
+            (Encoding::Flat { .. }, ..=8) => 0..=0,
+            (Encoding::Flat { .. }, 10) => 0..=2047,
             (Encoding::Flat { .. }, _) => 0..=4095,
-            (Encoding::Scratch, Some(10)) => signed(12),
+            (Encoding::Scratch, 10) => signed(12),
             (Encoding::Scratch, _) => signed(13),
         };
         let inline_constant = match (self.encoding, &self.scalar) {
@@ -137,11 +135,11 @@ impl StackAccess {
 }
 
 /// Why the 16-bit constant of `s_movk_i32` or `s_addk_i32` cannot be encoded.
-pub fn unencodable_constant(instruction: &Instruction, target: &Target) -> Option<String> {
+pub fn unencodable_constant(instruction: &Instruction, target: &Processor) -> Option<String> {
     let is_short = ["s_movk", "s_addk"]
         .iter()
         .any(|start| instruction.mnemonic.starts_with(start));
-    let constant = is_short.then(|| decode::number(instruction.operands().last()?))??;
+    let constant = is_short.then(|| registers::number(instruction.operands().last()?))??;
     misfit(
         "constant",
         constant,
@@ -150,8 +148,13 @@ pub fn unencodable_constant(instruction: &Instruction, target: &Target) -> Optio
     )
 }
 
-fn misfit(what: &str, value: i64, range: RangeInclusive<i64>, target: &Target) -> Option<String> {
-    let (low, high, processor) = (range.start(), range.end(), &target.processor);
+fn misfit(
+    what: &str,
+    value: i64,
+    range: RangeInclusive<i64>,
+    target: &Processor,
+) -> Option<String> {
+    let (low, high, processor) = (range.start(), range.end(), target.name);
     (!range.contains(&value)).then(|| {
         format!(
             "the {what} {value} does not fit: on {processor} this instruction holds {low} to {high}"

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::code::Code;
-use super::decode::{Formula, Operator, Register, SP};
+use super::effect::{Formula, Operator, SP};
 use super::trace::{Convention, Trace};
+use crate::isa::registers::Register;
 
 /// The registers whose present values are still to be used.
 #[derive(Clone, Default, PartialEq)]
@@ -25,7 +26,7 @@ pub fn address_steps(code: &Code, trace: &Trace, convention: Convention) -> BTre
                 live.for_addresses.extend(&needs[next].for_addresses);
                 live.otherwise.extend(&needs[next].otherwise);
             }
-            for at in block.steps.clone().rev() {
+            for at in block.instructions.clone().rev() {
                 if live.step_back(code, at, trace, convention) {
                     found.insert(at);
                 }

@@ -1,22 +1,25 @@
 //! Reads a function's stack frame from its assembly.
 //!
-//! `code` decodes it, `trace` finds each access's address, `slots` places the addresses in the
+//! `effect` says what each instruction computes, `trace` finds each access's address, `slots` places the addresses in the
 //! frame, `overlap` compares them and `cost` counts the instructions that formed them.
 
 mod access;
 mod code;
 mod cost;
-mod decode;
+mod effect;
 mod overlap;
 mod slots;
 mod trace;
 mod value;
 
-use super::assembly::{Assembly, Function, Instruction};
-use super::counts::{Operation, always_uses_flat_scratch};
-use crate::model::Target;
+use amdgpu::{Processor, message};
+
+use super::assembly::Assembly;
+use super::code::Function;
+use super::counts::scratch_descriptor;
+use super::instruction::{Instruction, Operation};
 use crate::model::frame::{
-    Access, Base, Fault, FaultKind, Frame, Origin, Overlap, ScratchMode, Slot, SlotSource,
+    Access, Base, Fault, FaultKind, Frame, Origin, Overlap, ScratchMode, SlotSource,
 };
 use access::{Encoding, StackAccess};
 use code::Code;
@@ -32,15 +35,15 @@ struct Site<'a> {
     address: Option<Value>,
 }
 
-/// `listed` is llc's list of the function's slots, where the assembly was compiled here.
+/// `layout` is the compiler's own account of the frame, where the assembly was compiled here.
 pub fn read(
     assembly: &Assembly,
     function: &Function,
-    target: &Target,
-    listed: Option<&[Slot]>,
+    target: &Processor,
+    layout: Option<&message::Frame>,
 ) -> Frame {
     let kernel = assembly.is_kernel(function.name);
-    let calls = function.instructions().any(decode::is_call);
+    let calls = function.instructions.iter().any(Instruction::is_call);
     let stated_bytes = stated_bytes(assembly, function, calls);
     let allocates = assembly.resource(function.name, "has_dyn_sized_stack") == Some("1")
         || assembly.directive(function.name, ".amdhsa_uses_dynamic_stack") == Some("1");
@@ -49,9 +52,14 @@ pub fn read(
     let mode = mode(assembly, function, target);
     let wave_size = wave_size(assembly, function, target);
     let has_stack = has_stack_pointer || stated_bytes != Some(0);
-    let descriptor =
-        (mode == ScratchMode::Mubuf && has_stack).then(|| scratch_descriptor(function, kernel));
-    let mut code = Code::new(function, descriptor.flatten());
+    // A callable function gets the descriptor in `s[0:3]`.
+    let descriptor = if kernel {
+        scratch_descriptor(function)
+    } else {
+        Some(0)
+    };
+    let descriptor = descriptor.filter(|_| mode == ScratchMode::Mubuf && has_stack);
+    let mut code = Code::new(function, descriptor);
     let scale = if mode == ScratchMode::Mubuf {
         wave_size.ilog2()
     } else {
@@ -80,7 +88,7 @@ pub fn read(
     let sites: Vec<_> = sites.collect();
 
     let geometry = Geometry::new(&code, &trace, kernel, stated_bytes);
-    let slots = geometry.slots(&code, &sites, listed);
+    let slots = geometry.slots(&code, &sites, layout);
     let mut accesses: Vec<_> = sites
         .iter()
         .map(|site| site.describe(geometry.slot_of(site, &slots), kernel))
@@ -115,11 +123,11 @@ pub fn read(
     Frame {
         name: function.name.to_owned(),
         kernel,
-        target: target.to_string(),
+        target: target.name.to_owned(),
         mode,
         wave_size,
         frame_bytes: geometry.bytes,
-        slots_from: if listed.is_some() {
+        slots_from: if layout.is_some() {
             SlotSource::Compiler
         } else {
             SlotSource::Assembly
@@ -142,7 +150,7 @@ impl Site<'_> {
     fn is_through_sp(&self) -> bool {
         self.access
             .address_registers()
-            .any(|register| register == decode::SP)
+            .any(|register| register == effect::SP)
     }
 
     fn describe(&self, slot: Option<usize>, kernel: bool) -> Access {
@@ -155,7 +163,7 @@ impl Site<'_> {
             .address
             .filter(|address| address.indexed && (kernel || address.anchor.is_some()));
         Access {
-            line: self.instruction.line,
+            line: self.instruction.position as usize,
             instruction: self.instruction.text(),
             direction: self.access.direction,
             base,
@@ -177,7 +185,7 @@ fn fault(kind: FaultKind, instruction: &Instruction, message: Option<String>) ->
     Some(Fault {
         kind,
         message: message?,
-        line: instruction.line,
+        line: instruction.position as usize,
         instruction: instruction.text(),
     })
 }
@@ -192,22 +200,22 @@ fn stated_bytes(assembly: &Assembly, function: &Function, calls: bool) -> Option
     match own {
         Some(own) => Some(allocated.map_or(own, |allocated: u32| allocated.min(own))),
         None if calls => None,
-        None => allocated.or(function.note("ScratchSize")),
+        None => allocated.or(assembly.note(function.name, "ScratchSize")),
     }
 }
 
 /// Some targets have both modes, and a function that never touches the stack follows its file.
-fn mode(assembly: &Assembly, function: &Function, target: &Target) -> ScratchMode {
+fn mode(assembly: &Assembly, function: &Function, target: &Processor) -> ScratchMode {
     let is_flat = |instruction: &Instruction| instruction.mnemonic.starts_with("scratch_");
     let is_buffer =
-        |instruction: &Instruction| matches!(Operation::of(instruction), Operation::Buffer(..));
-    let flat = always_uses_flat_scratch(target)
-        || function.instructions().any(is_flat)
-        || !function.instructions().any(is_buffer)
+        |instruction: &Instruction| matches!(instruction.operation, Operation::Buffer(..));
+    let flat = target.only_flat_scratch
+        || function.instructions.iter().any(is_flat)
+        || !function.instructions.iter().any(is_buffer)
             && assembly
                 .functions
                 .iter()
-                .flat_map(Function::instructions)
+                .flat_map(|function| &function.instructions)
                 .any(is_flat);
     if flat {
         ScratchMode::FlatScratch
@@ -216,13 +224,13 @@ fn mode(assembly: &Assembly, function: &Function, target: &Target) -> ScratchMod
     }
 }
 
-fn wave_size(assembly: &Assembly, function: &Function, target: &Target) -> u32 {
+fn wave_size(assembly: &Assembly, function: &Function, target: &Processor) -> u32 {
     let stated = |function: &Function| {
         let narrow = assembly.directive(function.name, ".amdhsa_wavefront_size32")?;
         Some(if narrow == "1" { 32 } else { 64 })
     };
     // Only a kernel states it. Elsewhere the width of lane masks shows it, or the unscaling of sp.
-    let shown = function.instructions().find_map(|instruction| {
+    let shown = function.instructions.iter().find_map(|instruction| {
         let has = |wanted: &[&str]| {
             instruction
                 .operands()
@@ -234,28 +242,11 @@ fn wave_size(assembly: &Assembly, function: &Function, target: &Target) -> u32 {
             || unscales && has(&["6"]);
         is_wide.then_some(64)
     });
-    match target.generation() {
-        Some(10..) => stated(function)
+    match target.generation {
+        10.. => stated(function)
             .or(shown)
             .or_else(|| assembly.functions.iter().find_map(stated))
             .unwrap_or(32),
         _ => 64,
     }
-}
-
-/// A callable function gets it in `s[0:3]`. A kernel's is the one that it moves on to its own wave.
-fn scratch_descriptor(function: &Function, kernel: bool) -> Option<u32> {
-    if !kernel {
-        return Some(0);
-    }
-    let operations: Vec<_> = function.instructions().map(Operation::of).collect();
-    let is_used = |first| {
-        operations
-            .iter()
-            .any(|each| matches!(*each, Operation::Buffer(_, sgpr) if sgpr == first))
-    };
-    operations.iter().find_map(|operation| match *operation {
-        Operation::AddToSgpr(sgpr) => is_used(sgpr).then_some(sgpr),
-        _ => None,
-    })
 }

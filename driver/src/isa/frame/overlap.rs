@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Site;
 use super::code::Code;
-use super::decode::{self, Formula, Register};
+use super::effect::Formula;
 use super::value::Anchor;
+use crate::isa::registers::Register;
 use crate::model::frame::Access;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -74,16 +75,19 @@ fn key(code: &Code, site: &Site) -> Key {
     }
     let block = &code.blocks[code
         .blocks
-        .partition_point(|block| block.steps.end <= site.step)];
+        .partition_point(|block| block.instructions.end <= site.step)];
     let changes = |&at: &usize| {
         let step = &code.steps[at];
         let mut written = step.effects.iter().flat_map(|effect| &effect.writes);
-        decode::is_call(step.instruction)
+        step.instruction.is_call()
             || ["movrel", "gpr_idx"]
                 .iter()
                 .any(|word| step.instruction.mnemonic.contains(word))
             || written.any(|target| operands.iter().any(|(register, _)| register == target))
     };
-    let since = (block.steps.start..site.step).rfind(changes);
-    Key::Registers(operands, since.map_or(block.steps.start, |at| at + 1))
+    let since = (block.instructions.start..site.step).rfind(changes);
+    Key::Registers(
+        operands,
+        since.map_or(block.instructions.start, |at| at + 1),
+    )
 }

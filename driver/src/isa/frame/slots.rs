@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use amdgpu::message;
+
 use super::Site;
 use super::code::Code;
-use super::decode;
 use super::trace::Trace;
 use crate::model::frame::{Base, Role, Slot, SlotKind, Transfer};
 
@@ -56,10 +57,7 @@ impl Geometry {
             arguments: if has(Base::Bp) { Base::Bp } else { locals },
             top,
             grows: positions.len() > 1 || positions.contains(&None),
-            calls: code
-                .steps
-                .iter()
-                .any(|step| decode::is_call(step.instruction)),
+            calls: code.steps.iter().any(|step| step.instruction.is_call()),
         }
     }
 
@@ -111,9 +109,12 @@ impl Geometry {
         ))
     }
 
-    /// The slots in order of address. `listed` are llc's, whose bases are filled in here.
-    pub fn slots(&self, code: &Code, sites: &[Site], listed: Option<&[Slot]>) -> Vec<Slot> {
-        let mut slots = listed.map_or_else(|| self.inferred(code, sites), <[Slot]>::to_vec);
+    /// The slots in order of address. `layout` is the compiler's own, where there is one.
+    pub fn slots(&self, code: &Code, sites: &[Site], layout: Option<&message::Frame>) -> Vec<Slot> {
+        let mut slots = match layout {
+            Some(layout) => layout.slots.iter().map(|slot| self.listed(slot)).collect(),
+            None => self.inferred(code, sites),
+        };
         if self.grows && !slots.iter().any(|slot| slot.role == Some(Role::Dynamic)) {
             slots.push(self.slot(SlotKind::Variable, Some(Role::Dynamic), 0, None));
         }
@@ -174,6 +175,20 @@ impl Geometry {
         }
     }
 
+    fn listed(&self, slot: &message::Slot) -> Slot {
+        use message::SlotKind::*;
+        let fixed = |kind, role| self.slot(kind, role, slot.offset, Some(slot.offset + slot.bytes));
+        let placed = match slot.kind {
+            Alloca | Temporary => fixed(SlotKind::Variable, None),
+            Spill | WholeWaveSpill => fixed(SlotKind::Spill, None),
+            Emergency => fixed(SlotKind::Spill, Some(Role::Emergency)),
+            Argument => fixed(SlotKind::Argument, Some(Role::Incoming)),
+            Dynamic => self.slot(SlotKind::Variable, Some(Role::Dynamic), 0, None),
+        };
+        let name = slot.variable.clone().or(slot.alloca.clone());
+        Slot { name, ..placed }
+    }
+
     fn slot(&self, kind: SlotKind, role: Option<Role>, start: i64, end: Option<i64>) -> Slot {
         let bytes = end.map(|end| (end - start) as u32);
         Slot {
@@ -195,20 +210,20 @@ impl Geometry {
             }
             _ => None,
         };
-        let is_spill = |site: &&Site| site.instruction.comment.contains("Folded ");
+        let is_spill = |site: &&Site| site.instruction.is_spill;
         let spills: BTreeSet<_> = sites.iter().filter(is_spill).filter_map(span).collect();
 
         let calls = code
             .steps
             .iter()
-            .position(|step| decode::is_call(step.instruction));
+            .position(|step| step.instruction.is_call());
         let stores = || {
             sites
                 .iter()
                 .filter(|site| site.access.direction == Transfer::Store)
         };
         let is_unwritten = |load: &&Site| {
-            let straight = load.step < code.blocks[0].steps.end;
+            let straight = load.step < code.blocks[0].instructions.end;
             let precedes = |step: usize| step < load.step || !straight;
             let may_write = |store: &Site| match (span(store), span(load)) {
                 (Some(store), Some(load)) => store.0 < load.1 && load.0 < store.1,

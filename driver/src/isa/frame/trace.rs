@@ -12,8 +12,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::access::{Encoding, StackAccess};
 use super::code::{Code, Step};
-use super::decode::{self, BP, FIRST_VGPR, FP, Formula, Operator, Register, SP};
+use super::effect::{BP, FP, Formula, Operator, SP};
 use super::value::{self, Anchor, Value};
+use crate::isa::registers::{FIRST_VGPR, Register};
 use crate::model::frame::Base;
 
 #[derive(Clone, Copy)]
@@ -66,7 +67,7 @@ pub fn trace(code: &Code, convention: Convention) -> Trace {
     let mut states = vec![None; code.blocks.len()];
     states[0] = Some(entry);
     let run = |block: usize, mut state: State, trace: &mut Trace| {
-        for at in code.blocks[block].steps.clone() {
+        for at in code.blocks[block].instructions.clone() {
             state.step(at, &code.steps[at], convention, trace);
         }
         state
@@ -79,7 +80,7 @@ pub fn trace(code: &Code, convention: Convention) -> Trace {
             &mut Trace::default(),
         );
         for &next in &code.blocks[block].successors {
-            let start = code.blocks[next].steps.start;
+            let start = code.blocks[next].instructions.start;
             let joined = states[next]
                 .as_ref()
                 .map_or(after.clone(), |known| known.join(&after, start, convention));
@@ -243,7 +244,7 @@ impl State {
     fn follow_side_effects(&mut self, step: &Step) {
         let instruction = step.instruction;
         let mnemonic = instruction.mnemonic;
-        if decode::is_call(instruction) {
+        if instruction.is_call() {
             // Results come back in these. Other registers are either kept or not read again.
             self.values
                 .retain(|register, _| !(0..SP).contains(&(register % FIRST_VGPR)));

@@ -1,6 +1,6 @@
 //! What is known about a register's value before the program runs.
 
-use super::decode::Operator;
+use super::effect::Operator;
 use crate::model::frame::Base;
 
 /// One value of the stack, frame or base pointer.

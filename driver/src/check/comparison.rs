@@ -1,0 +1,414 @@
+//! Old kernels against new ones, under a policy.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::identity;
+use super::policy::{Policy, Verdict};
+use crate::model::{Failure, Figure, Figures, Kernel, Report, Status, Target};
+use crate::request::Request;
+use crate::text::count;
+
+/// Old kernels against new ones, with the verdict that every format shows.
+pub struct Comparison {
+    pub status: Status,
+    pub old_toolchain: BTreeSet<String>,
+    pub toolchain: BTreeSet<String>,
+    /// The inputs of either side that could not be measured.
+    pub errors: Vec<Failure>,
+    /// The findings that `--deny` refuses.
+    pub denied: Vec<String>,
+    /// The worst first.
+    pub entries: Vec<Entry>,
+    /// Waivers that excuse nothing and budgets that cover no kernel, each as a sentence.
+    pub stale: Vec<String>,
+    pub stale_verdict: Verdict,
+    /// For each checked figure, how many kernels have it on neither side.
+    pub never_measured: BTreeMap<Figure, usize>,
+}
+
+pub struct Entry {
+    /// The new kernel, or the old where it is missing.
+    pub kernel: Kernel,
+    /// Absent for a new kernel.
+    pub old: Option<Figures>,
+    pub outcome: Outcome,
+    pub observations: Vec<Observation>,
+}
+
+/// The worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// A checked figure got worse by more than its tolerance.
+    Hurt,
+    Missing,
+    New,
+    /// A checked figure got better, and none got worse.
+    Helped,
+    /// Only within tolerances, or in figures that are information.
+    Changed,
+    Unchanged,
+}
+
+impl Outcome {
+    pub const ALL: [Outcome; 6] = [
+        Outcome::Hurt,
+        Outcome::Helped,
+        Outcome::Missing,
+        Outcome::New,
+        Outcome::Changed,
+        Outcome::Unchanged,
+    ];
+
+    pub fn word(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// Something that the policy has a verdict on.
+#[derive(Serialize)]
+pub struct Observation {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub figure: Option<Figure>,
+    pub verdict: Verdict,
+    /// The reason of the waiver that lets it pass.
+    pub waived: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Subject {
+    Regression,
+    Improvement,
+    OverBudget {
+        limit: u64,
+    },
+    UnderBudget {
+        limit: u64,
+    },
+    /// A checked figure is known on one side only, or a budgeted one is unknown.
+    Unmeasured,
+    Missing,
+    New,
+}
+
+#[derive(Serialize)]
+pub struct Total {
+    pub figure: Figure,
+    pub old: u64,
+    pub new: u64,
+    pub helped: usize,
+    pub hurt: usize,
+}
+
+impl Comparison {
+    pub(super) fn new(
+        old: &Report,
+        new: &Report,
+        policy: &Policy,
+        request: &Request,
+    ) -> Comparison {
+        let mut judge = Judge {
+            policy,
+            used_budgets: BTreeSet::new(),
+            used_waivers: BTreeSet::new(),
+            never_measured: BTreeMap::new(),
+        };
+        let pairs = identity::pair(&old.kernels, &new.kernels);
+        let mut entries: Vec<Entry> = pairs
+            .into_iter()
+            .filter_map(|(old, new)| judge.entry(old, new))
+            .collect();
+        entries.sort_by_cached_key(|entry| {
+            let losses: Vec<i64> = Figure::ALL
+                .iter()
+                .map(|&figure| entry.loss(figure))
+                .collect();
+            // Among kernels that were helped, the largest gain is the most worth reading.
+            let sign = if entry.outcome == Outcome::Helped {
+                1
+            } else {
+                -1
+            };
+            (
+                Reverse(entry.verdict()),
+                entry.outcome,
+                Vec::from_iter(losses.iter().map(|loss| sign * loss)),
+            )
+        });
+
+        // A rule that a partial run gave nothing to do is not stale.
+        let in_scope = |target: Option<&str>| {
+            request.kernels.is_everything()
+                && target.is_none_or(|target| Target::selects(&request.targets, target))
+        };
+        let mut stale = Vec::new();
+        for (index, waiver) in policy.waivers.iter().enumerate() {
+            if !judge.used_waivers.contains(&index) && in_scope(waiver.target.as_deref()) {
+                stale.push(format!(
+                    "The waiver for {} is stale: it excuses nothing ({}).",
+                    waiver.kernel, waiver.reason
+                ));
+            }
+        }
+        for (index, budget) in policy.budgets.iter().enumerate() {
+            if !judge.used_budgets.contains(&index) && in_scope(budget.target.as_deref()) {
+                stale.push(format!(
+                    "The budget for {} is stale: it covers no kernel.",
+                    budget.kernel
+                ));
+            }
+        }
+        let errors = [&old.errors[..], &new.errors].concat();
+        let fails = !new.denied.is_empty()
+            || (!stale.is_empty() && policy.verdict.stale == Verdict::Fail)
+            || entries.iter().any(|entry| entry.verdict() == Verdict::Fail);
+        Comparison {
+            status: Status::of(errors.is_empty(), !fails),
+            old_toolchain: old.toolchain.clone(),
+            toolchain: new.toolchain.clone(),
+            errors,
+            denied: new.denied.clone(),
+            entries,
+            stale,
+            stale_verdict: policy.verdict.stale,
+            never_measured: judge.never_measured,
+        }
+    }
+
+    /// Such as `3 kernels: 1 hurt, 0 helped, 2 unchanged.`
+    pub fn headline(&self) -> String {
+        let parts = Outcome::ALL.iter().filter_map(|&outcome| {
+            let number = self.count(outcome);
+            let always = matches!(outcome, Outcome::Hurt | Outcome::Helped);
+            (always || number > 0).then(|| format!("{number} {}", outcome.word()))
+        });
+        let kernels = count(self.entries.len(), "kernel");
+        format!("{kernels}: {}.", Vec::from_iter(parts).join(", "))
+    }
+
+    pub fn count(&self, outcome: Outcome) -> usize {
+        self.entries
+            .iter()
+            .filter(|entry| entry.outcome == outcome)
+            .count()
+    }
+
+    /// Sums over the kernels that have the figure on both sides.
+    pub fn totals(&self) -> Vec<Total> {
+        let total = |&figure: &Figure| {
+            let mut total = Total {
+                figure,
+                old: 0,
+                new: 0,
+                helped: 0,
+                hurt: 0,
+            };
+            for entry in &self.entries {
+                if let (Some(old), Some(new)) = entry.values(figure) {
+                    total.old += old;
+                    total.new += new;
+                    total.helped += usize::from(figure.loss(old, new) < 0);
+                    total.hurt += usize::from(figure.loss(old, new) > 0);
+                }
+            }
+            total
+        };
+        Figure::ALL.iter().map(total).collect()
+    }
+}
+
+impl Entry {
+    pub fn values(&self, figure: Figure) -> (Option<u64>, Option<u64>) {
+        let value = |figures: Option<&Figures>| figures?.get(figure);
+        (value(self.old.as_ref()), value(self.new_figures()))
+    }
+
+    pub fn new_figures(&self) -> Option<&Figures> {
+        (self.outcome != Outcome::Missing).then_some(&self.kernel.figures)
+    }
+
+    /// 0 where the figure cannot be compared.
+    pub fn loss(&self, figure: Figure) -> i64 {
+        let (old, new) = self.values(figure);
+        old.zip(new).map_or(0, |(old, new)| figure.loss(old, new))
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.observations
+            .iter()
+            .map(|observation| observation.verdict)
+            .max()
+            .unwrap_or(Verdict::Pass)
+    }
+
+    /// Whether there is anything to say about the kernel.
+    pub fn is_notable(&self) -> bool {
+        self.outcome != Outcome::Unchanged || !self.observations.is_empty()
+    }
+}
+
+impl Subject {
+    /// Whether accepting the new figures as the baseline ends the matter.
+    pub fn is_relative(self) -> bool {
+        !matches!(
+            self,
+            Subject::OverBudget { .. } | Subject::UnderBudget { .. }
+        )
+    }
+}
+
+struct Judge<'a> {
+    policy: &'a Policy,
+    used_budgets: BTreeSet<usize>,
+    used_waivers: BTreeSet<usize>,
+    never_measured: BTreeMap<Figure, usize>,
+}
+
+type Fact = (Subject, Option<Figure>);
+
+impl Judge<'_> {
+    fn entry(&mut self, old: Option<&Kernel>, new: Option<&Kernel>) -> Option<Entry> {
+        let kernel = new.or(old)?;
+        let (outcome, mut facts) = match (old, new) {
+            (Some(old), Some(new)) => self.compare(old, new),
+            (Some(_), None) => (Outcome::Missing, vec![(Subject::Missing, None)]),
+            (None, _) => (Outcome::New, vec![(Subject::New, None)]),
+        };
+        for fact in new
+            .map(|kernel| self.against_budgets(kernel))
+            .unwrap_or_default()
+        {
+            if !facts.contains(&fact) {
+                facts.push(fact);
+            }
+        }
+        let observations = facts
+            .into_iter()
+            .map(|fact| self.observe(kernel, fact))
+            .collect();
+        Some(Entry {
+            kernel: kernel.clone(),
+            old: old.map(|kernel| kernel.figures.clone()),
+            outcome,
+            observations,
+        })
+    }
+
+    fn compare(&mut self, old: &Kernel, new: &Kernel) -> (Outcome, Vec<Fact>) {
+        let mut facts = Vec::new();
+        for &figure in Figure::ALL
+            .iter()
+            .filter(|&&figure| self.policy.checks(figure))
+        {
+            let subject = match (old.figures.get(figure), new.figures.get(figure)) {
+                (Some(old), Some(new)) => {
+                    let loss = figure.loss(old, new);
+                    if Some(loss.unsigned_abs()) <= self.policy.allowance(figure, old) {
+                        continue;
+                    }
+                    if loss > 0 {
+                        Subject::Regression
+                    } else {
+                        Subject::Improvement
+                    }
+                }
+                (None, None) => {
+                    *self.never_measured.entry(figure).or_default() += 1;
+                    continue;
+                }
+                _ => Subject::Unmeasured,
+            };
+            facts.push((subject, Some(figure)));
+        }
+        let has = |wanted| facts.iter().any(|&(subject, _)| subject == wanted);
+        // Assembly and its code object differ in what they record, which is no change in the kernel.
+        let differs = |&figure: &Figure| {
+            old.figures
+                .get(figure)
+                .zip(new.figures.get(figure))
+                .is_some_and(|(old, new)| old != new)
+        };
+        let outcome = if has(Subject::Regression) {
+            Outcome::Hurt
+        } else if has(Subject::Improvement) {
+            Outcome::Helped
+        } else if has(Subject::Unmeasured) || Figure::ALL.iter().any(differs) {
+            Outcome::Changed
+        } else {
+            Outcome::Unchanged
+        };
+        (outcome, facts)
+    }
+
+    fn against_budgets(&mut self, kernel: &Kernel) -> Vec<Fact> {
+        let mut facts = Vec::new();
+        for (index, budget) in self
+            .policy
+            .budgets
+            .iter()
+            .enumerate()
+            .filter(|(_, budget)| budget.covers(kernel))
+        {
+            self.used_budgets.insert(index);
+            for (&figure, &limit) in &budget.max {
+                // With a dynamic stack, scratch is only a lower bound.
+                let unbounded =
+                    figure == Figure::ScratchBytes && kernel.figures.dynamic_stack == Some(true);
+                match kernel.figures.get(figure) {
+                    Some(value) if value > limit => {
+                        facts.push((Subject::OverBudget { limit }, Some(figure)))
+                    }
+                    Some(_) if !unbounded => {}
+                    _ => facts.push((Subject::Unmeasured, Some(figure))),
+                }
+            }
+            for (&figure, &limit) in &budget.min {
+                match kernel.figures.get(figure) {
+                    Some(value) if value < limit => {
+                        facts.push((Subject::UnderBudget { limit }, Some(figure)))
+                    }
+                    Some(_) => {}
+                    None => facts.push((Subject::Unmeasured, Some(figure))),
+                }
+            }
+        }
+        facts
+    }
+
+    fn observe(&mut self, kernel: &Kernel, (subject, figure): Fact) -> Observation {
+        let verdicts = &self.policy.verdict;
+        let verdict = match subject {
+            Subject::Regression | Subject::OverBudget { .. } | Subject::UnderBudget { .. } => {
+                Verdict::Fail
+            }
+            Subject::Improvement => verdicts.improved,
+            Subject::Unmeasured => verdicts.unmeasured,
+            Subject::Missing => verdicts.missing,
+            Subject::New => verdicts.new,
+        };
+        let mut waivers = self.policy.waivers.iter().enumerate();
+        match waivers.find(|(_, waiver)| verdict != Verdict::Pass && waiver.excuses(kernel, figure))
+        {
+            Some((index, waiver)) => {
+                self.used_waivers.insert(index);
+                Observation {
+                    subject,
+                    figure,
+                    verdict: Verdict::Pass,
+                    waived: Some(waiver.reason.clone()),
+                }
+            }
+            None => Observation {
+                subject,
+                figure,
+                verdict,
+                waived: None,
+            },
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The regression check: a build against its baseline, or against another build.
+//!
+//! This file does the I/O. `identity` pairs the kernels, `comparison` judges each pair under the
+//! `policy`, and `baseline` writes the figures that were accepted.
+
+mod baseline;
+mod comparison;
+mod identity;
+mod policy;
+
+use std::path::{Path, PathBuf};
+use std::{mem, slice};
+
+use anyhow::{Context, Result, ensure};
+
+pub use comparison::{Comparison, Entry, Observation, Outcome, Subject, Total};
+pub use policy::{Policy, Verdict};
+
+use crate::model::{Kernel, Report, Target, saved};
+use crate::report::{denied, measure};
+use crate::request::Request;
+use crate::system::files;
+use crate::text::count;
+
+const POLICY_FILE: &str = "wavefit.toml";
+
+/// There is nothing to compare with, until [`update`] is run.
+#[derive(Debug, thiserror::Error)]
+pub enum NoBaseline {
+    #[error("{}: there is no such baseline; create it", .0.display())]
+    Absent(PathBuf),
+    #[error("{}: the baseline has none of the kernels asked for; add them", .0.display())]
+    OtherKernels(PathBuf),
+}
+
+impl Policy {
+    /// The file `named`; else `wavefit.toml` beside the baseline or in this directory; else the defaults.
+    pub fn find(named: Option<&Path>, baseline: Option<&Path>) -> Result<Policy> {
+        let beside_baseline = baseline.map(|baseline| baseline.with_file_name(POLICY_FILE));
+        let mut usual = beside_baseline.into_iter().chain([POLICY_FILE.into()]);
+        let found = usual.find(|path| path.exists());
+        let Some(path) = named.or(found.as_deref()) else {
+            return Ok(Policy::default());
+        };
+        let policy = files::read_text(path).and_then(|text| Policy::parse(&text));
+        policy.with_context(|| path.display().to_string())
+    }
+}
+
+/// Holds the request's kernels to the baseline in a file.
+pub fn check(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comparison> {
+    ensure!(baseline.exists(), NoBaseline::Absent(baseline.into()));
+    let old = files::read_text(baseline).and_then(|text| saved::parse(&text));
+    let mut old = old.with_context(|| baseline.display().to_string())?;
+    let mut new = measure(request, &request.paths, false)?;
+    old.kernels.retain(|kernel| is_in_scope(request, kernel));
+    narrow(request, &mut old, &mut new)?;
+    ensure!(
+        !old.kernels.is_empty(),
+        NoBaseline::OtherKernels(baseline.into())
+    );
+    Ok(Comparison::new(&old, &new, policy, request))
+}
+
+/// Writes the present figures to the baseline, unless some could not be measured.
+///
+/// Budgets do not move with the baseline, so the result can still fail.
+pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comparison> {
+    let (observer, name) = (&request.runner.observer, baseline.display());
+    let mut old = load_for_update(baseline).with_context(|| name.to_string())?;
+    let new = measure(request, &request.paths, false);
+    let is_complete = new.as_ref().is_ok_and(|new| new.errors.is_empty());
+    if !is_complete {
+        observer.note(&format!("{name} is left as it was"));
+    }
+    let mut new = new?;
+
+    let in_scope = |kernel: &Kernel| is_in_scope(request, kernel);
+    let mut kernels;
+    (old.kernels, kernels) = mem::take(&mut old.kernels).into_iter().partition(in_scope);
+    kernels.extend(
+        baseline::portable(&new.kernels)
+            .into_iter()
+            .filter(in_scope),
+    );
+    narrow(request, &mut old, &mut new)?;
+    let accepted = Comparison::new(&old, &new, policy, request);
+    if !is_complete {
+        return Ok(accepted);
+    }
+
+    files::replace(
+        baseline,
+        baseline::write(&new.toolchain, &kernels).as_bytes(),
+    )?;
+    observer.note(&format!(
+        "wrote {} to {name}",
+        count(kernels.len(), "kernel")
+    ));
+    if !old.kernels.is_empty() {
+        observer.note(&format!("accepted: {}", accepted.headline()));
+    }
+    Ok(Comparison::new(&new, &new, policy, request))
+}
+
+/// Compares the request's kernels with those of an earlier build.
+pub fn diff(request: &Request, old: &Path, policy: &Policy) -> Result<Comparison> {
+    let old = measure(request, slice::from_ref(&old.to_owned()), false);
+    let (mut new, mut old) = (measure(request, &request.paths, false)?, old?);
+    narrow(request, &mut old, &mut new)?;
+    Ok(Comparison::new(&old, &new, policy, request))
+}
+
+/// What `--target` and `--kernel` leave out is neither judged nor updated.
+fn is_in_scope(request: &Request, kernel: &Kernel) -> bool {
+    Target::selects(&request.targets, &kernel.target) && request.kernels.matches(kernel)
+}
+
+fn narrow(request: &Request, old: &mut Report, new: &mut Report) -> Result<()> {
+    (request.kernels).filter([&mut old.kernels, &mut new.kernels])?;
+    new.denied = denied(request, new);
+    Ok(())
+}
+
+fn load_for_update(baseline: &Path) -> Result<Report> {
+    let text = baseline.exists().then(|| files::read_text(baseline));
+    let text = text.transpose()?.filter(|text| !saved::is_damaged(text));
+    text.map_or(Ok(Report::default()), |text| saved::parse(&text))
+}

@@ -1,0 +1,192 @@
+//! `wavefit.toml`: what counts as a regression, and what is let through.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Deserializer, Serialize};
+use wildmatch::WildMatch;
+
+use crate::model::{Figure, Kernel, Target};
+
+/// Any loss in these is a regression, unless a tolerance says otherwise.
+const CHECKED_BY_DEFAULT: [Figure; 7] = [
+    Figure::ScratchBytes,
+    Figure::DynamicStack,
+    Figure::Occupancy,
+    Figure::VgprSpills,
+    Figure::SgprSpills,
+    Figure::LdsBytes,
+    Figure::Vgpr,
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    tolerance: BTreeMap<Figure, Tolerance>,
+    pub verdict: Verdicts,
+    #[serde(rename = "budget")]
+    pub budgets: Vec<Budget>,
+    #[serde(rename = "waiver")]
+    pub waivers: Vec<Waiver>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Pass,
+    Warn,
+    Fail,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Verdicts {
+    pub new: Verdict,
+    pub missing: Verdict,
+    pub improved: Verdict,
+    pub unmeasured: Verdict,
+    /// For a waiver that excuses nothing, or a budget that covers no kernel.
+    pub stale: Verdict,
+}
+
+impl Default for Verdicts {
+    fn default() -> Verdicts {
+        use Verdict::{Fail, Pass, Warn};
+        Verdicts {
+            new: Warn,
+            missing: Fail,
+            improved: Pass,
+            unmeasured: Fail,
+            stale: Warn,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub enum Tolerance {
+    Absolute(u64),
+    Percent(f64),
+    /// The figure is only information.
+    Any,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Budget {
+    #[serde(deserialize_with = "pattern")]
+    pub kernel: WildMatch,
+    pub target: Option<String>,
+    #[serde(default)]
+    pub max: BTreeMap<Figure, u64>,
+    #[serde(default)]
+    pub min: BTreeMap<Figure, u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Waiver {
+    #[serde(deserialize_with = "pattern")]
+    pub kernel: WildMatch,
+    pub target: Option<String>,
+    /// Absent, it excuses everything about the kernel, even that it is missing.
+    figures: Option<Vec<Figure>>,
+    pub reason: String,
+}
+
+impl Policy {
+    pub fn parse(text: &str) -> Result<Policy> {
+        let policy: Policy = toml::from_str(text)?;
+        let Verdicts {
+            missing,
+            unmeasured,
+            ..
+        } = policy.verdict;
+        ensure!(
+            missing.min(unmeasured) > Verdict::Pass,
+            "a missing kernel or an unmeasured figure never passes silently: its verdict is \"warn\" or \"fail\""
+        );
+        for Waiver { kernel, reason, .. } in &policy.waivers {
+            ensure!(
+                !reason.trim().is_empty(),
+                "the waiver for `{kernel}` needs a reason"
+            );
+        }
+        for Budget {
+            kernel, max, min, ..
+        } in &policy.budgets
+        {
+            ensure!(
+                max.len() + min.len() > 0,
+                "the budget for `{kernel}` sets neither `max` nor `min`"
+            );
+        }
+        let budgets = policy.budgets.iter().map(|budget| &budget.target);
+        for target in budgets
+            .chain(policy.waivers.iter().map(|waiver| &waiver.target))
+            .flatten()
+        {
+            let is_processor = target
+                .parse()
+                .is_ok_and(|parsed: Target| parsed.processor == *target);
+            ensure!(
+                is_processor,
+                "unknown target `{target}`: name one processor, such as gfx942"
+            );
+        }
+        Ok(policy)
+    }
+
+    /// How much of a figure a kernel may lose. `None` if the figure is only information.
+    pub fn allowance(&self, figure: Figure, old: u64) -> Option<u64> {
+        match self.tolerance.get(&figure) {
+            Some(Tolerance::Absolute(amount)) => Some(*amount),
+            Some(Tolerance::Percent(percent)) => Some((old as f64 * percent / 100.0) as u64),
+            Some(Tolerance::Any) => None,
+            None => CHECKED_BY_DEFAULT.contains(&figure).then_some(0),
+        }
+    }
+
+    pub fn checks(&self, figure: Figure) -> bool {
+        self.allowance(figure, 0).is_some()
+    }
+}
+
+impl Budget {
+    pub fn covers(&self, kernel: &Kernel) -> bool {
+        selects(&self.kernel, self.target.as_deref(), kernel)
+    }
+}
+
+impl Waiver {
+    pub fn excuses(&self, kernel: &Kernel, figure: Option<Figure>) -> bool {
+        let listed = |figures: &Vec<Figure>| figure.is_some_and(|figure| figures.contains(&figure));
+        self.figures.as_ref().is_none_or(listed)
+            && selects(&self.kernel, self.target.as_deref(), kernel)
+    }
+}
+
+fn selects(pattern: &WildMatch, target: Option<&str>, kernel: &Kernel) -> bool {
+    target.is_none_or(|target| target == kernel.target) && kernel.matches(pattern)
+}
+
+fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<WildMatch, D::Error> {
+    Ok(WildMatch::new(&String::deserialize(deserializer)?))
+}
+
+impl TryFrom<toml::Value> for Tolerance {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Tolerance, Self::Error> {
+        let tolerance = match value {
+            toml::Value::Integer(amount) => amount.try_into().ok().map(Tolerance::Absolute),
+            toml::Value::String(text) if text == "any" => Some(Tolerance::Any),
+            toml::Value::String(text) => (text.strip_suffix('%'))
+                .and_then(|number| number.trim().parse().ok())
+                .filter(|percent: &f64| percent.is_finite() && *percent >= 0.0)
+                .map(Tolerance::Percent),
+            _ => None,
+        };
+        tolerance.ok_or("a tolerance is a count such as 4, a share such as \"5%\", or \"any\"")
+    }
+}

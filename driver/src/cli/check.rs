@@ -1,0 +1,71 @@
+//! `wavefit check`: a build against its committed baseline.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use wavefit::check::NoBaseline;
+use wavefit::text::shell_line;
+use wavefit::{Comparison, Policy, Status};
+
+use super::options::{MeasureOptions, Printer};
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  wavefit check build/libkernels.so --baseline wavefit-baseline.json --update
+  wavefit check build/libkernels.so --baseline wavefit-baseline.json
+  wavefit check reports/ --baseline wavefit-baseline.json --format junit > wavefit.xml")]
+pub struct Arguments {
+    /// Any files or directories that `report` reads
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The figures to hold the kernels to
+    #[arg(short, long, value_name = "FILE")]
+    baseline: PathBuf,
+    /// Accept the present figures: write them to the baseline
+    #[arg(long)]
+    update: bool,
+    #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
+    measuring: MeasureOptions,
+}
+
+/// What `check` and `diff` share.
+#[derive(Args)]
+pub struct Judging {
+    /// The policy [default: wavefit.toml beside the baseline, else in this directory, if there is one]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// The form of the output
+    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.comparison))]
+    pub format: Printer<Comparison>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status> {
+    let (baseline, judging) = (&arguments.baseline, &arguments.judging);
+    let policy = Policy::find(judging.config.as_deref(), Some(baseline))?;
+    let request = arguments.measuring.request(&arguments.paths)?;
+    let comparison = match arguments.update {
+        true => wavefit::update(&request, baseline, &policy),
+        false => wavefit::check(&request, baseline, &policy),
+    };
+    let comparison = comparison.map_err(|error| match error.is::<NoBaseline>() {
+        true => anyhow!("{error} with\n  {}", update_command()),
+        false => error,
+    })?;
+    let mut view = arguments.measuring.view(&request);
+    view.update_command = Some(update_command());
+    judging.format.print(&comparison, &view)?;
+    Ok(comparison.status)
+}
+
+/// This run's command line, with `--update`.
+fn update_command() -> String {
+    let mut words = Vec::from_iter(env::args_os().skip(1));
+    let end_of_options = words.iter().position(|word| word == "--");
+    words.insert(end_of_options.unwrap_or(words.len()), "--update".into());
+    format!("wavefit {}", shell_line(words))
+}

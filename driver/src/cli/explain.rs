@@ -1,0 +1,43 @@
+//! `wavefit explain`: a cause for every byte of scratch, and remedies that were measured.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use wavefit::render::View;
+use wavefit::{Patterns, Report, Status, Target};
+
+use super::options::{KernelPatterns, Printer, ToolOptions};
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  wavefit explain kernels.hip -- -Iinclude
+  wavefit explain kernels.bc --kernel 'attention*' --time-limit 300
+  wavefit explain kernels.hip --format sarif > wavefit.sarif")]
+pub struct Arguments {
+    /// Sources, IR or directories; compiled code gives only what its metadata says; `-` is stdin
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Compile for this GPU, and read only its code [default: what each input names, else gfx942]
+    #[arg(short, long)]
+    target: Option<Target>,
+    #[command(flatten)]
+    patterns: KernelPatterns,
+    /// The form of the output
+    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.explanation))]
+    format: Printer<Report>,
+    /// The compile time that one kernel's trials may use; 0 gives the causes alone
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    time_limit: u64,
+    #[command(flatten)]
+    tools: ToolOptions,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status> {
+    let mut request = (arguments.tools).request(&arguments.paths, arguments.target.as_slice())?;
+    request.kernels = Patterns::new(&arguments.patterns.kernels);
+    let report = wavefit::explain(&request, Duration::from_secs(arguments.time_limit))?;
+    arguments.format.print(&report, &View::new(&request))?;
+    Ok(report.status())
+}

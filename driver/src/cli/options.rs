@@ -1,0 +1,154 @@
+//! Options that several commands share.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use wavefit::model::Figure;
+use wavefit::render::{Format, Render, View};
+use wavefit::{Patterns, Request, Target};
+
+use super::console::{self, Console};
+
+const CHOOSING: &str = "Choosing kernels";
+
+/// How the LLVM tools are run.
+#[derive(Args)]
+#[command(next_help_heading = "Running the compiler")]
+pub struct ToolOptions {
+    /// Skip `opt -O2`, for IR that is optimised already
+    #[arg(long)]
+    no_opt: bool,
+    /// How many things to do at once [default: the number of CPUs]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Stop a run of clang, opt or llc after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: u64,
+    /// Print each command, and keep its files so that it can be run again
+    #[arg(short, long)]
+    verbose: bool,
+    /// Flags for clang, for HIP and OpenCL sources
+    #[arg(last = true, value_name = "CLANG_FLAGS")]
+    clang_flags: Vec<OsString>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The passes")]
+pub struct PassOptions {
+    /// Leave wavefit's passes out
+    #[arg(long, conflicts_with_all = ["max_elements", "deny"])]
+    stock: bool,
+    /// The size gate: larger arrays stay in memory [default: 32]
+    #[arg(long, value_name = "N")]
+    max_elements: Option<u32>,
+    /// Exit with 1 if an array is left in memory
+    #[arg(long)]
+    deny: bool,
+}
+
+/// What `report`, `check` and `diff` need in order to measure their inputs.
+#[derive(Args)]
+pub struct MeasureOptions {
+    /// Compile for these GPUs, and read only their code [default: what each input names, else gfx942,gfx950]
+    #[arg(short, long = "target", value_name = "TARGET", value_delimiter = ',', help_heading = None)]
+    targets: Vec<Target>,
+    /// Do not count the instructions of code objects, which is quicker
+    #[arg(long, help_heading = None)]
+    resources_only: bool,
+    #[command(flatten)]
+    passes: PassOptions,
+    #[command(flatten)]
+    tools: ToolOptions,
+
+    #[command(flatten)]
+    patterns: KernelPatterns,
+
+    /// Put the worst in this figure first
+    #[arg(long, value_name = "FIGURE", help_heading = CHOOSING)]
+    sort: Option<Figure>,
+
+    /// List at most this many kernels
+    #[arg(long, value_name = "N", help_heading = CHOOSING)]
+    pub top: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct KernelPatterns {
+    /// Only kernels whose symbol or readable name matches; `*` and `?` are wildcards
+    #[arg(short, long = "kernel", value_name = "PATTERN", help_heading = CHOOSING)]
+    pub kernels: Vec<String>,
+}
+
+impl ToolOptions {
+    /// Also sets the number of threads, so a command calls it once.
+    pub fn request(&self, paths: &[PathBuf], targets: &[Target]) -> Result<Request> {
+        let threads = self.jobs.map_or(0, NonZeroUsize::get);
+        (rayon::ThreadPoolBuilder::new().num_threads(threads)).build_global()?;
+        let mut request = Request::new(paths);
+        request.targets = targets.to_vec();
+        request.no_opt = self.no_opt;
+        request.clang_flags.clone_from(&self.clang_flags);
+        request.runner.timeout = Duration::from_secs(self.timeout);
+        request.runner.keep_files = self.verbose;
+        request.runner.observer = Box::new(Console {
+            shows_commands: self.verbose,
+            bars: Default::default(),
+        });
+        Ok(request)
+    }
+}
+
+impl PassOptions {
+    pub fn apply(&self, request: &mut Request) {
+        (request.stock, request.deny) = (self.stock, self.deny);
+        request.max_elements = self.max_elements;
+    }
+}
+
+impl MeasureOptions {
+    pub fn request(&self, paths: &[PathBuf]) -> Result<Request> {
+        let mut request = self.tools.request(paths, &self.targets)?;
+        self.passes.apply(&mut request);
+        request.kernels = Patterns::new(&self.patterns.kernels);
+        request.resources_only = self.resources_only;
+        Ok(request)
+    }
+
+    pub fn view<'a>(&self, request: &'a Request) -> View<'a> {
+        View {
+            sort: self.sort,
+            top: self.top,
+            ..View::new(request)
+        }
+    }
+}
+
+/// The `--format` that was chosen for one kind of result.
+pub struct Printer<T>(&'static Format, Render<T>);
+
+impl<T> Clone for Printer<T> {
+    fn clone(&self) -> Self {
+        Printer(self.0, self.1)
+    }
+}
+
+impl<T: 'static> Printer<T> {
+    /// Accepts the formats for which `pick` finds a function.
+    pub fn parser(pick: fn(&Format) -> Option<Render<T>>) -> impl TypedValueParser<Value = Self> {
+        let all = Format::all().into_iter();
+        let fitting = Vec::from_iter(all.filter_map(|each| Some(Printer(each, pick(each)?))));
+        PossibleValuesParser::new(fitting.iter().map(|each| each.0.name)).map(move |name| {
+            let chosen = fitting.iter().find(|each| each.0.name == name);
+            chosen.expect("the name is one of these").clone()
+        })
+    }
+
+    pub fn print(&self, result: &T, view: &View) -> Result<()> {
+        console::print(self.1(result, view)?.as_bytes(), self.0.is_styled)
+    }
+}

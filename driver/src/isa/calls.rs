@@ -1,0 +1,58 @@
+//! Which functions call which, and how long each is.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::code::Function;
+
+pub struct CallGraph(BTreeMap<String, Node>);
+
+struct Node {
+    instructions: usize,
+    /// The symbols whose address it takes, which include every function that it calls directly.
+    callees: BTreeSet<String>,
+}
+
+impl CallGraph {
+    pub fn of(functions: &[Function]) -> CallGraph {
+        let node = |function: &Function| {
+            let symbols = function
+                .instructions
+                .iter()
+                .filter_map(|each| each.symbol());
+            let node = Node {
+                instructions: function.instructions.len(),
+                callees: symbols.map(str::to_owned).collect(),
+            };
+            (function.name.to_owned(), node)
+        };
+        CallGraph(functions.iter().map(node).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn callees(&self) -> impl Iterator<Item = &String> {
+        self.0.values().flat_map(|node| &node.callees)
+    }
+
+    /// A function, then all that it calls and that are defined here.
+    pub fn reachable(&self, function: &str) -> Vec<&str> {
+        let (mut reached, mut pending) = (Vec::new(), vec![function]);
+        while let Some(next) = pending.pop() {
+            if let Some((name, node)) = self.0.get_key_value(next)
+                && !reached.contains(&name.as_str())
+            {
+                reached.push(name.as_str());
+                pending.extend(node.callees.iter().map(String::as_str));
+            }
+        }
+        reached
+    }
+
+    /// The instructions of a function and of all that it calls.
+    pub fn instructions(&self, function: &str) -> usize {
+        let reached = self.reachable(function).into_iter();
+        reached.map(|name| self.0[name].instructions).sum()
+    }
+}

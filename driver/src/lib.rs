@@ -1,0 +1,49 @@
+//! Finds, explains and checks scratch, spill and occupancy cliffs in AMD GPU kernels.
+//!
+//! Each of the `wavefit` command's jobs is one function here, from a [`Request`] to plain data.
+//! This program holds a code object to a baseline:
+//!
+//! ```
+//! use wavefit::{Policy, Request, Status};
+//!
+//! # std::env::set_current_dir("../tests/cli/data/released")?;
+//! let request = Request::new(["kernels.hsaco"]);
+//! for kernel in wavefit::report(&request)?.kernels {
+//!     println!("{}: {:?} waves", kernel.title(), kernel.figures.occupancy);
+//! }
+//!
+//! let comparison = wavefit::check(&request, "baseline.json".as_ref(), &Policy::default())?;
+//! println!("{}", comparison.headline());
+//! assert_eq!(comparison.status, Status::Fine);
+//! # Ok::<(), anyhow::Error>(())
+//! ```
+
+// Each module imports only those of later groups.
+pub mod render;
+
+pub mod check;
+mod compile;
+mod explain;
+mod frame;
+
+mod report;
+
+mod discover;
+
+mod request;
+pub mod toolchain;
+
+mod isa;
+
+pub mod model;
+pub mod system;
+pub mod text;
+
+pub use check::{Comparison, Policy, check, diff, update};
+pub use compile::{Form, compile};
+pub use discover::NothingMeasured;
+pub use explain::explain;
+pub use frame::frames;
+pub use model::{Kernel, Report, Status, Target};
+pub use report::report;
+pub use request::{Patterns, Request};

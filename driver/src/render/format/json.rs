@@ -1,0 +1,132 @@
+//! JSON documents. Each begins with `"schema"`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::check::{Comparison, Observation, Outcome, Total, Verdict};
+use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, SCHEMA, Status};
+use crate::render::{Format, View};
+
+inventory::submit!(Format {
+    report: Some(|result, view| Ok(report(result, view))),
+    comparison: Some(|result, view| Ok(comparison(result, view))),
+    explanation: Some(|result, view| Ok(report(result, view))),
+    frames: Some(|result, _| Ok(document(result))),
+    ..Format::named("json")
+});
+
+/// `body` must serialise as an object.
+fn document(body: &impl Serialize) -> String {
+    #[derive(Serialize)]
+    struct Document<T> {
+        schema: u32,
+        #[serde(flatten)]
+        body: T,
+    }
+    serde_json::to_string_pretty(&Document {
+        schema: SCHEMA,
+        body,
+    })
+    .expect("keys are strings")
+        + "\n"
+}
+
+/// A kernel as every document shows it.
+#[derive(Serialize)]
+struct NamedKernel<'a> {
+    readable_name: String,
+    #[serde(flatten)]
+    kernel: &'a Kernel,
+}
+
+impl<'a> From<&'a Kernel> for NamedKernel<'a> {
+    fn from(kernel: &'a Kernel) -> Self {
+        NamedKernel {
+            readable_name: kernel.readable_name(),
+            kernel,
+        }
+    }
+}
+
+fn report(report: &Report, view: &View) -> String {
+    #[derive(Serialize)]
+    struct Body<'a> {
+        kernels: Vec<NamedKernel<'a>>,
+        other_findings: &'a [Finding],
+        toolchain: Vec<&'a String>,
+        errors: &'a [Failure],
+    }
+    document(&Body {
+        kernels: view
+            .kernels(report)
+            .into_iter()
+            .map(NamedKernel::from)
+            .collect(),
+        other_findings: &report.other_findings,
+        toolchain: report.toolchain.iter().collect(),
+        errors: &report.errors,
+    })
+}
+
+fn comparison(comparison: &Comparison, view: &View) -> String {
+    #[derive(Serialize)]
+    struct Body<'a> {
+        kind: &'static str,
+        passed: bool,
+        outcomes: BTreeMap<Outcome, usize>,
+        totals: Vec<Total>,
+        kernels: Vec<Compared<'a>>,
+        stale: &'a [String],
+        never_measured: &'a BTreeMap<Figure, usize>,
+        old_toolchain: &'a BTreeSet<String>,
+        toolchain: &'a BTreeSet<String>,
+        errors: &'a [Failure],
+        denied: &'a [String],
+    }
+    #[derive(Serialize)]
+    struct Compared<'a> {
+        readable_name: String,
+        file: &'a str,
+        name: &'a str,
+        target: &'a str,
+        variant: Option<&'a str>,
+        outcome: Outcome,
+        verdict: Verdict,
+        /// The new figures, as in a report.
+        #[serde(flatten)]
+        new: &'a Figures,
+        old: Option<&'a Figures>,
+        observations: &'a [Observation],
+    }
+    let unknown = Figures::default();
+    let kernels = (view.entries(comparison).into_iter())
+        .take(view.top.unwrap_or(usize::MAX))
+        .map(|entry| Compared {
+            readable_name: entry.kernel.readable_name(),
+            file: &entry.kernel.file,
+            name: &entry.kernel.name,
+            target: &entry.kernel.target,
+            variant: entry.kernel.variant.as_deref(),
+            outcome: entry.outcome,
+            verdict: entry.verdict(),
+            new: entry.new_figures().unwrap_or(&unknown),
+            old: entry.old.as_ref(),
+            observations: &entry.observations,
+        });
+    document(&Body {
+        kind: "comparison",
+        passed: comparison.status == Status::Fine,
+        outcomes: Outcome::ALL
+            .map(|outcome| (outcome, comparison.count(outcome)))
+            .into(),
+        totals: comparison.totals(),
+        kernels: kernels.collect(),
+        stale: &comparison.stale,
+        never_measured: &comparison.never_measured,
+        old_toolchain: &comparison.old_toolchain,
+        toolchain: &comparison.toolchain,
+        errors: &comparison.errors,
+        denied: &comparison.denied,
+    })
+}

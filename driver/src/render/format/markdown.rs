@@ -1,0 +1,96 @@
+//! Pages as Markdown, the way GitHub shows it.
+
+use crate::render::page::{Align, Block, Page, Span, Table};
+use crate::render::{Format, comparison, report};
+use crate::text::printable;
+
+inventory::submit!(Format {
+    report: Some(|result, view| Ok(page(&report::page(result, view)))),
+    comparison: Some(|result, view| Ok(page(&comparison::page(result, view)))),
+    ..Format::named("markdown")
+});
+
+fn page(Page(blocks): &Page) -> String {
+    let line = |spans: &[Span]| spans.iter().map(span).collect::<String>() + "\n";
+    let mut page = String::new();
+    let mut in_list = false;
+    for block in blocks {
+        let text = match block {
+            Block::Line(spans) => line(spans),
+            Block::Item(spans) => format!("- {}", line(spans)),
+            Block::Table(rows) => table(rows),
+            Block::Gap => continue,
+        };
+        let is_item = matches!(block, Block::Item(_));
+        if !(page.is_empty() || in_list && is_item) {
+            page.push('\n');
+        }
+        page += &text;
+        in_list = is_item;
+    }
+    page
+}
+
+fn table(table: &Table) -> String {
+    let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let rule = |align| if align == Align::Right { "--:" } else { ":--" };
+    let mut text = row(table
+        .columns
+        .iter()
+        .map(|&(title, _)| title.into())
+        .collect());
+    text += &row(table
+        .columns
+        .iter()
+        .map(|&(_, align)| rule(align).into())
+        .collect());
+    text.extend(
+        table
+            .rows
+            .iter()
+            .map(|cells| row(cells.iter().map(span).collect())),
+    );
+    text
+}
+
+fn span(
+    Span {
+        text,
+        style,
+        is_name,
+    }: &Span,
+) -> String {
+    if text.is_empty() {
+        String::new()
+    } else if *is_name {
+        code(text)
+    } else if style.get_effects().contains(anstyle::Effects::BOLD) {
+        format!("**{}**", escape(text))
+    } else {
+        escape(text)
+    }
+}
+
+/// Text that stays text: no markup, HTML or table cell starts inside it.
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in printable(text).chars() {
+        match c {
+            '&' => escaped += "&amp;",
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// A name in code style, where it also cannot mention a user or link to an issue.
+fn code(text: &str) -> String {
+    if text.contains(['`', '|', '<', '>', '\\', '[']) {
+        format!("<code>{}</code>", escape(text))
+    } else {
+        format!("`{}`", printable(text))
+    }
+}

@@ -1,0 +1,8 @@
+//! One file for each format. It registers itself, so a new one needs only its line here.
+
+mod csv;
+mod json;
+mod junit;
+mod markdown;
+mod sarif;
+mod text;

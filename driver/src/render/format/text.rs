@@ -1,0 +1,14 @@
+//! Pages for a terminal.
+
+use crate::render::{Format, comparison, explain, frame, report};
+
+inventory::submit!(Format {
+    is_styled: true,
+    report: Some(|result, view| Ok(report::page(result, view).text())),
+    comparison: Some(|result, view| {
+        Ok(comparison::page(result, view).text().trim_end().to_owned() + "\n")
+    }),
+    explanation: Some(|result, _| Ok(explain::text(result, &result.sources))),
+    frames: Some(|result, _| Ok(frame::page(&result.functions).text())),
+    ..Format::named("text")
+});

@@ -1,0 +1,74 @@
+//! What a caller asks for: which files, which kernels, and how to build what is not built yet.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use wildmatch::WildMatch;
+
+use crate::model::{Kernel, Target};
+use crate::system::Runner;
+
+/// The fields are the command's options of the same names. Work runs on the current rayon pool.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Request {
+    /// Files and directories; `-` is standard input.
+    pub paths: Vec<PathBuf>,
+    /// What to compile for, and what to keep of built code. Empty leaves it to each input.
+    pub targets: Vec<Target>,
+    pub kernels: Patterns,
+    /// Do not count the instructions of code objects.
+    pub resources_only: bool,
+    /// Leave the passes out.
+    pub stock: bool,
+    /// The size gate.
+    pub max_elements: Option<u32>,
+    /// Fail if the passes leave an array in memory.
+    pub deny: bool,
+    /// Skip `opt -O2` for IR.
+    pub no_opt: bool,
+    pub clang_flags: Vec<OsString>,
+    pub runner: Runner,
+}
+
+impl Request {
+    pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Request {
+        Request {
+            paths: paths.into_iter().map(Into::into).collect(),
+            ..Request::default()
+        }
+    }
+}
+
+/// Patterns with `*` and `?` that choose kernels by name. With none, all are chosen.
+#[derive(Default)]
+pub struct Patterns(Vec<WildMatch>);
+
+impl Patterns {
+    pub fn new(patterns: &[impl AsRef<str>]) -> Patterns {
+        let pattern = |text: &_| WildMatch::new(AsRef::as_ref(text));
+        Patterns(patterns.iter().map(pattern).collect())
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn matches(&self, kernel: &Kernel) -> bool {
+        self.is_everything() || self.0.iter().any(|pattern| kernel.matches(pattern))
+    }
+
+    /// Drops the kernels that are not chosen. It is an error if that leaves none at all.
+    pub(crate) fn filter<const N: usize>(&self, mut lists: [&mut Vec<Kernel>; N]) -> Result<()> {
+        for kernels in &mut lists {
+            kernels.retain(|kernel| self.matches(kernel));
+        }
+        ensure!(
+            self.is_everything() || lists.iter().any(|kernels| !kernels.is_empty()),
+            "no kernel matches `{}`; a pattern covers the whole name, so `*gemm*` finds a part",
+            Vec::from_iter(self.0.iter().map(WildMatch::to_string)).join("` or `")
+        );
+        Ok(())
+    }
+}

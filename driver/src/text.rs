@@ -1,0 +1,36 @@
+//! Small pieces of text that messages and pages share.
+
+use std::ffi::OsStr;
+
+/// Users' text with its control characters spelled out, so that it cannot steer a terminal.
+pub fn printable(text: &str) -> String {
+    let mut printable = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() {
+            printable.extend(c.escape_default());
+        } else {
+            printable.push(c);
+        }
+    }
+    printable
+}
+
+/// `1 kernel`, `2 kernels`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The words as a line that a shell can run.
+pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    let words = words.into_iter();
+    Vec::from_iter(words.map(|word| shell_word(&word.as_ref().to_string_lossy()))).join(" ")
+}
+
+fn shell_word(word: &str) -> String {
+    // shlex would also quote `-mcpu=gfx942`, which is safe as an argument and easier to read bare.
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_=,./:+".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        return word.to_owned();
+    }
+    shlex::try_quote(word).map_or_else(|_| word.escape_debug().to_string(), Into::into)
+}
