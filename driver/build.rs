@@ -15,7 +15,13 @@ fn main() {
     println!("cargo::rerun-if-changed=../llvm-version.txt");
     println!("cargo::rerun-if-env-changed=WAVEFIT_LLVM_BIN");
 
-    let target_dir = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
+    let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
+    // Lints and tests each have their own OUT_DIR, but can share this build. Cargo locks it.
+    let target_dir = out_dir
+        .ancestors()
+        .nth(2)
+        .unwrap_or(&out_dir)
+        .join("wavefit-plugin");
     let target = env::var("TARGET").expect("Cargo sets TARGET");
     // llvm-sys looks for llvm-config on PATH.
     let path = env::var_os("PATH").unwrap_or_default();
@@ -37,7 +43,7 @@ fn main() {
     let built = target_dir.join(target).join("release/libwavefit.so");
     let mut library = fs::read(built).expect("Cargo has built the plugin");
     weaken_llvm_symbols(&mut library).expect("the plugin is a 64-bit ELF library");
-    let plugin = target_dir.join("libwavefit.so");
+    let plugin = out_dir.join("libwavefit.so");
     fs::write(&plugin, library).expect("OUT_DIR is writable");
     println!("cargo::rustc-env=WAVEFIT_BUILT_PLUGIN={}", plugin.display());
 }
