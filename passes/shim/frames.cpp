@@ -1,8 +1,9 @@
-// llc -wavefit-frames=FILE: each function's finished stack frame, as one line of JSON. LLVM's own
-// stack-frame-layout remarks do not say which alloca a slot holds, nor who reads and writes it.
+// Hands each function's finished stack frame to src/llvm/frame.rs. LLVM's own stack-frame-layout
+// remarks do not say which alloca a slot holds, nor who reads and writes it.
 #include "host.h"
 
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/CodeGen/MIRYamlMapping.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineLoopInfo.h"
@@ -18,16 +19,47 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsAMDGPU.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/JSON.h"
+#include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
+
+enum class SlotKind : int { Alloca, Dynamic, Spill, WholeWaveSpill, Argument, Emergency, Temporary };
+
+struct SlotFacts {
+  SlotKind Kind;
+  Text Alloca, Variable;
+  int64_t Offset, Bytes;
+  unsigned Loads, Stores, InLoops, LoopDepth;
+  Place Hottest;
+};
+
+struct CallFacts {
+  Text Callee;
+  bool InLoop;
+  Place Where;
+};
+
+struct LdsFacts {
+  Text Alloca;
+  uint64_t Bytes;
+};
+
+struct FrameFacts {
+  const Function *F;
+  Place Where;
+  uint64_t Bytes;
+  unsigned VgprLimit;
+  Slice<SlotFacts> Slots;
+  Slice<CallFacts> Calls;
+  Slice<Text> Allocas;
+  Slice<LdsFacts> MovedToLds;
+};
+
+extern "C" void wavefit_send_frame(const FrameFacts &Frame);
 
 namespace {
 
 constexpr unsigned LdsAddressSpace = 3;
-
-// File names need not be UTF-8, and JSON must.
-json::Value text(StringRef S) { return json::fixUTF8(S); }
 
 struct Traffic {
   unsigned Loads = 0, Stores = 0, InLoops = 0, Depth = 0;
@@ -96,69 +128,84 @@ DenseMap<int, Traffic> trafficBySlot(const MachineFunction &MF, const MachineLoo
   return BySlot;
 }
 
-json::Array slots(const MachineFunction &MF, const MachineLoopInfo &Loops) {
+// Only the backend's private headers declare this slot, so it is read as MIR would print it.
+std::optional<int> emergencySlot(const MachineFunction &MF) {
+  std::unique_ptr<yaml::MachineFunctionInfo> Info(MF.getTarget().convertFuncInfoToYAML(MF));
+  std::string Printed;
+  raw_string_ostream Stream(Printed);
+  yaml::Output Yaml(Stream);
+  Yaml << Info;
+  StringRef Name = StringRef(Printed).split("scavengeFI:").second.ltrim(" '%");
+  int First = Name.consume_front("fixed-") ? MF.getFrameInfo().getObjectIndexBegin() : 0, Number;
+  if (!Name.consume_front("stack.") || Name.consumeInteger(10, Number))
+    return std::nullopt;
+  return First + Number;
+}
+
+SlotKind kindOf(const MachineFrameInfo &Frame, int Slot, const Traffic &Use) {
+  if (Frame.isVariableSizedObjectIndex(Slot))
+    return SlotKind::Dynamic;
+  if (Frame.getObjectAllocation(Slot))
+    return SlotKind::Alloca;
+  if (Frame.isSpillSlotObjectIndex(Slot))
+    return Use.WholeWave ? SlotKind::WholeWaveSpill : SlotKind::Spill;
+  return Frame.isFixedObjectIndex(Slot) ? SlotKind::Argument : SlotKind::Temporary;
+}
+
+std::vector<SlotFacts> slots(const MachineFunction &MF, const MachineLoopInfo &Loops) {
   const MachineFrameInfo &Frame = MF.getFrameInfo();
   DenseMap<int, Traffic> BySlot = trafficBySlot(MF, Loops);
-  json::Array Slots;
+  DenseMap<int, StringRef> Variables;
+  for (const MachineFunction::VariableDbgInfo &Info : MF.getInStackSlotVariableDbgInfo())
+    Variables[Info.getStackSlot()] = Info.Var->getName();
+  std::optional<int> Emergency = emergencySlot(MF);
+
+  std::vector<SlotFacts> Slots;
   for (int Slot = Frame.getObjectIndexBegin(); Slot < Frame.getObjectIndexEnd(); ++Slot) {
     if (Frame.isDeadObjectIndex(Slot) || Frame.getStackID(Slot) != TargetStackID::Default)
       continue;
     const AllocaInst *Alloca = Frame.getObjectAllocation(Slot);
     Traffic Use = BySlot.lookup(Slot);
-    const char *Kind = Frame.isVariableSizedObjectIndex(Slot) ? "dynamic"
-                       : Alloca                               ? "alloca"
-                       : Frame.isSpillSlotObjectIndex(Slot)
-                           ? (Use.WholeWave ? "whole_wave_spill" : "spill")
-                       : Frame.isFixedObjectIndex(Slot) ? "argument"
-                                                        : "other";
-    Slots.push_back(json::Object{{"kind", Kind},
-                                 {"alloca", text(Alloca ? Alloca->getName() : "")},
-                                 {"offset", Frame.getObjectOffset(Slot)},
-                                 {"bytes", Frame.getObjectSize(Slot)},
-                                 {"loads", Use.Loads},
-                                 {"stores", Use.Stores},
-                                 {"in_loops", Use.InLoops},
-                                 {"loop_depth", Use.Depth},
-                                 {"place", text(placeOf(Use.Hottest))}});
+    Slots.push_back({Slot == Emergency ? SlotKind::Emergency : kindOf(Frame, Slot, Use),
+                     Text::of(Alloca ? Alloca->getName() : ""), Text::of(Variables.lookup(Slot)),
+                     Frame.getObjectOffset(Slot), Frame.getObjectSize(Slot), Use.Loads, Use.Stores,
+                     Use.InLoops, Use.Depth, placeOf(Use.Hottest)});
   }
   return Slots;
 }
 
-json::Array calls(const MachineFunction &MF, const MachineLoopInfo &Loops) {
-  json::Array Calls;
+std::vector<CallFacts> calls(const MachineFunction &MF, const MachineLoopInfo &Loops) {
+  std::vector<CallFacts> Calls;
   for (const MachineBasicBlock &Block : MF)
     for (const MachineInstr &MI : Block) {
       if (!MI.isCall())
         continue;
-      json::Value Callee = nullptr;
+      StringRef Callee;
       for (const MachineOperand &Operand : MI.operands())
         if (Operand.isGlobal())
-          Callee = text(Operand.getGlobal()->getAliaseeObject()->getName());
-      Calls.push_back(json::Object{{"callee", std::move(Callee)},
-                                   {"in_loop", Loops.getLoopDepth(&Block) > 0},
-                                   {"place", text(placeOf(MI.getDebugLoc()))}});
+          Callee = Operand.getGlobal()->getAliaseeObject()->getName();
+      Calls.push_back({Text::of(Callee), Loops.getLoopDepth(&Block) > 0, placeOf(MI.getDebugLoc())});
     }
   return Calls;
 }
 
 // The allocas that llc's own promotion left alone.
-json::Array allocas(const Function &F) {
-  json::Array Names;
+std::vector<Text> allocas(const Function &F) {
+  std::vector<Text> Names;
   for (const Instruction &I : instructions(F))
     if (isa<AllocaInst>(I))
-      Names.push_back(text(I.getName()));
+      Names.push_back(Text::of(I.getName()));
   return Names;
 }
 
 // Promotion to LDS names the new variable "function.alloca".
-json::Object movedToLds(const Function &F) {
-  json::Object Moved;
+std::vector<LdsFacts> movedToLds(const Function &F) {
+  std::vector<LdsFacts> Moved;
   for (const GlobalVariable &Variable : F.getParent()->globals()) {
     StringRef Name = Variable.getName();
     if (Variable.getAddressSpace() == LdsAddressSpace && Name.consume_front(F.getName()) &&
         Name.consume_front("."))
-      Moved[json::fixUTF8(Name)] =
-          F.getDataLayout().getTypeAllocSize(Variable.getValueType()).getFixedValue();
+      Moved.push_back({Text::of(Name), F.getDataLayout().getTypeAllocSize(Variable.getValueType())});
   }
   return Moved;
 }
@@ -188,13 +235,8 @@ unsigned vgprLimit(const MachineFunction &MF) {
 
 struct FrameWriter : MachineFunctionPass {
   static inline char ID = 0;
-  std::error_code Error;
-  raw_fd_ostream Out;
 
-  explicit FrameWriter(StringRef Path) : MachineFunctionPass(ID), Out(Path, Error) {
-    if (Error)
-      reportFatalUsageError("cannot write " + Path + ": " + Error.message());
-  }
+  FrameWriter() : MachineFunctionPass(ID) {}
   StringRef getPassName() const override { return "wavefit: frames"; }
   void getAnalysisUsage(AnalysisUsage &Usage) const override {
     Usage.addRequired<MachineLoopInfoWrapperPass>();
@@ -205,26 +247,14 @@ struct FrameWriter : MachineFunctionPass {
   bool runOnMachineFunction(MachineFunction &MF) override {
     const MachineLoopInfo &Loops = getAnalysis<MachineLoopInfoWrapperPass>().getLI();
     const Function &F = MF.getFunction();
-    auto Attribute = [&](StringRef Key) { return text(F.getFnAttribute(Key).getValueAsString()); };
-    Out << json::Object{{"function", text(F.getName())},
-                        {"place", text(placeOf(F))},
-                        {"bytes", frameBytes(MF)},
-                        {"work_group_size", Attribute("amdgpu-flat-work-group-size")},
-                        {"waves_per_eu", Attribute("amdgpu-waves-per-eu")},
-                        {"num_vgpr", Attribute("amdgpu-num-vgpr")},
-                        {"vgpr_limit", vgprLimit(MF)},
-                        {"slots", slots(MF, Loops)},
-                        {"calls", calls(MF, Loops)},
-                        {"allocas", allocas(F)},
-                        {"moved_to_lds", movedToLds(F)}}
-        << '\n';
-    Out.flush();
+    wavefit_send_frame({&F, placeOf(F), frameBytes(MF), vgprLimit(MF), slots(MF, Loops),
+                        calls(MF, Loops), allocas(F), movedToLds(F)});
     return false;
   }
 };
 
 } // namespace
 
-void addFrameWriter(TargetPassConfig &Config, StringRef Path) {
-  Config.insertPass(&PrologEpilogCodeInserterID, new FrameWriter(Path));
+void addFrameWriter(TargetPassConfig &Config) {
+  Config.insertPass(&PrologEpilogCodeInserterID, new FrameWriter);
 }

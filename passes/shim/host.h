@@ -21,16 +21,29 @@ struct Text {
   llvm::StringRef ref() const { return {Data, Size}; }
 };
 
+template <typename T> struct Slice {
+  const T *Data;
+  size_t Size;
+
+  Slice(const std::vector<T> &Items) : Data(Items.data()), Size(Items.size()) {}
+  llvm::ArrayRef<T> ref() const { return {Data, Size}; }
+};
+
 namespace llvm {
 class DILocation;
 class TargetPassConfig;
 } // namespace llvm
 
-// "file:line:column", or nothing.
-std::string placeOf(const llvm::DILocation *Where);
-std::string placeOf(const llvm::Function &F);
+// A source location, borrowed from the debug info. File is empty where there is none.
+struct Place {
+  Text Directory, File;
+  unsigned Line, Column;
+};
+
+Place placeOf(const llvm::DILocation *Where);
+Place placeOf(const llvm::Function &F);
 
 // With WithSharers, functions that share a callee or a private global with what stays, stay too.
 void isolate(llvm::Module &M, llvm::ArrayRef<std::string> Kernels, bool WithSharers);
 
-void addFrameWriter(llvm::TargetPassConfig &Config, llvm::StringRef Path);
+void addFrameWriter(llvm::TargetPassConfig &Config);

@@ -6,49 +6,53 @@
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/Instructions.h"
-#include "llvm/Support/Path.h"
 
 using namespace llvm;
 
-static std::string place(const DIFile *File, unsigned Line, unsigned Column) {
-  if (!File || !Line)
-    return "";
-  SmallString<128> Path(sys::path::is_absolute(File->getFilename()) ? "" : File->getDirectory());
-  sys::path::append(Path, File->getFilename());
-  return (Path + ":" + Twine(Line) + ":" + Twine(Column)).str();
+static Place place(const DIFile *File, unsigned Line, unsigned Column) {
+  if (!File)
+    return {};
+  return {Text::of(File->getDirectory()), Text::of(File->getFilename()), Line, Column};
 }
 
-std::string placeOf(const DILocation *Where) {
-  return Where ? place(Where->getFile(), Where->getLine(), Where->getColumn()) : "";
+Place placeOf(const DILocation *Where) {
+  return Where ? place(Where->getFile(), Where->getLine(), Where->getColumn()) : Place{};
 }
 
-std::string placeOf(const Function &F) {
+Place placeOf(const Function &F) {
   DISubprogram *Source = F.getSubprogram();
-  return Source ? place(Source->getFile(), Source->getLine(), 0) : "";
+  return Source ? place(Source->getFile(), Source->getLine(), 0) : Place{};
 }
 
 static Loop &loopOf(Host *H, BasicBlock *Header) {
   return *H->get<LoopAnalysis>().getLoopFor(Header);
 }
 
-// The caller frees each string with LLVMDisposeMessage.
 extern "C" {
 
 // An alloca's place is that of its variable's debug record.
-char *wavefit_place(Instruction *I) {
+Place wavefit_place(Instruction *I) {
   SmallVector<DbgVariableRecord *> Records;
   if (isa<AllocaInst>(I))
     findDbgUsers(I, Records);
   for (DbgVariableRecord *Record : Records)
     if (!Record->isDbgValue()) {
       DILocalVariable *Variable = Record->getVariable();
-      return strdup(place(Variable->getFile(), Variable->getLine(), 0).c_str());
+      return place(Variable->getFile(), Variable->getLine(), 0);
     }
-  return strdup(placeOf(I->getDebugLoc()).c_str());
+  return placeOf(I->getDebugLoc());
 }
 
-char *wavefit_loop_place(Host *H, BasicBlock *Header) {
-  return strdup(placeOf(loopOf(H, Header).getStartLoc()).c_str());
+// Where LLVM puts a remark about this instruction.
+Place wavefit_remark_place(Instruction *At) {
+  DISubprogram *Source = At->getFunction()->getSubprogram();
+  if (At->getDebugLoc() || !Source)
+    return placeOf(At->getDebugLoc());
+  return place(Source->getFile(), Source->getScopeLine(), 0);
+}
+
+Place wavefit_loop_place(Host *H, BasicBlock *Header) {
+  return placeOf(loopOf(H, Header).getStartLoc());
 }
 
 // 0 if no bound is known.

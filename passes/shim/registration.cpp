@@ -32,8 +32,12 @@ struct Flags {
       cl::desc("Keep wavefit out of this function and those it calls")};
   cl::list<std::string> Keep{"wavefit-keep", cl::Hidden, cl::value_desc("symbol"),
                              cl::desc("A kernel that wavefit-isolate keeps")};
+  cl::opt<std::string> Messages{"wavefit-messages", cl::Hidden, cl::value_desc("file"),
+                                cl::desc("Append messages for the wavefit command to this file")};
   cl::opt<std::string> Frames{"wavefit-frames", cl::Hidden, cl::value_desc("file"),
-                              cl::desc("Generate stock code, and describe its stack frames")};
+                              cl::desc("As -wavefit-messages, but generate stock code")};
+
+  StringRef messageFile() const { return Frames.empty() ? Messages : Frames; }
 
   std::string asParameters() const {
     std::string Parameters = Deny ? "deny;" : "";
@@ -118,12 +122,14 @@ struct LateInbounds : FunctionPass {
   }
 };
 
-// After loop strength reduction and CodeGenPrepare, which both drop inbounds.
 void addToCodeGenerator(TargetMachine &TM, PassManagerBase &, TargetPassConfig *Config) {
-  if (!flags().Frames.empty())
-    return addFrameWriter(*Config, flags().Frames);
-  if (!TM.getTargetTriple().isAMDGCN() || TM.getOptLevel() == CodeGenOptLevel::None)
+  if (!TM.getTargetTriple().isAMDGCN())
     return;
+  if (!flags().messageFile().empty())
+    addFrameWriter(*Config);
+  if (!flags().Frames.empty() || TM.getOptLevel() == CodeGenOptLevel::None)
+    return;
+  // After loop strength reduction and CodeGenPrepare, which both drop inbounds.
   if (auto *Last = PassRegistry::getPassRegistry()->getPassInfo(
           StringRef("amdgpu-late-codegenprepare")))
     Config->insertPass(Last->getTypeInfo(), new LateInbounds(TM));
@@ -180,6 +186,8 @@ void wavefit_register(PassBuilder *Builder) {
   Builder->registerFullLinkTimeOptimizationEarlyEPCallback(Add("wavefit-gate"));
   Builder->registerFullLinkTimeOptimizationLastEPCallback(Add("wavefit"));
 }
+
+Text wavefit_message_file() { return Text::of(flags().messageFile()); }
 
 [[noreturn]] void wavefit_abort(Text Message) { reportFatalUsageError(Message.ref()); }
 }

@@ -16,11 +16,6 @@ struct RemarkPart {
   Text Key, Value;
 };
 
-struct SourceVariable {
-  Text Name;
-  uint64_t Bits;
-};
-
 extern "C" {
 
 bool wavefit_wants_remarks(Host *H, const char *Pass) {
@@ -28,12 +23,12 @@ bool wavefit_wants_remarks(Host *H, const char *Pass) {
 }
 
 void wavefit_remark(Host *H, Severity Level, const char *Pass, Text Name, Instruction *At,
-                    const RemarkPart *Parts, size_t Count) {
+                    Slice<RemarkPart> Parts) {
   LLVMContext &Context = H->F.getContext();
   DiagnosticLocation Where = At->getDebugLoc() ? DiagnosticLocation(At->getDebugLoc())
                                                : DiagnosticLocation(H->F.getSubprogram());
   auto Emit = [&](auto Remark) {
-    for (const RemarkPart &Part : ArrayRef(Parts, Count))
+    for (const RemarkPart &Part : Parts.ref())
       Remark << ore::NV(Part.Key.ref(), Part.Value.ref());
     if (Level != Severity::Error)
       return Context.diagnose(Remark);
@@ -56,7 +51,7 @@ void wavefit_remark(Host *H, Severity Level, const char *Pass, Text Name, Instru
 }
 
 // The largest variable that V holds, or holds a part of.
-bool wavefit_source_variable(Value *V, SourceVariable *Out) {
+bool wavefit_source_variable(Value *V, Text &Name, uint64_t &Size) {
   SmallVector<DbgVariableRecord *> Records;
   findDbgUsers(V, Records);
   DILocalVariable *Largest = nullptr;
@@ -68,9 +63,11 @@ bool wavefit_source_variable(Value *V, SourceVariable *Out) {
     if (!Largest || Bits(Record->getVariable()) > Bits(Largest))
       Largest = Record->getVariable();
   }
-  if (Largest)
-    *Out = {Text::of(Largest->getName()), Bits(Largest)};
-  return Largest;
+  if (!Largest)
+    return false;
+  Name = Text::of(Largest->getName());
+  Size = Bits(Largest);
+  return true;
 }
 
 // The one array, struct or vector of this size that is in scope at At, if there is just one.

@@ -1,18 +1,17 @@
-//! `wavefit-inventory`: one `Object` remark for each alloca, with the use that keeps it in memory.
+//! `wavefit-inventory`: one `Object` message for each alloca, with the use that keeps it in memory.
 //!
-//! It also renames each alloca to the remark's `Label`, by which llc's frame slots are then known.
+//! It also renames each alloca to the message's label, by which llc's frame slots are then known.
 
 use std::collections::HashSet;
-use std::ffi::CStr;
+
+use amdgpu::message::{Message, Object, Obstacle, Use};
 
 use super::identify;
 use super::trial::indexing_loops;
 use crate::gate::Gate;
-use crate::llvm::{Function, Op, Remark, Severity, Value};
+use crate::llvm::{Function, Op, Value, messages};
 use crate::promote::{self, Declined, Family, Reason, Verdict};
 use crate::report::runtime_accesses;
-
-const PASS: &CStr = c"wavefit-inventory";
 
 pub fn run(function: &Function) -> bool {
     let mut labels = Vec::new();
@@ -21,28 +20,32 @@ pub fn run(function: &Function) -> bool {
         let declined = plan.err();
         let (reason, why, at) = blame(&family, indexed, declined.as_ref());
         let can_unroll = !indexing_loops(function, &family).is_empty();
-        let callees = receivers(&family);
+        let callees: Vec<_> = receivers(&family).into_iter().map(Value::name).collect();
+        let listing = at.listing();
+        let kept_by = Use {
+            reason,
+            location: at.location(),
+            instruction: listing.trim().split(", !").take(1).collect(),
+        };
+        let elements = match declined.map(|declined| declined.reason) {
+            Some(Reason::OverGate { elements, .. }) => elements.try_into().ok(),
+            _ => None,
+        };
         for object in &family.objects {
             let label = format!("wavefit.{}", labels.len());
-            let remark = Remark::new(Severity::Analysis, PASS, "Object").field("Label", &label);
-            let mut remark = identify(remark, &family, object)
-                .field("IsArray", object.is_array)
-                .field("CanUnroll", can_unroll)
-                .field("IsVolatile", family.users.iter().any(|u| u.is_volatile()))
-                .field("Reason", reason)
-                .field("Why", &why)
-                .field("UsePlace", at.place())
-                .field("Use", at.listing().trim());
-            if let Some(bytes) = object.bytes {
-                remark = remark.field("Bytes", bytes);
-            }
-            if let Some(Reason::OverGate { elements, .. }) = declined.as_ref().map(|d| &d.reason) {
-                remark = remark.field("Elements", elements);
-            }
-            for callee in &callees {
-                remark = remark.field("Callee", callee.name());
-            }
-            remark.emit(function, at);
+            messages::send(Message::Object(Object {
+                function: function.name(),
+                label: label.clone(),
+                variable: identify(&family, object),
+                bytes: object.bytes.map(|bytes| bytes as u64),
+                is_array: object.is_array,
+                can_unroll,
+                is_volatile: family.users.iter().any(|user| user.is_volatile()),
+                kept_by: kept_by.clone(),
+                why: why.clone(),
+                elements,
+                callees: callees.clone(),
+            }));
             labels.push((object.alloca, label));
         }
     }
@@ -52,12 +55,12 @@ pub fn run(function: &Function) -> bool {
     !labels.is_empty()
 }
 
-/// Why stock LLVM keeps the family in memory: a name, a sentence and the use.
+/// Why stock LLVM keeps the family in memory: the obstacle, a sentence and the use.
 fn blame(
     family: &Family,
     indexed: Option<Value>,
     declined: Option<&Declined>,
-) -> (&'static str, String, Value) {
+) -> (Obstacle, String, Value) {
     let is_access = |user: &Value| !matches!(user.op(), Op::LifetimeStart | Op::MemoryHint);
     let first_access = family.users.iter().copied().find(is_access);
     let telling = indexed.or(first_access).unwrap_or(family.location());
@@ -65,15 +68,15 @@ fn blame(
         Some(Declined { reason, at }) => {
             let about_size = matches!(reason, Reason::OverBudget { .. } | Reason::TooLarge);
             let at = if about_size { telling } else { *at };
-            (reason.name(), reason.to_string(), at)
+            (reason.obstacle(), reason.to_string(), at)
         }
         None if indexed.is_some() => (
-            "RuntimeIndex",
+            Obstacle::RuntimeIndex,
             "it is accessed at an offset known only at run time".into(),
             telling,
         ),
         None => (
-            "NotSplit",
+            Obstacle::NotSplit,
             "LLVM did not split it into registers".into(),
             telling,
         ),

@@ -4,24 +4,22 @@
 pub mod inventory;
 pub mod trial;
 
-use crate::llvm::{Op, Remark, Value};
+use amdgpu::message::Site;
+
+use crate::llvm::{Op, Value};
 use crate::promote::{Family, Object};
 
-/// Adds an object's name and the place of its declaration.
-fn identify(remark: Remark, family: &Family, object: &Object) -> Remark {
+/// An object's name and where it is declared.
+fn identify(family: &Family, object: &Object) -> Site {
     // Line tables list no variables, but a lifetime starts at the declaration.
     let starts_its_life = |user: &&Value| {
         matches!(user.op(), Op::LifetimeStart) && user.operands().any(|op| op == object.alloca)
     };
-    let mut places = (family.users.iter().filter(starts_its_life))
+    let location = (family.users.iter().filter(starts_its_life))
         .chain([&object.alloca])
-        .map(|instruction| instruction.place());
+        .find_map(|instruction| instruction.location());
     // LLVM's suffixes, as in `hits.i.sroa.0`, are not the author's.
-    let name = object.name.as_deref().unwrap_or_default();
-    remark
-        .field("Variable", name.split('.').next().unwrap_or_default())
-        .field(
-            "Place",
-            places.find(|place| !place.is_empty()).unwrap_or_default(),
-        )
+    let name = object.name.as_ref().and_then(|name| name.split('.').next());
+    let name = name.filter(|name| !name.is_empty()).map(str::to_owned);
+    Site { name, location }
 }

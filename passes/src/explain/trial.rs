@@ -1,16 +1,16 @@
 //! `wavefit-trial<threads=N;waves=N;drop-volatile;unroll>`: does to the IR what an author might
-//! do to the source. A remark names each variable and loop that it changed.
+//! do to the source. A message names each variable and loop that it changed.
 
 use std::collections::HashSet;
-use std::ffi::CStr;
+
+use amdgpu::message::{Message, Site};
 
 use super::identify;
 use crate::gate::Gate;
-use crate::llvm::{Block, Function, Op, Remark, Severity, Value};
+use crate::llvm::{Block, Function, Op, Value, messages};
 use crate::promote::{self, Family};
 use crate::report::runtime_accesses;
 
-const PASS: &CStr = c"wavefit-trial";
 const THREADS: &str = "amdgpu-flat-work-group-size";
 const WAVES: &str = "amdgpu-waves-per-eu";
 /// A longer loop indexes more than the registers could hold.
@@ -54,7 +54,7 @@ pub fn run(function: &Function, edits: &Edits) -> bool {
         let mut unrolled = HashSet::new();
         for verdict in promote::survey(function, Gate::of(function, None)) {
             if edits.drop_volatile {
-                drop_volatile(function, &verdict.family);
+                drop_volatile(&verdict.family);
             }
             if edits.unroll {
                 unroll(function, &verdict.family, &mut unrolled);
@@ -64,14 +64,10 @@ pub fn run(function: &Function, edits: &Edits) -> bool {
     true
 }
 
-fn drop_volatile(function: &Function, family: &Family) {
+fn drop_volatile(family: &Family) {
     let accesses: Vec<_> = family.users.iter().filter(|u| u.is_volatile()).collect();
-    let Some(&&first) = accesses.first() else {
-        return;
-    };
-    for object in &family.objects {
-        let remark = Remark::new(Severity::Passed, PASS, "DropVolatile");
-        identify(remark, family, object).emit(function, first);
+    for object in family.objects.iter().filter(|_| !accesses.is_empty()) {
+        messages::send(Message::DroppedVolatile(identify(family, object)));
     }
     for access in accesses {
         access.drop_volatile();
@@ -81,9 +77,8 @@ fn drop_volatile(function: &Function, family: &Family) {
 fn unroll(function: &Function, family: &Family, unrolled: &mut HashSet<Block>) {
     for header in indexing_loops(function, family) {
         if unrolled.insert(header) {
-            Remark::new(Severity::Passed, PASS, "Unroll")
-                .field("Place", function.loop_place(header))
-                .emit(function, header.terminator());
+            let (name, location) = (None, function.loop_location(header));
+            messages::send(Message::Unrolled(Site { name, location }));
             function.ask_to_unroll(header);
         }
     }

@@ -93,7 +93,7 @@ fn leaf(build: &Builder, vector: Value, lane: u32) -> Value {
             break;
         };
         match index.as_unsigned() {
-            Some(written) if written != lane.into() => source = vector,
+            Some(written) if written != u64::from(lane) => source = vector,
             Some(_) if matches!(element.op(), Op::Load { .. }) && element.users().count() == 1 => {
                 return build.freeze(element);
             }

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use llvm_sys::prelude::LLVMValueRef;
 
 use super::Function;
+use super::messages::abort;
 use super::shim::{self, Host, Text};
 use crate::options::Request;
 
@@ -66,8 +67,4 @@ extern "C" fn wavefit_run(pass: Text, defaults: Text, host: Host, function: LLVM
 
 fn parse(pass: &str, defaults: &str) -> Option<Request> {
     Request::parse(pass, defaults).unwrap_or_else(|message| abort(&message))
-}
-
-fn abort(message: &str) -> ! {
-    ffi!(shim::wavefit_abort(Text::of(message)))
 }

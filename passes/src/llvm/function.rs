@@ -38,15 +38,16 @@ impl Function {
         self.value
     }
 
+    pub fn name(&self) -> String {
+        symbol(self.function)
+    }
+
     pub fn is_kernel(&self) -> bool {
         self.function.get_call_conventions() == LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32
     }
 
     pub fn attribute(&self, key: &str) -> Option<String> {
-        let attribute = self
-            .function
-            .get_string_attribute(AttributeLoc::Function, key)?;
-        Some(attribute.get_string_value().to_string_lossy().into_owned())
+        attribute(self.function, key)
     }
 
     /// Returns whether that changed anything.
@@ -140,4 +141,18 @@ impl Function {
     pub fn clean_up(&self) {
         ffi!(shim::wavefit_clean_up(self.host));
     }
+}
+
+/// The name in the object file, without the byte that tells LLVM not to mangle it.
+pub(super) fn symbol(function: FunctionValue) -> String {
+    function
+        .get_name()
+        .to_string_lossy()
+        .trim_start_matches('\u{1}')
+        .into()
+}
+
+pub(super) fn attribute(function: FunctionValue, key: &str) -> Option<String> {
+    let attribute = function.get_string_attribute(AttributeLoc::Function, key)?;
+    Some(attribute.get_string_value().to_string_lossy().into_owned())
 }

@@ -1,15 +1,16 @@
 //! What `wavefit explain` asks of the IR, and the few edits that its trials make.
 
+use amdgpu::message::Location;
 use llvm_sys::core::*;
 
 use super::shim::{self, take_message};
 use super::{Block, Function, Op, Value};
 
 impl Value {
-    /// An instruction's `file:line:column`, or nothing.
-    pub fn place(self) -> String {
+    /// An instruction's source location. That of an alloca is its variable's declaration.
+    pub fn location(self) -> Option<Location> {
         assert!(self.is_instruction());
-        take_message(ffi!(shim::wavefit_place(self.0)))
+        ffi!(shim::wavefit_place(self.0)).whole()
     }
 
     pub fn listing(self) -> String {
@@ -54,9 +55,8 @@ impl Value {
 }
 
 impl Function {
-    /// The `file:line:column` of the loop with this header, or nothing.
-    pub fn loop_place(&self, header: Block) -> String {
-        take_message(ffi!(shim::wavefit_loop_place(self.host, header.0)))
+    pub fn loop_location(&self, header: Block) -> Option<Location> {
+        ffi!(shim::wavefit_loop_place(self.host, header.0)).whole()
     }
 
     /// The most times that the loop with this header can run, if that is known.

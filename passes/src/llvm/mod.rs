@@ -18,8 +18,10 @@ macro_rules! ffi {
 mod analysis;
 mod builder;
 mod entry;
+mod frame;
 mod function;
 mod inspect;
+pub mod messages;
 mod op;
 mod remark;
 mod shim;

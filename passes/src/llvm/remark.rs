@@ -2,8 +2,10 @@
 
 use std::ffi::CStr;
 
-use super::shim::{self, RemarkPart, Text};
-use super::{Function, Value};
+use amdgpu::message::{self, Finding, Location, Message};
+
+use super::shim::{self, Slice, Text};
+use super::{Function, Value, messages};
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -19,16 +21,16 @@ pub enum Severity {
 pub struct Remark {
     severity: Severity,
     pass: &'static CStr,
-    name: &'static str,
+    name: String,
     parts: Vec<(&'static str, String)>,
 }
 
 impl Remark {
-    pub fn new(severity: Severity, pass: &'static CStr, name: &'static str) -> Self {
+    pub fn new(severity: Severity, pass: &'static CStr, name: &str) -> Self {
         Self {
             severity,
             pass,
-            name,
+            name: name.into(),
             parts: Vec::new(),
         }
     }
@@ -56,27 +58,55 @@ impl Remark {
 
     /// Emits the remark at the source location of the instruction `at`.
     pub fn emit(self, function: &Function, at: Value) {
+        let at = at.0;
+        // The message goes first, because the host may exit on an error.
+        match (self.pass.to_bytes(), self.severity) {
+            _ if !messages::wanted() => {}
+            (b"wavefit-report", _) => {
+                // SAFETY: `at` is a live instruction.
+                let location = unsafe { shim::wavefit_remark_place(at) }.as_given();
+                messages::send(Message::Finding(self.finding(function, location)));
+            }
+            (b"wavefit-promote" | b"wavefit-index", Severity::Passed) => {
+                messages::send(Message::Rewrote(function.name()));
+            }
+            _ => {}
+        }
         let parts: Vec<_> = (self.parts.iter())
-            .map(|(key, value)| RemarkPart {
-                key: Text::of(key),
-                value: Text::of(value),
-            })
+            .map(|(key, value)| [Text::of(key), Text::of(value)])
             .collect();
-        ffi!(shim::wavefit_remark(
-            function.host,
-            self.severity,
-            self.pass.as_ptr(),
-            Text::of(self.name),
-            at.0,
-            parts.as_ptr(),
-            parts.len(),
-        ));
+        let (pass, name, parts) = (self.pass.as_ptr(), Text::of(&self.name), Slice::of(&parts));
+        // SAFETY: `at` is a live instruction, and LLVM is done with the texts on return.
+        unsafe { shim::wavefit_remark(function.host, self.severity, pass, name, at, parts) };
+    }
+
+    fn finding(&self, function: &Function, location: Option<Location>) -> Finding {
+        let field = |wanted| {
+            let is_wanted = |(key, text): &&(_, String)| *key == wanted && !text.is_empty();
+            Some(self.parts.iter().find(is_wanted)?.1.clone())
+        };
+        Finding {
+            severity: match self.severity {
+                Severity::Warning | Severity::Error => message::Severity::Warning,
+                _ => message::Severity::Note,
+            },
+            kind: self.name.clone(),
+            function: function.name(),
+            location,
+            message: self.parts.iter().map(|(_, text)| text.as_str()).collect(),
+            variable: field("Variable"),
+            bytes: field("Bytes").and_then(|bytes| bytes.parse().ok()),
+            index: field("Index"),
+            outcome: field("Outcome"),
+            reason: field("Reason"),
+        }
     }
 }
 
 impl Function {
     /// Whether anyone reads this pass's remarks. Warnings and errors are always read.
     pub fn wants_remarks(&self, pass: &CStr) -> bool {
-        ffi!(shim::wavefit_wants_remarks(self.host, pass.as_ptr()))
+        // SAFETY: the host outlives `self`.
+        messages::wanted() || unsafe { shim::wavefit_wants_remarks(self.host, pass.as_ptr()) }
     }
 }

@@ -1,8 +1,10 @@
 //! The functions of `passes/shim/`, as C declares them.
 
-use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
+use std::path::Path;
 
+use amdgpu::message::Location;
 use llvm_sys::core::LLVMDisposeMessage;
 use llvm_sys::prelude::{LLVMBasicBlockRef as Block, LLVMTypeRef, LLVMValueRef as Value};
 
@@ -10,48 +12,77 @@ use super::{IntegerFacts, Severity};
 
 pub type Host = *mut c_void;
 
+/// Borrowed items. Whoever hands one over keeps them alive for the call, or for as long as the IR.
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Text {
-    pub data: *const u8,
-    pub size: usize,
+pub struct Slice<'a, T> {
+    data: *const T,
+    size: usize,
+    borrow: PhantomData<&'a [T]>,
 }
 
-impl Text {
-    pub fn of(text: &str) -> Self {
+pub type Text<'a> = Slice<'a, u8>;
+
+impl<'a, T> Slice<'a, T> {
+    pub fn of(items: &'a (impl AsRef<[T]> + ?Sized)) -> Self {
+        let items = items.as_ref();
         Self {
-            data: text.as_ptr(),
-            size: text.len(),
+            data: items.as_ptr(),
+            size: items.len(),
+            borrow: PhantomData,
         }
     }
 
-    pub fn read(&self) -> Cow<'_, str> {
+    pub fn items(&self) -> &'a [T] {
         if self.size == 0 {
-            return "".into();
+            return &[];
         }
-        // SAFETY: whoever makes a `Text` keeps its bytes alive while it is in use.
-        String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(self.data, self.size) })
+        // SAFETY: the fields are private, so they come from `of` or from the shim.
+        unsafe { std::slice::from_raw_parts(self.data, self.size) }
+    }
+}
+
+impl Text<'_> {
+    pub fn read(&self) -> String {
+        String::from_utf8_lossy(self.items()).into_owned()
+    }
+
+    pub fn non_empty(&self) -> Option<String> {
+        (self.size > 0).then(|| self.read())
     }
 }
 
 #[repr(C)]
-pub struct RemarkPart {
-    pub key: Text,
-    pub value: Text,
+pub struct Place<'a> {
+    directory: Text<'a>,
+    file: Text<'a>,
+    line: u32,
+    column: u32,
 }
 
-#[repr(C)]
-pub struct SourceVariable {
-    pub name: Text,
+impl Place<'_> {
+    /// With the file named as the compiler was given it.
+    pub fn as_given(&self) -> Option<Location> {
+        let (file, line, column) = (self.file.non_empty()?, self.line, self.column);
+        Some(Location { file, line, column })
+    }
 
-    pub bits: u64,
+    /// With the file's whole path. Line 0, which marks made-up code, is no location.
+    pub fn whole(&self) -> Option<Location> {
+        let given = self.as_given().filter(|given| given.line > 0)?;
+        let file = Path::new(&self.directory.read())
+            .join(&given.file)
+            .display()
+            .to_string();
+        Some(Location { file, ..given })
+    }
 }
 
 unsafe extern "C" {
     pub fn wavefit_host_major() -> u32;
     pub fn wavefit_load();
     pub fn wavefit_register(builder: *mut c_void);
-    pub fn wavefit_abort(message: Text) -> !;
+    pub safe fn wavefit_message_file() -> Text<'static>;
+    pub safe fn wavefit_abort(message: Text) -> !;
 
     pub fn wavefit_integer_facts(host: Host, value: Value, at: Value) -> IntegerFacts;
     pub fn wavefit_is_divergent(host: Host, value: Value) -> bool;
@@ -84,15 +115,15 @@ unsafe extern "C" {
         pass: *const c_char,
         name: Text,
         at: Value,
-        parts: *const RemarkPart,
-        count: usize,
+        keys_and_values: Slice<[Text; 2]>,
     );
-    pub fn wavefit_source_variable(value: Value, out: *mut SourceVariable) -> bool;
-    pub fn wavefit_variable_in_scope(at: Value, bytes: u64) -> Text;
+    pub fn wavefit_source_variable<'a>(value: Value, name: &mut Text<'a>, bits: &mut u64) -> bool;
+    pub fn wavefit_variable_in_scope<'a>(at: Value, bytes: u64) -> Text<'a>;
     pub fn wavefit_demangle(symbol: Text) -> *mut c_char;
 
-    pub fn wavefit_place(instruction: Value) -> *mut c_char;
-    pub fn wavefit_loop_place(host: Host, header: Block) -> *mut c_char;
+    pub fn wavefit_place<'a>(instruction: Value) -> Place<'a>;
+    pub fn wavefit_remark_place<'a>(at: Value) -> Place<'a>;
+    pub fn wavefit_loop_place<'a>(host: Host, header: Block) -> Place<'a>;
     pub fn wavefit_max_trips(host: Host, header: Block) -> u32;
     pub fn wavefit_ask_to_unroll(host: Host, header: Block);
 }

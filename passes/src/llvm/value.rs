@@ -1,7 +1,6 @@
 //! Values and blocks.
 
 use std::iter::successors;
-use std::mem::MaybeUninit;
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
@@ -35,7 +34,7 @@ impl Value {
     pub fn name(self) -> String {
         let mut size = 0;
         let data = ffi!(LLVMGetValueName2(self.0, &mut size)).cast();
-        Text { data, size }.read().into_owned()
+        Text::of(ffi!(std::slice::from_raw_parts::<u8>(data, size))).read()
     }
 
     pub fn demangled_name(self) -> String {
@@ -43,22 +42,17 @@ impl Value {
     }
 
     pub fn source_variable(self) -> Option<SourceVariable> {
-        let mut found = MaybeUninit::uninit();
-        ffi!(shim::wavefit_source_variable(self.0, found.as_mut_ptr())).then(|| {
-            // SAFETY: the shim fills it in when it returns true.
-            let found = unsafe { found.assume_init() };
-            SourceVariable {
-                name: found.name.read().into_owned(),
-
-                bytes: found.bits / 8,
-            }
+        let (mut name, mut bits) = (Text::of(""), 0);
+        ffi!(shim::wavefit_source_variable(self.0, &mut name, &mut bits)).then(|| SourceVariable {
+            name: name.read(),
+            bytes: bits / 8,
         })
     }
 
     /// The name of the one aggregate of this size that is in scope at this instruction.
     pub fn variable_in_scope(self, bytes: i64) -> Option<String> {
         let name = ffi!(shim::wavefit_variable_in_scope(self.0, bytes as u64));
-        Some(name.read().into_owned()).filter(|name| !name.is_empty())
+        name.non_empty()
     }
 
     /// An integer constant of at most 64 bits, sign-extended.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use amdgpu::message::Obstacle;
+
 use crate::llvm::Value;
 
 pub struct Declined {
@@ -31,22 +33,22 @@ impl Reason {
         Declined { reason: self, at }
     }
 
-    /// The name of its remark.
-    pub fn name(&self) -> &'static str {
+    /// Its name is also that of the remark.
+    pub fn obstacle(&self) -> Obstacle {
         match self {
-            Self::PassedToCall { .. } => "PassedToCall",
-            Self::AddressStored => "AddressStored",
-            Self::AddressAsInteger => "AddressAsInteger",
-            Self::AddressOrdered => "AddressOrdered",
-            Self::Escapes => "Escapes",
-            Self::Volatile => "Volatile",
-            Self::Atomic => "Atomic",
-            Self::DynamicAllocation => "DynamicAllocation",
-            Self::UnsupportedType => "UnsupportedType",
-            Self::OutOfBounds => "OutOfBounds",
-            Self::TooLarge => "TooLarge",
-            Self::OverGate { .. } => "OverGate",
-            Self::OverBudget { .. } => "OverBudget",
+            Self::PassedToCall { .. } => Obstacle::PassedToCall,
+            Self::AddressStored => Obstacle::AddressStored,
+            Self::AddressAsInteger => Obstacle::AddressAsInteger,
+            Self::AddressOrdered => Obstacle::AddressOrdered,
+            Self::Escapes => Obstacle::Escapes,
+            Self::Volatile => Obstacle::Volatile,
+            Self::Atomic => Obstacle::Atomic,
+            Self::DynamicAllocation => Obstacle::DynamicAllocation,
+            Self::UnsupportedType => Obstacle::UnsupportedType,
+            Self::OutOfBounds => Obstacle::OutOfBounds,
+            Self::TooLarge => Obstacle::TooLarge,
+            Self::OverGate { .. } => Obstacle::OverGate,
+            Self::OverBudget { .. } => Obstacle::OverBudget,
         }
     }
 }

@@ -128,7 +128,8 @@ fn remark_declined(function: &Function, family: &Family, declined: &Declined) {
         .iter()
         .filter(|_| function.wants_remarks(PASS))
     {
-        (object.describe(Remark::new(Severity::Missed, PASS, declined.reason.name())))
+        let name = format!("{:?}", declined.reason.obstacle());
+        (object.describe(Remark::new(Severity::Missed, PASS, &name)))
             .text(" is not promoted: ")
             .field("Reason", &declined.reason)
             .emit(function, declined.at);
