@@ -177,6 +177,11 @@ impl Gpu {
         self.wave_size * self.units_and_simds().1
     }
 
+    /// The LDS that the work-groups on those SIMDs share.
+    pub fn shared_lds_bytes(self) -> u32 {
+        self.processor.lds_bytes * self.units_and_simds().0
+    }
+
     pub fn waves_for_lds(self, lds_bytes: u32, workgroup_sizes: &RangeInclusive<u32>) -> u32 {
         let (processor, (units, simds)) = (self.processor, self.units_and_simds());
         let slots = processor.max_waves * simds;

@@ -6,10 +6,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use amdgpu::DEFAULT_MAX_ELEMENTS;
+
 use crate::index::Site;
 use crate::llvm::{Builder, Function, Op, Shape, Type};
 
-const DEFAULT: u32 = 32;
 /// Carries a chosen gate to later runs of the passes, such as the one in the linker.
 const ATTRIBUTE: &str = "wavefit-max-elements";
 const REGISTER_BYTES: i64 = 4;
@@ -24,7 +25,7 @@ impl Gate {
     pub fn of(function: &Function, chosen: Option<u32>) -> Self {
         let max_elements = chosen.or_else(|| function.attribute(ATTRIBUTE)?.parse().ok());
         Self {
-            max_elements: max_elements.unwrap_or(DEFAULT).into(),
+            max_elements: max_elements.unwrap_or(DEFAULT_MAX_ELEMENTS).into(),
         }
     }
 
@@ -34,7 +35,7 @@ impl Gate {
     }
 
     fn is_lowered(self) -> bool {
-        self.max_elements < DEFAULT.into()
+        self.max_elements < DEFAULT_MAX_ELEMENTS.into()
     }
 
     /// Limits the promotion that LLVM runs early in `-O2`.

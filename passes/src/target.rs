@@ -1,4 +1,7 @@
-//! Facts about AMD GPUs.
+//! What a function may use of its GPU. The hardware facts come from the `amdgpu` crate.
+
+use amdgpu::message::Bounds;
+use amdgpu::{Gpu, PROCESSORS, Processor};
 
 use crate::llvm::Function;
 
@@ -9,96 +12,53 @@ pub const PRIVATE: u32 = 5;
 /// The widest register class. A run-time index into a longer vector goes through the stack.
 pub const WIDEST_VECTOR_BITS: i64 = 32 * 32;
 
-/// One wave of 64 on each of a compute unit's four SIMDs.
-const THREADS_PER_WAVE_STEP: i64 = 256;
-const MAX_WAVES: i64 = 8;
-
 /// Pointers to buffers have no integer form.
 pub fn is_non_integral(address_space: u32) -> bool {
     (7..=9).contains(&address_space)
 }
 
-fn processor(function: &Function) -> String {
-    function
-        .attribute("target-cpu")
-        .unwrap_or_else(|| "gfx942".into())
+/// An unknown processor is taken for the oldest, which has the least of everything.
+fn gpu(function: &Function) -> Gpu {
+    let name = function.attribute("target-cpu");
+    let processor = Processor::named(name.as_deref().unwrap_or("gfx942"));
+    let features = function.attribute("target-features").unwrap_or_default();
+    Gpu::with_features(processor.unwrap_or(&PROCESSORS[0]), &features)
 }
 
-/// 9 for gfx942, 11 for gfx1100.
-fn generation(processor: &str) -> u32 {
-    let name = processor.strip_prefix("gfx").unwrap_or_default();
-    let digits = if name.starts_with('1') { 2 } else { 1 };
-    name.get(..digits)
-        .and_then(|number| number.parse().ok())
-        .unwrap_or(0)
+fn bounds(function: &Function) -> Bounds {
+    Bounds::from_attributes(|key| function.attribute(key))
 }
 
-/// The largest offset that a flat instruction can hold.
 pub fn max_flat_offset(function: &Function) -> i64 {
-    match generation(&processor(function)) {
-        ..=8 => 0,
-        10 => (1 << 11) - 1,
-        9 | 11 => (1 << 12) - 1,
-        12.. => (1 << 23) - 1,
-    }
+    gpu(function).processor.max_flat_offset()
 }
 
-/// One of the numbers in an attribute such as `"amdgpu-waves-per-eu"="2,4"`.
-fn number_in(function: &Function, attribute: &str, position: usize) -> Option<i64> {
-    let number: u32 = function
-        .attribute(attribute)?
-        .split(',')
-        .nth(position)?
-        .trim()
-        .parse()
-        .ok()?;
-    Some(number.max(1).into())
-}
-
-/// The largest work group that the launch bounds allow.
+/// The largest work-group that the launch bounds allow.
 pub fn max_threads(function: &Function) -> i64 {
-    number_in(function, "amdgpu-flat-work-group-size", 1).unwrap_or(1024)
-}
-
-/// The VGPRs that a lane of a wave of 64 shares with the other waves of its SIMD.
-/// A wave of 32 has twice the registers, and a work group twice the waves.
-fn vgpr_pool(processor: &str) -> i64 {
-    let has_agprs = ["gfx90a", "gfx94", "gfx95", "gfx9-4"]
-        .iter()
-        .any(|p| processor.starts_with(p));
-    if has_agprs || generation(processor) >= 10 {
-        512
-    } else {
-        256
-    }
+    bounds(function).max_threads.into()
 }
 
 /// The VGPRs that a lane may use, given the function's launch bounds and the occupancy it asks for.
+/// It is compared with an estimate, so it is not rounded to the allocation granule.
 pub fn vgpr_limit(function: &Function) -> i64 {
-    const ADDRESSABLE: i64 = 256;
-    let processor = processor(function);
-    let wanted = number_in(function, "amdgpu-waves-per-eu", 0).unwrap_or(1);
-    let wanted = if generation(&processor) >= 10 {
-        (wanted + 1) / 2
-    } else {
-        wanted
-    };
-    let needed = (max_threads(function) + THREADS_PER_WAVE_STEP - 1) / THREADS_PER_WAVE_STEP;
-    (vgpr_pool(&processor) / needed.max(wanted)).min(ADDRESSABLE)
+    let (gpu, bounds) = (gpu(function), bounds(function));
+    let needed = bounds
+        .max_threads
+        .div_ceil(gpu.threads_per_wave_of_occupancy());
+    let vgprs = gpu.processor.vgprs * 64 / gpu.wave_size / needed.max(bounds.min_waves);
+    vgprs.min(gpu.processor.addressable_vgprs).into()
 }
 
 pub fn vgprs_at_full_occupancy(function: &Function) -> i64 {
-    vgpr_pool(&processor(function)) / MAX_WAVES
+    let gpu = gpu(function);
+    gpu.vgprs_for_waves(gpu.processor.max_waves).into()
 }
 
 /// An estimate of the LDS that a kernel which uses `used` bytes can take before it loses occupancy.
 pub fn spare_lds(function: &Function, used: i64) -> i64 {
-    let total = if processor(function) == "gfx950" {
-        160 << 10
-    } else {
-        64 << 10
-    };
-    let groups =
-        (MAX_WAVES * THREADS_PER_WAVE_STEP / max_threads(function)).min(total / used.max(1));
-    total / groups.max(1) - used
+    let gpu = gpu(function);
+    let total = i64::from(gpu.shared_lds_bytes());
+    let threads = i64::from(gpu.processor.max_waves * gpu.threads_per_wave_of_occupancy());
+    let groups = (threads / max_threads(function)).min(total / used.max(1));
+    (total / groups.max(1)).min(gpu.processor.lds_bytes.into()) - used
 }
