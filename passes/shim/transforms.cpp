@@ -26,13 +26,16 @@ static BasicBlock::iterator splitPoint(Instruction *Before) {
   return Before->getIterator();
 }
 
+struct Pair {
+  Value *First, *Second;
+};
+
 extern "C" {
 
 void wavefit_forget_analyses(Host *H) { H->Analyses.invalidate(H->F, PreservedAnalyses::none()); }
 
-void wavefit_promote_to_ssa(Host *H, AllocaInst *const *Allocas, size_t Count) {
-  wavefit_forget_analyses(H);
-  PromoteMemToReg({Allocas, Count}, H->get<DominatorTreeAnalysis>());
+void wavefit_promote_to_ssa(Host *H, Slice<AllocaInst *> Allocas) {
+  PromoteMemToReg(Allocas.ref(), H->get<DominatorTreeAnalysis>());
   wavefit_forget_analyses(H);
 }
 
@@ -45,21 +48,18 @@ void wavefit_clean_up(Host *H) {
   Passes.run(H->F, H->Analyses);
 }
 
-// Then and Else become the terminators of the two arms.
-void wavefit_split_if_else(Value *Condition, Instruction *Before, Instruction **Then,
-                           Instruction **Else) {
-  SplitBlockAndInsertIfThenElse(Condition, splitPoint(Before), Then, Else);
+// Returns the terminators of the two arms.
+Pair wavefit_split_if_else(Value *Condition, Instruction *Before) {
+  Instruction *Then, *Else;
+  SplitBlockAndInsertIfThenElse(Condition, splitPoint(Before), &Then, &Else);
+  return {Then, Else};
 }
 
-Instruction *wavefit_split_if(Value *Condition, Instruction *Before) {
-  return SplitBlockAndInsertIfThen(Condition, splitPoint(Before), /*Unreachable=*/false);
-}
-
-// Runs a new body Count times, at least once. Returns the place for the body's code.
-Instruction *wavefit_split_loop(Value *Count, Instruction *Before, Value **Counter) {
-  auto [Body, Variable] = SplitBlockAndInsertSimpleForLoop(Count, Before->getIterator());
-  *Counter = Variable;
-  return Body;
+// If Runs holds, runs a new body Count times. Returns the place for its code, and the counter.
+Pair wavefit_split_loop(Value *Runs, Value *Count, Instruction *Before) {
+  Instruction *Guarded = SplitBlockAndInsertIfThen(Runs, splitPoint(Before), /*Unreachable=*/false);
+  auto [Body, Counter] = SplitBlockAndInsertSimpleForLoop(Count, Guarded->getIterator());
+  return {Body, Counter};
 }
 
 void wavefit_move_before(Instruction *I, Instruction *Before) {

@@ -79,7 +79,7 @@ impl Gate {
         });
         let mut slots = HashMap::new();
         for site in &refused {
-            // Not `site.vector`, which an earlier turn may have erased.
+            // Not `site.vector`, which an earlier iteration may have replaced.
             let (ty, access) = (site.instruction.operand(0).ty(), site.instruction);
             let slot = *slots
                 .entry(ty)
@@ -100,9 +100,8 @@ impl Gate {
                 build.load(ty.scalar(), address, align)
             };
             access.replace_with(result);
-            access.erase();
         }
-        function.forget_analyses();
+        function.erase(&Vec::from_iter(refused.iter().map(|site| site.instruction)));
         !refused.is_empty()
     }
 }

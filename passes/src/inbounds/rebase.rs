@@ -98,7 +98,8 @@ impl FlatAccesses<'_> {
 
     fn apply(&self, moves: &HashMap<Value, Address>) {
         let function = self.function;
-        // One base a block: instruction selection sees no further, and no register lives longer.
+        // Each block computes its own base, because instruction selection sees one block at a time.
+        // That also keeps the base's register from living longer.
         let mut pointers: HashMap<_, _> = moves
             .iter()
             .map(|(access, &base)| ((access.block(), base), None))
@@ -132,7 +133,7 @@ impl FlatAccesses<'_> {
                 .emit(function, at);
             }
         }
-        replaced.into_iter().for_each(Value::erase_if_dead);
+        function.erase_with_operands(&replaced);
     }
 
     fn remark_unfolded(&self) {

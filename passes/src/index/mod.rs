@@ -35,7 +35,7 @@ pub enum Scope {
 
 pub fn run(function: &Function, scope: Scope) -> bool {
     let mut changed = false;
-    // Packing and splitting leave a smaller index behind, which gets its own turn.
+    // Packing and splitting leave a smaller index behind, which the next round takes.
     loop {
         let mut sites = Site::all(function);
         sites.retain(|site| {
@@ -59,18 +59,14 @@ pub fn run(function: &Function, scope: Scope) -> bool {
                     .emit(function, site.instruction);
             }
             let new = lower::lower(function, site, &strategy);
-            replacements.push((
-                site.instruction,
-                Builder::before(function, site.instruction).marker(new),
-            ));
+            let marker = Builder::before(function, site.instruction).marker(new);
+            replacements.push([site.instruction, marker]);
         }
-        // One site's result may be another's operand or result; the markers follow such replacements.
-        for (old, marker) in replacements {
+        // A new value may be another site's old instruction. Its marker then follows that replacement.
+        for &[old, marker] in &replacements {
             old.replace_with(marker.operand(0));
-            old.erase();
-            marker.erase();
         }
-        function.forget_analyses();
+        function.erase(replacements.as_flattened());
         changed = true;
     }
 }

@@ -2,6 +2,8 @@
 
 use std::iter::successors;
 
+use amdgpu::message::Location;
+
 use super::{Block, Function, Value, shim};
 
 /// What is known of an integer, read as signed.
@@ -16,44 +18,76 @@ pub struct IntegerFacts {
 
 impl Function {
     pub fn forget_analyses(&self) {
-        ffi!(shim::wavefit_forget_analyses(self.host));
+        // SAFETY: the host outlives `self`.
+        unsafe { shim::wavefit_forget_analyses(self.host) }
     }
 
     /// What holds for `integer` whenever `at` runs. Nothing is known of one wider than 64 bits.
     pub fn facts(&self, integer: Value, at: Value) -> Option<IntegerFacts> {
-        (integer.ty().integer_bits()? <= 64)
-            .then(|| ffi!(shim::wavefit_integer_facts(self.host, integer.0, at.0)))
+        integer.ty().integer_bits().filter(|&bits| bits <= 64)?;
+        // SAFETY: the integer fits the result.
+        Some(unsafe { shim::wavefit_integer_facts(self.host, integer.raw(), at.instruction()) })
     }
 
     /// Whether the lanes of a wave may hold different values.
     pub fn is_divergent(&self, value: Value) -> bool {
-        ffi!(shim::wavefit_is_divergent(self.host, value.0))
+        // SAFETY: any live value will do.
+        unsafe { shim::wavefit_is_divergent(self.host, value.raw()) }
     }
 
     pub fn is_divergent_operand(&self, user: Value, position: u32) -> bool {
-        ffi!(shim::wavefit_is_divergent_use(self.host, user.0, position))
+        assert!(position < user.instruction().get_num_operands());
+        // SAFETY: the operand exists.
+        unsafe { shim::wavefit_is_divergent_use(self.host, user.instruction(), position) }
     }
 
-    /// Whether `earlier` has run, or exists, whenever `later` runs. Nothing dominates itself.
+    /// Whether `earlier` has run whenever `later` runs. Nothing dominates itself.
     pub fn dominates(&self, earlier: Value, later: Value) -> bool {
-        ffi!(shim::wavefit_dominates(self.host, earlier.0, later.0))
+        // SAFETY: both are live instructions.
+        unsafe { shim::wavefit_dominates(self.host, earlier.instruction(), later.instruction()) }
     }
 
     pub fn block_dominates(&self, earlier: Block, later: Block) -> bool {
-        ffi!(shim::wavefit_block_dominates(self.host, earlier.0, later.0))
+        // SAFETY: both are live blocks.
+        unsafe { shim::wavefit_block_dominates(self.host, earlier.get(), later.get()) }
     }
 
     /// The headers of the loops around a block, innermost first.
     pub fn loops_around(&self, block: Block) -> impl Iterator<Item = Block> {
         let header = |block: Block, outer| {
-            let header = ffi!(shim::wavefit_loop_header(self.host, block.0, outer));
-            (!header.is_null()).then_some(Block(header))
+            // SAFETY: any live block will do.
+            unsafe { shim::wavefit_loop_header(self.host, block.get(), outer) }.map(Block::of)
         };
         successors(header(block, false), move |&inner| header(inner, true))
     }
 
+    fn checked_header(&self, header: Block) -> shim::Block {
+        assert!(self.loops_around(header).next() == Some(header));
+        header.get()
+    }
+
+    pub fn loop_location(&self, header: Block) -> Option<Location> {
+        // SAFETY: the block heads a loop.
+        unsafe { shim::wavefit_loop_place(self.host, self.checked_header(header)) }.whole()
+    }
+
+    /// The most times that the loop with this header can run, if that is known.
+    pub fn max_trips(&self, header: Block) -> Option<u32> {
+        // SAFETY: the block heads a loop.
+        let trips = unsafe { shim::wavefit_max_trips(self.host, self.checked_header(header)) };
+        (trips > 0).then_some(trips)
+    }
+
+    /// Does what `#pragma unroll` does.
+    pub fn ask_to_unroll(&self, header: Block) {
+        // SAFETY: the block heads a loop.
+        unsafe { shim::wavefit_ask_to_unroll(self.host, self.checked_header(header)) }
+    }
+
     /// How many bytes from `pointer` on are known to lie in one object.
     pub fn dereferenceable_bytes(&self, pointer: Value) -> u64 {
-        ffi!(shim::wavefit_dereferenceable_bytes(self.host, pointer.0))
+        assert!(pointer.ty().address_space().is_some());
+        // SAFETY: it is a pointer.
+        unsafe { shim::wavefit_dereferenceable_bytes(self.host, pointer.raw()) }
     }
 }

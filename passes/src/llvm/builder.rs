@@ -1,46 +1,56 @@
-//! Builds instructions, folding constants and operations that change nothing.
+//! inkwell's builder, folding constants and operations that change nothing.
 
-use std::ffi::c_char;
-use std::ptr::null_mut;
+use inkwell::builder::BuilderError;
+use inkwell::intrinsics::Intrinsic;
+use inkwell::values::{AggregateValueEnum, AsValueRef, InstructionOpcode as Opcode};
+use llvm_sys::core::{LLVMBuildFreeze, LLVMPositionBuilderBeforeInstrAndDbgRecords};
 
-use llvm_sys::core::*;
-use llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
-use llvm_sys::prelude::LLVMBuilderRef;
-use llvm_sys::{LLVMGEPFlagInBounds, LLVMOpcode as Opcode};
-
-use super::{Function, Op, Predicate, Type, Value, shim};
-
-const UNNAMED: *const c_char = c"".as_ptr();
+use super::{Block, Function, Op, Predicate, Type, Value, shim};
 
 pub struct Builder<'f> {
     pub function: &'f Function,
     builder: inkwell::builder::Builder<'static>,
     before: Value,
+    block: Block,
+}
+
+fn built(result: Result<impl AsValueRef, BuilderError>) -> Value {
+    Value::of(result.expect("the builder has a position, and the operands fit"))
+}
+
+fn aggregate(value: Value) -> AggregateValueEnum<'static> {
+    match value.basic() {
+        array if array.is_array_value() => array.into_array_value().into(),
+        other => other.into_struct_value().into(),
+    }
 }
 
 impl<'f> Builder<'f> {
     /// New instructions go before `before`, and take its source location.
     pub fn before(function: &'f Function, before: Value) -> Self {
-        let builder = function.context.create_builder();
-        ffi!(LLVMPositionBuilderBefore(builder.as_mut_ptr(), before.0));
+        let (builder, block) = (function.context.create_builder(), before.block());
+        builder.position_before(&before.instruction());
         Self {
             function,
             builder,
             before,
+            block,
         }
         .located_as(before)
     }
 
     fn located_as(self, other: Value) -> Self {
-        ffi!(LLVMSetCurrentDebugLocation2(
-            self.raw(),
-            LLVMInstructionGetDebugLoc(other.0)
-        ));
+        match other.instruction().get_debug_location() {
+            Some(location) => self.builder.set_current_debug_location(location),
+            None => self.builder.unset_current_debug_location(),
+        }
         self
     }
 
-    fn raw(&self) -> LLVMBuilderRef {
-        self.builder.as_mut_ptr()
+    /// inkwell's builder, whose position must not have been erased or moved to another block.
+    fn ir(&self) -> &inkwell::builder::Builder<'static> {
+        assert!(self.before.block() == self.block);
+        &self.builder
     }
 
     pub fn i32(&self, value: i64) -> Value {
@@ -52,55 +62,50 @@ impl<'f> Builder<'f> {
         if right.as_signed() == Some(neutral) {
             return left;
         }
-        Value(ffi!(LLVMBuildBinOp(
-            self.raw(),
-            opcode,
-            left.0,
-            right.0,
-            UNNAMED
-        )))
+        built(
+            self.ir()
+                .build_binop(opcode, left.integer(), right.integer(), ""),
+        )
     }
 
     pub fn add(&self, left: Value, right: Value) -> Value {
-        self.binary(Opcode::LLVMAdd, left, right, 0)
+        self.binary(Opcode::Add, left, right, 0)
     }
 
     pub fn multiply(&self, left: Value, right: Value) -> Value {
-        self.binary(Opcode::LLVMMul, left, right, 1)
+        self.binary(Opcode::Mul, left, right, 1)
     }
 
     pub fn and(&self, left: Value, right: Value) -> Value {
-        self.binary(Opcode::LLVMAnd, left, right, -1)
+        self.binary(Opcode::And, left, right, -1)
     }
 
     pub fn or(&self, left: Value, right: Value) -> Value {
-        self.binary(Opcode::LLVMOr, left, right, 0)
+        self.binary(Opcode::Or, left, right, 0)
     }
 
     pub fn not(&self, value: Value) -> Value {
-        self.binary(Opcode::LLVMXor, value, value.ty().constant(-1), 0)
+        self.binary(Opcode::Xor, value, value.ty().constant(-1), 0)
     }
 
     pub fn shift_left(&self, value: Value, bits: Value) -> Value {
-        self.binary(Opcode::LLVMShl, value, bits, 0)
+        self.binary(Opcode::Shl, value, bits, 0)
     }
 
     pub fn shift_right(&self, value: Value, bits: Value) -> Value {
-        self.binary(Opcode::LLVMLShr, value, bits, 0)
+        self.binary(Opcode::LShr, value, bits, 0)
     }
 
     /// Unsigned division, which is poison if it leaves a remainder.
     pub fn divide_exactly(&self, value: Value, divisor: i64) -> Value {
-        if divisor == 1 {
-            return value;
+        let quotient = self.binary(Opcode::UDiv, value, value.ty().constant(divisor), 1);
+        if quotient != value && quotient.is_instruction() {
+            quotient
+                .instruction()
+                .set_exact_flag(true)
+                .expect("a division");
         }
-        let divisor = value.ty().constant(divisor);
-        Value(ffi!(LLVMBuildExactUDiv(
-            self.raw(),
-            value.0,
-            divisor.0,
-            UNNAMED
-        )))
+        quotient
     }
 
     /// The high word of `high:low` shifted left.
@@ -125,36 +130,21 @@ impl<'f> Builder<'f> {
 
     /// Calls an intrinsic that is overloaded on its first argument's type.
     fn intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
-        let id = ffi!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));
-        let module = ffi!(LLVMGetGlobalParent(self.function.value().0));
-        let callee = ffi!(LLVMGetIntrinsicDeclaration(
-            module,
-            id,
-            &mut arguments[0].ty().0,
-            1
-        ));
-        let signature = ffi!(LLVMGlobalGetValueType(callee));
-        let mut arguments: Vec<_> = arguments.iter().map(|argument| argument.0).collect();
-        let (count, arguments) = (arguments.len() as u32, arguments.as_mut_ptr());
-        Value(ffi!(LLVMBuildCall2(
-            self.raw(),
-            signature,
-            callee,
-            arguments,
-            count,
-            UNNAMED
-        )))
+        let overload = [arguments[0].ty().basic()];
+        let callee = Intrinsic::find(name)
+            .and_then(|intrinsic| intrinsic.get_declaration(&self.function.module, &overload))
+            .expect("LLVM has this intrinsic");
+        let arguments: Vec<_> = arguments
+            .iter()
+            .map(|value| value.integer().into())
+            .collect();
+        built(self.ir().build_call(callee, &arguments, ""))
     }
 
     pub fn compare(&self, predicate: Predicate, left: Value, right: Value) -> Value {
         assert!(left.ty() == right.ty());
-        Value(ffi!(LLVMBuildICmp(
-            self.raw(),
-            predicate.into(),
-            left.0,
-            right.0,
-            UNNAMED
-        )))
+        let (left, right) = (left.integer(), right.integer());
+        built(self.ir().build_int_compare(predicate, left, right, ""))
     }
 
     pub fn select(&self, condition: Value, if_true: Value, if_false: Value) -> Value {
@@ -163,13 +153,10 @@ impl<'f> Builder<'f> {
             Some(0) => if_false,
             Some(_) => if_true,
             None if if_true == if_false => if_true,
-            None => Value(ffi!(LLVMBuildSelect(
-                self.raw(),
-                condition.0,
-                if_true.0,
-                if_false.0,
-                UNNAMED
-            ))),
+            None => {
+                let (yes, no) = (if_true.basic(), if_false.basic());
+                built(self.ir().build_select(condition.integer(), yes, no, ""))
+            }
         }
     }
 
@@ -180,89 +167,65 @@ impl<'f> Builder<'f> {
         self.marker(value)
     }
 
-    /// A new instruction that uses `value` and, while nothing uses it in turn, has no effect.
+    /// A new instruction that uses `value`, and has no effect as long as it is itself unused.
     pub fn marker(&self, value: Value) -> Value {
-        Value(ffi!(LLVMBuildFreeze(self.raw(), value.0, UNNAMED)))
+        let (builder, value) = (self.ir().as_mut_ptr(), value.basic().as_value_ref());
+        // SAFETY: the builder has a position, and any basic value can be frozen.
+        Value::new(unsafe { LLVMBuildFreeze(builder, value, c"".as_ptr()) })
     }
 
     pub fn phi(&self, ty: Type) -> Value {
+        let (builder, before) = (self.ir().as_mut_ptr(), self.before.raw());
         // A phi may not follow, and so adopt, the debug records of the next instruction.
-        ffi!(LLVMPositionBuilderBeforeInstrAndDbgRecords(
-            self.raw(),
-            self.before.0
-        ));
-        Value(ffi!(LLVMBuildPhi(self.raw(), ty.0, UNNAMED)))
+        // SAFETY: `before` is a live instruction.
+        unsafe { LLVMPositionBuilderBeforeInstrAndDbgRecords(builder, before) };
+        built(self.ir().build_phi(ty.basic(), ""))
     }
 
     /// Sign-extends or truncates.
-    pub fn resize_signed(&self, integer: Value, to: Type) -> Value {
-        Value(ffi!(LLVMBuildIntCast2(
-            self.raw(),
-            integer.0,
-            to.0,
-            1,
-            UNNAMED
-        )))
+    pub fn resize_signed(&self, value: Value, to: Type) -> Value {
+        let (value, to) = (value.integer(), to.basic().into_int_type());
+        built(self.ir().build_int_cast_sign_flag(value, to, true, ""))
     }
 
     /// Zero-extends or truncates.
-    pub fn resize(&self, integer: Value, to: Type) -> Value {
-        Value(ffi!(LLVMBuildIntCast2(
-            self.raw(),
-            integer.0,
-            to.0,
-            0,
-            UNNAMED
-        )))
+    pub fn resize(&self, value: Value, to: Type) -> Value {
+        let (value, to) = (value.integer(), to.basic().into_int_type());
+        built(self.ir().build_int_cast_sign_flag(value, to, false, ""))
     }
 
     /// The same bits as another scalar or vector type of the same size, pointers included.
-    pub fn reinterpret(&self, mut value: Value, to: Type) -> Value {
+    pub fn reinterpret(&self, value: Value, to: Type) -> Value {
         if value.ty() == to {
             return value;
         }
-        assert_eq!(self.function.bits(value.ty()), self.function.bits(to));
-        let as_integers = |ty: Type| {
-            ty.scalar().address_space()?;
-            let address = self
-                .function
-                .integer(self.function.bits(ty.scalar()) as u32);
-            Some(ty.lanes().map_or(address, |lanes| address.vector(lanes)))
+        let function = self.function;
+        assert_eq!(function.bits(value.ty()), function.bits(to));
+        let without_pointers = |ty: Type| {
+            if ty.scalar().address_space().is_none() {
+                return ty;
+            }
+            let address = function.integer(function.bits(ty.scalar()) as u32);
+            ty.lanes().map_or(address, |lanes| address.vector(lanes))
         };
-        if let Some(integers) = as_integers(value.ty()) {
-            value = Value(ffi!(LLVMBuildPtrToInt(
-                self.raw(),
-                value.0,
-                integers.0,
-                UNNAMED
-            )));
-        }
-        let bits = as_integers(to).unwrap_or(to);
-        value = Value(ffi!(LLVMBuildBitCast(self.raw(), value.0, bits.0, UNNAMED)));
-        if bits != to {
-            value = Value(ffi!(LLVMBuildIntToPtr(self.raw(), value.0, to.0, UNNAMED)));
-        }
-        value
+        // LLVM leaves out a cast to the type that a value has already.
+        let cast = |opcode, value: Value, to: Type| {
+            built(self.ir().build_cast(opcode, value.basic(), to.basic(), ""))
+        };
+        let value = cast(Opcode::PtrToInt, value, without_pointers(value.ty()));
+        let value = cast(Opcode::BitCast, value, without_pointers(to));
+        cast(Opcode::IntToPtr, value, to)
     }
 
     pub fn extract(&self, vector: Value, index: Value) -> Value {
-        Value(ffi!(LLVMBuildExtractElement(
-            self.raw(),
-            vector.0,
-            index.0,
-            UNNAMED
-        )))
+        let (vector, index) = (vector.basic().into_vector_value(), index.integer());
+        built(self.ir().build_extract_element(vector, index, ""))
     }
 
     pub fn insert(&self, vector: Value, element: Value, index: Value) -> Value {
         assert!(vector.ty().scalar() == element.ty());
-        Value(ffi!(LLVMBuildInsertElement(
-            self.raw(),
-            vector.0,
-            element.0,
-            index.0,
-            UNNAMED
-        )))
+        let (vector, index) = (vector.basic().into_vector_value(), index.integer());
+        built((self.ir()).build_insert_element(vector, element.basic(), index, ""))
     }
 
     pub fn lane(&self, vector: Value, lane: u32) -> Value {
@@ -283,111 +246,83 @@ impl<'f> Builder<'f> {
         if (first, length) == (0, available) {
             return vector;
         }
-        let poison = self.function.i32().poison();
-        let mask: Vec<_> = (first..first + length)
-            .map(|lane| {
-                if lane < available {
-                    self.i32(lane.into())
-                } else {
-                    poison
-                }
-            })
-            .collect();
-        let (unused, mask) = (vector.ty().poison(), self.gather(&mask));
-        Value(ffi!(LLVMBuildShuffleVector(
-            self.raw(),
-            vector.0,
-            unused.0,
-            mask.0,
-            UNNAMED
-        )))
+        let source = |lane: u32| match lane < available {
+            true => self.i32(lane.into()),
+            false => self.function.i32().poison(),
+        };
+        let mask: Vec<_> = (first..first + length).map(source).collect();
+        let [vector, unused, mask] = [vector, vector.ty().poison(), self.gather(&mask)]
+            .map(|value| value.basic().into_vector_value());
+        built(self.ir().build_shuffle_vector(vector, unused, mask, ""))
     }
 
-    pub fn field(&self, aggregate: Value, field: u32) -> Value {
-        Value(ffi!(LLVMBuildExtractValue(
-            self.raw(),
-            aggregate.0,
-            field,
-            UNNAMED
-        )))
+    pub fn field(&self, whole: Value, field: u32) -> Value {
+        built(self.ir().build_extract_value(aggregate(whole), field, ""))
     }
 
-    pub fn with_field(&self, aggregate: Value, field: u32, value: Value) -> Value {
-        Value(ffi!(LLVMBuildInsertValue(
-            self.raw(),
-            aggregate.0,
-            value.0,
-            field,
-            UNNAMED
-        )))
+    pub fn with_field(&self, whole: Value, field: u32, value: Value) -> Value {
+        let (whole, value) = (aggregate(whole), value.basic());
+        built(self.ir().build_insert_value(whole, value, field, ""))
     }
 
     pub fn alloca(&self, ty: Type) -> Value {
-        Value(ffi!(LLVMBuildAlloca(self.raw(), ty.0, UNNAMED)))
+        built(self.ir().build_alloca(ty.sized(), ""))
     }
 
     pub fn load(&self, ty: Type, pointer: Value, align: u32) -> Value {
-        let load = ffi!(LLVMBuildLoad2(self.raw(), ty.0, pointer.0, UNNAMED));
-        ffi!(LLVMSetAlignment(load, align));
-        Value(load)
+        let load = built(self.ir().build_load(ty.sized(), pointer.pointer(), ""));
+        load.instruction()
+            .set_alignment(align)
+            .expect("a power of two");
+        load
     }
 
     pub fn store(&self, value: Value, pointer: Value, align: u32) {
-        ffi!(LLVMSetAlignment(
-            LLVMBuildStore(self.raw(), value.0, pointer.0),
-            align
-        ));
+        let store = built(self.ir().build_store(pointer.pointer(), value.basic()));
+        store
+            .instruction()
+            .set_alignment(align)
+            .expect("a power of two");
     }
 
     /// `pointer` plus a signed number of bytes.
-    pub fn offset(&self, pointer: Value, mut bytes: Value, inbounds: bool) -> Value {
+    pub fn offset(&self, pointer: Value, bytes: Value, inbounds: bool) -> Value {
         if bytes.as_signed() == Some(0) {
             return pointer;
         }
-        let (raw, byte) = (self.raw(), self.function.integer(8).0);
-        let flags = if inbounds { LLVMGEPFlagInBounds } else { 0 };
-        Value(ffi!(LLVMBuildGEPWithNoWrapFlags(
-            raw,
-            byte,
-            pointer.0,
-            &mut bytes.0,
-            1,
-            UNNAMED,
-            flags
-        )))
+        let byte = self.function.context.i8_type();
+        let (pointer, bytes) = (pointer.pointer(), [bytes.integer()]);
+        // SAFETY: one index into bytes is valid for any pointer.
+        built(unsafe {
+            match inbounds {
+                true => self.ir().build_in_bounds_gep(byte, pointer, &bytes, ""),
+                false => self.ir().build_gep(byte, pointer, &bytes, ""),
+            }
+        })
     }
 
     pub fn copy_of(&self, instruction: Value) -> Value {
-        let copy = ffi!(LLVMInstructionClone(instruction.0));
-        ffi!(LLVMInsertIntoBuilder(self.raw(), copy));
-        Value(copy)
+        let copy = instruction.instruction().explicit_clone();
+        self.ir().insert_instruction(&copy, None);
+        Value::of(copy)
     }
 
     /// Splits the block here. Returns the terminators of the two arms.
     pub fn if_else(self, condition: Value) -> (Value, Value) {
-        let (mut then, mut otherwise) = (null_mut(), null_mut());
-        ffi!(shim::wavefit_split_if_else(
-            condition.0,
-            self.before.0,
-            &mut then,
-            &mut otherwise
-        ));
-        (Value(then), Value(otherwise))
+        assert!(condition.ty().integer_bits() == Some(1));
+        // SAFETY: the condition is an `i1`.
+        let arms =
+            unsafe { shim::wavefit_split_if_else(condition.raw(), self.before.instruction()) };
+        (Value::new(arms.0), Value::new(arms.1))
     }
 
     /// Inserts a loop that runs `count` times, perhaps never. Returns its body and its counter.
     pub fn repeat(self, count: Value) -> (Self, Value) {
         let runs = self.compare(Predicate::NE, count, count.ty().zero());
-        let guarded = ffi!(shim::wavefit_split_if(runs.0, self.before.0));
-        let mut counter = null_mut();
-        let body = Value(ffi!(shim::wavefit_split_loop(
-            count.0,
-            guarded,
-            &mut counter
-        )));
-        (
-            Self::before(self.function, body).located_as(self.before),
-            Value(counter),
-        )
+        // SAFETY: `runs` is an `i1`, and `compare` has checked that `count` is an integer.
+        let shim::Pair(body, counter) =
+            unsafe { shim::wavefit_split_loop(runs.raw(), count.raw(), self.before.instruction()) };
+        let body = Self::before(self.function, Value::new(body));
+        (body.located_as(self.before), Value::new(counter))
     }
 }

@@ -5,9 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use llvm_sys::prelude::LLVMValueRef;
 
-use super::Function;
 use super::messages::abort;
 use super::shim::{self, Host, Text};
+use super::{Function, handle};
 use crate::options::Request;
 
 const LLVM_MAJOR: &str = include_str!("../../../llvm-version.txt").trim_ascii();
@@ -25,10 +25,11 @@ pub struct PluginInfo {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
-    let major = ffi!(shim::wavefit_host_major());
+    let major = shim::wavefit_host_major();
     let fits = major.to_string() == LLVM_MAJOR;
     if fits {
-        ffi!(shim::wavefit_load());
+        // SAFETY: the host is the LLVM that the shim was built for.
+        unsafe { shim::wavefit_load() };
     } else {
         let host = match major {
             0 => "an older LLVM, or hides its own".to_owned(),
@@ -51,14 +52,24 @@ extern "C" fn wavefit_accepts(pass: Text) -> bool {
     parse(&pass.read(), "").is_some()
 }
 
+/// # Safety
+/// `host` is that of `function`, and both outlive the call.
 #[unsafe(no_mangle)]
-extern "C" fn wavefit_run(pass: Text, defaults: Text, host: Host, function: LLVMValueRef) -> bool {
+unsafe extern "C" fn wavefit_run(
+    pass: Text,
+    defaults: Text,
+    host: Host,
+    function: LLVMValueRef,
+) -> bool {
     let Some(request) = parse(&pass.read(), &defaults.read()) else {
         return false;
     };
-    let function = Function::new(host, function);
-    catch_unwind(AssertUnwindSafe(|| crate::run(&request, &function))).unwrap_or_else(|_| {
-        let (pass, name) = (pass.read(), function.value().name());
+    // SAFETY: the caller's promise.
+    let function = unsafe { Function::new(host, function) };
+    let outcome = catch_unwind(AssertUnwindSafe(|| crate::run(&request, &function)));
+    handle::expire_all();
+    outcome.unwrap_or_else(|_| {
+        let (pass, name) = (pass.read(), function.name());
         abort(&format!(
             "{pass} hit a bug in '{name}'; -wavefit-skip={name} works around it"
         ))

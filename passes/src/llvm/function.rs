@@ -1,41 +1,50 @@
 //! The function that a pass runs on: its code, attributes and data layout.
 
+use std::collections::HashSet;
+use std::mem::ManuallyDrop;
+
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::ContextRef;
-use inkwell::types::AsTypeRef;
+use inkwell::module::Module;
+use inkwell::targets::TargetData;
 use inkwell::values::FunctionValue;
-
 use llvm_sys::LLVMCallConv;
-use llvm_sys::core::*;
+use llvm_sys::core::LLVMGetGlobalParent;
 use llvm_sys::prelude::LLVMValueRef;
-use llvm_sys::target::*;
+use llvm_sys::target::LLVMGetModuleDataLayout;
 
-use super::shim::{self, Host};
-use super::{Block, Shape, Type, Value};
+use super::shim::{self, Host, Slice};
+use super::{Block, Op, Shape, Type, Value, handle};
 
 pub struct Function {
     pub(super) host: Host,
     pub(super) context: ContextRef<'static>,
-    value: Value,
+    // The host owns the module and its layout, which inkwell would free.
+    pub(super) module: ManuallyDrop<Module<'static>>,
+    layout: ManuallyDrop<TargetData>,
     function: FunctionValue<'static>,
-    layout: LLVMTargetDataRef,
 }
 
 impl Function {
-    pub(super) fn new(host: Host, raw: LLVMValueRef) -> Self {
-        let function = ffi!(FunctionValue::new(raw)).expect("the shim passes a function");
-        let module = ffi!(LLVMGetGlobalParent(raw));
-        Self {
-            host,
-            context: ffi!(ContextRef::new(LLVMGetModuleContext(module))),
-            value: Value(raw),
-            function,
-            layout: ffi!(LLVMGetModuleDataLayout(module)),
+    /// # Safety
+    /// `host` is that of the function `raw`, and both outlive the result.
+    pub(super) unsafe fn new(host: Host, raw: LLVMValueRef) -> Self {
+        // SAFETY: a function is in a module, and neither that nor its layout is ever dropped.
+        unsafe {
+            let module = ManuallyDrop::new(Module::new(LLVMGetGlobalParent(raw)));
+            let layout = TargetData::new(LLVMGetModuleDataLayout(module.as_mut_ptr()));
+            Self {
+                host,
+                context: module.get_context(),
+                module,
+                layout: ManuallyDrop::new(layout),
+                function: FunctionValue::new(raw).expect("the shim passes a function"),
+            }
         }
     }
 
     pub fn value(&self) -> Value {
-        self.value
+        Value::of(self.function)
     }
 
     pub fn name(&self) -> String {
@@ -65,17 +74,15 @@ impl Function {
     }
 
     pub fn entry(&self) -> Block {
-        Block(ffi!(LLVMGetEntryBasicBlock(self.value.0)))
+        Block::of(self.function.get_first_basic_block().expect("a body"))
     }
 
     /// The blocks that can run, each after those that dominate it.
     pub fn blocks(&self) -> Vec<Block> {
-        let mut blocks = vec![std::ptr::null_mut(); self.function.count_basic_blocks() as usize];
-        let count = ffi!(shim::wavefit_reverse_post_order(
-            self.host,
-            blocks.as_mut_ptr()
-        ));
-        blocks[..count].iter().copied().map(Block).collect()
+        let mut blocks = vec![self.entry().get(); self.function.count_basic_blocks() as usize];
+        // SAFETY: there is room for every block.
+        let count = unsafe { shim::wavefit_reverse_post_order(self.host, blocks.as_mut_ptr()) };
+        blocks.into_iter().take(count).map(Block::of).collect()
     }
 
     /// The instructions of [`Self::blocks`].
@@ -84,27 +91,32 @@ impl Function {
     }
 
     pub fn integer(&self, bits: u32) -> Type {
-        Type(ffi!(LLVMIntTypeInContext(self.context.raw(), bits)))
+        let bits = bits.try_into().expect("at least one bit");
+        Type::of(
+            self.context
+                .custom_width_int_type(bits)
+                .expect("a width that LLVM has"),
+        )
     }
 
     pub fn i32(&self) -> Type {
-        Type(self.context.i32_type().as_type_ref())
+        Type::of(self.context.i32_type())
     }
 
     /// The bits of a scalar or vector.
     pub fn bits(&self, ty: Type) -> i64 {
-        ffi!(LLVMSizeOfTypeInBits(self.layout, ty.0)) as i64
+        self.layout.get_bit_size(&ty.sized()) as i64
     }
 
     /// The bytes that a load or store of this type touches.
     pub fn store_size(&self, ty: Type) -> i64 {
-        ffi!(LLVMStoreSizeOfType(self.layout, ty.0)) as i64
+        self.layout.get_store_size(&ty.sized()) as i64
     }
 
     /// The distance between two of these in an array, if the type has a fixed size.
     pub fn allocation_size(&self, ty: Type) -> Option<i64> {
         let mut pending = vec![ty];
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         while let Some(part) = pending.pop() {
             match part.shape() {
                 Shape::Other => return None,
@@ -115,32 +127,104 @@ impl Function {
                 _ => {}
             }
         }
-        ffi!(LLVMABISizeOfType(self.layout, ty.0)).try_into().ok()
+        self.layout.get_abi_size(&ty.sized()).try_into().ok()
     }
 
     pub fn field_offset(&self, structure: Type, field: usize) -> i64 {
-        ffi!(LLVMOffsetOfElement(self.layout, structure.0, field as u32)) as i64
+        let structure = structure.sized().into_struct_type();
+        let offset = self.layout.offset_of_element(&structure, field as u32);
+        offset.expect("the struct has this field") as i64
     }
 
     /// The width in which a pointer's offsets are computed.
     pub fn index_bits(&self, pointer: Type) -> u32 {
-        ffi!(shim::wavefit_index_bits(self.host, pointer.0))
+        assert!(pointer.address_space().is_some());
+        // SAFETY: it is a pointer type.
+        unsafe { shim::wavefit_index_bits(self.host, pointer.raw()) }
+    }
+}
+
+/// The edits that free IR. Each forgets the analyses, and makes every earlier handle expire.
+impl Function {
+    /// Erases instructions. What still uses one gets poison.
+    pub fn erase(&self, dead: &[Value]) {
+        self.erase_and_promote(dead, &[], []);
     }
 
-    /// Turns allocas that are only loaded and stored whole into SSA values.
-    pub fn promote_to_ssa(&self, allocas: &[Value]) {
-        let allocas: Vec<_> = allocas.iter().map(|alloca| alloca.0).collect();
-        ffi!(shim::wavefit_promote_to_ssa(
-            self.host,
-            allocas.as_ptr(),
-            allocas.len()
-        ));
+    /// Erases `dead`, then turns `slots`, allocas that are only loaded and stored whole, into SSA
+    /// values. Neither frees a [marker](super::Builder::marker), so the handles in `markers` stay valid.
+    pub fn erase_and_promote<'a>(
+        &self,
+        dead: &[Value],
+        slots: &[Value],
+        markers: impl IntoIterator<Item = &'a mut Value>,
+    ) {
+        let mut freed = HashSet::new();
+        let dead: Vec<_> = dead
+            .iter()
+            .filter(|&&value| freed.insert(value))
+            .map(|value| value.instruction())
+            .collect();
+        let slots: Vec<_> = (slots.iter())
+            .inspect(|&&slot| assert!(is_promotable(slot) && freed.insert(slot)))
+            .map(|slot| slot.raw())
+            .collect();
+        let markers: Vec<_> = (markers.into_iter())
+            .inspect(|marker| assert!(matches!(marker.op(), Op::Freeze) && !freed.contains(marker)))
+            .map(|marker| (marker.raw(), marker))
+            .collect();
+        handle::expire_all();
+        for instruction in dead {
+            let value = Value::of(instruction);
+            if value.users().next().is_some() {
+                value.replace_with(value.ty().poison());
+            }
+            instruction.erase_from_basic_block();
+        }
+        self.forget_analyses();
+        if !slots.is_empty() {
+            // SAFETY: the slots are distinct, promotable and not erased.
+            unsafe { shim::wavefit_promote_to_ssa(self.host, Slice::of(&slots)) };
+        }
+        for (raw, marker) in markers {
+            *marker = Value::new(raw);
+        }
+    }
+
+    /// Erases unused instructions, and the operands that only they used.
+    pub fn erase_with_operands(&self, unused: &[Value]) {
+        let mut seen = HashSet::new();
+        assert!(
+            unused
+                .iter()
+                .all(|&value| value.users().next().is_none() && seen.insert(value))
+        );
+        let unused: Vec<_> = unused.iter().map(|value| value.instruction()).collect();
+        handle::expire_all();
+        for instruction in unused {
+            // SAFETY: it occurs once and is no operand, so no earlier call has freed it.
+            unsafe { shim::wavefit_erase_if_dead(instruction) };
+        }
+        self.forget_analyses();
     }
 
     /// Runs LLVM's early-cse, instcombine and adce.
     pub fn clean_up(&self) {
-        ffi!(shim::wavefit_clean_up(self.host));
+        handle::expire_all();
+        // SAFETY: no handle to what this frees is left.
+        unsafe { shim::wavefit_clean_up(self.host) };
     }
+}
+
+fn is_promotable(slot: Value) -> bool {
+    let Op::Alloca { ty, .. } = slot.op() else {
+        return false;
+    };
+    slot.users().all(|user| match user.op() {
+        Op::Load { .. } => user.ty() == ty,
+        Op::Store { value, .. } => value != slot && value.ty() == ty,
+        _ => false,
+    })
 }
 
 /// The name in the object file, without the byte that tells LLVM not to mangle it.

@@ -1,26 +1,16 @@
-//! The only home of `unsafe`: LLVM's C API, the C++ shim and inkwell, behind plain handles.
+//! The only home of `unsafe`: inkwell, with LLVM's C API and the C++ shim for what it lacks.
 //!
-//! [`Value`], [`Block`] and [`Type`] are copyable handles into the host's IR. They are valid while
-//! one pass runs on one function, except that a value must not be used once it is erased. The
-//! passes therefore erase last, and keep no handle across [`Function::clean_up`].
+//! inkwell has a type for each kind of value, and panics on kinds such as tokens. The passes meet
+//! any IR, so [`Value`] and [`Type`] are untyped, and become inkwell's types for each operation.
+//! That conversion checks the kind, and [`handle`] checks that nothing has been freed.
 #![allow(unsafe_code)]
-
-/// Calls into LLVM with handles that keep the rule above.
-macro_rules! ffi {
-    ($call:expr) => {{
-        #[allow(clippy::undocumented_unsafe_blocks, reason = "see the module comment")]
-        unsafe {
-            $call
-        }
-    }};
-}
 
 mod analysis;
 mod builder;
 mod entry;
 mod frame;
 mod function;
-mod inspect;
+mod handle;
 pub mod messages;
 mod op;
 mod remark;

@@ -1,8 +1,9 @@
 //! Instructions as data to match on.
 
-use inkwell::IntPredicate;
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::values::{CallSiteValue, InstructionOpcode as Opcode};
+use inkwell::{AtomicOrdering, IntPredicate};
 use llvm_sys::core::*;
-use llvm_sys::{LLVMAtomicOrdering, LLVMGEPFlagInBounds, LLVMOpcode as Opcode};
 
 use super::{Block, Function, Shape, Type, Value};
 
@@ -108,76 +109,77 @@ impl Value {
             return Op::Other;
         }
         let operand = |position| self.operand(position);
-        let align = || ffi!(LLVMGetAlignment(self.0));
-        let volatile = || ffi!(LLVMGetVolatile(self.0)) != 0;
-        let atomic =
-            || ffi!(LLVMGetOrdering(self.0)) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic;
-        match ffi!(LLVMGetInstructionOpcode(self.0)) {
-            Opcode::LLVMAlloca => Op::Alloca {
-                ty: Type(ffi!(LLVMGetAllocatedType(self.0))),
+        let instruction = self.instruction();
+        let align = || instruction.get_alignment().expect("an access or alloca");
+        let volatile = || instruction.get_volatile() == Ok(true);
+        let atomic = || instruction.get_atomic_ordering() != Ok(AtomicOrdering::NotAtomic);
+        match instruction.get_opcode() {
+            Opcode::Alloca => Op::Alloca {
+                // SAFETY: it is an alloca.
+                ty: Type::new(unsafe { LLVMGetAllocatedType(self.raw()) }),
                 count: operand(0),
                 align: align(),
             },
-            Opcode::LLVMLoad => Op::Load {
+            Opcode::Load => Op::Load {
                 pointer: operand(0),
                 align: align(),
                 volatile: volatile(),
                 atomic: atomic(),
             },
-            Opcode::LLVMStore => Op::Store {
+            Opcode::Store => Op::Store {
                 value: operand(0),
                 pointer: operand(1),
                 align: align(),
                 volatile: volatile(),
                 atomic: atomic(),
             },
-            Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg => Op::AtomicUpdate {
+            Opcode::AtomicRMW | Opcode::AtomicCmpXchg => Op::AtomicUpdate {
                 pointer: operand(0),
                 volatile: volatile(),
             },
-            Opcode::LLVMGetElementPtr => Op::Gep {
+            Opcode::GetElementPtr => Op::Gep {
                 base: operand(0),
-                inbounds: ffi!(LLVMGEPGetNoWrapFlags(self.0)) & LLVMGEPFlagInBounds != 0,
+                inbounds: instruction.get_in_bounds_flag() == Ok(true),
             },
-            Opcode::LLVMAddrSpaceCast => Op::AddressSpaceCast(operand(0)),
-            Opcode::LLVMPtrToInt | Opcode::LLVMPtrToAddr => Op::PointerToInteger(operand(0)),
-            Opcode::LLVMIntToPtr => Op::IntegerToPointer,
-            Opcode::LLVMZExt => Op::ZeroExtend(operand(0)),
-            Opcode::LLVMTrunc => Op::Truncate(operand(0)),
-            Opcode::LLVMXor if operand(1).as_signed() == Some(-1) => Op::Not(operand(0)),
-            Opcode::LLVMBitCast => Op::BitCast(operand(0)),
-            Opcode::LLVMFreeze => Op::Freeze,
-            Opcode::LLVMPHI => Op::Phi,
-            Opcode::LLVMSelect => Op::Select {
+            Opcode::AddrSpaceCast => Op::AddressSpaceCast(operand(0)),
+            Opcode::PtrToInt | Opcode::PtrToAddr => Op::PointerToInteger(operand(0)),
+            Opcode::IntToPtr => Op::IntegerToPointer,
+            Opcode::ZExt => Op::ZeroExtend(operand(0)),
+            Opcode::Trunc => Op::Truncate(operand(0)),
+            Opcode::Xor if operand(1).as_signed() == Some(-1) => Op::Not(operand(0)),
+            Opcode::BitCast => Op::BitCast(operand(0)),
+            Opcode::Freeze => Op::Freeze,
+            Opcode::Phi => Op::Phi,
+            Opcode::Select => Op::Select {
                 condition: operand(0),
                 if_true: operand(1),
                 if_false: operand(2),
             },
-            Opcode::LLVMICmp => Op::Compare {
-                predicate: ffi!(LLVMGetICmpPredicate(self.0)).into(),
+            Opcode::ICmp => Op::Compare {
+                predicate: instruction.get_icmp_predicate().expect("an icmp"),
                 left: operand(0),
                 right: operand(1),
             },
-            Opcode::LLVMAdd => Op::Add(operand(0), operand(1)),
-            Opcode::LLVMSub => Op::Subtract(operand(0), operand(1)),
-            Opcode::LLVMMul => Op::Multiply {
+            Opcode::Add => Op::Add(operand(0), operand(1)),
+            Opcode::Sub => Op::Subtract(operand(0), operand(1)),
+            Opcode::Mul => Op::Multiply {
                 left: operand(0),
                 right: operand(1),
-                no_signed_wrap: ffi!(LLVMGetNSW(self.0)) != 0,
+                no_signed_wrap: instruction.get_no_signed_wrap_flag() == Ok(true),
             },
-            Opcode::LLVMExtractElement => Op::Extract {
+            Opcode::ExtractElement => Op::Extract {
                 vector: operand(0),
                 index: operand(1),
             },
-            Opcode::LLVMInsertElement => Op::Insert {
+            Opcode::InsertElement => Op::Insert {
                 vector: operand(0),
                 element: operand(1),
                 index: operand(2),
             },
-            Opcode::LLVMShuffleVector => Op::Shuffle,
+            Opcode::ShuffleVector => Op::Shuffle,
             // An operand bundle can hand a pointer to anyone.
-            Opcode::LLVMCall if ffi!(LLVMGetNumOperandBundles(self.0)) == 0 => self.call(),
-            Opcode::LLVMCall | Opcode::LLVMInvoke | Opcode::LLVMCallBr => Op::Call {
+            Opcode::Call if self.call_site().get_operand_bundles().len() == 0 => self.call(),
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => Op::Call {
                 callee: self.callee(),
             },
             _ => Op::Other,
@@ -185,12 +187,22 @@ impl Value {
     }
 
     fn callee(self) -> Option<Value> {
-        Value::new(ffi!(LLVMIsAFunction(LLVMGetCalledValue(self.0))))
+        // A call's last operand is what it calls.
+        let called = self.operand(self.instruction().get_num_operands() - 1);
+        called.as_function().map(Value::of)
+    }
+
+    fn call_site(self) -> CallSiteValue<'static> {
+        self.instruction().try_into().expect("a call")
     }
 
     fn call(self) -> Op {
         let callee = self.callee();
-        let intrinsic = callee.filter(|callee| ffi!(LLVMGetIntrinsicID(callee.0)) != 0);
+        let intrinsic = callee.filter(|callee| {
+            callee
+                .as_function()
+                .is_some_and(|f| f.get_intrinsic_id() != 0)
+        });
         let name = intrinsic.map(Value::name).unwrap_or_default();
         // What follows the base name is the mangled pointer type.
         let is = |bases: &[&str]| {
@@ -232,8 +244,9 @@ impl Value {
     pub fn shuffled_lanes(self) -> Vec<Option<(Value, usize)>> {
         assert!(matches!(self.op(), Op::Shuffle));
         let length = self.operand(0).ty().lanes().unwrap_or(1);
-        (0..ffi!(LLVMGetNumMaskElements(self.0)))
-            .map(|lane| u32::try_from(ffi!(LLVMGetMaskValue(self.0, lane))).ok())
+        (0..self.ty().lanes().unwrap_or(0))
+            // SAFETY: a shuffle's mask is as long as its result.
+            .map(|lane| u32::try_from(unsafe { LLVMGetMaskValue(self.raw(), lane) }).ok())
             .map(|source| {
                 source.map(|source| (self.operand(source / length), (source % length) as usize))
             })
@@ -243,7 +256,8 @@ impl Value {
     /// A phi's values, each with the block it comes from.
     pub fn incoming(self) -> Vec<(Value, Block)> {
         assert!(matches!(self.op(), Op::Phi));
-        let from = |position| Block(ffi!(LLVMGetIncomingBlock(self.0, position)));
+        // SAFETY: a phi has a block for each operand.
+        let from = |position| unsafe { Block::new(LLVMGetIncomingBlock(self.raw(), position)) };
         self.operands()
             .zip(0..)
             .map(|(value, position)| (value, from(position)))
@@ -252,12 +266,26 @@ impl Value {
 
     /// The alignment that a call promises for a pointer argument.
     pub fn argument_alignment(self, position: u32) -> u32 {
-        let kind = inkwell::attributes::Attribute::get_named_enum_kind_id("align");
-        let attribute = ffi!(LLVMGetCallSiteEnumAttribute(self.0, position + 1, kind));
-        if attribute.is_null() {
-            return 1;
+        let kind = Attribute::get_named_enum_kind_id("align");
+        let attribute = self
+            .call_site()
+            .get_enum_attribute(AttributeLoc::Param(position), kind);
+        attribute.map_or(1, |align| align.get_enum_value().min(1 << 30) as u32)
+    }
+
+    pub fn is_volatile(self) -> bool {
+        match self.op() {
+            Op::Load { volatile, .. } | Op::Store { volatile, .. } => volatile,
+            Op::Fill { volatile, .. } | Op::Copy { volatile, .. } => volatile,
+            _ => false,
         }
-        ffi!(LLVMGetEnumAttributeValue(attribute)).min(1 << 30) as u32
+    }
+
+    pub fn drop_volatile(self) {
+        match self.op() {
+            Op::Fill { .. } | Op::Copy { .. } => self.set_operand(3, self.operand(3).ty().zero()),
+            _ => self.instruction().set_volatile(false).expect("an access"),
+        }
     }
 }
 
@@ -265,32 +293,33 @@ impl Function {
     /// The byte offsets that a GEP adds, in order. Absent for vectors of pointers and unsized types.
     pub fn gep_steps(&self, gep: Value) -> Option<Vec<GepStep>> {
         gep.ty().address_space()?;
-        let mut outer = Type(ffi!(LLVMGetGEPSourceElementType(gep.0))).array(0);
+        assert!(matches!(gep.op(), Op::Gep { .. }));
+        // SAFETY: it is a GEP.
+        let mut ty = Type::new(unsafe { LLVMGetGEPSourceElementType(gep.raw()) });
         let mut steps = Vec::new();
         for index in gep.operands().skip(1) {
-            let (inner, step) = match outer.shape() {
+            ty = match ty.shape() {
+                // The first index steps over whole values of the source type.
+                _ if steps.is_empty() => ty,
                 Shape::Struct(fields) => {
                     let field = index.as_unsigned()? as usize;
-                    (
-                        fields[field],
-                        GepStep::Constant(self.field_offset(outer, field).into()),
-                    )
+                    steps.push(GepStep::Constant(self.field_offset(ty, field).into()));
+                    ty = fields[field];
+                    continue;
                 }
-                Shape::Array { element, .. } | Shape::Vector { element, .. } => {
-                    let stride = self.allocation_size(element)?;
-                    if outer.lanes().is_some() && self.bits(element) != stride * 8 {
-                        return None;
-                    }
-                    let step = match index.as_signed() {
-                        Some(index) => GepStep::Constant(i128::from(index) * i128::from(stride)),
-                        None => GepStep::Scaled { index, stride },
-                    };
-                    (element, step)
+                Shape::Array { element, .. } => element,
+                Shape::Vector { element, .. }
+                    if self.allocation_size(element)? * 8 == self.bits(element) =>
+                {
+                    element
                 }
                 _ => return None,
             };
-            steps.push(step);
-            outer = inner;
+            let stride = self.allocation_size(ty)?;
+            steps.push(match index.as_signed() {
+                Some(index) => GepStep::Constant(i128::from(index) * i128::from(stride)),
+                None => GepStep::Scaled { index, stride },
+            });
         }
         Some(steps)
     }

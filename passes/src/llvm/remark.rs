@@ -58,7 +58,7 @@ impl Remark {
 
     /// Emits the remark at the source location of the instruction `at`.
     pub fn emit(self, function: &Function, at: Value) {
-        let at = at.0;
+        let at = at.instruction();
         // The message goes first, because the host may exit on an error.
         match (self.pass.to_bytes(), self.severity) {
             _ if !messages::wanted() => {}

@@ -1,16 +1,23 @@
 //! The functions of `passes/shim/`, as C declares them.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{c_char, c_void};
 use std::marker::PhantomData;
 use std::path::Path;
 
 use amdgpu::message::Location;
-use llvm_sys::core::LLVMDisposeMessage;
-use llvm_sys::prelude::{LLVMBasicBlockRef as Block, LLVMTypeRef, LLVMValueRef as Value};
+use inkwell::basic_block::BasicBlock;
+use inkwell::values::InstructionValue;
+use llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef as Value};
 
 use super::{IntegerFacts, Severity};
 
 pub type Host = *mut c_void;
+// inkwell's types are transparent wrappers of LLVM's pointers.
+pub type Block = BasicBlock<'static>;
+type Instruction = InstructionValue<'static>;
+
+#[repr(C)]
+pub struct Pair(pub Value, pub Value);
 
 /// Borrowed items. Whoever hands one over keeps them alive for the call, or for as long as the IR.
 #[repr(C)]
@@ -78,34 +85,33 @@ impl Place<'_> {
 }
 
 unsafe extern "C" {
-    pub fn wavefit_host_major() -> u32;
+    pub safe fn wavefit_host_major() -> u32;
     pub fn wavefit_load();
     pub fn wavefit_register(builder: *mut c_void);
     pub safe fn wavefit_message_file() -> Text<'static>;
     pub safe fn wavefit_abort(message: Text) -> !;
 
-    pub fn wavefit_integer_facts(host: Host, value: Value, at: Value) -> IntegerFacts;
+    pub fn wavefit_integer_facts(host: Host, value: Value, at: Instruction) -> IntegerFacts;
     pub fn wavefit_is_divergent(host: Host, value: Value) -> bool;
-    pub fn wavefit_is_divergent_use(host: Host, user: Value, operand: u32) -> bool;
-    pub fn wavefit_dominates(host: Host, definition: Value, user: Value) -> bool;
+    pub fn wavefit_is_divergent_use(host: Host, user: Instruction, operand: u32) -> bool;
+    pub fn wavefit_dominates(host: Host, definition: Instruction, user: Instruction) -> bool;
     pub fn wavefit_block_dominates(host: Host, a: Block, b: Block) -> bool;
     pub fn wavefit_reverse_post_order(host: Host, out: *mut Block) -> usize;
-    pub fn wavefit_loop_header(host: Host, block: Block, outer: bool) -> Block;
-    pub fn wavefit_always_continues(instruction: Value) -> bool;
-    pub fn wavefit_only_computes(instruction: Value) -> bool;
+    pub fn wavefit_loop_header(host: Host, block: Block, outer: bool) -> Option<Block>;
+    pub fn wavefit_always_continues(instruction: Instruction) -> bool;
+    pub fn wavefit_only_computes(instruction: Instruction) -> bool;
     pub fn wavefit_may_be_undef(value: Value) -> bool;
     pub fn wavefit_dereferenceable_bytes(host: Host, pointer: Value) -> u64;
     pub fn wavefit_index_bits(host: Host, pointer: LLVMTypeRef) -> u32;
 
     pub fn wavefit_forget_analyses(host: Host);
-    pub fn wavefit_promote_to_ssa(host: Host, allocas: *const Value, count: usize);
+    pub fn wavefit_promote_to_ssa(host: Host, allocas: Slice<Value>);
     pub fn wavefit_clean_up(host: Host);
-    pub fn wavefit_split_if_else(on: Value, before: Value, then: *mut Value, other: *mut Value);
-    pub fn wavefit_split_if(on: Value, before: Value) -> Value;
-    pub fn wavefit_split_loop(count: Value, before: Value, counter: *mut Value) -> Value;
-    pub fn wavefit_move_before(instruction: Value, before: Value);
+    pub fn wavefit_split_if_else(condition: Value, before: Instruction) -> Pair;
+    pub fn wavefit_split_loop(runs: Value, count: Value, before: Instruction) -> Pair;
+    pub fn wavefit_move_before(instruction: Instruction, before: Instruction);
 
-    pub fn wavefit_erase_if_dead(value: Value);
+    pub fn wavefit_erase_if_dead(instruction: Instruction);
     pub fn wavefit_forget_variable(alloca: Value);
 
     pub fn wavefit_wants_remarks(host: Host, pass: *const c_char) -> bool;
@@ -114,23 +120,16 @@ unsafe extern "C" {
         severity: Severity,
         pass: *const c_char,
         name: Text,
-        at: Value,
+        at: Instruction,
         keys_and_values: Slice<[Text; 2]>,
     );
     pub fn wavefit_source_variable<'a>(value: Value, name: &mut Text<'a>, bits: &mut u64) -> bool;
-    pub fn wavefit_variable_in_scope<'a>(at: Value, bytes: u64) -> Text<'a>;
+    pub fn wavefit_variable_in_scope<'a>(at: Instruction, bytes: u64) -> Text<'a>;
     pub fn wavefit_demangle(symbol: Text) -> *mut c_char;
 
-    pub fn wavefit_place<'a>(instruction: Value) -> Place<'a>;
-    pub fn wavefit_remark_place<'a>(at: Value) -> Place<'a>;
+    pub fn wavefit_place<'a>(instruction: Instruction) -> Place<'a>;
+    pub fn wavefit_remark_place<'a>(at: Instruction) -> Place<'a>;
     pub fn wavefit_loop_place<'a>(host: Host, header: Block) -> Place<'a>;
     pub fn wavefit_max_trips(host: Host, header: Block) -> u32;
     pub fn wavefit_ask_to_unroll(host: Host, header: Block);
-}
-
-/// Copies and frees a string that LLVM or the shim allocated.
-pub fn take_message(raw: *mut c_char) -> String {
-    let text = ffi!(CStr::from_ptr(raw)).to_string_lossy().into_owned();
-    ffi!(LLVMDisposeMessage(raw));
-    text
 }

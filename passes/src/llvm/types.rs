@@ -1,13 +1,15 @@
 //! Types, and the constants of each.
 
+use inkwell::types::{AsTypeRef, BasicType, BasicTypeEnum};
 use llvm_sys::LLVMTypeKind as Kind;
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMTypeRef;
 
 use super::Value;
+use super::handle::Handle;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Type(pub(super) LLVMTypeRef);
+pub struct Type(Handle<LLVMTypeRef>);
 
 pub enum Shape {
     Integer(u32),
@@ -29,32 +31,60 @@ pub enum Shape {
 }
 
 impl Type {
+    pub(super) fn new(raw: LLVMTypeRef) -> Self {
+        Self(Handle::new(raw))
+    }
+
+    pub(super) fn of(ty: impl AsTypeRef) -> Self {
+        Self::new(ty.as_type_ref())
+    }
+
+    pub(super) fn raw(self) -> LLVMTypeRef {
+        self.0.get()
+    }
+
+    pub(super) fn basic(self) -> BasicTypeEnum<'static> {
+        // SAFETY: the type is live, and inkwell checks its kind.
+        unsafe { BasicTypeEnum::new(self.raw()) }
+    }
+
+    pub(super) fn sized(self) -> BasicTypeEnum<'static> {
+        Some(self.basic())
+            .filter(BasicType::is_sized)
+            .expect("a sized type")
+    }
+
+    /// This asks LLVM directly, since inkwell panics on the types that are [`Shape::Other`].
     pub fn shape(self) -> Shape {
-        let element = || Type(ffi!(LLVMGetElementType(self.0)));
-        match ffi!(LLVMGetTypeKind(self.0)) {
-            Kind::LLVMIntegerTypeKind => Shape::Integer(ffi!(LLVMGetIntTypeWidth(self.0))),
-            Kind::LLVMHalfTypeKind
-            | Kind::LLVMBFloatTypeKind
-            | Kind::LLVMFloatTypeKind
-            | Kind::LLVMDoubleTypeKind
-            | Kind::LLVMFP128TypeKind => Shape::Float,
-            Kind::LLVMPointerTypeKind => Shape::Pointer {
-                address_space: ffi!(LLVMGetPointerAddressSpace(self.0)),
-            },
-            Kind::LLVMVectorTypeKind => Shape::Vector {
-                element: element(),
-                length: ffi!(LLVMGetVectorSize(self.0)),
-            },
-            Kind::LLVMArrayTypeKind => Shape::Array {
-                element: element(),
-                length: ffi!(LLVMGetArrayLength2(self.0)),
-            },
-            Kind::LLVMStructTypeKind => Shape::Struct(
-                (0..ffi!(LLVMCountStructElementTypes(self.0)))
-                    .map(|field| Type(ffi!(LLVMStructGetTypeAtIndex(self.0, field))))
-                    .collect(),
-            ),
-            _ => Shape::Other,
+        let raw = self.raw();
+        // SAFETY: each question is put only to the kind of type that can answer it.
+        unsafe {
+            let element = || Type::new(LLVMGetElementType(raw));
+            match LLVMGetTypeKind(raw) {
+                Kind::LLVMIntegerTypeKind => Shape::Integer(LLVMGetIntTypeWidth(raw)),
+                Kind::LLVMHalfTypeKind
+                | Kind::LLVMBFloatTypeKind
+                | Kind::LLVMFloatTypeKind
+                | Kind::LLVMDoubleTypeKind
+                | Kind::LLVMFP128TypeKind => Shape::Float,
+                Kind::LLVMPointerTypeKind => Shape::Pointer {
+                    address_space: LLVMGetPointerAddressSpace(raw),
+                },
+                Kind::LLVMVectorTypeKind => Shape::Vector {
+                    element: element(),
+                    length: LLVMGetVectorSize(raw),
+                },
+                Kind::LLVMArrayTypeKind => Shape::Array {
+                    element: element(),
+                    length: LLVMGetArrayLength2(raw),
+                },
+                Kind::LLVMStructTypeKind => Shape::Struct(
+                    (0..LLVMCountStructElementTypes(raw))
+                        .map(|field| Type::new(LLVMStructGetTypeAtIndex(raw, field)))
+                        .collect(),
+                ),
+                _ => Shape::Other,
+            }
         }
     }
 
@@ -90,33 +120,30 @@ impl Type {
     }
 
     pub fn vector(self, length: u32) -> Type {
-        Type(ffi!(LLVMVectorType(self.0, length)))
-    }
-
-    pub fn array(self, length: u64) -> Type {
-        Type(ffi!(LLVMArrayType2(self.0, length)))
+        Type::of(match self.basic() {
+            BasicTypeEnum::IntType(ty) => ty.vec_type(length),
+            BasicTypeEnum::FloatType(ty) => ty.vec_type(length),
+            other => other.into_pointer_type().vec_type(length),
+        })
     }
 
     /// An integer constant of this type, truncated to fit.
     pub fn constant(self, value: i64) -> Value {
-        let bits = self.integer_bits().expect("an integer type");
-        let unused = 64u32.saturating_sub(bits);
-        Value(ffi!(LLVMConstInt(
-            self.0,
-            (value << unused >> unused) as u64,
-            1
-        )))
+        let ty = self.basic().into_int_type();
+        Value::of(ty.const_int(value as u64, ty.get_bit_width() > 64))
     }
 
     pub fn zero(self) -> Value {
-        Value(ffi!(LLVMConstNull(self.0)))
+        Value::of(self.sized().const_zero())
     }
 
     pub fn undef(self) -> Value {
-        Value(ffi!(LLVMGetUndef(self.0)))
+        // SAFETY: LLVM makes this constant for any type.
+        Value::new(unsafe { LLVMGetUndef(self.raw()) })
     }
 
     pub fn poison(self) -> Value {
-        Value(ffi!(LLVMGetPoison(self.0)))
+        // SAFETY: LLVM makes this constant for any type.
+        Value::new(unsafe { LLVMGetPoison(self.raw()) })
     }
 }

@@ -1,104 +1,203 @@
 //! Values and blocks.
 
+use std::ffi::CStr;
 use std::iter::successors;
+use std::ptr::NonNull;
 
+use amdgpu::message::Location;
+use inkwell::basic_block::BasicBlock;
+use inkwell::values::*;
 use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
-use llvm_sys::{LLVMGEPFlagInBounds, LLVMGEPFlagNUSW};
 
-use super::Type;
+use super::handle::Handle;
 use super::shim::{self, Text};
+use super::{Op, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Value(pub(super) LLVMValueRef);
+pub struct Value(Handle<LLVMValueRef>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Block(pub(super) LLVMBasicBlockRef);
+pub struct Block(Handle<BasicBlock<'static>>);
 
 /// A variable in the debug info.
 pub struct SourceVariable {
     pub name: String,
-
     pub bytes: u64,
 }
 
+/// To and from inkwell's types. A value of the wrong kind panics.
 impl Value {
-    pub(super) fn new(raw: LLVMValueRef) -> Option<Self> {
-        (!raw.is_null()).then_some(Self(raw))
+    pub(super) fn new(raw: LLVMValueRef) -> Self {
+        assert!(!raw.is_null());
+        Self(Handle::new(raw))
     }
 
+    pub(super) fn of(value: impl AsValueRef) -> Self {
+        Self::new(value.as_value_ref())
+    }
+
+    pub(super) fn raw(self) -> LLVMValueRef {
+        self.0.get()
+    }
+
+    /// Applies one of LLVM's `LLVMIsA` tests.
+    fn is(self, test: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef) -> bool {
+        // SAFETY: they take any live value.
+        !unsafe { test(self.raw()) }.is_null()
+    }
+
+    pub(super) fn instruction(self) -> InstructionValue<'static> {
+        assert!(self.is_instruction());
+        // SAFETY: it is an instruction.
+        unsafe { InstructionValue::new(self.raw()) }
+    }
+
+    pub(super) fn basic(self) -> BasicValueEnum<'static> {
+        // SAFETY: the value is live, and inkwell checks its kind.
+        unsafe { BasicValueEnum::new(self.raw()) }
+    }
+
+    pub(super) fn integer(self) -> IntValue<'static> {
+        self.basic().into_int_value()
+    }
+
+    pub(super) fn pointer(self) -> PointerValue<'static> {
+        self.basic().into_pointer_value()
+    }
+
+    pub(super) fn as_function(self) -> Option<FunctionValue<'static>> {
+        // SAFETY: the value is live, and inkwell checks its kind.
+        unsafe { FunctionValue::new(self.raw()) }
+    }
+}
+
+impl Value {
     pub fn ty(self) -> Type {
-        Type(ffi!(LLVMTypeOf(self.0)))
+        // SAFETY: every value has a type.
+        Type::new(unsafe { LLVMTypeOf(self.raw()) })
     }
 
     pub fn name(self) -> String {
         let mut size = 0;
-        let data = ffi!(LLVMGetValueName2(self.0, &mut size)).cast();
-        Text::of(ffi!(std::slice::from_raw_parts::<u8>(data, size))).read()
+        // SAFETY: LLVM returns `size` bytes that the value owns, and never null.
+        let name: &[u8] = unsafe {
+            let data = LLVMGetValueName2(self.raw(), &mut size);
+            std::slice::from_raw_parts(data.cast(), size)
+        };
+        String::from_utf8_lossy(name).into_owned()
+    }
+
+    pub fn rename(self, name: &str) {
+        self.basic().set_name(name);
     }
 
     pub fn demangled_name(self) -> String {
-        shim::take_message(ffi!(shim::wavefit_demangle(Text::of(&self.name()))))
+        // SAFETY: the shim returns a C string for the caller to free.
+        unsafe {
+            let raw = shim::wavefit_demangle(Text::of(&self.name()));
+            let name = CStr::from_ptr(raw).to_string_lossy().into_owned();
+            LLVMDisposeMessage(raw);
+            name
+        }
+    }
+
+    /// An instruction as LLVM prints it.
+    pub fn listing(self) -> String {
+        self.instruction()
+            .print_to_string()
+            .to_string_lossy()
+            .into()
+    }
+
+    /// An instruction's source location. That of an alloca is its variable's declaration.
+    pub fn location(self) -> Option<Location> {
+        // SAFETY: any live instruction will do.
+        unsafe { shim::wavefit_place(self.instruction()) }.whole()
     }
 
     pub fn source_variable(self) -> Option<SourceVariable> {
         let (mut name, mut bits) = (Text::of(""), 0);
-        ffi!(shim::wavefit_source_variable(self.0, &mut name, &mut bits)).then(|| SourceVariable {
-            name: name.read(),
-            bytes: bits / 8,
-        })
+        // SAFETY: any live value will do.
+        let found = unsafe { shim::wavefit_source_variable(self.raw(), &mut name, &mut bits) };
+        let (name, bytes) = (name.read(), bits / 8);
+        found.then_some(SourceVariable { name, bytes })
     }
 
     /// The name of the one aggregate of this size that is in scope at this instruction.
     pub fn variable_in_scope(self, bytes: i64) -> Option<String> {
-        let name = ffi!(shim::wavefit_variable_in_scope(self.0, bytes as u64));
-        name.non_empty()
+        // SAFETY: any live instruction will do.
+        unsafe { shim::wavefit_variable_in_scope(self.instruction(), bytes as u64) }.non_empty()
     }
 
     /// An integer constant of at most 64 bits, sign-extended.
     pub fn as_signed(self) -> Option<i64> {
-        let is_integer = !ffi!(LLVMIsAConstantInt(self.0)).is_null();
-        (is_integer && self.ty().integer_bits()? <= 64)
-            .then(|| ffi!(LLVMConstIntGetSExtValue(self.0)))
+        self.ty().integer_bits()?;
+        self.integer().get_sign_extended_constant()
     }
 
     /// An integer constant of at most 64 bits, zero-extended.
     pub fn as_unsigned(self) -> Option<u64> {
-        self.as_signed()
-            .map(|_| ffi!(LLVMConstIntGetZExtValue(self.0)))
+        self.ty().integer_bits()?;
+        self.integer().get_zero_extended_constant()
+    }
+
+    pub fn is_instruction(self) -> bool {
+        self.is(LLVMIsAInstruction)
     }
 
     pub fn is_constant(self) -> bool {
-        ffi!(LLVMIsConstant(self.0)) != 0
+        self.is(LLVMIsAConstant)
+    }
+
+    pub fn is_constant_expression(self) -> bool {
+        self.is(LLVMIsAConstantExpr)
     }
 
     /// Whether this is the constant `undef` or `poison`.
     pub fn is_undefined(self) -> bool {
-        ffi!(LLVMIsUndef(self.0)) != 0
+        self.is(LLVMIsAUndefValue)
     }
 
     /// Whether two uses might see different values.
     pub fn may_be_undef(self) -> bool {
-        ffi!(shim::wavefit_may_be_undef(self.0))
-    }
-
-    pub fn is_instruction(self) -> bool {
-        !ffi!(LLVMIsAInstruction(self.0)).is_null()
+        // SAFETY: any live value will do.
+        unsafe { shim::wavefit_may_be_undef(self.raw()) }
     }
 
     /// One lane of a constant vector.
     pub fn constant_lane(self, lane: u32) -> Option<Value> {
-        self.is_constant()
-            .then(|| Value::new(ffi!(LLVMGetAggregateElement(self.0, lane))))?
+        self.ty().lanes().filter(|_| self.is_constant())?;
+        // SAFETY: it is a constant vector. A lane that it lacks gives null.
+        let element = unsafe { LLVMGetAggregateElement(self.raw(), lane) };
+        (!element.is_null()).then(|| Value::new(element))
+    }
+
+    /// The type of a global variable's contents.
+    pub fn global_type(self) -> Option<Type> {
+        // SAFETY: it is a global variable.
+        let ty = || Type::new(unsafe { LLVMGlobalGetValueType(self.raw()) });
+        self.is(LLVMIsAGlobalVariable).then(ty)
+    }
+
+    /// The parameters of a function that has a body.
+    pub fn parameters(self) -> Option<Vec<Value>> {
+        let function = self.as_function().filter(|f| f.count_basic_blocks() > 0)?;
+        // SAFETY: the function has this parameter.
+        let parameter = |position| Value::new(unsafe { LLVMGetParam(self.raw(), position) });
+        Some((0..function.count_params()).map(parameter).collect())
     }
 
     pub fn operand(self, position: u32) -> Value {
         assert!(position < self.operand_count());
-        Value(ffi!(LLVMGetOperand(self.0, position)))
+        // SAFETY: the operand exists.
+        Value::new(unsafe { LLVMGetOperand(self.raw(), position) })
     }
 
     fn operand_count(self) -> u32 {
-        ffi!(LLVMGetNumOperands(self.0)) as u32
+        assert!(self.is(LLVMIsAUser));
+        // SAFETY: it is a user.
+        unsafe { LLVMGetNumOperands(self.raw()) as u32 }
     }
 
     /// The operands of an instruction or constant expression.
@@ -108,91 +207,92 @@ impl Value {
 
     /// The users of an instruction or argument, once for each use.
     pub fn users(self) -> impl Iterator<Item = Value> {
-        let present = |raw: llvm_sys::prelude::LLVMUseRef| (!raw.is_null()).then_some(raw);
-        successors(present(ffi!(LLVMGetFirstUse(self.0))), move |&current| {
-            present(ffi!(LLVMGetNextUse(current)))
-        })
-        .map(|current| Value(ffi!(LLVMGetUser(current))))
+        // SAFETY: the list is read at once, before an edit can move or free a use.
+        let users: Vec<_> = unsafe {
+            let first = NonNull::new(LLVMGetFirstUse(self.raw()));
+            successors(first, |used| NonNull::new(LLVMGetNextUse(used.as_ptr())))
+                .map(|used| Value::new(LLVMGetUser(used.as_ptr())))
+                .collect()
+        };
+        users.into_iter()
     }
 
     pub fn block(self) -> Block {
-        assert!(self.is_instruction());
-        Block(ffi!(LLVMGetInstructionParent(self.0)))
+        Block::of(self.instruction().get_parent().expect("it is in a block"))
     }
 
     pub fn next(self) -> Option<Value> {
-        Value::new(ffi!(LLVMGetNextInstruction(self.0)))
+        self.instruction().get_next_instruction().map(Value::of)
     }
 
     /// Whether the next instruction or block is certain to run after this instruction.
     pub fn always_continues(self) -> bool {
-        ffi!(shim::wavefit_always_continues(self.0))
+        // SAFETY: any live instruction will do.
+        unsafe { shim::wavefit_always_continues(self.instruction()) }
     }
 
     /// Whether the instruction's result depends on its operands alone, so that it can be moved.
     pub fn only_computes(self) -> bool {
-        ffi!(shim::wavefit_only_computes(self.0))
-    }
-
-    /// The type of a global variable's contents.
-    pub fn global_type(self) -> Option<Type> {
-        Value::new(ffi!(LLVMIsAGlobalVariable(self.0)))
-            .map(|_| Type(ffi!(LLVMGlobalGetValueType(self.0))))
-    }
-
-    pub fn is_constant_expression(self) -> bool {
-        !ffi!(LLVMIsAConstantExpr(self.0)).is_null()
+        // SAFETY: any live instruction will do.
+        unsafe { shim::wavefit_only_computes(self.instruction()) }
     }
 
     pub fn set_operand(self, position: u32, value: Value) {
         assert!(self.operand(position).ty() == value.ty());
-        ffi!(LLVMSetOperand(self.0, position, value.0));
+        self.instruction().set_operand(position, value.basic());
     }
 
-    pub fn add_incoming(self, mut value: Value, mut from: Block) {
-        ffi!(LLVMAddIncoming(self.0, &mut value.0, &mut from.0, 1));
+    pub fn add_incoming(self, value: Value, from: Block) {
+        assert!(self.ty() == value.ty());
+        let phi = PhiValue::try_from(self.instruction()).expect("a phi");
+        phi.add_incoming(&[(&value.basic(), from.get())]);
     }
 
     pub fn mark_inbounds(self) {
-        let flags = ffi!(LLVMGEPGetNoWrapFlags(self.0)) | LLVMGEPFlagInBounds | LLVMGEPFlagNUSW;
-        ffi!(LLVMGEPSetNoWrapFlags(self.0, flags));
+        self.instruction().set_in_bounds_flag(true).expect("a GEP");
     }
 
     pub fn move_before(self, other: Value) {
-        ffi!(shim::wavefit_move_before(self.0, other.0));
+        // SAFETY: both are live instructions.
+        unsafe { shim::wavefit_move_before(self.instruction(), other.instruction()) }
     }
 
     pub fn replace_with(self, new: Value) {
-        assert!(self.ty() == new.ty());
-        ffi!(LLVMReplaceAllUsesWith(self.0, new.0));
-    }
-
-    /// Erases an instruction. What still uses it gets poison.
-    pub fn erase(self) {
-        if self.users().next().is_some() {
-            self.replace_with(self.ty().poison());
-        }
-        ffi!(LLVMInstructionEraseFromParent(self.0));
-    }
-
-    /// Erases an unused instruction, and the operands that only it used.
-    pub fn erase_if_dead(self) {
-        ffi!(shim::wavefit_erase_if_dead(self.0));
+        assert!(self.is_instruction() && self != new && self.ty() == new.ty());
+        // SAFETY: the types agree. Only replacing a constant could free a user.
+        unsafe { LLVMReplaceAllUsesWith(self.raw(), new.raw()) }
     }
 
     /// Drops the debug records of an alloca that is about to go.
     pub fn forget_variable(self) {
-        ffi!(shim::wavefit_forget_variable(self.0));
+        assert!(matches!(self.op(), Op::Alloca { .. }));
+        // SAFETY: it is an alloca, and no handle points to a debug record.
+        unsafe { shim::wavefit_forget_variable(self.raw()) }
     }
 }
 
 impl Block {
+    /// # Safety
+    /// `raw` is a live block.
+    pub(super) unsafe fn new(raw: LLVMBasicBlockRef) -> Self {
+        // SAFETY: the caller's promise.
+        Self::of(unsafe { BasicBlock::new(raw) }.expect("a block"))
+    }
+
+    pub(super) fn of(block: BasicBlock<'static>) -> Self {
+        Self(Handle::new(block))
+    }
+
+    pub(super) fn get(self) -> BasicBlock<'static> {
+        self.0.get()
+    }
+
     pub fn first(self) -> Value {
-        Value(ffi!(LLVMGetFirstInstruction(self.0)))
+        Value::of(self.get().get_first_instruction().expect("a terminator"))
     }
 
     pub fn terminator(self) -> Value {
-        Value(ffi!(LLVMGetBasicBlockTerminator(self.0)))
+        Value::of(self.get().get_terminator().expect("a terminator"))
     }
 
     pub fn instructions(self) -> impl Iterator<Item = Value> {
@@ -200,8 +300,11 @@ impl Block {
     }
 
     pub fn successors(self) -> impl Iterator<Item = Block> {
-        let terminator = self.terminator().0;
-        (0..ffi!(LLVMGetNumSuccessors(terminator)))
-            .map(move |position| Block(ffi!(LLVMGetSuccessor(terminator, position))))
+        let last = self.terminator();
+        // SAFETY: a terminator has this many successors.
+        unsafe {
+            (0..LLVMGetNumSuccessors(last.raw()))
+                .map(move |position| Block::new(LLVMGetSuccessor(last.raw(), position)))
+        }
     }
 }

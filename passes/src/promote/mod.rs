@@ -44,7 +44,6 @@ use rewrite::Edits;
 
 const PASS: &CStr = c"wavefit-promote";
 
-#[derive(Default)]
 pub struct Promoted {
     pub changed: bool,
     pub offsets: Vec<RuntimeOffset>,
@@ -77,7 +76,7 @@ pub fn survey(function: &Function, gate: Gate) -> Vec<Verdict> {
 }
 
 pub fn run(function: &Function, gate: Gate) -> Promoted {
-    let mut promoted = Promoted::default();
+    let (mut changed, mut edits) = (false, Edits::default());
     // Promoting one object can free another: one that it was copied to, or whose address it held.
     loop {
         let verdicts = survey(function, gate);
@@ -87,10 +86,10 @@ pub fn run(function: &Function, gate: Gate) -> Promoted {
                     remark_declined(function, family, declined);
                 }
             }
-            return promoted;
+            let offsets = edits.offsets;
+            return Promoted { changed, offsets };
         }
         rewrite::hoist_static_allocas(function);
-        let mut edits = Edits::default();
         let mut rewritten: HashSet<Value> = HashSet::new();
         for Verdict { family, plan } in &verdicts {
             let Ok(plan) = plan else { continue };
@@ -100,8 +99,8 @@ pub fn run(function: &Function, gate: Gate) -> Promoted {
                 rewrite::apply(function, family, plan, &mut edits);
             }
         }
-        promoted.offsets.append(&mut edits.finish(function));
-        promoted.changed = true;
+        edits.finish_round(function);
+        changed = true;
     }
 }
 

@@ -1,5 +1,7 @@
 //! Carries a plan out. Nothing here can refuse.
 
+use std::mem::take;
+
 use super::address::Addresses;
 use super::family::{Family, Object};
 use super::footprint::Footprint;
@@ -18,23 +20,23 @@ pub struct RuntimeOffset {
     pub marker: Value,
 }
 
-/// The end of every rewrite of one round. It waits, because one plan may name a load that another replaces.
+/// The edits that wait for the end of a round, because one plan may name a load that another replaces.
 #[derive(Default)]
 pub struct Edits {
     replacements: Vec<(Value, Value)>,
     dead: Vec<Value>,
     slots: Vec<Value>,
-    offsets: Vec<RuntimeOffset>,
+    /// Those of every round so far.
+    pub offsets: Vec<RuntimeOffset>,
 }
 
 impl Edits {
-    pub fn finish(self, function: &Function) -> Vec<RuntimeOffset> {
-        for (old, new) in self.replacements {
+    pub fn finish_round(&mut self, function: &Function) {
+        for (old, new) in self.replacements.drain(..) {
             old.replace_with(new);
         }
-        self.dead.into_iter().for_each(Value::erase);
-        function.promote_to_ssa(&self.slots);
-        self.offsets
+        let markers = self.offsets.iter_mut().map(|offset| &mut offset.marker);
+        function.erase_and_promote(&take(&mut self.dead), &take(&mut self.slots), markers);
     }
 }
 
