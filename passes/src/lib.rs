@@ -18,8 +18,8 @@ use gate::Gate;
 use llvm::Function;
 use options::{Options, Pass, Request};
 
-/// Each turn can uncover more to do, such as arrays whose pointers were kept in an array.
-const MAX_TURNS: usize = 8;
+/// Each round can uncover more to do, such as arrays whose pointers were kept in an array.
+const MAX_ROUNDS: usize = 8;
 
 /// Runs one pass on one function of an amdgcn module. Returns whether it changed the function.
 fn run(Request { pass, options }: &Request, function: &Function) -> bool {
@@ -49,7 +49,7 @@ fn run_all(function: &Function, gate: Gate, options: &Options) -> bool {
     let mut changed = gate.demote_vectors(function);
     // Before the index pass dissolves them.
     report::vector_offsets(function);
-    for _ in 0..MAX_TURNS {
+    for _ in 0..MAX_ROUNDS {
         let promoted = promote::run(function, gate);
         report::promoted_offsets(function, &promoted.offsets);
         if !(promoted.changed | index::run(function, index::Scope::All)) {

@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use crate::gate::Gate;
 use crate::index::Site;
 use crate::llvm::{Function, Op, Remark, Severity, Value};
-use crate::promote::{self, Family, RuntimeOffset, Verdict};
+use crate::promote::{self, AliasSet, Candidate, RuntimeOffset};
 
 const PASS: &CStr = c"wavefit-report";
 /// How many values to visit in search of the variable that a vector holds.
@@ -41,15 +41,15 @@ pub fn promoted_offsets(function: &Function, offsets: &[RuntimeOffset]) {
 
 /// Reports the allocas that are left. One that promotion would take is not held against the function.
 pub fn memory(function: &Function, gate: Gate, deny: bool) {
-    for Verdict { family, plan } in promote::survey(function, gate) {
+    for Candidate { set, plan } in promote::survey(function, gate) {
         if function.wants_remarks(PASS) {
-            for (user, operand) in runtime_accesses(&family) {
-                let describe = |remark| family.objects[0].describe(remark);
+            for (user, operand) in runtime_accesses(&set) {
+                let describe = |remark| set.objects[0].describe(remark);
                 note_offset(function, user, operand, describe, plan.is_ok());
             }
         }
         let Err(declined) = plan else { continue };
-        for object in &family.objects {
+        for object in &set.objects {
             let (severity, name) = match (object.is_array, deny) {
                 (false, _) => (Severity::Missed, "ScalarInMemory"),
                 (true, false) => (Severity::Warning, "InMemory"),
@@ -94,9 +94,9 @@ fn note_offset(
 }
 
 /// The accesses whose pointer is more than an alloca plus constants, with that operand's position.
-pub fn runtime_accesses(family: &Family) -> Vec<(Value, u32)> {
+pub fn runtime_accesses(set: &AliasSet) -> Vec<(Value, u32)> {
     let mut varying = HashSet::new();
-    for &pointer in &family.pointers {
+    for &pointer in &set.pointers {
         let varies = match pointer.op() {
             Op::Alloca { .. } => false,
             Op::Phi | Op::Select { .. } => true,
@@ -107,7 +107,7 @@ pub fn runtime_accesses(family: &Family) -> Vec<(Value, u32)> {
         };
         varying.extend(varies.then_some(pointer));
     }
-    let operands = family.users.iter().flat_map(|&user| {
+    let operands = set.users.iter().flat_map(|&user| {
         let positions = match user.op() {
             Op::Load { .. } | Op::Fill { .. } | Op::AtomicUpdate { .. } => 0..1,
             Op::Store { .. } => 1..2,

@@ -10,17 +10,17 @@ use super::identify;
 use super::trial::indexing_loops;
 use crate::gate::Gate;
 use crate::llvm::{Function, Op, Value, messages};
-use crate::promote::{self, Declined, Family, Reason, Verdict};
+use crate::promote::{self, AliasSet, Candidate, Declined, Reason};
 use crate::report::runtime_accesses;
 
 pub fn run(function: &Function) -> bool {
     let mut labels = Vec::new();
-    for Verdict { family, plan } in promote::survey(function, Gate::of(function, None)) {
-        let indexed = runtime_accesses(&family).first().map(|&(user, _)| user);
+    for Candidate { set, plan } in promote::survey(function, Gate::of(function, None)) {
+        let indexed = runtime_accesses(&set).first().map(|&(user, _)| user);
         let declined = plan.err();
-        let (reason, why, at) = blame(&family, indexed, declined.as_ref());
-        let can_unroll = !indexing_loops(function, &family).is_empty();
-        let callees: Vec<_> = receivers(&family).into_iter().map(Value::name).collect();
+        let (reason, why, at) = blame(&set, indexed, declined.as_ref());
+        let can_unroll = !indexing_loops(function, &set).is_empty();
+        let callees: Vec<_> = receivers(&set).into_iter().map(Value::name).collect();
         let listing = at.listing();
         let kept_by = Use {
             reason,
@@ -31,16 +31,16 @@ pub fn run(function: &Function) -> bool {
             Some(Reason::OverGate { elements, .. }) => elements.try_into().ok(),
             _ => None,
         };
-        for object in &family.objects {
+        for object in &set.objects {
             let label = format!("wavefit.{}", labels.len());
             messages::send(Message::Object(Object {
                 function: function.name(),
                 label: label.clone(),
-                variable: identify(&family, object),
+                variable: identify(&set, object),
                 bytes: object.bytes.map(|bytes| bytes as u64),
                 is_array: object.is_array,
                 can_unroll,
-                is_volatile: family.users.iter().any(|user| user.is_volatile()),
+                is_volatile: set.users.iter().any(|user| user.is_volatile()),
                 kept_by: kept_by.clone(),
                 why: why.clone(),
                 elements,
@@ -55,15 +55,15 @@ pub fn run(function: &Function) -> bool {
     !labels.is_empty()
 }
 
-/// Why stock LLVM keeps the family in memory: the obstacle, a sentence and the use.
+/// Why stock LLVM keeps the alias set in memory: the obstacle, a sentence and the use.
 fn blame(
-    family: &Family,
+    set: &AliasSet,
     indexed: Option<Value>,
     declined: Option<&Declined>,
 ) -> (Obstacle, String, Value) {
     let is_access = |user: &Value| !matches!(user.op(), Op::LifetimeStart | Op::MemoryHint);
-    let first_access = family.users.iter().copied().find(is_access);
-    let telling = indexed.or(first_access).unwrap_or(family.location());
+    let first_access = set.users.iter().copied().find(is_access);
+    let telling = indexed.or(first_access).unwrap_or(set.location());
     match declined {
         Some(Declined { reason, at }) => {
             let about_size = matches!(reason, Reason::OverBudget { .. } | Reason::TooLarge);
@@ -83,10 +83,10 @@ fn blame(
     }
 }
 
-/// The functions with a body that are given the family's address, directly or by one another.
-fn receivers(family: &Family) -> Vec<Value> {
+/// The functions with a body that are given the alias set's address, directly or by one another.
+fn receivers(set: &AliasSet) -> Vec<Value> {
     let mut receivers = Vec::new();
-    let mut pending = family.pointers.clone();
+    let mut pending = set.pointers.clone();
     let mut seen: HashSet<Value> = pending.iter().copied().collect();
     while let Some(pointer) = pending.pop() {
         for user in pointer.users() {

@@ -7,15 +7,15 @@ pub mod trial;
 use amdgpu::message::Site;
 
 use crate::llvm::{Op, Value};
-use crate::promote::{Family, Object};
+use crate::promote::{AliasSet, Object};
 
 /// An object's name and where it is declared.
-fn identify(family: &Family, object: &Object) -> Site {
+fn identify(set: &AliasSet, object: &Object) -> Site {
     // Line tables list no variables, but a lifetime starts at the declaration.
     let starts_its_life = |user: &&Value| {
         matches!(user.op(), Op::LifetimeStart) && user.operands().any(|op| op == object.alloca)
     };
-    let location = (family.users.iter().filter(starts_its_life))
+    let location = (set.users.iter().filter(starts_its_life))
         .chain([&object.alloca])
         .find_map(|instruction| instruction.location());
     // LLVM's suffixes, as in `hits.i.sroa.0`, are not the author's.

@@ -8,7 +8,7 @@ use amdgpu::message::{Message, Site};
 use super::identify;
 use crate::gate::Gate;
 use crate::llvm::{Block, Function, Op, Value, messages};
-use crate::promote::{self, Family};
+use crate::promote::{self, AliasSet};
 use crate::report::runtime_accesses;
 
 const THREADS: &str = "amdgpu-flat-work-group-size";
@@ -52,30 +52,30 @@ pub fn run(function: &Function, edits: &Edits) -> bool {
     }
     if edits.drop_volatile || edits.unroll {
         let mut unrolled = HashSet::new();
-        for verdict in promote::survey(function, Gate::of(function, None)) {
+        for candidate in promote::survey(function, Gate::of(function, None)) {
             if edits.drop_volatile {
-                drop_volatile(&verdict.family);
+                drop_volatile(&candidate.set);
             }
             if edits.unroll {
-                unroll(function, &verdict.family, &mut unrolled);
+                unroll(function, &candidate.set, &mut unrolled);
             }
         }
     }
     true
 }
 
-fn drop_volatile(family: &Family) {
-    let accesses: Vec<_> = family.users.iter().filter(|u| u.is_volatile()).collect();
-    for object in family.objects.iter().filter(|_| !accesses.is_empty()) {
-        messages::send(Message::DroppedVolatile(identify(family, object)));
+fn drop_volatile(set: &AliasSet) {
+    let accesses: Vec<_> = set.users.iter().filter(|u| u.is_volatile()).collect();
+    for object in set.objects.iter().filter(|_| !accesses.is_empty()) {
+        messages::send(Message::DroppedVolatile(identify(set, object)));
     }
     for access in accesses {
         access.drop_volatile();
     }
 }
 
-fn unroll(function: &Function, family: &Family, unrolled: &mut HashSet<Block>) {
-    for header in indexing_loops(function, family) {
+fn unroll(function: &Function, set: &AliasSet, unrolled: &mut HashSet<Block>) {
+    for header in indexing_loops(function, set) {
         if unrolled.insert(header) {
             let (name, location) = (None, function.loop_location(header));
             messages::send(Message::Unrolled(Site { name, location }));
@@ -84,10 +84,10 @@ fn unroll(function: &Function, family: &Family, unrolled: &mut HashSet<Block>) {
     }
 }
 
-/// The headers of the short loops whose counters index the family.
-pub fn indexing_loops(function: &Function, family: &Family) -> Vec<Block> {
+/// The headers of the short loops whose counters index the alias set.
+pub fn indexing_loops(function: &Function, set: &AliasSet) -> Vec<Block> {
     let mut headers = Vec::new();
-    for (access, position) in runtime_accesses(family) {
+    for (access, position) in runtime_accesses(set) {
         let carriers = blocks_with_phis_behind(access.operand(position));
         headers.extend(function.loops_around(access.block()).filter(|&header| {
             carriers.contains(&header) && function.max_trips(header).is_some_and(|n| n <= MAX_TRIPS)

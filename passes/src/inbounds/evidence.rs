@@ -53,10 +53,10 @@ pub struct Evidence<'a> {
     pub accesses: Vec<Access>,
     addresses: HashMap<Value, Address>,
     from_integers: HashSet<Value>,
-    /// Each instruction's stretch: if the first of a stretch runs, they all do.
-    stretches: HashMap<Value, u32>,
-    in_stretch: HashSet<(Address, u32)>,
-    witnesses: HashMap<Address, Vec<Value>>,
+    /// Each instruction's segment: a part of a block in which, if one instruction runs, all do.
+    segments: HashMap<Value, u32>,
+    in_segment: HashSet<(Address, u32)>,
+    accessed_by: HashMap<Address, Vec<Value>>,
 }
 
 impl<'a> Evidence<'a> {
@@ -66,13 +66,13 @@ impl<'a> Evidence<'a> {
             accesses: Vec::new(),
             addresses: HashMap::new(),
             from_integers: HashSet::new(),
-            stretches: HashMap::new(),
-            in_stretch: HashSet::new(),
-            witnesses: HashMap::new(),
+            segments: HashMap::new(),
+            in_segment: HashSet::new(),
+            accessed_by: HashMap::new(),
         };
-        let mut stretch = 0;
+        let mut segment = 0;
         for instruction in function.instructions() {
-            evidence.stretches.insert(instruction, stretch);
+            evidence.segments.insert(instruction, segment);
             let is_from_integer = match instruction.op() {
                 Op::IntegerToPointer => true,
                 Op::Gep { base, .. } | Op::AddressSpaceCast(base) => evidence.is_from_integer(base),
@@ -95,12 +95,12 @@ impl<'a> Evidence<'a> {
             }
             if let Some(access) = Access::of(function, instruction) {
                 if !access.is_volatile {
-                    evidence.witness(access.pointer(), instruction, stretch);
+                    evidence.record(access.pointer(), instruction, segment);
                 }
                 evidence.accesses.push(access);
             }
             if instruction.next().is_none() || !instruction.always_continues() {
-                stretch += 1;
+                segment += 1;
             }
         }
         evidence
@@ -112,7 +112,7 @@ impl<'a> Evidence<'a> {
             || (pointer.is_constant() && pointer.global_type().is_none())
     }
 
-    fn witness(&mut self, pointer: Value, access: Value, stretch: u32) {
+    fn record(&mut self, pointer: Value, access: Value, segment: u32) {
         // An inbounds GEP vouches for its base too, but only if its offset is not zero.
         let vouches = inbounds_step(self.function, pointer).is_some_and(|bytes| bytes != 0);
         for pointer in [Some(pointer), vouches.then(|| pointer.operand(0))]
@@ -121,8 +121,8 @@ impl<'a> Evidence<'a> {
         {
             let address = self.address(pointer);
             let has_one_object = !self.is_from_integer(pointer);
-            if has_one_object && self.in_stretch.insert((address, stretch)) {
-                self.witnesses.entry(address).or_default().push(access);
+            if has_one_object && self.in_segment.insert((address, segment)) {
+                self.accessed_by.entry(address).or_default().push(access);
             }
         }
     }
@@ -136,14 +136,14 @@ impl<'a> Evidence<'a> {
 
     /// Whether `address` is inside its object in every defined run that reaches `at`.
     pub fn is_inside(&self, address: Address, at: Value) -> bool {
-        let (Some(witnesses), Some(&stretch)) =
-            (self.witnesses.get(&address), self.stretches.get(&at))
+        let (Some(accessed_by), Some(&segment)) =
+            (self.accessed_by.get(&address), self.segments.get(&at))
         else {
             return false;
         };
-        let ends_block = stretch == self.stretches[&at.block().terminator()];
-        self.in_stretch.contains(&(address, stretch))
-            || witnesses
+        let ends_block = segment == self.segments[&at.block().terminator()];
+        self.in_segment.contains(&(address, segment))
+            || accessed_by
                 .iter()
                 .take(SEARCH_LIMIT)
                 .any(|&access| self.function.dominates(access, at))
@@ -162,14 +162,14 @@ impl<'a> Evidence<'a> {
         let leaves = block.terminator().always_continues() && block.successors().next().is_some();
         leaves
             && block.successors().all(|next| {
-                // Back in a block above the origin, the same names may mean other pointers.
+                // A path that loops back above the origin may compute other pointers there.
                 if *budget == 0 || self.function.block_dominates(next, origin) {
                     return false;
                 }
                 *budget -= 1;
-                let stretch = self.stretches[&next.first()];
-                self.in_stretch.contains(&(address, stretch))
-                    || (stretch == self.stretches[&next.terminator()]
+                let segment = self.segments[&next.first()];
+                self.in_segment.contains(&(address, segment))
+                    || (segment == self.segments[&next.terminator()]
                         && self.must_follow(address, origin, next, budget))
             })
     }

@@ -63,7 +63,7 @@ pub fn run(function: &Function, late: bool) -> bool {
         );
         changed = true;
     }
-    // A new flag is evidence in turn.
+    // Each new flag may prove further GEPs inbounds.
     loop {
         let evidence = Evidence::collect(function);
         let proven: Vec<_> = (function.instructions())
@@ -110,7 +110,7 @@ fn both_ends_accessed(function: &Function, evidence: &Evidence, gep: Value) -> b
     gep.users().next().is_some() && gep.users().all(is_covered) && goes_straight(function, gep)
 }
 
-/// Whether no partial sum wraps or leaves the stretch between the base and the result.
+/// Whether no partial sum wraps or leaves the range between the base and the result.
 fn goes_straight(function: &Function, gep: Value) -> bool {
     step_offsets(function, gep).is_some_and(|mut steps| {
         steps.retain(|&step| step != Progression::single(0));

@@ -86,8 +86,8 @@ impl<'a> Costs<'a> {
         let spare = self.spare_registers.get_or_init(|| {
             let order = Order::new(self.function.instructions().collect());
             let live = Pressure::of_values(self.function, &order).live;
-            // The estimate cannot tell which higher step is near, so above full occupancy
-            // it trusts only a site that is well below the function's peak.
+            // Once full occupancy is lost, the estimate is too rough to say how near the next
+            // loss is. Only a site well below the function's peak then counts as having room.
             let peak = live.iter().copied().max().unwrap_or(0);
             let ceiling = target::vgprs_at_full_occupancy(self.function).max(peak * 2 / 3);
             let spare = |site: &Site| {

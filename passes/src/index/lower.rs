@@ -52,7 +52,8 @@ fn by_conditions(build: &Builder, site: &Site, choice: &Choice) -> Value {
     }
 }
 
-/// `tests` holds the test of each bit so far. The root, which finds it empty, can use a plain compare.
+/// Selects among `lanes` by the highest bit in which they differ. `tests` caches the test of each
+/// bit. The root needs no mask, since a compare with the first lane of the upper half does the same.
 fn tree(
     build: &Builder,
     vector: Value,

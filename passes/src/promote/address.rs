@@ -1,8 +1,8 @@
-//! A family's pointers as run-time integers.
+//! An alias set's pointers as run-time integers.
 
 use std::collections::HashMap;
 
-use super::family::Family;
+use super::alias_set::AliasSet;
 use super::footprint::Footprint;
 use super::offset::Offset;
 use super::pointers::Pointers;
@@ -12,31 +12,32 @@ use crate::llvm::{Builder, Function, Op, Predicate, Value};
 use crate::planted;
 use crate::progression::gcd;
 
-/// Where the family pretends to live when its pointers are compared: far from any wrap-around.
+/// Where the alias set pretends to live when its pointers are compared: far from any wrap-around.
 const PRETENDED_ADDRESS: i64 = 1 << 30;
 
 pub struct Addresses<'a> {
     function: &'a Function,
     pointers: &'a Pointers,
-    /// For each anchor: its offset, and whether it points into the family.
-    anchors: HashMap<Value, (Value, Value)>,
+    /// For each base: its offset, and whether it points into the alias set.
+    bases: HashMap<Value, (Value, Value)>,
 }
 
 impl<'a> Addresses<'a> {
-    /// Gives each phi and select of pointers a twin that chooses among offsets.
-    pub fn new(function: &'a Function, family: &Family, pointers: &'a Pointers) -> Self {
+    /// Gives each phi and select of pointers two twins: one chooses among the offsets, and the
+    /// other says whether the pointer is in the alias set.
+    pub fn new(function: &'a Function, set: &AliasSet, pointers: &'a Pointers) -> Self {
         let mut addresses = Self {
             function,
             pointers,
-            anchors: HashMap::new(),
+            bases: HashMap::new(),
         };
         let yes = function.integer(1).constant(1);
-        for (object, bytes) in family.objects.iter().zip(&pointers.layout) {
+        for (object, bytes) in set.objects.iter().zip(&pointers.layout) {
             addresses
-                .anchors
+                .bases
                 .insert(object.alloca, (function.i32().constant(bytes.start), yes));
         }
-        for &pointer in &family.pointers {
+        for &pointer in &set.pointers {
             let build = Builder::before(function, pointer);
             let (offset, inside) = match (pointer.op(), pointers.long_sum(pointer)) {
                 (Op::Phi, _) => (build.phi(function.i32()), build.phi(yes.ty())),
@@ -63,13 +64,13 @@ impl<'a> Addresses<'a> {
                 }
                 (_, Some(sum)) => (
                     addresses.sum(&build, sum, 0, 1),
-                    addresses.anchors[&sum.anchor].1,
+                    addresses.bases[&sum.base].1,
                 ),
                 _ => continue,
             };
-            addresses.anchors.insert(pointer, (offset, inside));
+            addresses.bases.insert(pointer, (offset, inside));
         }
-        for &phi in family
+        for &phi in set
             .pointers
             .iter()
             .filter(|pointer| matches!(pointer.op(), Op::Phi))
@@ -80,7 +81,7 @@ impl<'a> Addresses<'a> {
                 let offset = *given.entry(from).or_insert_with(|| {
                     addresses.offset_of(&Builder::before(function, from.terminator()), source)
                 });
-                let twins = addresses.anchors[&phi];
+                let twins = addresses.bases[&phi];
                 twins.0.add_incoming(offset, from);
                 twins.1.add_incoming(addresses.is_inside(source), from);
             }
@@ -88,15 +89,15 @@ impl<'a> Addresses<'a> {
         addresses
     }
 
-    /// Whether the pointer points into the family, as an `i1`.
+    /// Whether the pointer points into the alias set, as an `i1`.
     pub fn is_inside(&self, pointer: Value) -> Value {
         match self.pointers.offset(pointer) {
-            Some(offset) if self.pointers.is_mixed(pointer) => self.anchors[&offset.anchor].1,
+            Some(offset) if self.pointers.is_mixed(pointer) => self.bases[&offset.base].1,
             offset => self.function.integer(1).constant(offset.is_some().into()),
         }
     }
 
-    /// Zero for a pointer from outside the family.
+    /// Zero for a pointer from outside the alias set.
     fn offset_of(&self, build: &Builder, pointer: Value) -> Value {
         self.pointers
             .offset(pointer)
@@ -117,7 +118,7 @@ impl<'a> Addresses<'a> {
         if self.pointers.is_private(left) && self.pointers.is_private(right) {
             return inside;
         }
-        // Nothing else knows the family's address, so no pointer from outside equals one inside.
+        // Nothing else knows the alias set's address, so no pointer from outside equals one inside.
         let apart = inside.ty().constant((predicate == Predicate::NE).into());
         let outside = build.copy_of(original);
         let right_inside = self.is_inside(right);
@@ -135,10 +136,10 @@ impl<'a> Addresses<'a> {
             .iter()
             .map(|term| (term.value, term.scale.into()))
             .collect();
-        let anchor = self.anchors[&offset.anchor].0;
-        terms.extend(anchor.as_signed().is_none().then_some((anchor, 1)));
+        let base = self.bases[&offset.base].0;
+        terms.extend(base.as_signed().is_none().then_some((base, 1)));
         (
-            i64::from(offset.constant) + anchor.as_signed().unwrap_or(0),
+            i64::from(offset.constant) + base.as_signed().unwrap_or(0),
             terms,
         )
     }
@@ -161,12 +162,12 @@ impl<'a> Addresses<'a> {
     /// Absent for an access that never runs.
     pub fn place(&self, build: &Builder, access: &Access, word_bytes: i64) -> Option<Place> {
         let (footprint, starts) = (Footprint::of(access, word_bytes)?, access.starts?);
-        let (choice, shift) = match footprint.skew {
-            Some(skew) if !access.is_runtime() || planted::bug("offset-as-zero") => {
-                (build.i32(0), build.i32(8 * skew))
+        let (choice, shift) = match footprint.misalignment {
+            Some(misalignment) if !access.is_runtime() || planted::bug("offset-as-zero") => {
+                (build.i32(0), build.i32(8 * misalignment))
             }
-            Some(skew) => {
-                // Dividing the scales, not the sum, gives `a[i]` the choice `i` itself.
+            Some(misalignment) => {
+                // Each scale is divided, and not their sum, so that `a[i]` is chosen by plain `i`.
                 let scales = self
                     .terms(&access.offset)
                     .1
@@ -180,15 +181,15 @@ impl<'a> Addresses<'a> {
                 let steps = self.sum(build, &access.offset, starts.first as i64, divisor);
                 (
                     build.divide_exactly(steps, starts.step as i64 / divisor),
-                    build.i32(8 * skew),
+                    build.i32(8 * misalignment),
                 )
             }
             None => {
                 let bytes = self.sum(build, &access.offset, footprint.first * word_bytes, 1);
-                let skew = build.and(bytes, build.i32(3));
+                let misalignment = build.and(bytes, build.i32(3));
                 (
                     build.shift_right(bytes, build.i32(2)),
-                    build.shift_left(skew, build.i32(3)),
+                    build.shift_left(misalignment, build.i32(3)),
                 )
             }
         };

@@ -1,9 +1,9 @@
-//! The register budget: which arrays fit beside what is live already, hottest first.
+//! The register budget: which arrays fit beside what is live already, most accessed first.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashSet};
 
-use super::Verdict;
+use super::Candidate;
 use super::declined::Reason;
 use super::footprint::Footprint;
 use super::plan::Plan;
@@ -18,37 +18,30 @@ const LOOP_WEIGHT: f64 = 8.0;
 /// The share of the registers that an array may add to a function that spills anyway.
 const SPILLING_SHARE: i64 = 8;
 
-/// Declines the arrays with run-time offsets that do not fit. Without one, an object is plain
-/// scalars, and the register allocator can spill each better than the whole.
-pub fn spend(function: &Function, order: &Order, verdicts: &mut [Verdict]) {
-    let mut candidates: Vec<_> = (verdicts.iter_mut())
-        .filter_map(|verdict| {
-            let plan = verdict
+/// Declines the arrays with run-time offsets that do not fit. An object with only constant offsets
+/// is never declined: it becomes separate scalars, which the register allocator can spill one by one.
+pub fn spend(function: &Function, order: &Order, candidates: &mut [Candidate]) {
+    let mut ranked: Vec<_> = (candidates.iter_mut())
+        .filter_map(|candidate| {
+            let plan = candidate
                 .plan
                 .as_ref()
                 .ok()
                 .filter(|plan| plan.has_runtime_offset())?;
-            Some((heat(function, plan), verdict))
+            Some((spill_weight(function, plan), candidate))
         })
         .collect();
-    if candidates.is_empty() {
+    if ranked.is_empty() {
         return;
     }
-    candidates.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
 
     let limit = target::vgpr_limit(function);
     let spare_lds = LazyCell::new(|| target::spare_lds(function, lds_bytes(function, order)));
     let mut pressure = Pressure::of_values(function, order);
-    for (
-        _,
-        Verdict {
-            family,
-            plan: outcome,
-        },
-    ) in candidates
-    {
+    for (_, Candidate { set, plan: outcome }) in ranked {
         let Ok(plan) = outcome else { continue };
-        let Some((first, live)) = live_words(function, &pressure, plan, family.objects[0].alloca)
+        let Some((first, live)) = live_words(function, &pressure, plan, set.objects[0].alloca)
         else {
             continue;
         };
@@ -61,7 +54,8 @@ pub fn spend(function: &Function, order: &Order, verdicts: &mut [Verdict]) {
             .unwrap_or(0);
         let spills_anyway = others.iter().any(|&others| others > limit);
         let is_small = live.iter().all(|&words| words <= limit / SPILLING_SHARE);
-        // Spill slots then replace the array's scratch, unless llc would have put the array in LDS.
+        // In a function that spills anyway, a small array only trades its scratch for spill slots.
+        // That is a loss only if llc would have put the array in LDS.
         let is_even_trade = || {
             let bytes = plan.pointers.bytes() * target::max_threads(function);
             spills_anyway && is_small && !(function.is_kernel() && bytes <= *spare_lds)
@@ -72,13 +66,13 @@ pub fn spend(function: &Function, order: &Order, verdicts: &mut [Verdict]) {
                 .zip(live)
                 .for_each(|(others, words)| *others += words);
         } else {
-            *outcome = Err(Reason::OverBudget { needed, limit }.at(family.location()));
+            *outcome = Err(Reason::OverBudget { needed, limit }.at(set.location()));
         }
     }
 }
 
 /// Expected accesses for each register spent.
-fn heat(function: &Function, plan: &Plan) -> f64 {
+fn spill_weight(function: &Function, plan: &Plan) -> f64 {
     let accesses = plan
         .uses
         .iter()

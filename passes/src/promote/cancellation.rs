@@ -1,20 +1,20 @@
-//! Whether a family's address cancels out of all arithmetic on its pointers as integers.
+//! Whether an alias set's address cancels out of all arithmetic on its pointers as integers.
 //!
 //! Each such integer is `n × address + something else`. Once `n` is zero, as in `end - begin` or
 //! in the trip count that LLVM derives for a pointer loop, any address would have given a valid
-//! result, and nothing can turn that result back into a pointer to the family.
+//! result, and nothing can turn that result back into a pointer to the alias set.
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::alias_set::AliasSet;
 use super::declined::{Declined, Reason};
-use super::family::Family;
 use super::pointers::Pointers;
 use crate::llvm::{Op, Value};
 use crate::order::Order;
 use crate::target::PRIVATE;
 
-pub fn check(order: &Order, family: &Family, pointers: &Pointers) -> Result<(), Declined> {
-    let casts = family
+pub fn check(order: &Order, set: &AliasSet, pointers: &Pointers) -> Result<(), Declined> {
+    let casts = set
         .users
         .iter()
         .filter(|user| matches!(user.op(), Op::PointerToInteger(_)));

@@ -10,7 +10,7 @@ pub struct Footprint {
     pub choices: i64,
     pub length: i64,
     /// How many bytes into a word it starts. Absent if that varies.
-    pub skew: Option<i64>,
+    pub misalignment: Option<i64>,
     /// Whether it covers each word that it touches.
     pub is_whole: bool,
 }
@@ -21,18 +21,22 @@ impl Footprint {
         let starts = access.starts?;
         let (first, last, step) = (starts.first as i64, starts.last as i64, starts.step as i64);
         let granule = gcd(step.into(), word_bytes.into()) as i64;
-        let widest_skew = word_bytes - granule + first % granule;
-        let skew = (granule == word_bytes).then_some(widest_skew);
+        let most_misaligned = word_bytes - granule + first % granule;
+        let misalignment = (granule == word_bytes).then_some(most_misaligned);
         Some(Self {
             first: first / word_bytes,
-            stride: if skew.is_some() { step / word_bytes } else { 1 },
-            choices: match skew {
+            stride: if misalignment.is_some() {
+                step / word_bytes
+            } else {
+                1
+            },
+            choices: match misalignment {
                 Some(_) => starts.count() as i64,
                 None => last / word_bytes - first / word_bytes + 1,
             },
-            length: (widest_skew + access.width + word_bytes - 1) / word_bytes,
-            skew,
-            is_whole: skew == Some(0) && access.width % word_bytes == 0,
+            length: (most_misaligned + access.width + word_bytes - 1) / word_bytes,
+            misalignment,
+            is_whole: misalignment == Some(0) && access.width % word_bytes == 0,
         })
     }
 

@@ -15,10 +15,10 @@
 //! spans over the gate, and arrays that the register budget cannot hold.
 
 mod address;
+mod alias_set;
 mod budget;
 mod cancellation;
 mod declined;
-mod family;
 mod footprint;
 mod offset;
 mod outside;
@@ -32,8 +32,8 @@ mod words;
 use std::collections::HashSet;
 use std::ffi::CStr;
 
+pub use alias_set::{AliasSet, Object, sources};
 pub use declined::{Declined, Reason};
-pub use family::{Family, Object, sources};
 pub use rewrite::RuntimeOffset;
 
 use crate::gate::Gate;
@@ -49,14 +49,14 @@ pub struct Promoted {
     pub offsets: Vec<RuntimeOffset>,
 }
 
-/// What promotion would do with one family of allocas.
-pub struct Verdict {
-    pub family: Family,
+/// What promotion would do with one alias set.
+pub struct Candidate {
+    pub set: AliasSet,
     pub plan: Result<Plan, Declined>,
 }
 
 /// Looks at every private object of the function, and changes nothing.
-pub fn survey(function: &Function, gate: Gate) -> Vec<Verdict> {
+pub fn survey(function: &Function, gate: Gate) -> Vec<Candidate> {
     let instructions: Vec<_> = function.instructions().collect();
     if !instructions
         .iter()
@@ -65,25 +65,25 @@ pub fn survey(function: &Function, gate: Gate) -> Vec<Verdict> {
         return Vec::new();
     }
     let order = Order::new(instructions);
-    let mut verdicts: Vec<_> = (family::find(function, &order).into_iter())
-        .map(|family| Verdict {
-            plan: plan::plan(function, &order, &family, gate),
-            family,
+    let mut candidates: Vec<_> = (alias_set::find(function, &order).into_iter())
+        .map(|set| Candidate {
+            plan: plan::plan(function, &order, &set, gate),
+            set,
         })
         .collect();
-    budget::spend(function, &order, &mut verdicts);
-    verdicts
+    budget::spend(function, &order, &mut candidates);
+    candidates
 }
 
 pub fn run(function: &Function, gate: Gate) -> Promoted {
     let (mut changed, mut edits) = (false, Edits::default());
     // Promoting one object can free another: one that it was copied to, or whose address it held.
     loop {
-        let verdicts = survey(function, gate);
-        if verdicts.iter().all(|verdict| verdict.plan.is_err()) {
-            for Verdict { family, plan } in &verdicts {
+        let candidates = survey(function, gate);
+        if candidates.iter().all(|candidate| candidate.plan.is_err()) {
+            for Candidate { set, plan } in &candidates {
                 if let Err(declined) = plan {
-                    remark_declined(function, family, declined);
+                    remark_declined(function, set, declined);
                 }
             }
             let offsets = edits.offsets;
@@ -91,12 +91,12 @@ pub fn run(function: &Function, gate: Gate) -> Promoted {
         }
         rewrite::hoist_static_allocas(function);
         let mut rewritten: HashSet<Value> = HashSet::new();
-        for Verdict { family, plan } in &verdicts {
+        for Candidate { set, plan } in &candidates {
             let Ok(plan) = plan else { continue };
-            if family.users.iter().all(|user| !rewritten.contains(user)) {
-                rewritten.extend(&family.users);
-                remark_promoted(function, family, plan);
-                rewrite::apply(function, family, plan, &mut edits);
+            if set.users.iter().all(|user| !rewritten.contains(user)) {
+                rewritten.extend(&set.users);
+                remark_promoted(function, set, plan);
+                rewrite::apply(function, set, plan, &mut edits);
             }
         }
         edits.finish_round(function);
@@ -104,29 +104,25 @@ pub fn run(function: &Function, gate: Gate) -> Promoted {
     }
 }
 
-fn remark_promoted(function: &Function, family: &Family, plan: &Plan) {
+fn remark_promoted(function: &Function, set: &AliasSet, plan: &Plan) {
     if !function.wants_remarks(PASS) {
         return;
     }
-    for object in family.objects.iter().filter(|object| object.is_array) {
+    for object in set.objects.iter().filter(|object| object.is_array) {
         let remark = object.describe(Remark::new(Severity::Passed, PASS, "Promoted"));
         remark
             .text(" is now in registers")
-            .emit(function, family.location());
+            .emit(function, set.location());
     }
-    for (name, what, at) in plan.notable_rewrites(family) {
+    for (name, what, at) in plan.notable_rewrites(set) {
         Remark::new(Severity::Passed, PASS, name)
             .text(what)
             .emit(function, at);
     }
 }
 
-fn remark_declined(function: &Function, family: &Family, declined: &Declined) {
-    for object in family
-        .objects
-        .iter()
-        .filter(|_| function.wants_remarks(PASS))
-    {
+fn remark_declined(function: &Function, set: &AliasSet, declined: &Declined) {
+    for object in set.objects.iter().filter(|_| function.wants_remarks(PASS)) {
         let name = format!("{:?}", declined.reason.obstacle());
         (object.describe(Remark::new(Severity::Missed, PASS, &name)))
             .text(" is not promoted: ")

@@ -1,4 +1,4 @@
-//! A pointer as a byte offset into its family: `anchor + constant + Σ scale × value`, modulo 2³².
+//! A pointer as a byte offset into its alias set: `base + constant + Σ scale × value`, modulo 2³².
 
 use crate::llvm::{Function, GepStep, Op, Value};
 use crate::progression::Progression;
@@ -15,7 +15,7 @@ pub struct Term {
 #[derive(Clone)]
 pub struct Offset {
     /// The alloca, phi or select that the GEPs started from.
-    pub anchor: Value,
+    pub base: Value,
     pub constant: i32,
     pub terms: Vec<Term>,
     /// Whether all of those GEPs are inbounds.
@@ -23,9 +23,9 @@ pub struct Offset {
 }
 
 impl Offset {
-    pub fn at(anchor: Value) -> Self {
+    pub fn at(base: Value) -> Self {
         Self {
-            anchor,
+            base,
             constant: 0,
             terms: Vec::new(),
             inbounds: true,
@@ -57,16 +57,16 @@ impl Offset {
     pub fn values(
         &self,
         function: &Function,
-        anchor: Progression,
-        family_bytes: i64,
+        base: Progression,
+        set_bytes: i64,
         at: Value,
     ) -> Option<Progression> {
-        let mut sum = anchor.plus(Progression::single(self.constant.into()));
+        let mut sum = base.plus(Progression::single(self.constant.into()));
         for term in &self.terms {
             let facts = function.facts(term.value, at);
             let mut values = Progression::of(facts);
             if term.inbounds {
-                let bound = i128::from(family_bytes) / i128::from(term.scale).abs();
+                let bound = i128::from(set_bytes) / i128::from(term.scale).abs();
                 values = values.within(-bound, bound)?;
             }
             sum = sum.plus(values.times(term.scale.into()));

@@ -1,10 +1,10 @@
-//! Decides whether and how a family becomes words. Reads only.
+//! Decides whether and how an alias set becomes words. Reads only.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::alias_set::AliasSet;
 use super::cancellation;
 use super::declined::{Declined, Reason};
-use super::family::Family;
 use super::footprint::Footprint;
 use super::pack;
 use super::pointers::Pointers;
@@ -41,11 +41,11 @@ struct Piece {
 pub fn plan(
     function: &Function,
     order: &Order,
-    family: &Family,
+    set: &AliasSet,
     gate: Gate,
 ) -> Result<Plan, Declined> {
-    let pointers = Pointers::trace(function, order, family)?;
-    let uses = (family.users.iter())
+    let pointers = Pointers::trace(function, order, set)?;
+    let uses = (set.users.iter())
         .map(|&user| {
             Ok((
                 user,
@@ -59,12 +59,12 @@ pub fn plan(
         })
         .collect::<Result<Vec<_>, Declined>>()?;
 
-    cancellation::check(order, family, &pointers)?;
+    cancellation::check(order, set, &pointers)?;
 
     let scalar = common_scalar(function, &uses);
     for (user, what) in &uses {
         for access in what.accesses() {
-            let elements = elements_in_reach(function, family, &pointers, access, scalar);
+            let elements = elements_in_reach(function, set, &pointers, access, scalar);
             if elements > gate.max_elements {
                 return Err(Reason::OverGate {
                     elements,
@@ -145,7 +145,7 @@ fn suits(function: &Function, word: Type, pieces: &[Piece]) -> bool {
 /// The most elements of one object that the access's run-time offset can reach.
 fn elements_in_reach(
     function: &Function,
-    family: &Family,
+    set: &AliasSet,
     pointers: &Pointers,
     access: &Access,
     scalar: Option<Type>,
@@ -156,7 +156,7 @@ fn elements_in_reach(
     let (first, end) = (starts.first as i64, starts.last as i64 + access.width);
     // Some front ends declare every object as bytes, and only the accesses tell its elements.
     let scalar_bytes = scalar.map_or(1, |scalar| function.store_size(scalar));
-    let in_objects = family
+    let in_objects = set
         .objects
         .iter()
         .zip(&pointers.layout)
@@ -216,14 +216,14 @@ impl Plan {
     }
 
     /// The first use of each kind that needs more than a move: its remark's name and text.
-    pub fn notable_rewrites(&self, family: &Family) -> Vec<(&'static str, &'static str, Value)> {
+    pub fn notable_rewrites(&self, set: &AliasSet) -> Vec<(&'static str, &'static str, Value)> {
         let mut found = BTreeMap::new();
         let mut note = |applies: bool, name, text, at| {
             if applies {
                 found.entry(name).or_insert((name, text, at));
             }
         };
-        for &pointer in &family.pointers {
+        for &pointer in &set.pointers {
             let is_merge = matches!(pointer.op(), Op::Phi | Op::Select { .. });
             note(
                 is_merge,
@@ -249,10 +249,10 @@ impl Plan {
                     ..
                 }
             );
-            let has_skew = what
+            let has_varying_shift = what
                 .accesses()
                 .filter_map(|access| Footprint::of(access, 4))
-                .any(|f| f.skew.is_none());
+                .any(|f| f.misalignment.is_none());
             note(
                 matches!(what, Use::Fill { .. }),
                 "Fill",
@@ -272,7 +272,7 @@ impl Plan {
                 at,
             );
             note(
-                has_skew,
+                has_varying_shift,
                 "ShiftedBytes",
                 "a run-time byte offset became a word and a shift",
                 at,

@@ -1,67 +1,67 @@
-//! Where each pointer of a family can point.
+//! Where each pointer of an alias set can point.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
+use super::alias_set::{self, AliasSet};
 use super::declined::{Declined, Reason};
-use super::family::{self, Family};
 use super::offset::Offset;
 use crate::llvm::{Function, Op, Value};
 use crate::order::Order;
 use crate::progression::Progression;
 use crate::target::FLAT;
 
-/// A longer sum becomes an anchor, which keeps deep GEP chains linear.
+/// A longer sum becomes a base, which keeps deep GEP chains linear.
 const MAX_TERMS: usize = 8;
-/// How often an anchor's offsets may grow before a loop is assumed to take them anywhere.
-const PATIENCE: u32 = 3;
-/// Offsets into the family, and small steps past it, then stay clear of wrapping.
+/// How often a base's offsets may grow before a loop is assumed to take them anywhere.
+const WIDEN_AFTER: u32 = 3;
+/// Offsets into the alias set, and small steps past it, then stay clear of wrapping.
 const MAX_BYTES: i64 = 1 << 28;
 
 /// A pointer that other offsets count from.
 #[derive(Clone, Default, PartialEq)]
-struct Anchor {
+struct Base {
     /// Absent while no path gives it a value.
     offsets: Option<Progression>,
     /// The bytes of the objects that it may be based on.
     home: Option<Range<i64>>,
-    /// Whether it may also point to memory outside the family.
+    /// Whether it may also point to memory outside the alias set.
     mixed: bool,
 }
 
 pub struct Pointers {
-    /// The bytes of each of the family's objects.
+    /// The bytes of each of the alias set's objects.
     pub layout: Vec<Range<i64>>,
     /// Whether flat pointers stay inside their objects, so that 32 bits of offset compare like 64.
     pub flat_is_inbounds: bool,
     offsets: HashMap<Value, Offset>,
-    anchors: HashMap<Value, Anchor>,
+    bases: HashMap<Value, Base>,
     long_sums: HashMap<Value, Offset>,
 }
 
 impl Pointers {
-    pub fn trace(function: &Function, order: &Order, family: &Family) -> Result<Self, Declined> {
+    pub fn trace(function: &Function, order: &Order, set: &AliasSet) -> Result<Self, Declined> {
         let mut pointers = Self {
-            layout: lay_out(function, family)?,
+            layout: lay_out(function, set)?,
             flat_is_inbounds: true,
             offsets: HashMap::new(),
-            anchors: HashMap::new(),
+            bases: HashMap::new(),
             long_sums: HashMap::new(),
         };
-        for (object, bytes) in family.objects.iter().zip(&pointers.layout) {
+        for (object, bytes) in set.objects.iter().zip(&pointers.layout) {
             let offsets = Some(Progression::single(bytes.start.into()));
-            let anchor = Anchor {
+            let base = Base {
                 offsets,
                 home: Some(bytes.clone()),
                 mixed: false,
             };
-            pointers.anchors.insert(object.alloca, anchor);
+            pointers.bases.insert(object.alloca, base);
         }
         let mut merges = Vec::new();
-        for &pointer in &family.pointers {
+        for &pointer in &set.pointers {
             let offset = pointers.follow(function, pointer)?;
-            if offset.anchor == pointer && !pointers.anchors.contains_key(&pointer) {
-                pointers.anchors.insert(pointer, Anchor::default());
+            if offset.base == pointer && !pointers.bases.contains_key(&pointer) {
+                pointers.bases.insert(pointer, Base::default());
                 merges.push(pointer);
             }
             pointers.offsets.insert(pointer, offset);
@@ -89,17 +89,17 @@ impl Pointers {
         })
     }
 
-    /// Grows the merges' anchors until each covers all of its sources.
+    /// Grows the merges' bases until each covers all of its sources.
     fn settle(&mut self, function: &Function, order: &Order, merges: &[Value]) {
         let mut sources: Vec<Vec<(Offset, Value)>> = vec![Vec::new(); merges.len()];
         let mut dependents: HashMap<Value, Vec<usize>> = HashMap::new();
         for (position, merge) in merges.iter().enumerate() {
             for (source, at) in inputs(order, *merge) {
                 if let Some(offset) = self.long_sums.get(merge).or(self.offset(source)) {
-                    dependents.entry(offset.anchor).or_default().push(position);
+                    dependents.entry(offset.base).or_default().push(position);
                     sources[position].push((offset.clone(), at));
                 } else if !source.is_undefined() {
-                    self.anchors.entry(*merge).or_default().mixed = true;
+                    self.bases.entry(*merge).or_default().mixed = true;
                 }
             }
         }
@@ -107,27 +107,27 @@ impl Pointers {
         let mut pending: BTreeSet<_> = (0..merges.len()).collect();
         while let Some(position) = pending.pop_first() {
             let merge = merges[position];
-            let mut anchor = self.anchors[&merge].clone();
+            let mut base = self.bases[&merge].clone();
             for (source, at) in &sources[position] {
-                self.absorb(function, &mut anchor, source, *at);
+                self.absorb(function, &mut base, source, *at);
             }
-            if anchor != self.anchors[&merge] {
+            if base != self.bases[&merge] {
                 growths[position] += 1;
-                if growths[position] > PATIENCE {
-                    anchor.offsets = anchor.offsets.map(|offsets| self.widen(offsets));
+                if growths[position] > WIDEN_AFTER {
+                    base.offsets = base.offsets.map(|offsets| self.widen(offsets));
                 }
-                self.anchors.insert(merge, anchor);
+                self.bases.insert(merge, base);
                 pending.extend(dependents.get(&merge).into_iter().flatten());
             }
         }
     }
 
-    fn absorb(&self, function: &Function, anchor: &mut Anchor, source: &Offset, at: Value) {
-        let from = &self.anchors[&source.anchor];
-        anchor.mixed |= from.mixed;
+    fn absorb(&self, function: &Function, base: &mut Base, source: &Offset, at: Value) {
+        let from = &self.bases[&source.base];
+        base.mixed |= from.mixed;
         if let Some(home) = &from.home {
-            let known = anchor.home.as_ref().unwrap_or(home);
-            anchor.home = Some(known.start.min(home.start)..known.end.max(home.end));
+            let known = base.home.as_ref().unwrap_or(home);
+            base.home = Some(known.start.min(home.start)..known.end.max(home.end));
         }
         let end = self.bytes().into();
         let stays_inside =
@@ -139,7 +139,7 @@ impl Pointers {
                     false => Some(offsets),
                 });
         if let Some(offsets) = offsets {
-            anchor.offsets = Some(anchor.offsets.map_or(offsets, |known| known.union(offsets)));
+            base.offsets = Some(base.offsets.map_or(offsets, |known| known.union(offsets)));
         }
     }
 
@@ -159,7 +159,7 @@ impl Pointers {
     ) -> Option<(Progression, bool)> {
         let sum = offset.values(
             function,
-            self.anchors[&offset.anchor].offsets?,
+            self.bases[&offset.base].offsets?,
             self.bytes(),
             at,
         )?;
@@ -174,59 +174,59 @@ impl Pointers {
         self.layout.last().map_or(0, |object| object.end)
     }
 
-    /// Absent for a pointer from outside the family.
+    /// Absent for a pointer from outside the alias set.
     pub fn offset(&self, pointer: Value) -> Option<&Offset> {
         self.offsets.get(&pointer)
     }
 
-    /// The sum behind a GEP that became an anchor.
+    /// The sum behind a GEP that became a base.
     pub fn long_sum(&self, pointer: Value) -> Option<&Offset> {
         self.long_sums.get(&pointer)
     }
 
     pub fn home(&self, offset: &Offset) -> Range<i64> {
-        self.anchors[&offset.anchor].home.clone().unwrap_or(0..0)
+        self.bases[&offset.base].home.clone().unwrap_or(0..0)
     }
 
-    /// Whether it may point into the family or elsewhere.
+    /// Whether it may point into the alias set or elsewhere.
     pub fn is_mixed(&self, pointer: Value) -> bool {
         self.offset(pointer)
-            .is_some_and(|offset| self.anchors[&offset.anchor].mixed)
+            .is_some_and(|offset| self.bases[&offset.base].mixed)
     }
 
-    /// Whether it can only point into the family.
+    /// Whether it can only point into the alias set.
     pub fn is_private(&self, pointer: Value) -> bool {
         self.offset(pointer).is_some() && !self.is_mixed(pointer)
     }
 }
 
-/// The pointers that flow into an anchor, each with the instruction at which it does.
+/// The pointers that flow into a base, each with the instruction at which it does.
 fn inputs(order: &Order, merge: Value) -> Vec<(Value, Value)> {
     match merge.op() {
         Op::Phi => (merge.incoming().into_iter())
             .map(|(source, from)| (source, from.terminator()))
             .filter(|&(_, at)| order.position(at).is_some())
             .collect(),
-        _ => (family::sources(merge).into_iter().flatten())
+        _ => (alias_set::sources(merge).into_iter().flatten())
             .map(|source| (source, merge))
             .collect(),
     }
 }
 
-fn lay_out(function: &Function, family: &Family) -> Result<Vec<Range<i64>>, Declined> {
+fn lay_out(function: &Function, set: &AliasSet) -> Result<Vec<Range<i64>>, Declined> {
     // An alloca in a loop makes a new object each time, and a phi could keep the old one in reach.
-    let has_phi = family
+    let has_phi = set
         .pointers
         .iter()
         .any(|pointer| matches!(pointer.op(), Op::Phi));
     // Padding costs lanes, so alignment is kept only where the program could notice it.
-    let sees_addresses = (family.users.iter())
+    let sees_addresses = (set.users.iter())
         .any(|user| matches!(user.op(), Op::Compare { .. } | Op::PointerToInteger(_)));
     let mut layout: Vec<Range<i64>> = Vec::new();
-    for object in &family.objects {
+    for object in &set.objects {
         let may_repeat = has_phi && object.alloca.block() != function.entry();
         let bytes = object.bytes.filter(|_| !may_repeat);
-        let bytes = bytes.ok_or(Reason::DynamicAllocation.at(family.location()))?;
+        let bytes = bytes.ok_or(Reason::DynamicAllocation.at(set.location()))?;
         // No word holds two objects, and an array of 8-byte words starts on one.
         let mut align = if bytes % 8 == 0 { 8 } else { 4 };
         if let (
@@ -242,7 +242,7 @@ fn lay_out(function: &Function, family: &Family) -> Result<Vec<Range<i64>>, Decl
             .last()
             .map_or(0, |previous| (previous.end + align - 1) / align * align);
         if bytes.max(align) > MAX_BYTES - start {
-            return Err(Reason::TooLarge.at(family.location()));
+            return Err(Reason::TooLarge.at(set.location()));
         }
         layout.push(start..start + bytes);
     }

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::address::Addresses;
-use super::family::{Family, Object};
+use super::alias_set::{AliasSet, Object};
 use super::footprint::Footprint;
 use super::offset::Term;
 use super::outside::Outside;
@@ -53,17 +53,17 @@ pub fn hoist_static_allocas(function: &Function) {
     }
 }
 
-pub fn apply(function: &Function, family: &Family, plan: &Plan, edits: &mut Edits) {
-    let addresses = Addresses::new(function, family, &plan.pointers);
+pub fn apply(function: &Function, set: &AliasSet, plan: &Plan, edits: &mut Edits) {
+    let addresses = Addresses::new(function, set, &plan.pointers);
     let mut rewriter = Rewriter {
         function,
-        family,
+        set,
         plan,
         addresses,
         words: Words::new(function, plan),
         edits,
     };
-    for object in &family.objects {
+    for object in &set.objects {
         object.alloca.forget_variable();
         rewriter.restart(object.alloca, object.alloca);
     }
@@ -72,11 +72,10 @@ pub fn apply(function: &Function, family: &Family, plan: &Plan, edits: &mut Edit
     }
     let Rewriter { words, edits, .. } = rewriter;
     edits.slots.extend(words.slots.into_values());
-    edits.dead.extend(&family.users);
+    edits.dead.extend(&set.users);
     // A mixed pointer lives on for the memory it may point to, with poison for its private sources.
     edits.dead.extend(
-        family
-            .pointers
+        set.pointers
             .iter()
             .rev()
             .filter(|&&pointer| plan.pointers.is_private(pointer)),
@@ -85,7 +84,7 @@ pub fn apply(function: &Function, family: &Family, plan: &Plan, edits: &mut Edit
 
 struct Rewriter<'a> {
     function: &'a Function,
-    family: &'a Family,
+    set: &'a AliasSet,
     plan: &'a Plan,
     addresses: Addresses<'a>,
     words: Words<'a>,
@@ -161,12 +160,12 @@ impl Rewriter<'_> {
             .partition_point(|bytes| bytes.start < start);
         let marker = build.marker(self.addresses.sum(build, &access.offset, 0, 1));
         self.edits.offsets.push(RuntimeOffset {
-            object: self.family.objects[position].clone(),
+            object: self.set.objects[position].clone(),
             marker,
         });
     }
 
-    /// Where an operand may point outside the family, branches on that and leaves a copy of
+    /// Where an operand may point outside the alias set, branches on that and leaves a copy of
     /// `user` to serve the outside. Returns `user`, the copy, and the first instruction after both.
     fn separate(&self, user: Value, operand: u32) -> (Value, Option<(Value, Value)>) {
         if !self.plan.pointers.is_mixed(user.operand(operand)) {

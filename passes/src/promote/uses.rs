@@ -1,4 +1,4 @@
-//! What each user of a family does, or why it rules promotion out.
+//! What each user of an alias set does, or why it rules promotion out.
 
 use super::declined::{Declined, Reason};
 use super::offset::Offset;
@@ -9,7 +9,7 @@ use crate::progression::{Progression, gcd};
 /// Claims of more alignment than a register's are so often wrong, and so little use, that they are ignored.
 const TRUSTED_ALIGNMENT: u32 = 4;
 
-/// Some bytes of the family, read or written.
+/// Some bytes of the alias set, read or written.
 #[derive(Clone)]
 pub struct Access {
     pub offset: Offset,
@@ -55,7 +55,7 @@ pub enum Use {
         to: Access,
         length: Length,
     },
-    /// An absent side is memory outside the family.
+    /// An absent side is memory outside the alias set.
     Copy {
         to: Option<Access>,
         from: Option<Access>,

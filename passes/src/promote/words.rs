@@ -1,4 +1,4 @@
-//! The words of a family being promoted, and reads and writes of any bytes in them.
+//! The words of an alias set being promoted, and reads and writes of any bytes in them.
 //!
 //! Each word is an alloca of its own until LLVM builds SSA form for all of them.
 

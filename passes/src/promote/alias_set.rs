@@ -1,6 +1,6 @@
-//! Families: allocas whose pointers meet in a phi or select, with all that uses them.
+//! Alias sets: allocas whose pointers meet in a phi or select, with all that uses them.
 //!
-//! A family's objects are laid end to end and promoted as one, or not at all.
+//! The objects of a set are laid end to end and promoted as one, or not at all.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -21,7 +21,7 @@ pub struct Object {
 }
 
 /// Each list is in program order.
-pub struct Family {
+pub struct AliasSet {
     pub objects: Vec<Object>,
     /// The allocas, and the pointers computed from them.
     pub pointers: Vec<Value>,
@@ -61,7 +61,7 @@ impl Object {
     }
 }
 
-impl Family {
+impl AliasSet {
     /// An instruction with a useful source location: allocas have none.
     pub fn location(&self) -> Value {
         *self.users.first().unwrap_or(&self.pointers[0])
@@ -82,7 +82,7 @@ pub fn sources(instruction: Value) -> Option<Vec<Value>> {
     }
 }
 
-pub fn find(function: &Function, order: &Order) -> Vec<Family> {
+pub fn find(function: &Function, order: &Order) -> Vec<AliasSet> {
     let allocas = order.instructions.iter().copied().filter(|instruction| {
         matches!(instruction.op(), Op::Alloca { .. })
             && instruction.ty().address_space() == Some(PRIVATE)
@@ -105,7 +105,7 @@ pub fn find(function: &Function, order: &Order) -> Vec<Family> {
             .map(|position| order.instructions[position])
             .collect()
     };
-    let mut families = Vec::new();
+    let mut sets = Vec::new();
     for alloca in allocas {
         let (mut pointers, mut users) = (BTreeSet::new(), BTreeSet::new());
         pending.push(alloca);
@@ -125,11 +125,11 @@ pub fn find(function: &Function, order: &Order) -> Vec<Family> {
             Op::Alloca { ty, count, .. } => Some(Object::new(function, pointer, ty, count)),
             _ => None,
         });
-        families.push(Family {
+        sets.push(AliasSet {
             objects: objects.collect(),
             pointers,
             users,
         });
     }
-    families
+    sets
 }
