@@ -37,3 +37,11 @@ impl<T> Handle<T> {
 pub fn expire_all() {
     GENERATION.set(GENERATION.get() + 1);
 }
+
+#[test]
+#[should_panic = "outlived an erasure"]
+fn an_expired_handle_cannot_be_used() {
+    let handle = Handle::new(());
+    expire_all();
+    handle.get()
+}
