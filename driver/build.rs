@@ -10,6 +10,9 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSymbol};
 
 fn main() {
+    if env::var_os("CARGO_FEATURE_PLUGIN").is_none() {
+        return;
+    }
     println!("cargo::rerun-if-changed=../amdgpu");
     println!("cargo::rerun-if-changed=../passes");
     println!("cargo::rerun-if-changed=../llvm-version.txt");
