@@ -6,10 +6,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use amdgpu::DEFAULT_MAX_ELEMENTS;
+
 use crate::index::Site;
 use crate::llvm::{Builder, Function, Op, Shape, Type};
 
-const DEFAULT: u32 = 32;
 /// Carries a chosen gate to later runs of the passes, such as the one in the linker.
 const ATTRIBUTE: &str = "wavefit-max-elements";
 const REGISTER_BYTES: i64 = 4;
@@ -24,7 +25,7 @@ impl Gate {
     pub fn of(function: &Function, chosen: Option<u32>) -> Self {
         let max_elements = chosen.or_else(|| function.attribute(ATTRIBUTE)?.parse().ok());
         Self {
-            max_elements: max_elements.unwrap_or(DEFAULT).into(),
+            max_elements: max_elements.unwrap_or(DEFAULT_MAX_ELEMENTS).into(),
         }
     }
 
@@ -34,7 +35,7 @@ impl Gate {
     }
 
     fn is_lowered(self) -> bool {
-        self.max_elements < DEFAULT.into()
+        self.max_elements < DEFAULT_MAX_ELEMENTS.into()
     }
 
     /// Limits the promotion that LLVM runs early in `-O2`.
@@ -78,7 +79,7 @@ impl Gate {
         });
         let mut slots = HashMap::new();
         for site in &refused {
-            // Not `site.vector`, which an earlier turn may have erased.
+            // Not `site.vector`, which an earlier iteration may have replaced.
             let (ty, access) = (site.instruction.operand(0).ty(), site.instruction);
             let slot = *slots
                 .entry(ty)
@@ -99,9 +100,8 @@ impl Gate {
                 build.load(ty.scalar(), address, align)
             };
             access.replace_with(result);
-            access.erase();
         }
-        function.forget_analyses();
+        function.erase(&Vec::from_iter(refused.iter().map(|site| site.instruction)));
         !refused.is_empty()
     }
 }

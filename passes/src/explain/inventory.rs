@@ -1,48 +1,51 @@
-//! `wavefit-inventory`: one `Object` remark for each alloca, with the use that keeps it in memory.
+//! `wavefit-inventory`: one `Object` message for each alloca, with the use that keeps it in memory.
 //!
-//! It also renames each alloca to the remark's `Label`, by which llc's frame slots are then known.
+//! It also renames each alloca to the message's label, by which llc's frame slots are then known.
 
 use std::collections::HashSet;
-use std::ffi::CStr;
+
+use amdgpu::message::{Message, Object, Obstacle, Use};
 
 use super::identify;
 use super::trial::indexing_loops;
 use crate::gate::Gate;
-use crate::llvm::{Function, Op, Remark, Severity, Value};
-use crate::promote::{self, Declined, Family, Reason, Verdict};
+use crate::llvm::{Function, Op, Value, messages};
+use crate::promote::{self, AliasSet, Candidate, Declined, Reason};
 use crate::report::runtime_accesses;
-
-const PASS: &CStr = c"wavefit-inventory";
 
 pub fn run(function: &Function) -> bool {
     let mut labels = Vec::new();
-    for Verdict { family, plan } in promote::survey(function, Gate::of(function, None)) {
-        let indexed = runtime_accesses(&family).first().map(|&(user, _)| user);
+    for Candidate { set, plan } in promote::survey(function, Gate::of(function, None)) {
+        let indexed = runtime_accesses(&set).first().map(|&(user, _)| user);
         let declined = plan.err();
-        let (reason, why, at) = blame(&family, indexed, declined.as_ref());
-        let can_unroll = !indexing_loops(function, &family).is_empty();
-        let callees = receivers(&family);
-        for object in &family.objects {
+        let (reason, why, at) = blame(&set, indexed, declined.as_ref());
+        let can_unroll = !indexing_loops(function, &set).is_empty();
+        let callees: Vec<_> = receivers(&set).into_iter().map(Value::name).collect();
+        let listing = at.listing();
+        let kept_by = Use {
+            reason,
+            location: at.location(),
+            instruction: listing.trim().split(", !").take(1).collect(),
+        };
+        let elements = match declined.map(|declined| declined.reason) {
+            Some(Reason::OverGate { elements, .. }) => elements.try_into().ok(),
+            _ => None,
+        };
+        for object in &set.objects {
             let label = format!("wavefit.{}", labels.len());
-            let remark = Remark::new(Severity::Analysis, PASS, "Object").field("Label", &label);
-            let mut remark = identify(remark, &family, object)
-                .field("IsArray", object.is_array)
-                .field("CanUnroll", can_unroll)
-                .field("IsVolatile", family.users.iter().any(|u| u.is_volatile()))
-                .field("Reason", reason)
-                .field("Why", &why)
-                .field("UsePlace", at.place())
-                .field("Use", at.listing().trim());
-            if let Some(bytes) = object.bytes {
-                remark = remark.field("Bytes", bytes);
-            }
-            if let Some(Reason::OverGate { elements, .. }) = declined.as_ref().map(|d| &d.reason) {
-                remark = remark.field("Elements", elements);
-            }
-            for callee in &callees {
-                remark = remark.field("Callee", callee.name());
-            }
-            remark.emit(function, at);
+            messages::send(Message::Object(Object {
+                function: function.name(),
+                label: label.clone(),
+                variable: identify(&set, object),
+                bytes: object.bytes.map(|bytes| bytes as u64),
+                is_array: object.is_array,
+                can_unroll,
+                is_volatile: set.users.iter().any(|user| user.is_volatile()),
+                kept_by: kept_by.clone(),
+                why: why.clone(),
+                elements,
+                callees: callees.clone(),
+            }));
             labels.push((object.alloca, label));
         }
     }
@@ -52,38 +55,38 @@ pub fn run(function: &Function) -> bool {
     !labels.is_empty()
 }
 
-/// Why stock LLVM keeps the family in memory: a name, a sentence and the use.
+/// Why stock LLVM keeps the alias set in memory: the obstacle, a sentence and the use.
 fn blame(
-    family: &Family,
+    set: &AliasSet,
     indexed: Option<Value>,
     declined: Option<&Declined>,
-) -> (&'static str, String, Value) {
+) -> (Obstacle, String, Value) {
     let is_access = |user: &Value| !matches!(user.op(), Op::LifetimeStart | Op::MemoryHint);
-    let first_access = family.users.iter().copied().find(is_access);
-    let telling = indexed.or(first_access).unwrap_or(family.location());
+    let first_access = set.users.iter().copied().find(is_access);
+    let telling = indexed.or(first_access).unwrap_or(set.location());
     match declined {
         Some(Declined { reason, at }) => {
             let about_size = matches!(reason, Reason::OverBudget { .. } | Reason::TooLarge);
             let at = if about_size { telling } else { *at };
-            (reason.name(), reason.to_string(), at)
+            (reason.obstacle(), reason.to_string(), at)
         }
         None if indexed.is_some() => (
-            "RuntimeIndex",
+            Obstacle::RuntimeIndex,
             "it is accessed at an offset known only at run time".into(),
             telling,
         ),
         None => (
-            "NotSplit",
+            Obstacle::NotSplit,
             "LLVM did not split it into registers".into(),
             telling,
         ),
     }
 }
 
-/// The functions with a body that are given the family's address, directly or by one another.
-fn receivers(family: &Family) -> Vec<Value> {
+/// The functions with a body that are given the alias set's address, directly or by one another.
+fn receivers(set: &AliasSet) -> Vec<Value> {
     let mut receivers = Vec::new();
-    let mut pending = family.pointers.clone();
+    let mut pending = set.pointers.clone();
     let mut seen: HashSet<Value> = pending.iter().copied().collect();
     while let Some(pointer) = pending.pop() {
         for user in pointer.users() {

@@ -1,16 +1,16 @@
 //! `wavefit-trial<threads=N;waves=N;drop-volatile;unroll>`: does to the IR what an author might
-//! do to the source. A remark names each variable and loop that it changed.
+//! do to the source. A message names each variable and loop that it changed.
 
 use std::collections::HashSet;
-use std::ffi::CStr;
+
+use amdgpu::message::{Message, Site};
 
 use super::identify;
 use crate::gate::Gate;
-use crate::llvm::{Block, Function, Op, Remark, Severity, Value};
-use crate::promote::{self, Family};
+use crate::llvm::{Block, Function, Op, Value, messages};
+use crate::promote::{self, AliasSet};
 use crate::report::runtime_accesses;
 
-const PASS: &CStr = c"wavefit-trial";
 const THREADS: &str = "amdgpu-flat-work-group-size";
 const WAVES: &str = "amdgpu-waves-per-eu";
 /// A longer loop indexes more than the registers could hold.
@@ -52,47 +52,42 @@ pub fn run(function: &Function, edits: &Edits) -> bool {
     }
     if edits.drop_volatile || edits.unroll {
         let mut unrolled = HashSet::new();
-        for verdict in promote::survey(function, Gate::of(function, None)) {
+        for candidate in promote::survey(function, Gate::of(function, None)) {
             if edits.drop_volatile {
-                drop_volatile(function, &verdict.family);
+                drop_volatile(&candidate.set);
             }
             if edits.unroll {
-                unroll(function, &verdict.family, &mut unrolled);
+                unroll(function, &candidate.set, &mut unrolled);
             }
         }
     }
     true
 }
 
-fn drop_volatile(function: &Function, family: &Family) {
-    let accesses: Vec<_> = family.users.iter().filter(|u| u.is_volatile()).collect();
-    let Some(&&first) = accesses.first() else {
-        return;
-    };
-    for object in &family.objects {
-        let remark = Remark::new(Severity::Passed, PASS, "DropVolatile");
-        identify(remark, family, object).emit(function, first);
+fn drop_volatile(set: &AliasSet) {
+    let accesses: Vec<_> = set.users.iter().filter(|u| u.is_volatile()).collect();
+    for object in set.objects.iter().filter(|_| !accesses.is_empty()) {
+        messages::send(Message::DroppedVolatile(identify(set, object)));
     }
     for access in accesses {
         access.drop_volatile();
     }
 }
 
-fn unroll(function: &Function, family: &Family, unrolled: &mut HashSet<Block>) {
-    for header in indexing_loops(function, family) {
+fn unroll(function: &Function, set: &AliasSet, unrolled: &mut HashSet<Block>) {
+    for header in indexing_loops(function, set) {
         if unrolled.insert(header) {
-            Remark::new(Severity::Passed, PASS, "Unroll")
-                .field("Place", function.loop_place(header))
-                .emit(function, header.terminator());
+            let (name, location) = (None, function.loop_location(header));
+            messages::send(Message::Unrolled(Site { name, location }));
             function.ask_to_unroll(header);
         }
     }
 }
 
-/// The headers of the short loops whose counters index the family.
-pub fn indexing_loops(function: &Function, family: &Family) -> Vec<Block> {
+/// The headers of the short loops whose counters index the alias set.
+pub fn indexing_loops(function: &Function, set: &AliasSet) -> Vec<Block> {
     let mut headers = Vec::new();
-    for (access, position) in runtime_accesses(family) {
+    for (access, position) in runtime_accesses(set) {
         let carriers = blocks_with_phis_behind(access.operand(position));
         headers.extend(function.loops_around(access.block()).filter(|&header| {
             carriers.contains(&header) && function.max_trips(header).is_some_and(|n| n <= MAX_TRIPS)

@@ -52,7 +52,8 @@ fn by_conditions(build: &Builder, site: &Site, choice: &Choice) -> Value {
     }
 }
 
-/// `tests` holds the test of each bit so far. The root, which finds it empty, can use a plain compare.
+/// Selects among `lanes` by the highest bit in which they differ. `tests` caches the test of each
+/// bit. The root needs no mask, since a compare with the first lane of the upper half does the same.
 fn tree(
     build: &Builder,
     vector: Value,
@@ -93,7 +94,7 @@ fn leaf(build: &Builder, vector: Value, lane: u32) -> Value {
             break;
         };
         match index.as_unsigned() {
-            Some(written) if written != lane.into() => source = vector,
+            Some(written) if written != u64::from(lane) => source = vector,
             Some(_) if matches!(element.op(), Op::Load { .. }) && element.users().count() == 1 => {
                 return build.freeze(element);
             }
