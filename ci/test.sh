@@ -8,5 +8,7 @@ PATH=${WAVEFIT_LLVM_BIN:+$WAVEFIT_LLVM_BIN:}$PATH
 
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings
+cargo clippy --locked -p wavefit --no-default-features -- -D warnings
+RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
 shellcheck .ci/run ci/*.sh
 cargo test --locked

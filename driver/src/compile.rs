@@ -19,7 +19,7 @@ const TOLERATED_GROWTH_PERCENT: u64 = 2;
 
 /// What [`compile`] delivers.
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum Output {
     /// LLVM IR as text.
     Listing,
     Bitcode,
@@ -28,16 +28,16 @@ pub enum Form {
     CodeObject,
 }
 
-impl Form {
+impl Output {
     /// The form that a file's extension stands for. `-` is assembly.
-    pub fn of(output: &Path) -> Result<Form> {
+    pub fn of(output: &Path) -> Result<Output> {
         Ok(match output.extension().and_then(|text| text.to_str()) {
-            Some("ll") => Form::Listing,
-            Some("bc") => Form::Bitcode,
-            Some("s") => Form::Assembly,
-            Some("o") => Form::Object,
-            Some("hsaco" | "co") => Form::CodeObject,
-            None if output == Path::new("-") => Form::Assembly,
+            Some("ll") => Output::Listing,
+            Some("bc") => Output::Bitcode,
+            Some("s") => Output::Assembly,
+            Some("o") => Output::Object,
+            Some("hsaco" | "co") => Output::CodeObject,
+            None if output == Path::new("-") => Output::Assembly,
             _ => bail!(
                 "{}: the output's extension must be .ll, .bc, .s, .o or .hsaco",
                 output.display()
@@ -47,14 +47,14 @@ impl Form {
 }
 
 /// Builds a source or IR file for one target. `None` if `deny` refuses the result.
-pub fn compile(request: &Request, form: Form) -> Result<Option<Vec<u8>>> {
+pub fn compile(request: &Request, form: Output) -> Result<Option<Vec<u8>>> {
     let [path] = &request.paths[..] else {
         bail!("give one file to compile");
     };
     deliver(request, path, form).with_context(|| discover::name_of(path))
 }
 
-fn deliver(request: &Request, path: &Path, form: Form) -> Result<Option<Vec<u8>>> {
+fn deliver(request: &Request, path: &Path, form: Output) -> Result<Option<Vec<u8>>> {
     let observer = &*request.runner.observer;
     let mut job = Planner::new(request).jobs(&Input::open(path)?)?.remove(0);
     if let Program::Source(source) = &mut job.program {
@@ -78,11 +78,11 @@ fn deliver(request: &Request, path: &Path, form: Form) -> Result<Option<Vec<u8>>
     (compiled.report.warnings().iter()).for_each(|warning| observer.warning(warning));
 
     let path = match form {
-        Form::Assembly => return Ok(Some(compiled.assembly.into_bytes())),
-        Form::Listing => build.listing(&compiled)?,
-        Form::Bitcode => compiled.bitcode,
-        Form::Object => build.object(&compiled)?,
-        Form::CodeObject => build.code_object(&compiled)?,
+        Output::Assembly => return Ok(Some(compiled.assembly.into_bytes())),
+        Output::Listing => build.listing(&compiled)?,
+        Output::Bitcode => compiled.bitcode,
+        Output::Object => build.object(&compiled)?,
+        Output::CodeObject => build.code_object(&compiled)?,
     };
     files::read(&path).map(Some)
 }

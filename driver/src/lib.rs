@@ -40,7 +40,7 @@ pub mod system;
 pub mod text;
 
 pub use check::{Comparison, Policy, check, diff, update};
-pub use compile::{Form, compile};
+pub use compile::{Output, compile};
 pub use discover::NothingMeasured;
 pub use explain::explain;
 pub use frame::frames;

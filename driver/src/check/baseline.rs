@@ -8,7 +8,7 @@ use super::identity::portable_path;
 use crate::model::saved::MARK;
 use crate::model::{Figures, Kernel, SCHEMA};
 
-#[derive(Serialize)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 struct Line<'a> {
     name: &'a str,
     target: &'a str,
@@ -41,33 +41,14 @@ pub fn portable(kernels: &[Kernel]) -> Vec<Kernel> {
 }
 
 pub fn write(toolchain: &BTreeSet<String>, kernels: &[Kernel]) -> String {
-    let mut kernels: Vec<&Kernel> = kernels.iter().collect();
-    kernels.sort_by_key(|&kernel| {
-        (
-            &kernel.name,
-            &kernel.target,
-            &kernel.file,
-            &kernel.variant,
-            &kernel.figures,
-        )
-    });
-    let lines = kernels.into_iter().map(|kernel| {
-        let Kernel {
-            name,
-            target,
-            file,
-            variant,
-            figures,
-            ..
-        } = kernel;
-        Line {
-            name,
-            target,
-            file,
-            variant: variant.as_deref(),
-            figures,
-        }
-    });
+    let mut lines = Vec::from_iter(kernels.iter().map(|kernel| Line {
+        name: &kernel.name,
+        target: &kernel.target,
+        file: &kernel.file,
+        variant: kernel.variant.as_deref(),
+        figures: &kernel.figures,
+    }));
+    lines.sort();
     format!(
         "{{\n  \"schema\": {SCHEMA},\n  {MARK},\n  \"toolchain\": {},\n  \"kernels\": {}\n}}\n",
         one_a_line(toolchain),

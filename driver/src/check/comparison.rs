@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::repeat;
 
 use serde::Serialize;
 
@@ -124,21 +125,11 @@ impl Comparison {
             .filter_map(|(old, new)| judge.entry(old, new))
             .collect();
         entries.sort_by_cached_key(|entry| {
-            let losses: Vec<i64> = Figure::ALL
-                .iter()
-                .map(|&figure| entry.loss(figure))
-                .collect();
             // Among kernels that were helped, the largest gain is the most worth reading.
-            let sign = if entry.outcome == Outcome::Helped {
-                1
-            } else {
-                -1
-            };
-            (
-                Reverse(entry.verdict()),
-                entry.outcome,
-                Vec::from_iter(losses.iter().map(|loss| sign * loss)),
-            )
+            let is_helped = entry.outcome == Outcome::Helped;
+            let sign = if is_helped { 1 } else { -1 };
+            let losses = Vec::from_iter(Figure::ALL.iter().map(|&each| sign * entry.loss(each)));
+            (Reverse(entry.verdict()), entry.outcome, losses)
         });
 
         // A rule that a partial run gave nothing to do is not stale.
@@ -347,34 +338,23 @@ impl Judge<'_> {
 
     fn against_budgets(&mut self, kernel: &Kernel) -> Vec<Fact> {
         let mut facts = Vec::new();
-        for (index, budget) in self
-            .policy
-            .budgets
-            .iter()
-            .enumerate()
-            .filter(|(_, budget)| budget.covers(kernel))
-        {
-            self.used_budgets.insert(index);
-            for (&figure, &limit) in &budget.max {
-                // With a dynamic stack, scratch is only a lower bound.
-                let unbounded =
-                    figure == Figure::ScratchBytes && kernel.figures.dynamic_stack == Some(true);
-                match kernel.figures.get(figure) {
-                    Some(value) if value > limit => {
-                        facts.push((Subject::OverBudget { limit }, Some(figure)))
-                    }
-                    Some(_) if !unbounded => {}
-                    _ => facts.push((Subject::Unmeasured, Some(figure))),
-                }
+        for (index, budget) in self.policy.budgets.iter().enumerate() {
+            if !budget.covers(kernel) {
+                continue;
             }
-            for (&figure, &limit) in &budget.min {
-                match kernel.figures.get(figure) {
-                    Some(value) if value < limit => {
-                        facts.push((Subject::UnderBudget { limit }, Some(figure)))
-                    }
-                    Some(_) => {}
-                    None => facts.push((Subject::Unmeasured, Some(figure))),
-                }
+            self.used_budgets.insert(index);
+            let limits = budget.max.iter().map(|limit| (limit, true));
+            for ((&figure, &limit), is_max) in limits.chain(budget.min.iter().zip(repeat(false))) {
+                // With a dynamic stack, scratch is only a lower bound.
+                let is_unbounded =
+                    figure == Figure::ScratchBytes && kernel.figures.dynamic_stack == Some(true);
+                let subject = match kernel.figures.get(figure) {
+                    Some(value) if is_max && value > limit => Subject::OverBudget { limit },
+                    Some(value) if !is_max && value < limit => Subject::UnderBudget { limit },
+                    Some(_) if !(is_max && is_unbounded) => continue,
+                    _ => Subject::Unmeasured,
+                };
+                facts.push((subject, Some(figure)));
             }
         }
         facts
@@ -392,23 +372,14 @@ impl Judge<'_> {
             Subject::New => verdicts.new,
         };
         let mut waivers = self.policy.waivers.iter().enumerate();
-        match waivers.find(|(_, waiver)| verdict != Verdict::Pass && waiver.excuses(kernel, figure))
-        {
-            Some((index, waiver)) => {
-                self.used_waivers.insert(index);
-                Observation {
-                    subject,
-                    figure,
-                    verdict: Verdict::Pass,
-                    waived: Some(waiver.reason.clone()),
-                }
-            }
-            None => Observation {
-                subject,
-                figure,
-                verdict,
-                waived: None,
-            },
+        let waiver =
+            waivers.find(|(_, each)| verdict != Verdict::Pass && each.excuses(kernel, figure));
+        self.used_waivers.extend(waiver.map(|(index, _)| index));
+        Observation {
+            subject,
+            figure,
+            verdict: waiver.map_or(verdict, |_| Verdict::Pass),
+            waived: waiver.map(|(_, waiver)| waiver.reason.clone()),
         }
     }
 }

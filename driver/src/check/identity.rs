@@ -115,3 +115,34 @@ fn group<'a, K: Ord>(sides: Sides<'a>, key: impl Fn(&'a Kernel) -> K) -> Vec<Sid
     }
     groups.into_values().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kernels(files: &[&str]) -> Vec<Kernel> {
+        let kernel = |file: &&str| Kernel {
+            file: file.to_string(),
+            ..Kernel::default()
+        };
+        files.iter().map(kernel).collect()
+    }
+
+    #[test]
+    fn cache_hashes_are_no_part_of_a_path() {
+        let path = format!("./cache/{}/0123456789abcdef-x/k.hsaco", "A".repeat(52));
+        assert_eq!(portable_path(&path), ["cache", "*", "*-x", "k.hsaco"]);
+    }
+
+    #[test]
+    fn namesakes_pair_by_the_longest_common_end_of_their_paths() {
+        let (old, new) = (
+            kernels(&["a/k.s", "b/k.s"]),
+            kernels(&["x/b/k.s", "x/a/k.s"]),
+        );
+        let file = |kernel: Option<&Kernel>| kernel.unwrap().file.clone();
+        let pairs = pair(&old, &new).into_iter();
+        let files = Vec::from_iter(pairs.map(|(old, new)| [file(old), file(new)]));
+        assert_eq!(files, [["a/k.s", "x/a/k.s"], ["b/k.s", "x/b/k.s"]]);
+    }
+}

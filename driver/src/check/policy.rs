@@ -190,3 +190,23 @@ impl TryFrom<toml::Value> for Tolerance {
         tolerance.ok_or("a tolerance is a count such as 4, a share such as \"5%\", or \"any\"")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tolerances_replace_the_defaults() {
+        let text = "[tolerance]\nvgpr = 4\ninstructions = '5%'\nlds_bytes = 'any'";
+        let policy = Policy::parse(text).unwrap();
+        let figures = [
+            Figure::Vgpr,
+            Figure::Instructions,
+            Figure::LdsBytes,
+            Figure::Occupancy,
+            Figure::Sgpr,
+        ];
+        let allowances = figures.map(|figure| policy.allowance(figure, 210));
+        assert_eq!(allowances, [Some(4), Some(10), None, Some(0), None]);
+    }
+}

@@ -6,7 +6,7 @@ use std::slice;
 use anyhow::{Result, ensure};
 use clap::Args;
 use wavefit::system::files;
-use wavefit::{Form, Status, Target};
+use wavefit::{Output, Status, Target};
 
 use super::console;
 use super::options::{PassOptions, ToolOptions};
@@ -32,7 +32,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let Arguments { input, output, .. } = arguments;
-    let form = Form::of(output)?;
+    let form = Output::of(output)?;
     let [read, written] = [input, output].map(|path| path.canonicalize().ok());
     ensure!(
         read.is_none() || read != written,

@@ -41,6 +41,10 @@ struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
+    fn any_stem(self) -> Place<'a> {
+        Place { stem: None, ..self }
+    }
+
     fn of(input: &'a Input) -> Option<Place<'a>> {
         let has_extension = |extension| input.path.extension() == Some(OsStr::new(extension));
         let form = match input.kind {
@@ -61,6 +65,7 @@ impl<'a> Place<'a> {
 }
 
 /// What has been measured in a better form.
+#[derive(Default)]
 pub struct Covered<'a> {
     places: HashSet<Place<'a>>,
     /// By name, with the target and without.
@@ -70,42 +75,23 @@ pub struct Covered<'a> {
 impl<'a> Covered<'a> {
     pub fn new(inputs: &'a [Input], reports: &[Report]) -> Covered<'a> {
         let present: HashSet<Place> = inputs.iter().filter_map(Place::of).collect();
-        let directories: HashSet<Place> = present
-            .iter()
-            .map(|&place| Place {
-                stem: None,
-                ..place
-            })
-            .collect();
-        let mut covered = Covered {
-            places: HashSet::new(),
-            kernels: HashSet::new(),
-        };
+        let directories: HashSet<Place> = present.iter().map(|place| place.any_stem()).collect();
+        let mut covered = Covered::default();
         for (input, report) in inputs.iter().zip(reports) {
             let Some(own) = Place::of(input) else {
                 continue;
             };
             for form in FORMS.into_iter().filter(|&form| form > own.form) {
-                let (twin, all) = (
-                    Place { form, ..own },
-                    Place {
-                        form,
-                        stem: None,
-                        ..own
-                    },
-                );
+                let twin = Place { form, ..own };
+                let all = twin.any_stem();
                 if !directories.contains(&all) {
                     continue;
                 }
                 let place = if present.contains(&twin) { twin } else { all };
                 for kernel in &report.kernels {
                     covered.places.insert(place);
-                    covered.kernels.insert((place, kernel.name.clone(), None));
-                    covered.kernels.insert((
-                        place,
-                        kernel.name.clone(),
-                        Some(kernel.target.clone()),
-                    ));
+                    let key = |target| (place, kernel.name.clone(), target);
+                    (covered.kernels).extend([None, Some(kernel.target.clone())].map(key));
                 }
             }
         }
@@ -132,15 +118,9 @@ impl<'a> Covered<'a> {
 
     fn contains(&self, place: Place, name: &str, target: Option<&str>) -> bool {
         let key = |place| (place, name.to_owned(), target.map(str::to_owned));
-        [
-            place,
-            Place {
-                stem: None,
-                ..place
-            },
-        ]
-        .into_iter()
-        .any(|place| self.kernels.contains(&key(place)))
+        [place, place.any_stem()]
+            .into_iter()
+            .any(|place| self.kernels.contains(&key(place)))
     }
 }
 

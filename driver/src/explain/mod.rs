@@ -4,9 +4,9 @@
 //! `trial` compiles them, and `advice` puts the ones that helped into words.
 
 mod advice;
+mod built;
 mod causes;
 mod edit;
-mod metadata;
 mod registers;
 mod search;
 mod stock;
@@ -48,7 +48,7 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
         .iter_mut()
         .filter(|k| k.explanation.is_none())
     {
-        kernel.explanation = Some(metadata::from_metadata(kernel));
+        kernel.explanation = Some(built::from_metadata(kernel));
     }
     read_sources(&mut report);
     Ok(report)

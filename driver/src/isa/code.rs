@@ -48,3 +48,47 @@ impl Function<'_> {
         (0..starts.len()).map(block).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use amdgpu::Encoding;
+
+    use super::*;
+    use crate::isa::{assembly::Assembly, machine_code};
+
+    fn shape(function: &Function) -> Vec<(Range<usize>, Vec<usize>)> {
+        let blocks = function.blocks().into_iter();
+        blocks
+            .map(|block| (block.instructions, block.successors))
+            .collect()
+    }
+
+    #[test]
+    fn text_and_bytes_give_the_same_blocks() {
+        let text = ".type k,@function\nk: s_mov_b32 s0, 0x1234\n\
+                    .L1: s_barrier\n.Ltmp: s_cbranch_scc1 .L1\ns_endpgm";
+        let words: [u32; 5] = [0xbe80_00ff, 0x1234, 0xbf8a_0000, 0xbf85_fffe, 0xbf81_0000];
+        let bytes = words.map(u32::to_le_bytes).concat();
+        let expected = [(0..1, vec![1]), (1..3, vec![1, 2]), (3..4, vec![])];
+        assert_eq!(
+            shape(&Assembly::parse(text).unwrap().functions[0]),
+            expected
+        );
+        assert_eq!(
+            shape(&machine_code::decode("k", &bytes, Encoding::Gfx9).unwrap()),
+            expected
+        );
+    }
+
+    #[test]
+    fn a_long_branch_leads_to_its_label() {
+        let text = ".type k,@function\nk: s_getpc_b64 s[0:1]\n.Lpost_getpc0:\n\
+                    s_add_u32 s0, s0, (.L2-.Lpost_getpc0)&4294967295\n\
+                    s_setpc_b64 s[0:1]\ns_barrier\n.L2: s_endpgm";
+        let expected = [(0..3, vec![2]), (3..4, vec![2]), (4..5, vec![])];
+        assert_eq!(
+            shape(&Assembly::parse(text).unwrap().functions[0]),
+            expected
+        );
+    }
+}

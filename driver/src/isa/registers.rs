@@ -80,3 +80,31 @@ pub fn registers(text: &str) -> Range<Register> {
     };
     found.unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn operands_are_read_written_or_both() {
+        let v = |number| FIRST_VGPR + number;
+        for (text, writes, reads) in [
+            (
+                "v_add_f64 v[0:1], -|v[2:3]|, s[4:5]",
+                vec![v(0), v(1)],
+                vec![v(2), v(3), 4, 5],
+            ),
+            ("v_fmac_f32_e32 v0, s1, v2", vec![v(0)], vec![v(0), 1, v(2)]),
+            (
+                "scratch_store_dword off, v7, s32 offset:4",
+                vec![],
+                vec![v(7), 32],
+            ),
+        ] {
+            let (mnemonic, arguments) = text.split_once(' ').unwrap();
+            let instruction = Instruction::parse(mnemonic, arguments);
+            assert_eq!(Vec::from_iter(instruction.writes()), writes, "{text}");
+            assert_eq!(Vec::from_iter(instruction.reads()), reads, "{text}");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! Turns results into text. Pure functions: the caller decides where the text goes.
+//! Turns results into text. The caller decides where the text goes.
 //!
 //! `format/` has a file for each format. The other files lay out the pages for people, which the
 //! text and Markdown formats share.

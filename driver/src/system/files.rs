@@ -21,23 +21,21 @@ pub fn text(bytes: &[u8]) -> Cow<'_, str> {
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let file = File::open(path)?;
     let size = file.metadata()?.len();
-    ensure!(
-        size <= MAX_BYTES,
-        "larger than the limit of {} GiB",
-        MAX_BYTES >> 30
-    );
+    check_size(size)?;
     read_stream(file, size)
 }
 
 pub fn read_stream(stream: impl Read, expected_size: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(expected_size as usize);
     let size = stream.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64;
-    ensure!(
-        size <= MAX_BYTES,
-        "larger than the limit of {} GiB",
-        MAX_BYTES >> 30
-    );
+    check_size(size)?;
     Ok(bytes)
+}
+
+fn check_size(size: u64) -> Result<()> {
+    let limit = MAX_BYTES >> 30;
+    ensure!(size <= MAX_BYTES, "larger than the limit of {limit} GiB");
+    Ok(())
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
