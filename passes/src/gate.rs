@@ -9,7 +9,7 @@ use std::ops::Range;
 use amdgpu::DEFAULT_MAX_ELEMENTS;
 
 use crate::index::Site;
-use crate::llvm::{Builder, Function, Op, Shape, Type};
+use crate::llvm::{Builder, Function, Shape, Type, Value};
 
 /// Carries a chosen gate to later runs of the passes, such as the one in the linker.
 const ATTRIBUTE: &str = "wavefit-max-elements";
@@ -48,9 +48,7 @@ impl Gate {
     /// Keeps llc from moving what is left in memory to vectors or LDS.
     pub fn bind_late(self, function: &Function) -> bool {
         const NO_PROMOTION: &str = "-promote-alloca";
-        let is_alloca =
-            |instruction: crate::llvm::Value| matches!(instruction.op(), Op::Alloca { .. });
-        if !self.is_lowered() || !function.instructions().any(is_alloca) {
+        if !self.is_lowered() || !function.instructions().any(Value::is_alloca) {
             return false;
         }
         let features = function.attribute("target-features").unwrap_or_default();
@@ -72,9 +70,7 @@ impl Gate {
                 return false;
             };
             let span = i64::from(first) * bits / 8..i64::from(last + 1) * bits / 8;
-            let is_addressable = function
-                .allocation_size(ty.scalar())
-                .is_some_and(|n| n * 8 == bits);
+            let is_addressable = function.allocation_size(ty.scalar()).map(|n| n * 8) == Some(bits);
             is_addressable && first != last && elements(function, ty, span) > self.max_elements
         });
         let mut slots = HashMap::new();
@@ -136,11 +132,8 @@ fn weight(function: &Function, ty: Type, span: Range<i64>) -> i64 {
         Shape::Struct(fields) => (fields.into_iter().enumerate())
             .map(|(position, field)| {
                 let size = function.allocation_size(field).unwrap_or(0);
-                weight(
-                    function,
-                    field,
-                    part(function.field_offset(ty, position), size),
-                )
+                let start = function.field_offset(ty, position);
+                weight(function, field, part(start, size))
             })
             .sum(),
         _ if size <= REGISTER_BYTES => size,

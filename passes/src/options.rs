@@ -59,14 +59,9 @@ impl Request {
         for parameter in parameters.split_terminator(';') {
             let key = parameter.split_once('=').map_or(parameter, |(key, _)| key);
             if !accepted.contains(&key) {
-                let accepted = if accepted.is_empty() {
-                    "none".into()
-                } else {
-                    accepted.join(", ")
-                };
-                return Err(format!(
-                    "{name} has no parameter '{key}'; it takes {accepted}"
-                ));
+                let list = accepted.join(", ");
+                let list = if list.is_empty() { "none" } else { &list };
+                return Err(format!("{name} has no parameter '{key}'; it takes {list}"));
             }
             options.set(parameter)?;
         }

@@ -14,10 +14,8 @@ use crate::order::Order;
 type Demand = Option<(usize, usize)>;
 
 fn merge(a: Demand, b: Demand) -> Demand {
-    a.zip(b)
-        .map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)))
-        .or(a)
-        .or(b)
+    let both = a.zip(b).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
+    both.or(a).or(b)
 }
 
 #[derive(Default)]
@@ -41,20 +39,13 @@ impl Demands {
     fn pass_through(&mut self, value: Value, lanes: &[Demand]) -> bool {
         let constant = |index: Value| index.as_unsigned().map(|lane| lane as usize);
         let sources: Vec<Option<(Value, usize)>> = match value.op() {
-            Op::Extract { vector, index } if index.is_constant() => {
+            Op::Extract(vector, index) if index.is_constant() => {
                 vec![constant(index).map(|lane| (vector, lane))]
             }
-            Op::Insert {
-                vector,
-                element,
-                index,
-            } if index.is_constant() => (0..lanes.len())
-                .map(|lane| {
-                    Some(if constant(index) == Some(lane) {
-                        (element, 0)
-                    } else {
-                        (vector, lane)
-                    })
+            Op::Insert(vector, element, index) if index.is_constant() => (0..lanes.len())
+                .map(|lane| match constant(index) == Some(lane) {
+                    true => Some((element, 0)),
+                    false => Some((vector, lane)),
                 })
                 .collect(),
             Op::Shuffle => value.shuffled_lanes(),
@@ -96,24 +87,15 @@ impl<'a> Pressure<'a> {
         let position = |instruction| order.position(instruction).expect("the block is reachable");
         for block in function.blocks() {
             for header in function.loops_around(block) {
-                pressure.loops.insert(
-                    header,
-                    position(header.first())..=position(block.terminator()),
-                );
+                let span = position(header.first())..=position(block.terminator());
+                pressure.loops.insert(header, span);
             }
         }
         let mut demands = Demands::default();
-        for &phi in order
-            .instructions
-            .iter()
-            .filter(|phi| matches!(phi.op(), Op::Phi))
-        {
+        for &phi in order.instructions.iter().filter(|phi| phi.is_phi()) {
             for (value, from) in phi.incoming() {
-                demands.add(
-                    value,
-                    None,
-                    order.position(from.terminator()).map(|at| (at, at)),
-                );
+                let end = order.position(from.terminator());
+                demands.add(value, None, end.map(|at| (at, at)));
             }
         }
         // Backwards, so that a value's users have found their places before it finds its own.
@@ -123,22 +105,14 @@ impl<'a> Pressure<'a> {
             if demands.pass_through(value, &lanes) {
                 continue;
             }
-            let start = pressure
-                .sunk(value, lanes.iter().copied().fold(None, merge))
-                .unwrap_or(position);
-            let bits = if lanes.is_empty() {
-                0
-            } else {
-                lane_bits(function, value)
-            };
+            let demand = lanes.iter().copied().fold(None, merge);
+            let start = pressure.sunk(value, demand).unwrap_or(position);
+            let bits = demand.map_or(0, |_| lane_bits(function, value));
             for (_, last) in lanes.into_iter().flatten().filter(|_| bits > 0) {
-                spans.push((
-                    start,
-                    *pressure.span(order.instructions[last], value).end(),
-                    bits,
-                ));
+                let end = *pressure.span(order.instructions[last], value).end();
+                spans.push((start, end, bits));
             }
-            if !matches!(value.op(), Op::Phi) {
+            if !value.is_phi() {
                 value
                     .operands()
                     .for_each(|operand| demands.add(operand, None, Some((start, start))));
@@ -163,15 +137,8 @@ impl<'a> Pressure<'a> {
 
     /// The positions over which something made at `birth` is kept alive by a use at `user`.
     pub fn span(&self, user: Value, birth: Value) -> RangeInclusive<usize> {
-        let holds_birth = |header| {
-            self.function
-                .loops_around(birth.block())
-                .any(|other| other == header)
-        };
-        let outermost = self
-            .function
-            .loops_around(user.block())
-            .take_while(|&header| !holds_birth(header));
+        let loops = |value: Value| self.function.loops_around(value.block());
+        let outermost = loops(user).take_while(|&header| loops(birth).all(|other| other != header));
         let here = self.order.position(user).expect("the use is reachable");
         outermost
             .last()

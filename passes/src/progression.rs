@@ -54,11 +54,7 @@ impl Progression {
     }
 
     pub fn count(self) -> i128 {
-        if self.step == 0 {
-            1
-        } else {
-            (self.last - self.first) / self.step + 1
-        }
+        (self.last - self.first) / self.step.max(1) + 1
     }
 
     pub fn lies_within(self, low: i128, high: i128) -> bool {
@@ -66,12 +62,8 @@ impl Progression {
     }
 
     pub fn within(self, low: i128, high: i128) -> Option<Self> {
-        Self::congruent(
-            self.first,
-            self.step,
-            low.max(self.first),
-            high.min(self.last),
-        )
+        let (low, high) = (low.max(self.first), high.min(self.last));
+        Self::congruent(self.first, self.step, low, high)
     }
 
     /// The multiples of a small number.
@@ -115,13 +107,9 @@ impl Progression {
     /// Every `i32` that these values, or more with their step, can wrap to.
     /// Only the power of two in the step survives wrapping.
     pub fn wrapped(self) -> Self {
-        Self::congruent(
-            self.first,
-            gcd(self.step, 1 << 32),
-            i32::MIN.into(),
-            i32::MAX.into(),
-        )
-        .expect("an i32 has every remainder")
+        let (low, high) = (i32::MIN.into(), i32::MAX.into());
+        Self::congruent(self.first, gcd(self.step, 1 << 32), low, high)
+            .expect("an i32 has every remainder")
     }
 }
 

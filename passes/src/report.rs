@@ -22,13 +22,8 @@ pub fn vector_offsets(function: &Function) {
         let name =
             variable_in(site.vector, bytes).or_else(|| site.instruction.variable_in_scope(bytes));
         let describe = |remark: Remark| remark.variable(name.as_deref(), "a vector", Some(bytes));
-        note_offset(
-            function,
-            site.instruction,
-            site.index_position(),
-            describe,
-            true,
-        );
+        let (user, operand) = (site.instruction, site.index_position());
+        note_offset(function, user, operand, describe, true);
     }
 }
 
@@ -49,6 +44,7 @@ pub fn memory(function: &Function, gate: Gate, deny: bool) {
             }
         }
         let Err(declined) = plan else { continue };
+        let owner = function.value().demangled_name();
         for object in &set.objects {
             let (severity, name) = match (object.is_array, deny) {
                 (false, _) => (Severity::Missed, "ScalarInMemory"),
@@ -56,10 +52,7 @@ pub fn memory(function: &Function, gate: Gate, deny: bool) {
                 (true, true) => (Severity::Error, "InMemory"),
             };
             (object.describe(Remark::new(severity, PASS, name)))
-                .text(format!(
-                    " in '{}' stays in memory: ",
-                    function.value().demangled_name()
-                ))
+                .text(format!(" in '{owner}' stays in memory: "))
                 .field("Reason", &declined.reason)
                 .emit(function, declined.at);
         }
@@ -73,11 +66,9 @@ fn note_offset(
     describe: impl Fn(Remark) -> Remark,
     in_registers: bool,
 ) {
-    let index = if function.is_divergent_operand(user, operand) {
-        "divergent"
-    } else {
-        "uniform"
-    };
+    let is_divergent = function.is_divergent_operand(user, operand);
+    let index = if is_divergent { "divergent" } else { "uniform" };
+    let owner = function.value().demangled_name();
     let (severity, outcome) = if in_registers {
         (Severity::Analysis, "registers")
     } else {
@@ -85,10 +76,7 @@ fn note_offset(
     };
     let remark = Remark::new(severity, PASS, "RuntimeIndex").field("Index", index);
     describe(remark.text(" run-time index into "))
-        .text(format!(
-            " in '{}' is served from ",
-            function.value().demangled_name()
-        ))
+        .text(format!(" in '{owner}' is served from "))
         .field("Outcome", outcome)
         .emit(function, user);
 }
@@ -99,7 +87,7 @@ pub fn runtime_accesses(set: &AliasSet) -> Vec<(Value, u32)> {
     for &pointer in &set.pointers {
         let varies = match pointer.op() {
             Op::Alloca { .. } => false,
-            Op::Phi | Op::Select { .. } => true,
+            Op::Phi | Op::Select(..) => true,
             _ => {
                 varying.contains(&pointer.operand(0))
                     || !pointer.operands().skip(1).all(Value::is_constant)
@@ -109,9 +97,9 @@ pub fn runtime_accesses(set: &AliasSet) -> Vec<(Value, u32)> {
     }
     let operands = set.users.iter().flat_map(|&user| {
         let positions = match user.op() {
-            Op::Load { .. } | Op::Fill { .. } | Op::AtomicUpdate { .. } => 0..1,
+            Op::Load(..) | Op::Fill(..) | Op::AtomicUpdate { .. } => 0..1,
             Op::Store { .. } => 1..2,
-            Op::Copy { .. } => 0..2,
+            Op::Copy(..) => 0..2,
             _ => 0..0,
         };
         positions.map(move |position| (user, position))
@@ -126,20 +114,14 @@ fn variable_in(vector: Value, bytes: i64) -> Option<String> {
     let mut visited = vec![vector];
     for position in 0..NAME_SEARCH {
         let value = *visited.get(position)?;
-        let variable = value
-            .source_variable()
-            .filter(|variable| variable.bytes == bytes as u64);
-        if let Some(variable) = variable {
+        if let Some(variable) = value.source_variable()
+            && variable.bytes == bytes as u64
+        {
             return Some(variable.name);
         }
-        if matches!(
-            value.op(),
-            Op::Insert { .. } | Op::Shuffle | Op::Phi | Op::Select { .. }
-        ) {
-            let parts = value
-                .operands()
-                .filter(|part| part.is_instruction() && !visited.contains(part));
-            visited.extend(parts.collect::<Vec<_>>());
+        if let Op::Insert(..) | Op::Shuffle | Op::Phi | Op::Select(..) = value.op() {
+            let is_new = |part: &Value| part.is_instruction() && !visited.contains(part);
+            visited.extend(Vec::from_iter(value.operands().filter(is_new)));
         }
     }
     None

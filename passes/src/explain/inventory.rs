@@ -70,16 +70,14 @@ fn blame(
             let at = if about_size { telling } else { *at };
             (reason.obstacle(), reason.to_string(), at)
         }
-        None if indexed.is_some() => (
-            Obstacle::RuntimeIndex,
-            "it is accessed at an offset known only at run time".into(),
-            telling,
-        ),
-        None => (
-            Obstacle::NotSplit,
-            "LLVM did not split it into registers".into(),
-            telling,
-        ),
+        None if indexed.is_some() => {
+            let why = "it is accessed at an offset known only at run time";
+            (Obstacle::RuntimeIndex, why.into(), telling)
+        }
+        None => {
+            let why = "LLVM did not split it into registers";
+            (Obstacle::NotSplit, why.into(), telling)
+        }
     }
 }
 
@@ -91,9 +89,7 @@ fn receivers(set: &AliasSet) -> Vec<Value> {
     while let Some(pointer) = pending.pop() {
         for user in pointer.users() {
             let mut passed_on = Vec::new();
-            if let Op::Call {
-                callee: Some(callee),
-            } = user.op()
+            if let Op::Call(Some(callee)) = user.op()
                 && let Some(parameters) = callee.parameters()
             {
                 if !receivers.contains(&callee) {

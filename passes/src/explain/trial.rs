@@ -107,7 +107,7 @@ fn blocks_with_phis_behind(address: Value) -> HashSet<Block> {
         }
         match value.op() {
             // Unrolling does not make a loaded index constant.
-            Op::Load { .. } => continue,
+            Op::Load(..) => continue,
             Op::Phi => blocks.extend([value.block()]),
             _ => {}
         }

@@ -11,10 +11,8 @@ pub fn inside_known_objects(function: &Function) -> Vec<Value> {
     // For each pointer known to be inside an object: its offsets, and the object's size.
     let mut inside: HashMap<Value, (Progression, i128)> = HashMap::new();
     let mut geps = Vec::new();
-    for pointer in function
-        .instructions()
-        .filter(|pointer| pointer.ty().address_space().is_some())
-    {
+    let is_pointer = |value: &Value| value.ty().address_space().is_some();
+    for pointer in function.instructions().filter(is_pointer) {
         let (Op::Gep { base, .. } | Op::AddressSpaceCast(base)) = pointer.op() else {
             continue;
         };

@@ -3,6 +3,7 @@
 //! Volatile accesses, prefetches and copies, which may be empty, are no evidence.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::once;
 
 use crate::llvm::{Block, Function, GepStep, Op, Value};
 
@@ -28,12 +29,9 @@ pub struct Access {
 impl Access {
     fn of(function: &Function, instruction: Value) -> Option<Self> {
         let (operand, is_volatile, ty) = match instruction.op() {
-            Op::Load { volatile, .. } | Op::AtomicUpdate { volatile, .. } => {
-                (0, volatile, instruction.ty())
-            }
-            Op::Store {
-                value, volatile, ..
-            } => (1, volatile, value.ty()),
+            Op::Load(_) => (0, instruction.is_volatile(), instruction.ty()),
+            Op::Store { value, .. } => (1, instruction.is_volatile(), value.ty()),
+            Op::AtomicUpdate { volatile, .. } => (0, volatile, instruction.ty()),
             _ => return None,
         };
         (function.allocation_size(ty)? > 0).then_some(Self {
@@ -82,15 +80,10 @@ impl<'a> Evidence<'a> {
                 .from_integers
                 .extend(is_from_integer.then_some(instruction));
             if let Some(bytes) = constant_step(function, instruction) {
-                let base = evidence.address(instruction.operand(0));
-                if (i128::from(base.offset) + i128::from(bytes)).abs() < MAX_OFFSET {
-                    evidence.addresses.insert(
-                        instruction,
-                        Address {
-                            offset: base.offset + bytes,
-                            ..base
-                        },
-                    );
+                let mut address = evidence.address(instruction.operand(0));
+                if (i128::from(address.offset) + i128::from(bytes)).abs() < MAX_OFFSET {
+                    address.offset += bytes;
+                    evidence.addresses.insert(instruction, address);
                 }
             }
             if let Some(access) = Access::of(function, instruction) {
@@ -115,10 +108,7 @@ impl<'a> Evidence<'a> {
     fn record(&mut self, pointer: Value, access: Value, segment: u32) {
         // An inbounds GEP vouches for its base too, but only if its offset is not zero.
         let vouches = inbounds_step(self.function, pointer).is_some_and(|bytes| bytes != 0);
-        for pointer in [Some(pointer), vouches.then(|| pointer.operand(0))]
-            .into_iter()
-            .flatten()
-        {
+        for pointer in once(pointer).chain(vouches.then(|| pointer.operand(0))) {
             let address = self.address(pointer);
             let has_one_object = !self.is_from_integer(pointer);
             if has_one_object && self.in_segment.insert((address, segment)) {
@@ -177,10 +167,7 @@ impl<'a> Evidence<'a> {
 
 /// The bytes that a GEP with constant indices adds.
 fn constant_step(function: &Function, gep: Value) -> Option<i64> {
-    let Op::Gep { .. } = gep.op() else {
-        return None;
-    };
-    if !gep.operands().skip(1).all(Value::is_constant) {
+    if !matches!(gep.op(), Op::Gep { .. }) || !gep.operands().skip(1).all(Value::is_constant) {
         return None;
     }
     let bytes = function.gep_steps(gep)?.into_iter().map(|step| match step {

@@ -29,54 +29,29 @@ const PASS: &CStr = c"wavefit-inbounds";
 pub fn run(function: &Function, late: bool) -> bool {
     // Buffers check their bounds, so an access says nothing there.
     let is_wanted = |pointer: Value| {
-        pointer
-            .ty()
-            .address_space()
-            .is_some_and(|space| space == FLAT || !(late || is_non_integral(space)))
+        let space = pointer.ty().address_space();
+        space.is_some_and(|space| space == FLAT || !(late || is_non_integral(space)))
     };
-    let is_unmarked = |gep: Value| {
-        matches!(
-            gep.op(),
-            Op::Gep {
-                inbounds: false,
-                ..
-            }
-        ) && is_wanted(gep)
-    };
-    if !function
-        .instructions()
-        .any(|gep| is_wanted(gep) && matches!(gep.op(), Op::Gep { .. }))
-    {
+    let is_unmarked =
+        |gep: Value| matches!(gep.op(), Op::Gep { inbounds, .. } if !inbounds) && is_wanted(gep);
+    let is_wanted_gep = |gep: Value| is_wanted(gep) && matches!(gep.op(), Op::Gep { .. });
+    if !function.instructions().any(is_wanted_gep) {
         return false;
     }
 
-    let mut changed = false;
-    for gep in bounded::inside_known_objects(function)
-        .into_iter()
-        .filter(|&gep| is_unmarked(gep))
-    {
-        mark(
-            function,
-            gep,
-            "KnownObject",
-            "its offset is bounded inside an object of known size",
-        );
-        changed = true;
-    }
+    let mut bounded = bounded::inside_known_objects(function);
+    bounded.retain(|&gep| is_unmarked(gep));
+    let why = "its offset is bounded inside an object of known size";
+    mark(function, &bounded, "KnownObject", why);
+    let mut changed = !bounded.is_empty();
     // Each new flag may prove further GEPs inbounds.
     loop {
         let evidence = Evidence::collect(function);
         let proven: Vec<_> = (function.instructions())
             .filter(|&gep| is_unmarked(gep) && both_ends_accessed(function, &evidence, gep))
             .collect();
-        for &gep in &proven {
-            mark(
-                function,
-                gep,
-                "BothAccessed",
-                "its base and its result are both accessed",
-            );
-        }
+        let why = "its base and its result are both accessed";
+        mark(function, &proven, "BothAccessed", why);
         if proven.is_empty() && !rebase::run(function, &evidence, late) {
             return changed;
         }
@@ -85,13 +60,14 @@ pub fn run(function: &Function, late: bool) -> bool {
     }
 }
 
-fn mark(function: &Function, gep: Value, proof: &'static str, why: &str) {
-    gep.mark_inbounds();
-    if function.wants_remarks(PASS) {
-        let remark = Remark::new(Severity::Passed, PASS, proof);
-        remark
-            .text(format!("marked a GEP inbounds: {why}"))
-            .emit(function, gep);
+fn mark(function: &Function, geps: &[Value], proof: &str, why: &str) {
+    for &gep in geps {
+        gep.mark_inbounds();
+        if function.wants_remarks(PASS) {
+            let remark = Remark::new(Severity::Passed, PASS, proof)
+                .text("marked a GEP inbounds: ".to_owned() + why);
+            remark.emit(function, gep);
+        }
     }
 }
 

@@ -137,11 +137,8 @@ impl FlatAccesses<'_> {
     }
 
     fn remark_unfolded(&self) {
-        let bases: HashSet<_> = self
-            .accesses
-            .iter()
-            .filter_map(|(access, _)| self.folded_base(access))
-            .collect();
+        let base = |(access, _): &(&Access, _)| self.folded_base(access);
+        let bases: HashSet<_> = self.accesses.iter().filter_map(base).collect();
         for (access, address) in &self.accesses {
             if address.offset == 0 || bases.contains(address) || self.folded_base(access).is_some()
             {

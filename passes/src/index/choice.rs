@@ -25,11 +25,8 @@ impl Choice {
             lane.map_or(Some(value), |lane| value.constant_lane(lane))?
                 .as_unsigned()
         };
-        let bits = value
-            .ty()
-            .scalar()
-            .integer_bits()
-            .filter(|&bits| bits <= 64)?;
+        let scalar = value.ty().scalar();
+        let bits = scalar.integer_bits().filter(|&bits| bits <= 64)?;
         if let Some(constant) = constant(value) {
             return Some(Self::Constant(constant));
         }
@@ -43,17 +40,12 @@ impl Choice {
         };
         match value.op() {
             _ if bits == 1 => Some(either(value, [Self::Constant(1), Self::Constant(0)])),
-            Op::Select {
-                condition,
-                if_true,
-                if_false,
-            } => Some(either(
-                condition,
-                [deeper(if_true, lane)?, deeper(if_false, lane)?],
-            )),
+            Op::Select(condition, yes, no) => {
+                Some(either(condition, [deeper(yes, lane)?, deeper(no, lane)?]))
+            }
             Op::ZeroExtend(narrow) => deeper(narrow, lane),
             Op::Add(left, right) => Some(deeper(left, lane)?.plus(constant(right)?, bits)),
-            Op::Extract { vector, index } => {
+            Op::Extract(vector, index) => {
                 let lane = index
                     .as_unsigned()
                     .filter(|&lane| Some(lane) < vector.ty().lanes().map(u64::from))?;

@@ -67,11 +67,10 @@ impl<'a> Costs<'a> {
         let mut sharing: HashMap<_, Sharing> = HashMap::new();
         for site in sites {
             let shared = sharing.entry(site.index).or_default();
-            *(if site.is_write() {
-                &mut shared.writes
-            } else {
-                &mut shared.reads
-            }) += 1.0;
+            match site.is_write() {
+                true => shared.writes += 1.0,
+                false => shared.reads += 1.0,
+            }
         }
         Self {
             function,
@@ -94,10 +93,8 @@ impl<'a> Costs<'a> {
                 let position = order.position(site.instruction)?;
                 // Lanes that die here make room too.
                 let before = live[position.saturating_sub(1)];
-                Some((
-                    site.instruction,
-                    (ceiling - UNSEEN_REGISTERS).max(before) - live[position],
-                ))
+                let room = (ceiling - UNSEEN_REGISTERS).max(before) - live[position];
+                Some((site.instruction, room))
             };
             self.sites.iter().filter_map(spare).collect()
         });
@@ -116,36 +113,26 @@ impl<'a> Costs<'a> {
         let is_splittable =
             access.vector_bits > WIDEST_VECTOR_BITS && [32, 64].contains(&access.lane_bits);
         let reads = !site.is_write();
-        let options = [
-            site.choice.as_ref().filter(|_| reads).map(|choice| {
-                (
-                    Strategy::Conditions,
-                    f64::from(choice.selects()) * access.select() + access.unpack(&site.lanes),
-                )
-            }),
-            Some((
-                Strategy::Chain,
-                access.chain(site.lanes.len()) + access.unpack(&site.lanes),
-            )),
-            (reads && self.has_room_for_tree(&access)).then(|| {
-                (
-                    Strategy::Tree,
-                    access.tree(&site.lanes) + access.unpack(&site.lanes),
-                )
-            }),
-            is_packable.then(|| (Strategy::Packed, access.packed())),
-            (is_splittable && reads && !access.divergent)
-                .then(|| (Strategy::Split, access.split())),
-        ];
-        let (strategy, cost) = options
-            .into_iter()
-            .flatten()
-            .min_by(|(_, a), (_, b)| a.total_cmp(b))?;
+        let unpack = access.unpack(&site.lanes);
+        let mut options = Vec::new();
+        if reads && let Some(choice) = &site.choice {
+            let selects = f64::from(choice.selects()) * access.select();
+            options.push((Strategy::Conditions, selects + unpack));
+        }
+        options.push((Strategy::Chain, access.chain(site.lanes.len()) + unpack));
+        if reads && self.has_room_for_tree(&access) {
+            options.push((Strategy::Tree, access.tree(&site.lanes) + unpack));
+        }
+        if is_packable {
+            options.push((Strategy::Packed, access.packed()));
+        }
+        if is_splittable && reads && !access.divergent {
+            options.push((Strategy::Split, access.split()));
+        }
+        let (strategy, cost) = options.into_iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
         // A choice among pointers, unlike a vector of them, lets promotion follow where they point.
-        let frees_pointers = matches!(
-            site.vector.ty().scalar().address_space(),
-            Some(FLAT | PRIVATE)
-        );
+        let address_space = site.vector.ty().scalar().address_space();
+        let frees_pointers = matches!(address_space, Some(FLAT | PRIVATE));
         (cost < access.stock() || frees_pointers).then_some(strategy)
     }
 }
@@ -181,10 +168,8 @@ impl<'a> Access<'a> {
 
     /// Moving narrow lanes out of their words, and back after a write.
     fn unpack(&self, lanes: &[u32]) -> f64 {
-        let moved = lanes
-            .iter()
-            .filter(|&&lane| i64::from(lane) * self.lane_bits % 32 != 0)
-            .count();
+        let is_inside_word = |&&lane: &&u32| i64::from(lane) * self.lane_bits % 32 != 0;
+        let moved = lanes.iter().filter(is_inside_word).count();
         moved as f64 * if self.site.is_write() { 2.0 } else { 1.0 }
     }
 
@@ -202,28 +187,16 @@ impl<'a> Access<'a> {
     }
 
     fn tree(&self, lanes: &[u32]) -> f64 {
-        let varying_bits = lanes
-            .iter()
-            .fold(0, |bits, lane| bits | (lane ^ lanes[0]))
-            .count_ones();
+        let varying = lanes.iter().fold(0, |bits, lane| bits | (lane ^ lanes[0]));
         // The top bit needs no mask, and a scalar bit test is one instruction.
-        let tests = f64::from(varying_bits) * 2.0
-            - if self.divergent && varying_bits > 0 {
-                1.0
-            } else {
-                0.0
-            };
+        let tests = f64::from(varying.count_ones() * 2 - u32::from(self.divergent && varying != 0));
 
         (lanes.len() - 1) as f64 * self.select() + tests / self.sharing.reads.max(1.0)
     }
 
     fn packed(&self) -> f64 {
-        let mut words: Vec<_> = self
-            .site
-            .lanes
-            .iter()
-            .map(|lane| lane * self.lane_bits as u32 / 32)
-            .collect();
+        let word_of = |lane: &u32| lane * self.lane_bits as u32 / 32;
+        let mut words: Vec<_> = self.site.lanes.iter().map(word_of).collect();
         words.dedup();
         let read = self.tree(&words) + SHIFT;
         if self.site.is_write() {

@@ -13,22 +13,15 @@ pub fn lower(function: &Function, site: &Site, strategy: &Strategy) -> Value {
     let build = &Builder::before(function, site.instruction);
     let index = || {
         // Each use of an undef index could otherwise see another lane.
-        let index = if site.index.may_be_undef() {
-            build.freeze(site.index)
-        } else {
-            site.index
-        };
-        build.resize(index, function.i32())
+        let frozen = site.index.may_be_undef().then(|| build.freeze(site.index));
+        build.resize(frozen.unwrap_or(site.index), function.i32())
     };
     match (strategy, site.element, &site.choice) {
         (Strategy::Conditions, None, Some(choice)) => by_conditions(build, site, choice),
-        (Strategy::Tree, None, _) => tree(
-            build,
-            site.vector,
-            index(),
-            &site.lanes,
-            &mut HashMap::new(),
-        ),
+        (Strategy::Tree, None, _) => {
+            let tests = &mut HashMap::new();
+            tree(build, site.vector, index(), &site.lanes, tests)
+        }
         (Strategy::Split, None, _) => split(build, site, index()),
         (Strategy::Packed, ..) => packed(build, site, index()),
         _ => chain(build, site, index()),
@@ -70,11 +63,10 @@ fn tree(
     let is_root = tests.is_empty();
     let is_low = *tests.entry(bit).or_insert_with(|| match is_root {
         true => build.compare(Predicate::ULT, index, build.i32(high[0].into())),
-        false => build.compare(
-            Predicate::EQ,
-            build.and(index, build.i32(bit.into())),
-            build.i32(0),
-        ),
+        false => {
+            let masked = build.and(index, build.i32(bit.into()));
+            build.compare(Predicate::EQ, masked, build.i32(0))
+        }
     });
     let [low, high] = [low, high].map(|half| tree(build, vector, index, half, tests));
     build.select(is_low, low, high)
@@ -85,17 +77,12 @@ fn tree(
 fn leaf(build: &Builder, vector: Value, lane: u32) -> Value {
     let mut source = vector;
     for _ in 0..vector.ty().lanes().unwrap_or(0) {
-        let Op::Insert {
-            vector,
-            element,
-            index,
-        } = source.op()
-        else {
+        let Op::Insert(vector, element, index) = source.op() else {
             break;
         };
         match index.as_unsigned() {
             Some(written) if written != u64::from(lane) => source = vector,
-            Some(_) if matches!(element.op(), Op::Load { .. }) && element.users().count() == 1 => {
+            Some(_) if matches!(element.op(), Op::Load(..)) && element.users().count() == 1 => {
                 return build.freeze(element);
             }
             _ => break,
@@ -106,20 +93,14 @@ fn leaf(build: &Builder, vector: Value, lane: u32) -> Value {
 
 fn chain(build: &Builder, site: &Site, index: Value) -> Value {
     let pick = |lane: u32, if_named, otherwise| {
-        build.select(
-            build.compare(Predicate::EQ, index, build.i32(lane.into())),
-            if_named,
-            otherwise,
-        )
+        let is_named = build.compare(Predicate::EQ, index, build.i32(lane.into()));
+        build.select(is_named, if_named, otherwise)
     };
     let old = |lane| build.lane(site.vector, lane);
     match site.element {
         Some(element) => site.lanes.iter().fold(site.vector, |vector, &lane| {
-            build.insert(
-                vector,
-                pick(lane, element, old(lane)),
-                build.i32(lane.into()),
-            )
+            let new = pick(lane, element, old(lane));
+            build.insert(vector, new, build.i32(lane.into()))
         }),
         None => (site.lanes[1..].iter()).fold(old(site.lanes[0]), |value, &lane| {
             pick(lane, old(lane), value)
@@ -131,15 +112,11 @@ fn split(build: &Builder, site: &Site, index: Value) -> Value {
     let per_part = (WIDEST_VECTOR_BITS / build.function.bits(site.instruction.ty())) as u32;
     let within = build.and(index, build.i32(i64::from(per_part) - 1));
     let read = |first| build.extract(build.slice(site.vector, first, per_part), within);
-    (per_part..site.length())
-        .step_by(per_part as usize)
-        .fold(read(0), |earlier, first| {
-            build.select(
-                build.compare(Predicate::ULT, index, build.i32(first.into())),
-                earlier,
-                read(first),
-            )
-        })
+    let later_parts = (per_part..site.length()).step_by(per_part as usize);
+    later_parts.fold(read(0), |earlier, first| {
+        let is_earlier = build.compare(Predicate::ULT, index, build.i32(first.into()));
+        build.select(is_earlier, earlier, read(first))
+    })
 }
 
 fn packed(build: &Builder, site: &Site, index: Value) -> Value {
@@ -156,23 +133,14 @@ fn packed(build: &Builder, site: &Site, index: Value) -> Value {
     let shift = build.and(build.multiply(index, build.i32(lane_bits)), build.i32(31));
     let word = build.extract(words, which);
     let Some(element) = site.element else {
-        return build.reinterpret(
-            build.resize(build.shift_right(word, shift), narrow),
-            lane_type,
-        );
+        let lane = build.resize(build.shift_right(word, shift), narrow);
+        return build.reinterpret(lane, lane_type);
     };
-    let element = build.resize(
-        build.reinterpret(build.freeze(element), narrow),
-        function.i32(),
-    );
-    let kept = build.and(
-        word,
-        build.not(build.shift_left(build.i32((1 << lane_bits) - 1), shift)),
-    );
-    let words = build.insert(
-        words,
-        build.or(kept, build.shift_left(element, shift)),
-        which,
-    );
+    let element = build.reinterpret(build.freeze(element), narrow);
+    let element = build.resize(element, function.i32());
+    let mask = build.shift_left(build.i32((1 << lane_bits) - 1), shift);
+    let kept = build.and(word, build.not(mask));
+    let word = build.or(kept, build.shift_left(element, shift));
+    let words = build.insert(words, word, which);
     build.slice(build.reinterpret(words, padded.ty()), 0, site.length())
 }

@@ -18,20 +18,14 @@ pub struct Site {
 
 impl Site {
     pub fn all(function: &Function) -> Vec<Self> {
-        function
-            .instructions()
-            .filter_map(|instruction| Self::at(function, instruction))
-            .collect()
+        let at = |instruction| Self::at(function, instruction);
+        function.instructions().filter_map(at).collect()
     }
 
     fn at(function: &Function, instruction: Value) -> Option<Self> {
         let (vector, index, element) = match instruction.op() {
-            Op::Extract { vector, index } => (vector, index, None),
-            Op::Insert {
-                vector,
-                element,
-                index,
-            } => (vector, index, Some(element)),
+            Op::Extract(vector, index) => (vector, index, None),
+            Op::Insert(vector, element, index) => (vector, index, Some(element)),
             _ => return None,
         };
         if index.is_constant() {

@@ -18,6 +18,12 @@ fn built(result: Result<impl AsValueRef, BuilderError>) -> Value {
     Value::of(result.expect("the builder has a position, and the operands fit"))
 }
 
+fn aligned(access: Value, align: u32) -> Value {
+    let outcome = access.instruction().set_alignment(align);
+    outcome.expect("a power of two");
+    access
+}
+
 fn aggregate(value: Value) -> AggregateValueEnum<'static> {
     match value.basic() {
         array if array.is_array_value() => array.into_array_value().into(),
@@ -62,10 +68,8 @@ impl<'f> Builder<'f> {
         if right.as_signed() == Some(neutral) {
             return left;
         }
-        built(
-            self.ir()
-                .build_binop(opcode, left.integer(), right.integer(), ""),
-        )
+        let (left, right) = (left.integer(), right.integer());
+        built(self.ir().build_binop(opcode, left, right, ""))
     }
 
     pub fn add(&self, left: Value, right: Value) -> Value {
@@ -100,10 +104,8 @@ impl<'f> Builder<'f> {
     pub fn divide_exactly(&self, value: Value, divisor: i64) -> Value {
         let quotient = self.binary(Opcode::UDiv, value, value.ty().constant(divisor), 1);
         if quotient != value && quotient.is_instruction() {
-            quotient
-                .instruction()
-                .set_exact_flag(true)
-                .expect("a division");
+            let division = quotient.instruction();
+            division.set_exact_flag(true).expect("a division");
         }
         quotient
     }
@@ -134,10 +136,7 @@ impl<'f> Builder<'f> {
         let callee = Intrinsic::find(name)
             .and_then(|intrinsic| intrinsic.get_declaration(&self.function.module, &overload))
             .expect("LLVM has this intrinsic");
-        let arguments: Vec<_> = arguments
-            .iter()
-            .map(|value| value.integer().into())
-            .collect();
+        let arguments = Vec::from_iter(arguments.iter().map(|value| value.integer().into()));
         built(self.ir().build_call(callee, &arguments, ""))
     }
 
@@ -270,19 +269,13 @@ impl<'f> Builder<'f> {
     }
 
     pub fn load(&self, ty: Type, pointer: Value, align: u32) -> Value {
-        let load = built(self.ir().build_load(ty.sized(), pointer.pointer(), ""));
-        load.instruction()
-            .set_alignment(align)
-            .expect("a power of two");
-        load
+        let load = self.ir().build_load(ty.sized(), pointer.pointer(), "");
+        aligned(built(load), align)
     }
 
     pub fn store(&self, value: Value, pointer: Value, align: u32) {
-        let store = built(self.ir().build_store(pointer.pointer(), value.basic()));
-        store
-            .instruction()
-            .set_alignment(align)
-            .expect("a power of two");
+        let store = self.ir().build_store(pointer.pointer(), value.basic());
+        aligned(built(store), align);
     }
 
     /// `pointer` plus a signed number of bytes.

@@ -92,11 +92,8 @@ impl Function {
 
     pub fn integer(&self, bits: u32) -> Type {
         let bits = bits.try_into().expect("at least one bit");
-        Type::of(
-            self.context
-                .custom_width_int_type(bits)
-                .expect("a width that LLVM has"),
-        )
+        let ty = self.context.custom_width_int_type(bits);
+        Type::of(ty.expect("a width that LLVM has"))
     }
 
     pub fn i32(&self) -> Type {
@@ -194,11 +191,8 @@ impl Function {
     /// Erases unused instructions, and the operands that only they used.
     pub fn erase_with_operands(&self, unused: &[Value]) {
         let mut seen = HashSet::new();
-        assert!(
-            unused
-                .iter()
-                .all(|&value| value.users().next().is_none() && seen.insert(value))
-        );
+        let is_unused = |&value: &Value| value.users().next().is_none() && seen.insert(value);
+        assert!(unused.iter().all(is_unused));
         let unused: Vec<_> = unused.iter().map(|value| value.instruction()).collect();
         handle::expire_all();
         for instruction in unused {
@@ -221,7 +215,7 @@ fn is_promotable(slot: Value) -> bool {
         return false;
     };
     slot.users().all(|user| match user.op() {
-        Op::Load { .. } => user.ty() == ty,
+        Op::Load(..) => user.ty() == ty,
         Op::Store { value, .. } => value != slot && value.ty() == ty,
         _ => false,
     })
@@ -229,11 +223,8 @@ fn is_promotable(slot: Value) -> bool {
 
 /// The name in the object file, without the byte that tells LLVM not to mangle it.
 pub(super) fn symbol(function: FunctionValue) -> String {
-    function
-        .get_name()
-        .to_string_lossy()
-        .trim_start_matches('\u{1}')
-        .into()
+    let name = function.get_name().to_string_lossy();
+    name.trim_start_matches('\u{1}').into()
 }
 
 pub(super) fn attribute(function: FunctionValue, key: &str) -> Option<String> {

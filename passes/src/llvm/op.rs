@@ -1,7 +1,7 @@
 //! Instructions as data to match on.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::values::{CallSiteValue, InstructionOpcode as Opcode};
+use inkwell::values::{CallSiteValue, FunctionValue, InstructionOpcode as Opcode};
 use inkwell::{AtomicOrdering, IntPredicate};
 use llvm_sys::core::*;
 
@@ -11,20 +11,12 @@ pub enum Op {
     Alloca {
         ty: Type,
         count: Value,
-        align: u32,
     },
-    Load {
-        pointer: Value,
-        align: u32,
-        volatile: bool,
-        atomic: bool,
-    },
+    /// The pointer.
+    Load(Value),
     Store {
         value: Value,
         pointer: Value,
-        align: u32,
-        volatile: bool,
-        atomic: bool,
     },
     /// `atomicrmw` or `cmpxchg`.
     AtomicUpdate {
@@ -45,50 +37,27 @@ pub enum Op {
     UnsignedMinOrMax(Value, Value),
     Freeze,
     Phi,
-    Select {
-        condition: Value,
-        if_true: Value,
-        if_false: Value,
-    },
-    Compare {
-        predicate: IntPredicate,
-        left: Value,
-        right: Value,
-    },
+    /// The condition, then the values if true and if false.
+    Select(Value, Value, Value),
+    Compare(IntPredicate, Value, Value),
     Add(Value, Value),
     Subtract(Value, Value),
-    Multiply {
-        left: Value,
-        right: Value,
-        no_signed_wrap: bool,
-    },
-    Extract {
-        vector: Value,
-        index: Value,
-    },
-    Insert {
-        vector: Value,
-        element: Value,
-        index: Value,
-    },
+    /// `mul nsw`.
+    MultiplyNoSignedWrap(Value, Value),
+    /// The vector and the index.
+    Extract(Value, Value),
+    /// The vector, the element and the index.
+    Insert(Value, Value, Value),
     Shuffle,
-    /// `memset`: its first operands are the destination and the byte.
-    Fill {
-        length: Value,
-        volatile: bool,
-    },
-    /// `memcpy` or `memmove`: its first operands are the destination and the source.
-    Copy {
-        length: Value,
-        volatile: bool,
-    },
+    /// `memset`: its first operands are the destination and the byte. This is the length.
+    Fill(Value),
+    /// `memcpy` or `memmove`: its first operands are the destination and the source. This is the length.
+    Copy(Value),
     LifetimeStart,
     /// A hint about memory that can be dropped: the end of a lifetime, or an invariant.
     MemoryHint,
-    /// `callee` is absent for an indirect call or inline assembly.
-    Call {
-        callee: Option<Value>,
-    },
+    /// The callee is absent for an indirect call or inline assembly.
+    Call(Option<Value>),
     /// Any other instruction, or no instruction.
     Other,
 }
@@ -110,32 +79,21 @@ impl Value {
         }
         let operand = |position| self.operand(position);
         let instruction = self.instruction();
-        let align = || instruction.get_alignment().expect("an access or alloca");
-        let volatile = || instruction.get_volatile() == Ok(true);
-        let atomic = || instruction.get_atomic_ordering() != Ok(AtomicOrdering::NotAtomic);
+
         match instruction.get_opcode() {
             Opcode::Alloca => Op::Alloca {
                 // SAFETY: it is an alloca.
                 ty: Type::new(unsafe { LLVMGetAllocatedType(self.raw()) }),
                 count: operand(0),
-                align: align(),
             },
-            Opcode::Load => Op::Load {
-                pointer: operand(0),
-                align: align(),
-                volatile: volatile(),
-                atomic: atomic(),
-            },
+            Opcode::Load => Op::Load(operand(0)),
             Opcode::Store => Op::Store {
                 value: operand(0),
                 pointer: operand(1),
-                align: align(),
-                volatile: volatile(),
-                atomic: atomic(),
             },
             Opcode::AtomicRMW | Opcode::AtomicCmpXchg => Op::AtomicUpdate {
                 pointer: operand(0),
-                volatile: volatile(),
+                volatile: instruction.get_volatile() == Ok(true),
             },
             Opcode::GetElementPtr => Op::Gep {
                 base: operand(0),
@@ -150,38 +108,22 @@ impl Value {
             Opcode::BitCast => Op::BitCast(operand(0)),
             Opcode::Freeze => Op::Freeze,
             Opcode::Phi => Op::Phi,
-            Opcode::Select => Op::Select {
-                condition: operand(0),
-                if_true: operand(1),
-                if_false: operand(2),
-            },
-            Opcode::ICmp => Op::Compare {
-                predicate: instruction.get_icmp_predicate().expect("an icmp"),
-                left: operand(0),
-                right: operand(1),
-            },
+            Opcode::Select => Op::Select(operand(0), operand(1), operand(2)),
+            Opcode::ICmp => {
+                let predicate = instruction.get_icmp_predicate().expect("an icmp");
+                Op::Compare(predicate, operand(0), operand(1))
+            }
             Opcode::Add => Op::Add(operand(0), operand(1)),
             Opcode::Sub => Op::Subtract(operand(0), operand(1)),
-            Opcode::Mul => Op::Multiply {
-                left: operand(0),
-                right: operand(1),
-                no_signed_wrap: instruction.get_no_signed_wrap_flag() == Ok(true),
-            },
-            Opcode::ExtractElement => Op::Extract {
-                vector: operand(0),
-                index: operand(1),
-            },
-            Opcode::InsertElement => Op::Insert {
-                vector: operand(0),
-                element: operand(1),
-                index: operand(2),
-            },
+            Opcode::Mul if instruction.get_no_signed_wrap_flag() == Ok(true) => {
+                Op::MultiplyNoSignedWrap(operand(0), operand(1))
+            }
+            Opcode::ExtractElement => Op::Extract(operand(0), operand(1)),
+            Opcode::InsertElement => Op::Insert(operand(0), operand(1), operand(2)),
             Opcode::ShuffleVector => Op::Shuffle,
             // An operand bundle can hand a pointer to anyone.
             Opcode::Call if self.call_site().get_operand_bundles().len() == 0 => self.call(),
-            Opcode::Call | Opcode::Invoke | Opcode::CallBr => Op::Call {
-                callee: self.callee(),
-            },
+            Opcode::Call | Opcode::Invoke | Opcode::CallBr => Op::Call(self.callee()),
             _ => Op::Other,
         }
     }
@@ -198,45 +140,21 @@ impl Value {
 
     fn call(self) -> Op {
         let callee = self.callee();
-        let intrinsic = callee.filter(|callee| {
-            callee
-                .as_function()
-                .is_some_and(|f| f.get_intrinsic_id() != 0)
-        });
+        let is_intrinsic = |f: FunctionValue| f.get_intrinsic_id() != 0;
+        let intrinsic = callee.filter(|callee| callee.as_function().is_some_and(is_intrinsic));
         let name = intrinsic.map(Value::name).unwrap_or_default();
         // What follows the base name is the mangled pointer type.
-        let is = |bases: &[&str]| {
-            bases.iter().any(|base| {
-                let suffix = name
-                    .strip_prefix(base)
-                    .and_then(|rest| rest.strip_prefix(".p"));
-                suffix.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
-            })
-        };
-        let operand = |position| self.operand(position);
-        let volatile = || operand(3).as_unsigned() != Some(0);
-        if is(&["llvm.memset", "llvm.memset.inline"]) {
-            Op::Fill {
-                length: operand(2),
-                volatile: volatile(),
+        let is_mangling = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
+        let mangling = (name.match_indices(".p")).find(|&(at, _)| is_mangling(&name[at + 2..]));
+        match mangling.map_or("", |(at, _)| &name[..at]) {
+            "llvm.memset" | "llvm.memset.inline" => Op::Fill(self.operand(2)),
+            "llvm.memcpy" | "llvm.memcpy.inline" | "llvm.memmove" => Op::Copy(self.operand(2)),
+            "llvm.lifetime.start" => Op::LifetimeStart,
+            "llvm.lifetime.end" | "llvm.invariant.start" | "llvm.invariant.end" => Op::MemoryHint,
+            _ if name.starts_with("llvm.umin.") || name.starts_with("llvm.umax.") => {
+                Op::UnsignedMinOrMax(self.operand(0), self.operand(1))
             }
-        } else if is(&["llvm.memcpy", "llvm.memcpy.inline", "llvm.memmove"]) {
-            Op::Copy {
-                length: operand(2),
-                volatile: volatile(),
-            }
-        } else if name.starts_with("llvm.umin.") || name.starts_with("llvm.umax.") {
-            Op::UnsignedMinOrMax(operand(0), operand(1))
-        } else if is(&["llvm.lifetime.start"]) {
-            Op::LifetimeStart
-        } else if is(&[
-            "llvm.lifetime.end",
-            "llvm.invariant.start",
-            "llvm.invariant.end",
-        ]) {
-            Op::MemoryHint
-        } else {
-            Op::Call { callee }
+            _ => Op::Call(callee),
         }
     }
 
@@ -258,10 +176,7 @@ impl Value {
         assert!(matches!(self.op(), Op::Phi));
         // SAFETY: a phi has a block for each operand.
         let from = |position| unsafe { Block::new(LLVMGetIncomingBlock(self.raw(), position)) };
-        self.operands()
-            .zip(0..)
-            .map(|(value, position)| (value, from(position)))
-            .collect()
+        self.operands().zip((0..).map(from)).collect()
     }
 
     /// The alignment that a call promises for a pointer argument.
@@ -273,17 +188,34 @@ impl Value {
         attribute.map_or(1, |align| align.get_enum_value().min(1 << 30) as u32)
     }
 
+    pub fn alignment(self) -> u32 {
+        self.instruction().get_alignment().expect("an access")
+    }
+
+    pub fn is_alloca(self) -> bool {
+        matches!(self.op(), Op::Alloca { .. })
+    }
+
+    pub fn is_phi(self) -> bool {
+        matches!(self.op(), Op::Phi)
+    }
+
+    /// Whether a load or store is atomic.
+    pub fn is_atomic(self) -> bool {
+        self.instruction().get_atomic_ordering() != Ok(AtomicOrdering::NotAtomic)
+    }
+
     pub fn is_volatile(self) -> bool {
         match self.op() {
-            Op::Load { volatile, .. } | Op::Store { volatile, .. } => volatile,
-            Op::Fill { volatile, .. } | Op::Copy { volatile, .. } => volatile,
+            Op::Load(_) | Op::Store { .. } => self.instruction().get_volatile() == Ok(true),
+            Op::Fill(_) | Op::Copy(_) => self.operand(3).as_unsigned() != Some(0),
             _ => false,
         }
     }
 
     pub fn drop_volatile(self) {
         match self.op() {
-            Op::Fill { .. } | Op::Copy { .. } => self.set_operand(3, self.operand(3).ty().zero()),
+            Op::Fill(..) | Op::Copy(..) => self.set_operand(3, self.operand(3).ty().zero()),
             _ => self.instruction().set_volatile(false).expect("an access"),
         }
     }

@@ -76,10 +76,8 @@ impl Place<'_> {
     /// With the file's whole path. Line 0, which marks made-up code, is no location.
     pub fn whole(&self) -> Option<Location> {
         let given = self.as_given().filter(|given| given.line > 0)?;
-        let file = Path::new(&self.directory.read())
-            .join(&given.file)
-            .display()
-            .to_string();
+        let path = Path::new(&self.directory.read()).join(&given.file);
+        let file = path.display().to_string();
         Some(Location { file, ..given })
     }
 }

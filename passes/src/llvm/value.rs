@@ -104,10 +104,8 @@ impl Value {
 
     /// An instruction as LLVM prints it.
     pub fn listing(self) -> String {
-        self.instruction()
-            .print_to_string()
-            .to_string_lossy()
-            .into()
+        let listing = self.instruction().print_to_string();
+        listing.to_string_lossy().into()
     }
 
     /// An instruction's source location. That of an alloca is its variable's declaration.

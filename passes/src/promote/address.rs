@@ -33,22 +33,14 @@ impl<'a> Addresses<'a> {
         };
         let yes = function.integer(1).constant(1);
         for (object, bytes) in set.objects.iter().zip(&pointers.layout) {
-            addresses
-                .bases
-                .insert(object.alloca, (function.i32().constant(bytes.start), yes));
+            let start = function.i32().constant(bytes.start);
+            addresses.bases.insert(object.alloca, (start, yes));
         }
         for &pointer in &set.pointers {
             let build = Builder::before(function, pointer);
             let (offset, inside) = match (pointer.op(), pointers.long_sum(pointer)) {
                 (Op::Phi, _) => (build.phi(function.i32()), build.phi(yes.ty())),
-                (
-                    Op::Select {
-                        condition,
-                        if_true,
-                        if_false,
-                    },
-                    _,
-                ) => {
+                (Op::Select(condition, if_true, if_false), _) => {
                     // The twins must agree with each other and with the pointer.
                     let condition = match pointers.is_mixed(pointer) {
                         true => build.freeze(condition),
@@ -70,11 +62,7 @@ impl<'a> Addresses<'a> {
             };
             addresses.bases.insert(pointer, (offset, inside));
         }
-        for &phi in set
-            .pointers
-            .iter()
-            .filter(|pointer| matches!(pointer.op(), Op::Phi))
-        {
+        for &phi in set.pointers.iter().filter(|pointer| pointer.is_phi()) {
             // A block with two edges to the phi must give the same value on both.
             let mut given = HashMap::new();
             for (source, from) in phi.incoming() {
@@ -110,11 +98,8 @@ impl<'a> Addresses<'a> {
 
     pub fn compare(&self, build: &Builder, predicate: Predicate, original: Value) -> Value {
         let [left, right] = [0, 1].map(|position| original.operand(position));
-        let inside = build.compare(
-            predicate,
-            self.as_integer(build, left),
-            self.as_integer(build, right),
-        );
+        let [first, second] = [left, right].map(|side| self.as_integer(build, side));
+        let inside = build.compare(predicate, first, second);
         if self.pointers.is_private(left) && self.pointers.is_private(right) {
             return inside;
         }
@@ -131,27 +116,19 @@ impl<'a> Addresses<'a> {
 
     /// The constant part of an offset, and its run-time values with their scales.
     fn terms(&self, offset: &Offset) -> (i64, Vec<(Value, i64)>) {
-        let mut terms: Vec<_> = offset
-            .terms
-            .iter()
-            .map(|term| (term.value, term.scale.into()))
-            .collect();
+        let mut terms = Vec::from_iter(offset.terms.iter().map(|t| (t.value, t.scale.into())));
         let base = self.bases[&offset.base].0;
         terms.extend(base.as_signed().is_none().then_some((base, 1)));
-        (
-            i64::from(offset.constant) + base.as_signed().unwrap_or(0),
-            terms,
-        )
+        let constant = i64::from(offset.constant) + base.as_signed().unwrap_or(0);
+        (constant, terms)
     }
 
     /// `(offset - origin) / divisor`, where `divisor` divides every scale.
     pub fn sum(&self, build: &Builder, offset: &Offset, origin: i64, divisor: i64) -> Value {
         let (constant, terms) = self.terms(offset);
         let scaled = terms.into_iter().map(|(value, scale)| {
-            build.multiply(
-                build.resize_signed(value, self.function.i32()),
-                build.i32(scale / divisor),
-            )
+            let value = build.resize_signed(value, self.function.i32());
+            build.multiply(value, build.i32(scale / divisor))
         });
         let variable = scaled
             .reduce(|sum, term| build.add(sum, term))
@@ -168,29 +145,22 @@ impl<'a> Addresses<'a> {
             }
             Some(misalignment) => {
                 // Each scale is divided, and not their sum, so that `a[i]` is chosen by plain `i`.
-                let scales = self
-                    .terms(&access.offset)
-                    .1
-                    .into_iter()
-                    .map(|(_, scale)| scale.into());
+                let (_, terms) = self.terms(&access.offset);
+                let scales = terms.into_iter().map(|(_, scale)| scale.into());
                 let divisor = if access.exact {
                     scales.fold(starts.step, gcd) as i64
                 } else {
                     1
                 };
                 let steps = self.sum(build, &access.offset, starts.first as i64, divisor);
-                (
-                    build.divide_exactly(steps, starts.step as i64 / divisor),
-                    build.i32(8 * misalignment),
-                )
+                let choice = build.divide_exactly(steps, starts.step as i64 / divisor);
+                (choice, build.i32(8 * misalignment))
             }
             None => {
                 let bytes = self.sum(build, &access.offset, footprint.first * word_bytes, 1);
                 let misalignment = build.and(bytes, build.i32(3));
-                (
-                    build.shift_right(bytes, build.i32(2)),
-                    build.shift_left(misalignment, build.i32(3)),
-                )
+                let choice = build.shift_right(bytes, build.i32(2));
+                (choice, build.shift_left(misalignment, build.i32(3)))
             }
         };
         Some(Place {

@@ -33,8 +33,9 @@ impl Object {
     fn new(function: &Function, alloca: Value, ty: Type, count: Value) -> Self {
         let count = count.as_unsigned();
         let size = count.zip(function.allocation_size(ty));
+        let shape = ty.shape();
         let is_scalar = matches!(
-            ty.shape(),
+            shape,
             Shape::Integer(_) | Shape::Float | Shape::Pointer { .. }
         );
         let name = alloca
@@ -74,20 +75,15 @@ pub fn sources(instruction: Value) -> Option<Vec<Value>> {
     match instruction.op() {
         Op::Gep { base, .. } => Some(vec![base]),
         Op::AddressSpaceCast(from) if [FLAT, PRIVATE].contains(&address_space) => Some(vec![from]),
-        Op::Select {
-            if_true, if_false, ..
-        } => Some(vec![if_true, if_false]),
+        Op::Select(_, if_true, if_false) => Some(vec![if_true, if_false]),
         Op::Phi => Some(instruction.operands().collect()),
         _ => None,
     }
 }
 
 pub fn find(function: &Function, order: &Order) -> Vec<AliasSet> {
-    let allocas = order.instructions.iter().copied().filter(|instruction| {
-        matches!(instruction.op(), Op::Alloca { .. })
-            && instruction.ty().address_space() == Some(PRIVATE)
-    });
-    let allocas: Vec<_> = allocas.collect();
+    let mut allocas = order.instructions.clone();
+    allocas.retain(|value| value.is_alloca() && value.ty().address_space() == Some(PRIVATE));
     let derived_from = |pointer: Value| {
         pointer
             .users()
@@ -100,10 +96,7 @@ pub fn find(function: &Function, order: &Order) -> Vec<AliasSet> {
     }
 
     let in_order = |positions: BTreeSet<usize>| -> Vec<Value> {
-        positions
-            .into_iter()
-            .map(|position| order.instructions[position])
-            .collect()
+        Vec::from_iter(positions.into_iter().map(|at| order.instructions[at]))
     };
     let mut sets = Vec::new();
     for alloca in allocas {

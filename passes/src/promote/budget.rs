@@ -23,12 +23,11 @@ const SPILLING_SHARE: i64 = 8;
 pub fn spend(function: &Function, order: &Order, candidates: &mut [Candidate]) {
     let mut ranked: Vec<_> = (candidates.iter_mut())
         .filter_map(|candidate| {
-            let plan = candidate
-                .plan
-                .as_ref()
-                .ok()
-                .filter(|plan| plan.has_runtime_offset())?;
-            Some((spill_weight(function, plan), candidate))
+            let plan = candidate.plan.as_ref().ok()?;
+            let weight = plan
+                .has_runtime_offset()
+                .then(|| spill_weight(function, plan))?;
+            Some((weight, candidate))
         })
         .collect();
     if ranked.is_empty() {
@@ -46,12 +45,8 @@ pub fn spend(function: &Function, order: &Order, candidates: &mut [Candidate]) {
             continue;
         };
         let others = &mut pressure.live[first..];
-        let needed = others
-            .iter()
-            .zip(&live)
-            .map(|(others, words)| others + words)
-            .max()
-            .unwrap_or(0);
+        let totals: Vec<_> = others.iter().zip(&live).map(|(a, b)| a + b).collect();
+        let needed = totals.iter().copied().max().unwrap_or(0);
         let spills_anyway = others.iter().any(|&others| others > limit);
         let is_small = live.iter().all(|&words| words <= limit / SPILLING_SHARE);
         // In a function that spills anyway, a small array only trades its scratch for spill slots.
@@ -61,10 +56,7 @@ pub fn spend(function: &Function, order: &Order, candidates: &mut [Candidate]) {
             spills_anyway && is_small && !(function.is_kernel() && bytes <= *spare_lds)
         };
         if needed <= limit || is_even_trade() {
-            others
-                .iter_mut()
-                .zip(live)
-                .for_each(|(others, words)| *others += words);
+            others[..totals.len()].copy_from_slice(&totals);
         } else {
             *outcome = Err(Reason::OverBudget { needed, limit }.at(set.location()));
         }
@@ -73,10 +65,7 @@ pub fn spend(function: &Function, order: &Order, candidates: &mut [Candidate]) {
 
 /// Expected accesses for each register spent.
 fn spill_weight(function: &Function, plan: &Plan) -> f64 {
-    let accesses = plan
-        .uses
-        .iter()
-        .filter(|(_, what)| what.accesses().next().is_some());
+    let accesses = (plan.uses.iter()).filter(|(_, what)| what.accesses().next().is_some());
     let depths = accesses.map(|(user, _)| function.loops_around(user.block()).count() as i32);
     let bytes = plan.words.len() as i64 * function.store_size(plan.word);
     depths.map(|depth| LOOP_WEIGHT.powi(depth)).sum::<f64>() / bytes as f64
@@ -90,10 +79,7 @@ fn live_words(
     alloca: Value,
 ) -> Option<(usize, Vec<i64>)> {
     let word_bytes = function.store_size(plan.word);
-    let restart = plan
-        .uses
-        .iter()
-        .find(|(_, what)| matches!(what, Use::Restart));
+    let restart = (plan.uses.iter()).find(|(_, what)| matches!(what, Use::Restart));
     let birth = restart.map_or(alloca, |&(user, _)| user);
     // A word that is never read ends where it starts.
     let mut spans: BTreeMap<i64, (usize, usize)> = BTreeMap::new();
@@ -117,11 +103,8 @@ fn live_words(
 }
 
 fn lds_bytes(function: &Function, order: &Order) -> i64 {
-    let mut pending: Vec<_> = order
-        .instructions
-        .iter()
-        .flat_map(|user| user.operands())
-        .collect();
+    let operands = order.instructions.iter().flat_map(|user| user.operands());
+    let mut pending: Vec<_> = operands.collect();
     let (mut seen, mut bytes) = (HashSet::new(), 0i64);
     while let Some(value) = pending.pop() {
         if value.is_constant_expression() && seen.insert(value) {

@@ -14,10 +14,8 @@ use crate::order::Order;
 use crate::target::PRIVATE;
 
 pub fn check(order: &Order, set: &AliasSet, pointers: &Pointers) -> Result<(), Declined> {
-    let casts = set
-        .users
-        .iter()
-        .filter(|user| matches!(user.op(), Op::PointerToInteger(_)));
+    let is_cast = |user: &&Value| matches!(user.op(), Op::PointerToInteger(_));
+    let casts = set.users.iter().filter(is_cast);
     let mut pending: BTreeSet<_> = casts.filter_map(|&cast| order.position(cast)).collect();
     let Some(&first) = pending.first() else {
         return Ok(());
@@ -45,13 +43,8 @@ pub fn check(order: &Order, set: &AliasSet, pointers: &Pointers) -> Result<(), D
                 is_whole.then(|| of(a))
             }
             Op::Truncate(a) => Some(of(a)),
-            Op::UnsignedMinOrMax(a, b)
-            | Op::Select {
-                if_true: a,
-                if_false: b,
-                ..
-            } => common(a, b),
-            Op::Compare { left, right, .. } => common(left, right).map(|_| 0),
+            Op::UnsignedMinOrMax(a, b) | Op::Select(_, a, b) => common(a, b),
+            Op::Compare(_, left, right) => common(left, right).map(|_| 0),
             _ => None,
         };
         let keeps_address =

@@ -13,7 +13,7 @@ pub struct Declined {
 }
 
 pub enum Reason {
-    PassedToCall { callee: Option<Value> },
+    PassedToCall(Option<Value>),
     AddressStored,
     AddressAsInteger,
     AddressOrdered,
@@ -36,7 +36,7 @@ impl Reason {
     /// Its name is also that of the remark.
     pub fn obstacle(&self) -> Obstacle {
         match self {
-            Self::PassedToCall { .. } => Obstacle::PassedToCall,
+            Self::PassedToCall(_) => Obstacle::PassedToCall,
             Self::AddressStored => Obstacle::AddressStored,
             Self::AddressAsInteger => Obstacle::AddressAsInteger,
             Self::AddressOrdered => Obstacle::AddressOrdered,
@@ -55,46 +55,32 @@ impl Reason {
 
 impl fmt::Display for Reason {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::PassedToCall {
-                callee: Some(callee),
-            } => {
-                write!(
-                    out,
-                    "its address escapes to a call of '{}'",
-                    callee.demangled_name()
-                )
+        let text = match self {
+            Self::PassedToCall(Some(callee)) => &format!(
+                "its address escapes to a call of '{}'",
+                callee.demangled_name()
+            ),
+            Self::PassedToCall(None) => {
+                "its address escapes to an indirect call or to inline assembly"
             }
-            Self::PassedToCall { callee: None } => {
-                write!(
-                    out,
-                    "its address escapes to an indirect call or to inline assembly"
-                )
-            }
-            Self::AddressStored => write!(out, "its address escapes by being stored to memory"),
-            Self::AddressAsInteger => write!(out, "its address escapes as an integer"),
-            Self::AddressOrdered => {
-                write!(
-                    out,
-                    "its address is ordered against a pointer to other memory"
-                )
-            }
-            Self::Escapes => write!(out, "its address escapes to a use that cannot be followed"),
-            Self::Volatile => write!(out, "it has a volatile access"),
-            Self::Atomic => write!(out, "it has an atomic access"),
-            Self::DynamicAllocation => write!(out, "it is allocated at run time"),
-            Self::UnsupportedType => write!(out, "it holds a type that cannot be split into words"),
-            Self::OutOfBounds => write!(out, "an access lies partly outside it"),
-            Self::TooLarge => write!(out, "it is far larger than the register file"),
-            Self::OverGate { elements, gate } => write!(
-                out,
+            Self::AddressStored => "its address escapes by being stored to memory",
+            Self::AddressAsInteger => "its address escapes as an integer",
+            Self::AddressOrdered => "its address is ordered against a pointer to other memory",
+            Self::Escapes => "its address escapes to a use that cannot be followed",
+            Self::Volatile => "it has a volatile access",
+            Self::Atomic => "it has an atomic access",
+            Self::DynamicAllocation => "it is allocated at run time",
+            Self::UnsupportedType => "it holds a type that cannot be split into words",
+            Self::OutOfBounds => "an access lies partly outside it",
+            Self::TooLarge => "it is far larger than the register file",
+            Self::OverGate { elements, gate } => &format!(
                 "a run-time index can reach {elements} elements, over the size gate of {gate}"
             ),
-            Self::OverBudget { needed, limit } => write!(
-                out,
+            Self::OverBudget { needed, limit } => &format!(
                 "it is over the register budget: with it an estimated {needed} VGPRs are live, \
                  and the launch bounds allow {limit}"
             ),
-        }
+        };
+        out.write_str(text)
     }
 }

@@ -37,7 +37,7 @@ pub use declined::{Declined, Reason};
 pub use rewrite::RuntimeOffset;
 
 use crate::gate::Gate;
-use crate::llvm::{Function, Op, Remark, Severity, Value};
+use crate::llvm::{Function, Remark, Severity, Value};
 use crate::order::Order;
 use plan::Plan;
 use rewrite::Edits;
@@ -58,10 +58,7 @@ pub struct Candidate {
 /// Looks at every private object of the function, and changes nothing.
 pub fn survey(function: &Function, gate: Gate) -> Vec<Candidate> {
     let instructions: Vec<_> = function.instructions().collect();
-    if !instructions
-        .iter()
-        .any(|instruction| matches!(instruction.op(), Op::Alloca { .. }))
-    {
+    if !instructions.iter().copied().any(Value::is_alloca) {
         return Vec::new();
     }
     let order = Order::new(instructions);

@@ -77,15 +77,10 @@ impl Offset {
 
 /// Sees the stride in `i * 12`. Known bits already see it in `i * 8`.
 fn odd_factor(index: Value) -> (Value, i64) {
-    match index.op() {
-        Op::Multiply {
-            left,
-            right,
-            no_signed_wrap: true,
-        } => match right.as_signed() {
-            Some(factor) if factor.count_ones() > 1 => (left, factor),
-            _ => (index, 1),
-        },
-        _ => (index, 1),
+    if let Op::MultiplyNoSignedWrap(left, right) = index.op()
+        && let Some(factor) = right.as_signed().filter(|factor| factor.count_ones() > 1)
+    {
+        return (left, factor);
     }
+    (index, 1)
 }

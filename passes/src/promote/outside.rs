@@ -15,22 +15,15 @@ pub struct Outside {
 
 impl Outside {
     pub fn new(build: &Builder, copy: Value, operand: u32, done: Option<Term>, bytes: i64) -> Self {
-        let (pointer, align) = (copy.operand(operand), copy.argument_alignment(operand));
-        let Some(Term { value, scale, .. }) = done else {
-            return Self {
-                pointer,
-                align,
-                bytes,
-            };
-        };
-        let pointer = build.offset(
-            pointer,
-            build.multiply(value, build.i32(scale.into())),
-            true,
-        );
+        let (mut pointer, mut align) = (copy.operand(operand), copy.argument_alignment(operand));
+        if let Some(Term { value, scale, .. }) = done {
+            let moved = build.multiply(value, build.i32(scale.into()));
+            pointer = build.offset(pointer, moved, true);
+            align = align.min(scale as u32);
+        }
         Self {
             pointer,
-            align: align.min(scale as u32),
+            align,
             bytes,
         }
     }
@@ -43,11 +36,8 @@ impl Outside {
         let tail = (whole < self.bytes).then_some((whole, self.bytes - whole));
         chunks.chain(tail).map(move |(start, bytes)| {
             let align = self.align.min(1 << start.trailing_zeros().min(30));
-            (
-                build.offset(self.pointer, build.i32(start), true),
-                align,
-                bytes as u32,
-            )
+            let pointer = build.offset(self.pointer, build.i32(start), true);
+            (pointer, align, bytes as u32)
         })
     }
 

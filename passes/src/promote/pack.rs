@@ -13,11 +13,7 @@ pub fn fields(function: &Function, ty: Type) -> Option<Vec<(i64, Type)>> {
         Shape::Array { element, length } => {
             let stride = function.allocation_size(element).unwrap_or(0);
             let length = if stride == 0 { 0 } else { length as i64 };
-            Some(
-                (0..length)
-                    .map(|position| (position * stride, element))
-                    .collect(),
-            )
+            Some((0..length).map(|nth| (nth * stride, element)).collect())
         }
         _ => None,
     }

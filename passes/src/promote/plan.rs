@@ -8,7 +8,7 @@ use super::declined::{Declined, Reason};
 use super::footprint::Footprint;
 use super::pack;
 use super::pointers::Pointers;
-use super::uses::{Access, Classifier, Length, Use};
+use super::uses::{Access, Length, Use, classify};
 use crate::gate::{self, Gate};
 use crate::llvm::{Function, Op, Type, Value};
 use crate::order::Order;
@@ -45,19 +45,10 @@ pub fn plan(
     gate: Gate,
 ) -> Result<Plan, Declined> {
     let pointers = Pointers::trace(function, order, set)?;
-    let uses = (set.users.iter())
-        .map(|&user| {
-            Ok((
-                user,
-                Classifier {
-                    function,
-                    pointers: &pointers,
-                    user,
-                }
-                .classify()?,
-            ))
-        })
-        .collect::<Result<Vec<_>, Declined>>()?;
+    let mut uses = Vec::new();
+    for &user in &set.users {
+        uses.push((user, classify(function, &pointers, user)?));
+    }
 
     cancellation::check(order, set, &pointers)?;
 
@@ -65,12 +56,9 @@ pub fn plan(
     for (user, what) in &uses {
         for access in what.accesses() {
             let elements = elements_in_reach(function, set, &pointers, access, scalar);
-            if elements > gate.max_elements {
-                return Err(Reason::OverGate {
-                    elements,
-                    gate: gate.max_elements,
-                }
-                .at(*user));
+            let gate = gate.max_elements;
+            if elements > gate {
+                return Err(Reason::OverGate { elements, gate }.at(*user));
             }
         }
     }
@@ -91,15 +79,11 @@ pub fn plan(
         if footprint.choices > 1 {
             indexed.extend(footprint.words());
         }
-        let has_narrow_lanes = piece
-            .ty
-            .is_some_and(|ty| function.bits(ty.scalar()) % 32 != 0);
+        let is_ragged = |ty: Type| function.bits(ty) % 32 != 0;
         let splits_words = match piece.is_write {
-            true => !footprint.is_whole || has_narrow_lanes,
+            true => !footprint.is_whole || piece.ty.map(Type::scalar).is_some_and(is_ragged),
             false => {
-                footprint.length > 1
-                    && (!footprint.is_whole
-                        || piece.ty.is_some_and(|ty| function.bits(ty) % 32 != 0))
+                footprint.length > 1 && (!footprint.is_whole || piece.ty.is_some_and(is_ragged))
             }
         };
         if splits_words {
@@ -136,10 +120,7 @@ fn common_scalar(function: &Function, uses: &[(Value, Use)]) -> Option<Type> {
 /// Whether all accesses cover whole words of this type.
 fn suits(function: &Function, word: Type, pieces: &[Piece]) -> bool {
     let footprint = |piece: &Piece| Footprint::of(&piece.access, function.store_size(word));
-    pieces
-        .iter()
-        .filter_map(footprint)
-        .all(|footprint| footprint.is_whole)
+    pieces.iter().filter_map(footprint).all(|it| it.is_whole)
 }
 
 /// The most elements of one object that the access's run-time offset can reach.
@@ -156,15 +137,12 @@ fn elements_in_reach(
     let (first, end) = (starts.first as i64, starts.last as i64 + access.width);
     // Some front ends declare every object as bytes, and only the accesses tell its elements.
     let scalar_bytes = scalar.map_or(1, |scalar| function.store_size(scalar));
-    let in_objects = set
-        .objects
-        .iter()
-        .zip(&pointers.layout)
-        .map(|(object, bytes)| {
-            let span = first.max(bytes.start) - bytes.start..end.min(bytes.end) - bytes.start;
-            let as_accessed = (span.end - span.start + scalar_bytes - 1) / scalar_bytes;
-            gate::elements(function, object.ty, span).min(as_accessed)
-        });
+    let objects = set.objects.iter().zip(&pointers.layout);
+    let in_objects = objects.map(|(object, bytes)| {
+        let span = first.max(bytes.start) - bytes.start..end.min(bytes.end) - bytes.start;
+        let as_accessed = (span.end - span.start + scalar_bytes - 1) / scalar_bytes;
+        gate::elements(function, object.ty, span).min(as_accessed)
+    });
     in_objects.max().unwrap_or(0)
 }
 
@@ -175,24 +153,19 @@ fn pieces(function: &Function, uses: &[(Value, Use)]) -> Result<Vec<Piece>, Decl
             Use::Load(_, ty) | Use::Store(_, ty) => Some(*ty),
             _ => None,
         };
-        let sides = [(what.read(), false), (what.written(), true)];
-        for (access, is_write) in sides
-            .into_iter()
-            .filter_map(|(access, write)| Some((access?, write)))
-        {
+        for (access, is_write) in [(what.read(), false), (what.written(), true)] {
+            let Some(access) = access else { continue };
             if access.width > MAX_WORDS * 4 {
                 return Err(Reason::TooLarge.at(user));
             }
             let mut pending = vec![(access.clone(), ty)];
             while let Some((access, ty)) = pending.pop() {
+                let address_space = ty.and_then(|ty| ty.scalar().address_space());
                 if let Some(fields) = ty.and_then(|ty| pack::fields(function, ty)) {
                     pending.extend(fields.into_iter().map(|(skip, field)| {
                         (access.part(skip, function.store_size(field)), Some(field))
                     }));
-                } else if ty
-                    .and_then(|ty| ty.scalar().address_space())
-                    .is_some_and(is_non_integral)
-                {
+                } else if address_space.is_some_and(is_non_integral) {
                     return Err(Reason::UnsupportedType.at(user));
                 } else {
                     pieces.push(Piece {
@@ -218,71 +191,40 @@ impl Plan {
     /// The first use of each kind that needs more than a move: its remark's name and text.
     pub fn notable_rewrites(&self, set: &AliasSet) -> Vec<(&'static str, &'static str, Value)> {
         let mut found = BTreeMap::new();
-        let mut note = |applies: bool, name, text, at| {
-            if applies {
-                found.entry(name).or_insert((name, text, at));
-            }
+        let mut note = |name, text, at| {
+            found.entry(name).or_insert((name, text, at));
         };
-        for &pointer in &set.pointers {
-            let is_merge = matches!(pointer.op(), Op::Phi | Op::Select { .. });
-            note(
-                is_merge,
-                "PointerChoice",
-                "a choice among pointers became one among offsets",
-                pointer,
-            );
-            note(
-                self.pointers.is_mixed(pointer),
-                "PrivateOrMemory",
-                "accesses through this pointer now branch to registers or memory",
-                pointer,
-            );
+        for &at in &set.pointers {
+            if matches!(at.op(), Op::Phi | Op::Select(..)) {
+                let text = "a choice among pointers became one among offsets";
+                note("PointerChoice", text, at);
+            }
+            if self.pointers.is_mixed(at) {
+                let text = "accesses through this pointer now branch to registers or memory";
+                note("PrivateOrMemory", text, at);
+            }
         }
         for &(at, ref what) in &self.uses {
-            let has_runtime_length = matches!(
-                what,
-                Use::Fill {
-                    length: Length::Runtime { .. },
-                    ..
-                } | Use::Copy {
-                    length: Length::Runtime { .. },
-                    ..
+            match what {
+                Use::Fill { .. } => note("Fill", "a memset now sets registers", at),
+                Use::Copy { .. } => note("Copy", "a copy now moves registers", at),
+                Use::Compare | Use::AsInteger => {
+                    let text = "pointers are now compared or subtracted as offsets";
+                    note("PointerArithmetic", text, at);
                 }
-            );
-            let has_varying_shift = what
-                .accesses()
-                .filter_map(|access| Footprint::of(access, 4))
-                .any(|f| f.misalignment.is_none());
-            note(
-                matches!(what, Use::Fill { .. }),
-                "Fill",
-                "a memset now sets registers",
-                at,
-            );
-            note(
-                matches!(what, Use::Copy { .. }),
-                "Copy",
-                "a copy now moves registers",
-                at,
-            );
-            note(
-                has_runtime_length,
-                "RuntimeLength",
-                "a run-time length became a loop over registers",
-                at,
-            );
-            note(
-                has_varying_shift,
-                "ShiftedBytes",
-                "a run-time byte offset became a word and a shift",
-                at,
-            );
-            note(
-                matches!(what, Use::Compare | Use::AsInteger),
-                "PointerArithmetic",
-                "pointers are now compared or subtracted as offsets",
-                at,
-            );
+                _ => {}
+            }
+            if let Use::Fill { length, .. } | Use::Copy { length, .. } = what
+                && matches!(length, Length::Runtime { .. })
+            {
+                let text = "a run-time length became a loop over registers";
+                note("RuntimeLength", text, at);
+            }
+            let mut footprints = what.accesses().filter_map(|it| Footprint::of(it, 4));
+            if footprints.any(|footprint| footprint.misalignment.is_none()) {
+                let text = "a run-time byte offset became a word and a shift";
+                note("ShiftedBytes", text, at);
+            }
         }
         found.into_values().collect()
     }

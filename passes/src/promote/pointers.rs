@@ -132,12 +132,11 @@ impl Pointers {
         let end = self.bytes().into();
         let stays_inside =
             source.inbounds && from.offsets.is_some_and(|from| from.lies_within(0, end));
-        let offsets =
-            self.values(function, source, at)
-                .and_then(|(offsets, _)| match stays_inside {
-                    true => offsets.within(0, end),
-                    false => Some(offsets),
-                });
+        let values = self.values(function, source, at);
+        let offsets = values.and_then(|(offsets, _)| match stays_inside {
+            true => offsets.within(0, end),
+            false => Some(offsets),
+        });
         if let Some(offsets) = offsets {
             base.offsets = Some(base.offsets.map_or(offsets, |known| known.union(offsets)));
         }
@@ -157,17 +156,10 @@ impl Pointers {
         offset: &Offset,
         at: Value,
     ) -> Option<(Progression, bool)> {
-        let sum = offset.values(
-            function,
-            self.bases[&offset.base].offsets?,
-            self.bytes(),
-            at,
-        )?;
-        Some(if sum.fits_i32() {
-            (sum, true)
-        } else {
-            (sum.wrapped(), false)
-        })
+        let base = self.bases[&offset.base].offsets?;
+        let sum = offset.values(function, base, self.bytes(), at)?;
+        let is_exact = sum.fits_i32();
+        Some((if is_exact { sum } else { sum.wrapped() }, is_exact))
     }
 
     pub fn bytes(&self) -> i64 {
@@ -215,13 +207,10 @@ fn inputs(order: &Order, merge: Value) -> Vec<(Value, Value)> {
 
 fn lay_out(function: &Function, set: &AliasSet) -> Result<Vec<Range<i64>>, Declined> {
     // An alloca in a loop makes a new object each time, and a phi could keep the old one in reach.
-    let has_phi = set
-        .pointers
-        .iter()
-        .any(|pointer| matches!(pointer.op(), Op::Phi));
+    let has_phi = set.pointers.iter().any(|pointer| pointer.is_phi());
     // Padding costs lanes, so alignment is kept only where the program could notice it.
     let sees_addresses = (set.users.iter())
-        .any(|user| matches!(user.op(), Op::Compare { .. } | Op::PointerToInteger(_)));
+        .any(|user| matches!(user.op(), Op::Compare(..) | Op::PointerToInteger(_)));
     let mut layout: Vec<Range<i64>> = Vec::new();
     for object in &set.objects {
         let may_repeat = has_phi && object.alloca.block() != function.entry();
@@ -229,14 +218,8 @@ fn lay_out(function: &Function, set: &AliasSet) -> Result<Vec<Range<i64>>, Decli
         let bytes = bytes.ok_or(Reason::DynamicAllocation.at(set.location()))?;
         // No word holds two objects, and an array of 8-byte words starts on one.
         let mut align = if bytes % 8 == 0 { 8 } else { 4 };
-        if let (
-            true,
-            Op::Alloca {
-                align: declared, ..
-            },
-        ) = (sees_addresses, object.alloca.op())
-        {
-            align = i64::from(declared).max(align);
+        if sees_addresses {
+            align = i64::from(object.alloca.alignment()).max(align);
         }
         let start = layout
             .last()

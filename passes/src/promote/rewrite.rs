@@ -43,11 +43,7 @@ impl Edits {
 /// A rewrite may split the entry block, and an alloca that ends up outside it needs a dynamic stack.
 pub fn hoist_static_allocas(function: &Function) {
     let is_static = |instruction: &Value| matches!(instruction.op(), Op::Alloca { count, .. } if count.is_constant());
-    let rest: Vec<_> = function
-        .entry()
-        .instructions()
-        .skip_while(is_static)
-        .collect();
+    let rest = Vec::from_iter(function.entry().instructions().skip_while(is_static));
     for alloca in rest.iter().copied().filter(is_static) {
         alloca.move_before(rest[0]);
     }
@@ -74,12 +70,9 @@ pub fn apply(function: &Function, set: &AliasSet, plan: &Plan, edits: &mut Edits
     edits.slots.extend(words.slots.into_values());
     edits.dead.extend(&set.users);
     // A mixed pointer lives on for the memory it may point to, with poison for its private sources.
-    edits.dead.extend(
-        set.pointers
-            .iter()
-            .rev()
-            .filter(|&&pointer| plan.pointers.is_private(pointer)),
-    );
+    let is_private = |&&pointer: &&Value| plan.pointers.is_private(pointer);
+    let private = set.pointers.iter().rev().filter(is_private);
+    edits.dead.extend(private);
 }
 
 struct Rewriter<'a> {
@@ -93,15 +86,12 @@ struct Rewriter<'a> {
 
 impl Rewriter<'_> {
     fn restart(&self, alloca: Value, at: Value) {
-        let offset = self
-            .plan
-            .pointers
+        let pointers = &self.plan.pointers;
+        let offset = pointers
             .offset(alloca)
-            .expect("a lifetime belongs to an alloca");
-        self.words.reset(
-            &Builder::before(self.function, at),
-            self.plan.pointers.home(offset),
-        );
+            .expect("only allocas have lifetimes");
+        let build = Builder::before(self.function, at);
+        self.words.reset(&build, pointers.home(offset));
     }
 
     fn rewrite(&mut self, user: Value, what: &Use) {
@@ -111,35 +101,36 @@ impl Rewriter<'_> {
         }
         let result = match (what, user.op()) {
             (Use::Load(from, ty), _) => {
-                let (inside, outside) = self.separate(user, 0);
-                let value = self.load(&Builder::before(self.function, inside), from, *ty);
+                let outside = self.separate(user, 0);
+                let value = self.load(&Builder::before(self.function, user), from, *ty);
                 Some(outside.map_or(value, |(outside, join)| {
                     let phi = Builder::before(self.function, join).phi(*ty);
-                    phi.add_incoming(value, inside.block());
+                    phi.add_incoming(value, user.block());
                     phi.add_incoming(outside, outside.block());
                     phi
                 }))
             }
             (Use::Store(to, _), Op::Store { value, .. }) => {
-                let (inside, _) = self.separate(user, 1);
-                self.store(&Builder::before(self.function, inside), to, value);
+                self.separate(user, 1);
+                self.store(&Builder::before(self.function, user), to, value);
                 None
             }
             (Use::Fill { to, length }, _) => {
-                self.fill(self.separate(user, 0).0, to, *length);
+                self.separate(user, 0);
+                self.fill(user, to, *length);
                 None
             }
             (Use::Copy { to, from, length }, _) => {
                 self.copy_any(user, to.as_ref(), from.as_ref(), *length);
                 None
             }
-            (Use::Compare, Op::Compare { predicate, .. }) => {
+            (Use::Compare, Op::Compare(predicate, ..)) => {
                 Some(self.addresses.compare(&build, predicate, user))
             }
-            (Use::AsInteger, _) => Some(build.resize(
-                self.addresses.as_integer(&build, user.operand(0)),
-                user.ty(),
-            )),
+            (Use::AsInteger, _) => {
+                let address = self.addresses.as_integer(&build, user.operand(0));
+                Some(build.resize(address, user.ty()))
+            }
             (Use::Restart, _) => {
                 self.restart(user.operand(0), user);
                 None
@@ -153,23 +144,18 @@ impl Rewriter<'_> {
 
     fn mark_runtime_offset(&mut self, build: &Builder, access: &Access) {
         let start = self.plan.pointers.home(&access.offset).start;
-        let position = self
-            .plan
-            .pointers
-            .layout
-            .partition_point(|bytes| bytes.start < start);
+        let layout = &self.plan.pointers.layout;
+        let position = layout.partition_point(|bytes| bytes.start < start);
         let marker = build.marker(self.addresses.sum(build, &access.offset, 0, 1));
-        self.edits.offsets.push(RuntimeOffset {
-            object: self.set.objects[position].clone(),
-            marker,
-        });
+        let object = self.set.objects[position].clone();
+        self.edits.offsets.push(RuntimeOffset { object, marker });
     }
 
     /// Where an operand may point outside the alias set, branches on that and leaves a copy of
-    /// `user` to serve the outside. Returns `user`, the copy, and the first instruction after both.
-    fn separate(&self, user: Value, operand: u32) -> (Value, Option<(Value, Value)>) {
+    /// `user` to serve the outside. Returns the copy and the first instruction after both.
+    fn separate(&self, user: Value, operand: u32) -> Option<(Value, Value)> {
         if !self.plan.pointers.is_mixed(user.operand(operand)) {
-            return (user, None);
+            return None;
         }
         let build = Builder::before(self.function, user);
         // A copy of no bytes may have a poison pointer, and a branch on poison is undefined.
@@ -178,7 +164,7 @@ impl Rewriter<'_> {
         let join = user.next().expect("an access does not end its block");
         let outside = Builder::before(self.function, otherwise).copy_of(user);
         user.move_before(then);
-        (user, Some((outside, join)))
+        Some((outside, join))
     }
 
     fn place(&self, build: &Builder, access: &Access) -> Option<Place> {
@@ -195,10 +181,8 @@ impl Rewriter<'_> {
                 });
         }
         self.place(build, from).map_or(ty.undef(), |place| {
-            let words =
-                self.words
-                    .read(build, &place, &self.words.snapshot(build, &place.footprint));
-            pack::from_words(build, &words, ty)
+            let snapshot = self.words.snapshot(build, &place.footprint);
+            pack::from_words(build, &self.words.read(build, &place, &snapshot), ty)
         })
     }
 
@@ -227,14 +211,12 @@ impl Rewriter<'_> {
         };
         let count = build.divide_exactly(build.resize(user.operand(2), self.function.i32()), unit);
         let (body, counter) = build.repeat(count);
-        (
-            body,
-            Some(Term {
-                value: counter,
-                scale: unit as i32,
-                inbounds: false,
-            }),
-        )
+        let done = Term {
+            value: counter,
+            scale: unit as i32,
+            inbounds: false,
+        };
+        (body, Some(done))
     }
 
     fn step_place(&self, build: &Builder, access: &Access, done: Option<Term>) -> Option<Place> {
@@ -248,9 +230,7 @@ impl Rewriter<'_> {
         let Some(place) = self.step_place(&build, to, done) else {
             return;
         };
-        let integer = self
-            .function
-            .integer(self.function.bits(self.plan.word) as u32);
+        let integer = self.function.integer(8 * self.words.word_bytes as u32);
         let byte = build.resize(build.freeze(user.operand(1)), integer);
         let word = build.multiply(byte, integer.constant(0x0101_0101_0101_0101));
         let word = build.reinterpret(word, self.plan.word);
@@ -269,27 +249,21 @@ impl Rewriter<'_> {
         let mut cases = vec![(user, [to, from])];
         for operand in 0..2 {
             for (user, mut sides) in cases.clone() {
-                if let (_, Some((outside, _))) = self.separate(user, operand as u32) {
+                if let Some((outside, _)) = self.separate(user, operand as u32) {
                     sides[operand] = None;
                     cases.push((outside, sides));
                 }
             }
         }
-        for (case, [to, from]) in cases
-            .into_iter()
-            .filter(|(_, sides)| sides.iter().any(Option::is_some))
-        {
+        cases.retain(|(_, sides)| sides.iter().any(Option::is_some));
+        for (case, [to, from]) in cases {
             self.copy(case, to, from, length);
             self.edits.dead.extend((case != user).then_some(case));
         }
     }
 
     fn copy(&self, user: Value, to: Option<&Access>, from: Option<&Access>, length: Length) {
-        if [to, from]
-            .into_iter()
-            .flatten()
-            .any(|side| side.starts.is_none())
-        {
+        if to.iter().chain(&from).any(|side| side.starts.is_none()) {
             return;
         }
         // Taken before any write, which also makes a memmove right in either direction.

@@ -93,59 +93,48 @@ impl Use {
     }
 }
 
-pub struct Classifier<'a> {
-    pub function: &'a Function,
-    pub pointers: &'a Pointers,
-    pub user: Value,
+pub fn classify(function: &Function, pointers: &Pointers, user: Value) -> Result<Use, Declined> {
+    let classifier = Classifier {
+        function,
+        pointers,
+        user,
+    };
+    classifier.use_or_reason().map_err(|reason| reason.at(user))
+}
+
+struct Classifier<'a> {
+    function: &'a Function,
+    pointers: &'a Pointers,
+    user: Value,
 }
 
 impl Classifier<'_> {
-    pub fn classify(&self) -> Result<Use, Declined> {
-        self.use_or_reason().map_err(|reason| reason.at(self.user))
-    }
-
     fn use_or_reason(&self) -> Result<Use, Reason> {
         let is_ours = |pointer| self.pointers.offset(pointer).is_some();
+        let is_mixed = |pointer| self.pointers.is_mixed(pointer);
         match self.user.op() {
             Op::Store { value, .. } if is_ours(value) => Err(Reason::AddressStored),
             _ if self.user.is_volatile() => Err(Reason::Volatile),
-            Op::Load { atomic: true, .. } | Op::Store { atomic: true, .. } => Err(Reason::Atomic),
+            Op::Load(_) | Op::Store { .. } if self.user.is_atomic() => Err(Reason::Atomic),
             Op::AtomicUpdate { pointer, .. } if is_ours(pointer) => Err(Reason::Atomic),
-            Op::Load { pointer, align, .. } => Ok(Use::Load(
-                self.typed(pointer, self.user.ty(), align)?,
-                self.user.ty(),
-            )),
-            Op::Store {
-                value,
-                pointer,
-                align,
-                ..
-            } => Ok(Use::Store(
-                self.typed(pointer, value.ty(), align)?,
-                value.ty(),
-            )),
-            Op::Fill { length, .. } | Op::Copy { length, .. }
-                if length.as_unsigned() == Some(0) =>
-            {
+            Op::Load(from) => Ok(Use::Load(self.typed(from, self.user.ty())?, self.user.ty())),
+            Op::Store { value, pointer } => {
+                Ok(Use::Store(self.typed(pointer, value.ty())?, value.ty()))
+            }
+            Op::Fill(length) | Op::Copy(length) if length.as_unsigned() == Some(0) => {
                 Ok(Use::NoEffect)
             }
-            Op::Fill { length, .. } => {
+            Op::Fill(length) => {
                 let (to, length) = self.block(0, length)?;
-                Ok(Use::Fill {
-                    to: to.expect("a fill has one pointer"),
-                    length,
-                })
+                let to = to.expect("a fill has one pointer");
+                Ok(Use::Fill { to, length })
             }
-            Op::Copy { length, .. } => {
+            Op::Copy(length) => {
                 let (to, _) = self.block(0, length)?;
                 let (from, length) = self.block(1, length)?;
                 Ok(Use::Copy { to, from, length })
             }
-            Op::Compare {
-                predicate,
-                left,
-                right,
-            } => {
+            Op::Compare(predicate, left, right) => {
                 let is_equality = matches!(predicate, Predicate::EQ | Predicate::NE);
                 let both_private =
                     self.pointers.is_private(left) && self.pointers.is_private(right);
@@ -158,34 +147,21 @@ impl Classifier<'_> {
             Op::PointerToInteger(_) => Ok(Use::AsInteger),
             Op::LifetimeStart => Ok(Use::Restart),
             // Other memory still needs the hint.
-            Op::MemoryHint
-                if self
-                    .user
-                    .operands()
-                    .any(|pointer| self.pointers.is_mixed(pointer)) =>
-            {
-                Err(Reason::Escapes)
-            }
+            Op::MemoryHint if self.user.operands().any(is_mixed) => Err(Reason::Escapes),
             Op::MemoryHint => Ok(Use::NoEffect),
-            Op::Call { callee } => Err(Reason::PassedToCall { callee }),
+            Op::Call(callee) => Err(Reason::PassedToCall(callee)),
             _ => Err(Reason::Escapes),
         }
     }
 
-    fn typed(&self, pointer: Value, ty: Type, align: u32) -> Result<Access, Reason> {
-        self.function
+    fn typed(&self, pointer: Value, ty: Type) -> Result<Access, Reason> {
+        let (function, offset) = (self.function, self.pointers.offset(pointer));
+        function
             .allocation_size(ty)
             .ok_or(Reason::UnsupportedType)?;
-        let offset = self
-            .pointers
-            .offset(pointer)
-            .expect("the user has no other pointer");
-        self.access(
-            offset,
-            Progression::single(0),
-            self.function.store_size(ty),
-            align,
-        )
+        let offset = offset.expect("the user has no other pointer");
+        let (width, align) = (function.store_size(ty), self.user.alignment());
+        self.access(offset, Progression::single(0), width, align)
     }
 
     /// One side of a fill or copy.
@@ -205,12 +181,9 @@ impl Classifier<'_> {
             };
             let onwards = Progression::congruent(0, unit, 0, longest - unit);
             let onwards = onwards.unwrap_or(Progression::single(0));
-            (
-                Length::Runtime { unit: unit as i64 },
-                onwards,
-                unit as i64,
-                align.min(unit as u32),
-            )
+            let unit = unit as i64;
+            let align = align.min(unit as u32);
+            (Length::Runtime { unit }, onwards, unit, align)
         };
         let offset = self.pointers.offset(self.user.operand(position));
         let access = offset
@@ -237,11 +210,7 @@ impl Classifier<'_> {
             return Ok(access);
         };
         let home = self.pointers.home(offset);
-        let (first, end, width) = (
-            i128::from(home.start),
-            i128::from(home.end),
-            i128::from(width),
-        );
+        let [first, end, width] = [home.start, home.end, width].map(i128::from);
         let starts = pointer
             .within(first, end)
             .map(|inside| inside.plus(onwards));
@@ -251,11 +220,8 @@ impl Classifier<'_> {
         if access.starts.is_none() && pointer.within(first - width + 1, end - 1).is_some() {
             return Err(Reason::OutOfBounds);
         }
-        let aligned =
-            |starts: Progression| starts.multiples_of(align.min(TRUSTED_ALIGNMENT).into());
-        access.starts = access
-            .starts
-            .map(|starts| aligned(starts).unwrap_or(starts));
+        let align = align.min(TRUSTED_ALIGNMENT).into();
+        access.starts = (access.starts).map(|all| all.multiples_of(align).unwrap_or(all));
         Ok(access)
     }
 }

@@ -32,11 +32,8 @@ pub struct Words<'a> {
 impl<'a> Words<'a> {
     pub fn new(function: &Function, plan: &'a Plan) -> Self {
         let build = Builder::before(function, function.entry().first());
-        let slots = plan
-            .words
-            .iter()
-            .map(|&word| (word, build.alloca(plan.word)))
-            .collect();
+        let slot = |&word: &i64| (word, build.alloca(plan.word));
+        let slots = plan.words.iter().map(slot).collect();
         let words = Self {
             plan,
             word_bytes: function.store_size(plan.word),
@@ -88,11 +85,7 @@ impl<'a> Words<'a> {
     pub fn read(&self, build: &Builder, place: &Place, from: &Snapshot) -> Vec<Value> {
         let touched: Vec<_> = (0..place.footprint.length)
             .map(|nth| {
-                let column: Vec<_> = place
-                    .footprint
-                    .column(nth)
-                    .map(|word| from[&word])
-                    .collect();
+                let column = Vec::from_iter(place.footprint.column(nth).map(|word| from[&word]));
                 match column[..] {
                     [only] => only,
                     _ => build.extract(build.gather(&column), place.choice),
@@ -126,11 +119,8 @@ impl<'a> Words<'a> {
         let masks: Vec<_> = (0..self.count(place) as i64)
             .map(|nth| build.i32((1 << (8 * (place.bytes - 4 * nth).min(4))) - 1))
             .collect();
-        let data: Vec<_> = data
-            .iter()
-            .zip(&masks)
-            .map(|(&word, &mask)| build.and(word, mask))
-            .collect();
+        let masked = |(&word, &mask)| build.and(word, mask);
+        let data: Vec<_> = data.iter().zip(&masks).map(masked).collect();
         let shifted = |words: &[Value], nth: usize| {
             let word = words.get(nth).copied().unwrap_or(build.i32(0));
             match nth.checked_sub(1) {
@@ -161,11 +151,8 @@ impl<'a> Words<'a> {
         }
         let old: Vec<_> = column.iter().map(|&word| self.get(build, word)).collect();
         let old = build.gather(&old);
-        let new = build.insert(
-            old,
-            change(&|| build.extract(old, place.choice)),
-            place.choice,
-        );
+        let changed = change(&|| build.extract(old, place.choice));
+        let new = build.insert(old, changed, place.choice);
         for (lane, word) in (0..).zip(column) {
             self.set(build, word, build.lane(new, lane));
         }
