@@ -22,6 +22,7 @@ if [ "${1:-}" = --tests ]; then
   need shellcheck shellcheck
   need llvm-19 opt-19 # a host that the plugin must refuse
   need bsdutils script
+  python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 fi
 
 if [ ${#missing[@]} -gt 0 ]; then

@@ -6,7 +6,7 @@ mod processor;
 mod target;
 
 pub use occupancy::Gpu;
-pub use processor::{Agprs, Encoding, PROCESSORS, Processor};
+pub use processor::{Agprs, Encoding, PROCESSORS, Processor, SgprFile};
 pub use target::Target;
 
 /// The size gate's default, which is also the most elements that LLVM promotes by itself.

@@ -1,7 +1,7 @@
 //! Waves per SIMD, from a kernel's registers, LDS and work-group size.
 //!
-//! This is LLVM's rule (the best case over the work-group sizes that the kernel allows), except
-//! that LDS is rounded up to the granule in which the hardware hands it out.
+//! A work-group runs on one compute unit, all of it at once, so only whole groups count. Where
+//! their waves do not divide among the SIMDs, the figure is that of the fullest SIMD.
 
 use std::ops::RangeInclusive;
 
@@ -9,31 +9,40 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Agprs, MAX_WORKGROUP_SIZE, Processor};
 
-/// Before gfx10, more SGPRs than this cost the eighth wave.
-const SGPRS_AT_FULL_OCCUPANCY: u32 = 100;
+/// The SGPRs that each wave also gets for the trap handler.
+const TRAP_SGPRS: u32 = 16;
+/// The most that a wave can have where SGPRs never limit occupancy.
 const MAX_SGPRS: u32 = 108;
 const BARRIERS_PER_UNIT: u32 = 16;
 
 /// A processor, in the modes that a kernel runs in.
 #[derive(Clone, Copy, Debug)]
 pub struct Gpu {
-    pub processor: &'static Processor,
+    pub processor: Processor,
     /// 32 or 64 lanes.
     pub wave_size: u32,
-    /// Whether two compute units act as one work-group processor, as they can from gfx10 on.
+    /// Whether two compute units act as one work-group processor.
     pub wgp_mode: bool,
 }
 
 /// What a kernel needs in order to run.
+#[derive(Clone, Debug)]
 pub struct Demand {
-    pub vgpr: u32,
+    pub used: Step,
     /// What the kernel descriptor reserves, which may be more than is used.
-    pub allocated_vgpr: Option<u32>,
-    pub sgpr: u32,
-    pub lds_bytes: u32,
+    pub reserved_vgpr: u32,
+    pub reserved_sgpr: u32,
+    /// Of several sizes, the best one counts.
     pub workgroup_sizes: RangeInclusive<u32>,
-    /// An occupancy that the kernel is known not to exceed.
-    pub ceiling: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Occupancy {
+    /// 0 if not even one work-group fits.
+    pub waves: u32,
+    /// The largest of the sizes that gives so many.
+    pub workgroup_size: u32,
+    pub limit: OccupancyLimit,
 }
 
 /// What holds a kernel's occupancy where it is.
@@ -58,7 +67,7 @@ pub enum Resource {
 }
 
 /// An amount of each resource.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub vgpr: u32,
     pub sgpr: u32,
@@ -67,74 +76,171 @@ pub struct Step {
 
 impl Gpu {
     /// The modes that LLVM picks, given a function's `target-features`.
-    pub fn with_features(processor: &'static Processor, features: &str) -> Gpu {
+    pub fn with_features(processor: &Processor, features: &str) -> Gpu {
         let has = |wanted| features.split(',').any(|feature| feature == wanted);
-        let has_modes = processor.generation >= 10;
-        let is_narrow = has_modes && !has("+wavefrontsize64");
+        let is_narrow = processor.generation >= 10 && !has("+wavefrontsize64");
         Gpu {
-            processor,
+            processor: *processor,
             wave_size: if is_narrow { 32 } else { 64 },
-            wgp_mode: has_modes && !has("+cumode"),
+            wgp_mode: processor.has_wgp_mode && !has("+cumode"),
         }
     }
 
-    /// The waves per SIMD, and what limits them. `None` for a demand that makes no sense.
-    pub fn occupancy(self, demand: &Demand) -> Option<(u32, OccupancyLimit)> {
+    /// `None` for a demand that makes no sense.
+    pub fn occupancy(self, demand: &Demand) -> Option<Occupancy> {
         let sizes = &demand.workgroup_sizes;
-        if ![32, 64].contains(&self.wave_size) || !(1..=MAX_WORKGROUP_SIZE).contains(sizes.end()) {
+        let is_valid = |size| (1..=MAX_WORKGROUP_SIZE).contains(size);
+        if ![32, 64].contains(&self.wave_size) || !is_valid(sizes.start()) || !is_valid(sizes.end())
+        {
             return None;
         }
-        let vgpr = self.vgprs_that_count(demand);
-        let by_resource = [
-            (Resource::Vgpr, self.waves_for_vgprs(vgpr)),
-            (Resource::Sgpr, self.waves_for_sgprs(demand.sgpr)),
-            (Resource::Lds, self.waves_for_lds(demand.lds_bytes, sizes)),
-        ];
-        let least = by_resource.iter().map(|&(_, waves)| waves).min()?;
-        let by_groups = match demand.ceiling {
-            Some(ceiling) if ceiling < least => ceiling,
-            _ => self.waves_for_lds(0, sizes),
+        let used = self.what_counts(demand);
+        let waves = self.waves(used, sizes);
+        let unlimited = self.waves(Step::default(), sizes);
+        // The next step may be several waves up.
+        let step_up = (waves < unlimited).then(|| used.beyond(self.most_for(waves + 1, sizes)));
+        let limited_by = match step_up {
+            _ if waves == self.processor.max_waves => Vec::new(),
+            None => vec![Resource::WorkgroupSize],
+            Some(step) => step.resources(),
         };
-        let waves = least.min(by_groups);
+        let mut candidates = self.waves_per_group(sizes).rev();
+        let best = candidates.find(|&each| self.waves_in_groups(used, each) >= waves)?;
+        Some(Occupancy {
+            waves,
+            workgroup_size: (best * self.wave_size).min(*sizes.end()),
+            limit: OccupancyLimit {
+                limited_by,
+                step_up,
+                step_down: (waves > 1).then(|| self.most_for(waves, sizes).beyond(used)),
+            },
+        })
+    }
 
-        let limited_by = if waves == self.processor.max_waves {
-            Vec::new()
-        } else if waves == by_groups {
-            vec![Resource::WorkgroupSize]
+    /// A descriptor may reserve more registers than are used. That is the limit where the kernel
+    /// asks for few waves, but LLVM also hands out what other limits leave idle.
+    fn what_counts(self, demand: &Demand) -> Step {
+        let (used, sizes) = (demand.used, &demand.workgroup_sizes);
+        let reserved = |vgpr: u32, sgpr: u32| Step {
+            vgpr: used.vgpr.max(vgpr),
+            sgpr: used.sgpr.max(sgpr),
+            ..used
+        };
+        let (vgpr, sgpr) = (demand.reserved_vgpr, demand.reserved_sgpr);
+        let choices = [
+            used,
+            reserved(vgpr, 0),
+            reserved(0, sgpr),
+            reserved(vgpr, sgpr),
+        ];
+        let fewest = choices
+            .into_iter()
+            .min_by_key(|&each| self.waves(each, sizes));
+        fewest.unwrap_or(used)
+    }
+
+    fn waves(self, used: Step, sizes: &RangeInclusive<u32>) -> u32 {
+        let bound = self.estimate(used, sizes);
+        let mut best = 0;
+        for each in self.waves_per_group(sizes) {
+            best = best.max(self.waves_in_groups(used, each));
+            if best >= bound {
+                return bound;
+            }
+        }
+        best
+    }
+
+    /// LLVM's figure. It counts part of a work-group where registers allow no whole one.
+    pub fn estimate(self, used: Step, sizes: &RangeInclusive<u32>) -> u32 {
+        let groups = |each| self.groups(used.lds_bytes, each);
+        let (smallest, largest) = self.waves_per_group(sizes).into_inner();
+        let resident = if groups(largest) * largest >= groups(smallest) * smallest {
+            groups(largest) * largest
         } else {
-            let binding = by_resource.iter().filter(|&&(_, allowed)| allowed == waves);
-            binding.map(|&(resource, _)| resource).collect()
+            // As many groups as of the smallest size, each as large as still fits.
+            groups(smallest) * (self.wave_slots() / groups(smallest)).min(largest)
         };
-        let used = Step {
-            vgpr,
-            sgpr: demand.sgpr,
-            lds_bytes: demand.lds_bytes,
+        (resident.div_ceil(self.simds())).min(self.waves_for_registers(used))
+    }
+
+    fn waves_per_group(self, sizes: &RangeInclusive<u32>) -> RangeInclusive<u32> {
+        sizes.start().div_ceil(self.wave_size)..=sizes.end().div_ceil(self.wave_size)
+    }
+
+    /// The occupancy with work-groups of so many waves each.
+    fn waves_in_groups(self, used: Step, each: u32) -> u32 {
+        let by_registers = self.waves_for_registers(used) * self.simds() / each;
+        (self.groups(used.lds_bytes, each).min(by_registers) * each).div_ceil(self.simds())
+    }
+
+    /// How many work-groups, of so many waves each, fit whatever their registers.
+    fn groups(self, lds_bytes: u32, each: u32) -> u32 {
+        if lds_bytes > self.processor.lds_bytes {
+            return 0;
+        }
+        let granule = self.processor.lds_granule;
+        let by_lds = (self.shared_lds_bytes() / granule).checked_div(lds_bytes.div_ceil(granule));
+        // A group of one wave needs no barrier.
+        let by_barriers = (each > 1).then(|| BARRIERS_PER_UNIT * self.units());
+        let limits = by_lds.into_iter().chain(by_barriers);
+        limits.fold(self.wave_slots() / each, u32::min)
+    }
+
+    fn waves_for_registers(self, used: Step) -> u32 {
+        let by_sgprs = self.processor.sgprs.map(|file| {
+            let granules = used.sgpr.max(1).div_ceil(file.granule);
+            file.registers
+                / granules
+                    .saturating_mul(file.granule)
+                    .saturating_add(TRAP_SGPRS)
+        });
+        (self.waves_for_vgprs(used.vgpr)).min(by_sgprs.unwrap_or(u32::MAX))
+    }
+
+    pub fn waves_for_vgprs(self, vgprs: u32) -> u32 {
+        let granules = vgprs.max(1).div_ceil(self.vgpr_granule());
+        (self.vgpr_granules() / granules).min(self.processor.max_waves)
+    }
+
+    /// The most VGPRs, AGPRs included, that allow this many waves.
+    pub fn vgprs_for_waves(self, waves: u32) -> u32 {
+        let files = 1 + u32::from(self.processor.agprs == Agprs::Shared);
+        let granules = self.vgpr_granules() / waves.clamp(1, self.processor.max_waves);
+        (granules * self.vgpr_granule()).min(files * self.processor.addressable_vgprs)
+    }
+
+    /// The most of each resource that allows this many waves, if the others do too.
+    pub fn most_for(self, waves: u32, sizes: &RangeInclusive<u32>) -> Step {
+        let most = |limit: u32, granule: u32, with: &dyn Fn(u32) -> Step| {
+            let (mut fits, mut too_many) = (0, limit / granule + 1);
+            while too_many - fits > 1 {
+                let middle = (fits + too_many) / 2;
+                match self.waves(with(middle * granule), sizes) >= waves {
+                    true => fits = middle,
+                    false => too_many = middle,
+                }
+            }
+            fits * granule
         };
-        let limit = OccupancyLimit {
-            limited_by,
-            step_up: (waves < by_groups).then(|| used.beyond(self.most_for(waves + 1, sizes))),
-            step_down: (waves > 1).then(|| self.most_for(waves, sizes).beyond(used)),
-        };
-        Some((waves, limit))
+        let (none, processor) = (Step::default(), self.processor);
+        let sgprs = processor.sgprs.map_or(MAX_SGPRS, |file| file.per_wave);
+        Step {
+            vgpr: most(self.vgprs_for_waves(1), 4, &|vgpr| Step { vgpr, ..none }),
+            sgpr: most(sgprs, 4, &|sgpr| Step { sgpr, ..none }),
+            lds_bytes: most(processor.lds_bytes, processor.lds_granule, &|lds_bytes| {
+                Step { lds_bytes, ..none }
+            }),
+        }
     }
 
     /// The unit in which a kernel descriptor counts VGPRs.
     pub fn descriptor_granule(self) -> u32 {
-        let is_wide = self.wave_size == 32 || self.processor.agprs == Agprs::Shared;
-        if is_wide { 8 } else { 4 }
-    }
-
-    /// A descriptor may reserve more VGPRs than are used. That is the limit where the kernel asks
-    /// for few waves, but LLVM also hands out what other limits leave idle.
-    fn vgprs_that_count(self, demand: &Demand) -> u32 {
-        let granule = self.descriptor_granule();
-        let allocated = demand.allocated_vgpr.unwrap_or(0);
-        let allocated = allocated.div_ceil(granule).saturating_mul(granule);
-        let by_lds = self.waves_for_lds(demand.lds_bytes, &demand.workgroup_sizes);
-        if self.waves_for_vgprs(allocated) < self.waves_for_vgprs(demand.vgpr).min(by_lds) {
-            allocated
-        } else {
-            demand.vgpr
+        match self.processor.agprs {
+            _ if self.processor.addressable_vgprs > 256 => 16,
+            Agprs::Shared => 8,
+            _ if self.wave_size == 32 => 8,
+            _ => 4,
         }
     }
 
@@ -146,81 +252,28 @@ impl Gpu {
         self.processor.vgprs / self.processor.vgpr_granule
     }
 
-    pub fn waves_for_vgprs(self, vgprs: u32) -> u32 {
-        let granules = vgprs.max(1).div_ceil(self.vgpr_granule());
-        (self.vgpr_granules() / granules).clamp(1, self.processor.max_waves)
+    /// The compute units that one work-group is spread over.
+    fn units(self) -> u32 {
+        1 + u32::from(self.wgp_mode)
     }
 
-    /// The most VGPRs, AGPRs included, that allow this many waves.
-    pub fn vgprs_for_waves(self, waves: u32) -> u32 {
-        let files = 1 + u32::from(self.processor.agprs == Agprs::Shared);
-        let granules = self.vgpr_granules() / waves.clamp(1, self.processor.max_waves);
-        (granules * self.vgpr_granule()).min(files * self.processor.addressable_vgprs)
+    /// The SIMDs that one work-group is spread over.
+    fn simds(self) -> u32 {
+        self.units() * if self.processor.has_wgp_mode { 2 } else { 4 }
     }
 
-    fn waves_for_sgprs(self, sgprs: u32) -> u32 {
-        let is_over = self.processor.generation < 10 && sgprs > SGPRS_AT_FULL_OCCUPANCY;
-        self.processor.max_waves - u32::from(is_over)
-    }
-
-    /// The compute units, and their SIMDs, that one work-group is spread over.
-    fn units_and_simds(self) -> (u32, u32) {
-        match (self.processor.generation >= 10, self.wgp_mode) {
-            (true, true) => (2, 4),
-            (true, false) => (1, 2),
-            (false, _) => (1, 4),
-        }
-    }
-
-    /// The threads that put one wave on each SIMD. A larger work-group leaves a thread fewer registers.
-    pub fn threads_per_wave_of_occupancy(self) -> u32 {
-        self.wave_size * self.units_and_simds().1
+    fn wave_slots(self) -> u32 {
+        self.processor.max_waves * self.simds()
     }
 
     /// The LDS that the work-groups on those SIMDs share.
     pub fn shared_lds_bytes(self) -> u32 {
-        self.processor.lds_bytes * self.units_and_simds().0
+        self.units() * self.processor.lds_bytes
     }
 
-    pub fn waves_for_lds(self, lds_bytes: u32, workgroup_sizes: &RangeInclusive<u32>) -> u32 {
-        let (processor, (units, simds)) = (self.processor, self.units_and_simds());
-        let slots = processor.max_waves * simds;
-        let granules = units * processor.lds_bytes / processor.lds_granule;
-        let groups_in_lds = granules
-            .checked_div(lds_bytes.div_ceil(processor.lds_granule))
-            .unwrap_or(slots);
-        let groups = |waves_each: u32| {
-            // A group of one wave needs no barrier.
-            let barriers = match waves_each {
-                1 => slots,
-                _ => BARRIERS_PER_UNIT * units,
-            };
-            (slots / waves_each).min(barriers).min(groups_in_lds)
-        };
-        let smallest = workgroup_sizes.start().div_ceil(self.wave_size);
-        let largest = workgroup_sizes.end().div_ceil(self.wave_size);
-        let resident = if groups(largest) * largest >= groups(smallest) * smallest {
-            groups(largest) * largest
-        } else {
-            // As many groups as of the smallest size, each as large as still fits.
-            groups(smallest) * (slots / groups(smallest)).min(largest)
-        };
-        resident.div_ceil(simds).clamp(1, processor.max_waves)
-    }
-
-    /// The most of each resource that allows this many waves.
-    pub fn most_for(self, waves: u32, workgroup_sizes: &RangeInclusive<u32>) -> Step {
-        let most = |limit: u32, granule: u32, waves_for: &dyn Fn(u32) -> u32| {
-            let mut amounts = (0..=limit / granule).map(|granules| granules * granule);
-            amounts.rfind(|&amount| waves_for(amount) >= waves)
-        };
-        let (lds_bytes, lds_granule) = (self.processor.lds_bytes, self.processor.lds_granule);
-        let by_lds = |bytes| self.waves_for_lds(bytes, workgroup_sizes);
-        Step {
-            vgpr: self.vgprs_for_waves(waves),
-            sgpr: most(MAX_SGPRS, 4, &|sgprs| self.waves_for_sgprs(sgprs)).unwrap_or(0),
-            lds_bytes: most(lds_bytes, lds_granule, &by_lds).unwrap_or(0),
-        }
+    /// The threads that put one wave on each SIMD. A larger work-group leaves a thread fewer registers.
+    pub fn threads_per_wave_of_occupancy(self) -> u32 {
+        self.wave_size * self.simds()
     }
 }
 
@@ -231,6 +284,53 @@ impl Step {
             vgpr: self.vgpr.saturating_sub(other.vgpr),
             sgpr: self.sgpr.saturating_sub(other.sgpr),
             lds_bytes: self.lds_bytes.saturating_sub(other.lds_bytes),
+        }
+    }
+
+    /// Those of which it has any.
+    fn resources(self) -> Vec<Resource> {
+        let all = [Resource::Vgpr, Resource::Sgpr, Resource::Lds].into_iter();
+        let amounts = all.zip([self.vgpr, self.sgpr, self.lds_bytes]);
+        amounts
+            .filter_map(|(each, amount)| (amount > 0).then_some(each))
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::PROCESSORS;
+
+    #[test]
+    fn giving_up_a_step_gains_waves_and_giving_up_less_does_not() {
+        for (processor, threads) in PROCESSORS
+            .iter()
+            .flat_map(|p| [64, 320, 1024].map(|t| (p, t)))
+        {
+            let gpu = Gpu::with_features(processor, "");
+            let with = |vgpr, lds_bytes| {
+                let used = Step {
+                    vgpr,
+                    sgpr: 20,
+                    lds_bytes,
+                };
+                let demand = Demand {
+                    used,
+                    reserved_vgpr: 0,
+                    reserved_sgpr: 0,
+                    workgroup_sizes: threads..=threads,
+                };
+                gpu.occupancy(&demand).unwrap()
+            };
+            for (vgpr, lds) in [(66, 0), (200, 100), (30, 21_000), (129, 400_000)] {
+                let Occupancy { waves, limit, .. } = with(vgpr, lds);
+                let Some(step) = limit.step_up else { continue };
+                let (vgpr, lds) = (vgpr - step.vgpr, lds - step.lds_bytes);
+                assert!(with(vgpr, lds).waves > waves, "{}", processor.name);
+                assert!(step.vgpr == 0 || with(vgpr + 1, lds).waves <= waves);
+                assert!(step.lds_bytes == 0 || with(vgpr, lds + 1).waves <= waves);
+            }
         }
     }
 }

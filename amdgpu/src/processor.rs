@@ -17,6 +17,10 @@ pub struct Processor {
     /// The most that one wave can name, without AGPRs.
     pub addressable_vgprs: u32,
     pub agprs: Agprs,
+    /// A SIMD's SGPRs, where there are few enough to limit occupancy.
+    pub sgprs: Option<SgprFile>,
+    /// Whether a compute unit has two SIMDs instead of four, and two units can act as one.
+    pub has_wgp_mode: bool,
     /// The LDS of a compute unit, which is also the most that one work-group can have.
     pub lds_bytes: u32,
     /// LDS is handed out in multiples of this.
@@ -25,6 +29,15 @@ pub struct Processor {
     pub only_flat_scratch: bool,
     /// How its instructions are encoded, where wavefit can decode them.
     pub encoding: Option<Encoding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SgprFile {
+    pub registers: u32,
+    /// They are handed out in multiples of this.
+    pub granule: u32,
+    /// The most that one wave can have, `vcc` and the like included.
+    pub per_wave: u32,
 }
 
 /// Whether a processor has accumulation registers, and where they are.
@@ -49,30 +62,38 @@ pub enum Encoding {
 
 #[rustfmt::skip]
 mod families {
-    use super::{Agprs, Encoding::*, Processor as P};
+    use super::{Agprs, Encoding::*, Processor as P, SgprFile};
 
     pub const GCN1: P = P {
         name: "", machine: 0, generation: 6, max_waves: 10,
         vgprs: 256, vgpr_granule: 4, addressable_vgprs: 256, agprs: Agprs::None,
+        sgprs: Some(SgprFile { registers: 512, granule: 8, per_wave: 104 }), has_wgp_mode: false,
         lds_bytes: 32 << 10, lds_granule: 256, only_flat_scratch: false, encoding: None,
     };
     pub const GCN2: P = P { generation: 7, lds_bytes: 64 << 10, lds_granule: 512, ..GCN1 };
-    pub const GCN3: P = P { generation: 8, encoding: Some(Gfx9), ..GCN2 };
+    pub const GCN3: P = P {
+        generation: 8, encoding: Some(Gfx9),
+        sgprs: Some(SgprFile { registers: 800, granule: 16, per_wave: 108 }), ..GCN2
+    };
     pub const TONGA: P = P { max_waves: 8, ..GCN3 };
     pub const GCN5: P = P { generation: 9, ..GCN3 };
     pub const CDNA1: P = P { agprs: Agprs::Separate, ..GCN5 };
     pub const CDNA2: P = P { max_waves: 8, vgprs: 512, vgpr_granule: 8, agprs: Agprs::Shared, ..GCN5 };
     pub const CDNA3: P = P { only_flat_scratch: true, ..CDNA2 };
     pub const CDNA4: P = P { lds_bytes: 160 << 10, lds_granule: 1280, ..CDNA3 };
-    pub const RDNA1: P = P { generation: 10, max_waves: 20, vgprs: 512, encoding: Some(Gfx10), ..GCN5 };
+    pub const RDNA1: P = P {
+        generation: 10, max_waves: 20, vgprs: 512,
+        sgprs: None, has_wgp_mode: true, encoding: Some(Gfx10), ..GCN5
+    };
     pub const RDNA2: P = P { max_waves: 16, vgpr_granule: 8, ..RDNA1 };
     pub const RDNA3: P = P { generation: 11, only_flat_scratch: true, encoding: Some(Gfx11), ..RDNA2 };
     pub const RDNA3_LARGE: P = P { vgprs: 768, vgpr_granule: 12, ..RDNA3 };
     pub const RDNA4: P = P { generation: 12, encoding: Some(Gfx12), ..RDNA3_LARGE };
     pub const GFX1250: P = P {
-        vgprs: 512, vgpr_granule: 8, addressable_vgprs: 1024,
+        vgprs: 512, vgpr_granule: 8, addressable_vgprs: 1024, has_wgp_mode: false,
         lds_bytes: 320 << 10, lds_granule: 2048, encoding: None, ..RDNA4
     };
+    pub const GFX13: P = P { generation: 13, encoding: None, ..RDNA4 };
 }
 
 use families::*;
@@ -125,6 +146,11 @@ pub const PROCESSORS: &[Processor] = &[
     row("gfx1150", 0x43, RDNA3),
     row("gfx1152", 0x55, RDNA3),
     row("gfx1153", 0x58, RDNA3),
+    row("gfx1154", 0x57, RDNA3),
+    row("gfx1170", 0x5d, RDNA3),
+    row("gfx1171", 0x5e, RDNA3),
+    row("gfx1172", 0x5c, RDNA3),
+    row("gfx11-7-generic", 0x62, RDNA3),
     row("gfx11-generic", 0x54, RDNA3),
     row("gfx1100", 0x41, RDNA3_LARGE),
     row("gfx1101", 0x46, RDNA3_LARGE),
@@ -134,6 +160,9 @@ pub const PROCESSORS: &[Processor] = &[
     row("gfx12-generic", 0x59, RDNA4),
     row("gfx1250", 0x49, GFX1250),
     row("gfx1251", 0x5a, GFX1250),
+    row("gfx12-5-generic", 0x5b, GFX1250),
+    row("gfx1310", 0x50, GFX13),
+    row("gfx13-generic", 0x63, GFX13),
 ];
 
 const fn row(name: &'static str, machine: u8, family: Processor) -> Processor {

@@ -26,9 +26,18 @@ impl Target {
         name[name.rfind("-gfx")? + 1..].parse().ok()
     }
 
-    /// Whether `--target` lets this processor through. With no target given, all pass.
-    pub fn selects(targets: &[Target], processor: &str) -> bool {
-        targets.is_empty() || targets.iter().any(|target| target.processor == processor)
+    /// Whether code for one could run on the other. A feature that is not named may be on or off.
+    pub fn agrees_with(&self, other: &Target) -> bool {
+        let name = |feature: &str| feature.trim_end_matches(['+', '-']).to_owned();
+        let is_opposed = |ours: &String| {
+            (other.features.iter()).any(|theirs| theirs != ours && name(theirs) == name(ours))
+        };
+        self.processor == other.processor && !self.features.iter().any(is_opposed)
+    }
+
+    /// Whether `--target` lets this one through. With no target given, all pass.
+    pub fn is_among(&self, targets: &[Target]) -> bool {
+        targets.is_empty() || targets.iter().any(|target| self.agrees_with(target))
     }
 
     /// `None` for a processor that is not in the table.

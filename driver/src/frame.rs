@@ -43,7 +43,7 @@ fn of_file(request: &Request, path: &Path) -> Result<Vec<Frame>> {
             let job = Planner::new(request).jobs(&input)?.remove(0);
             let build = Build::new(&job, &request.runner)?;
             let compiled = if request.stock {
-                build.stock_with_frames(build.optimized()?.to_owned(), true)?
+                build.stock_with_frames(build.optimized()?.to_owned())?
             } else {
                 build.with_passes(&[])?
             };
@@ -56,11 +56,34 @@ fn of_file(request: &Request, path: &Path) -> Result<Vec<Frame>> {
 }
 
 fn read(text: &str, requested: Option<&Target>, layouts: &[message::Frame]) -> Result<Vec<Frame>> {
-    let assembly = Assembly::parse(text)?;
+    let mut parts = Assembly::parse_all(text)?;
+    let is_requested = |part: &Assembly| {
+        part.target
+            .as_ref()
+            .is_none_or(|own| requested.is_none_or(|wanted| own.agrees_with(wanted)))
+    };
+    if parts.iter().any(is_requested) {
+        parts.retain(is_requested);
+    }
+    let frames = parts
+        .iter()
+        .map(|part| of_assembly(part, requested, layouts));
+    Ok(frames
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+fn of_assembly(
+    assembly: &Assembly,
+    requested: Option<&Target>,
+    layouts: &[message::Frame],
+) -> Result<Vec<Frame>> {
     let target = assembly.target.as_ref().or(requested);
     let target = target.context("the assembly does not name its target: give --target")?;
     if let Some(requested) = requested {
-        let is_same = requested.processor == target.processor;
+        let is_same = requested.agrees_with(target);
         ensure!(is_same, "the assembly is for {target}, not for {requested}");
     }
     let processor = (target.facts()).with_context(|| format!("unknown target `{target}`"))?;
@@ -76,7 +99,7 @@ fn read(text: &str, requested: Option<&Target>, layouts: &[message::Frame]) -> R
         let target = target.to_string();
         Frame {
             target,
-            ..frame::read(&assembly, function, processor, layout)
+            ..frame::read(assembly, function, processor, layout)
         }
     });
     Ok(frames.collect())

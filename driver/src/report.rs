@@ -1,6 +1,6 @@
 //! From paths to measured kernels.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -14,19 +14,36 @@ use crate::toolchain::{Build, Job};
 ///
 /// An input that cannot be measured is listed in the report's `errors`, and the others go on.
 pub fn report(request: &Request) -> Result<Report> {
-    let mut report = measure(request, &request.paths, true)?;
+    let mut report = measure(request, &request.paths, Purpose::Report)?;
     request.kernels.filter([&mut report.kernels])?;
     report.denied = denied(request, &report);
     Ok(report)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose<'a> {
+    /// Stock's figures are wanted too.
+    Report,
+    Diff,
+    /// Against this baseline, which is then no input.
+    Check(&'a Path),
+}
+
 /// All kernels under `paths`, whatever their names.
-pub(crate) fn measure(request: &Request, paths: &[PathBuf], beside_stock: bool) -> Result<Report> {
-    let (found, jobs) = Found::read(request, paths);
+pub(crate) fn measure(request: &Request, paths: &[PathBuf], purpose: Purpose) -> Result<Report> {
+    let baseline = match purpose {
+        Purpose::Check(baseline) => Some(baseline),
+        _ => None,
+    };
+    let (found, mut jobs) = Found::read(request, paths, baseline);
+    // Only the passes have findings to place.
+    if request.stock {
+        jobs.iter_mut().for_each(Job::drop_line_tables);
+    }
     let step = request.runner.observer.progress("compiling", jobs.len());
     // One job a task: their sizes differ too much to share them out in advance.
     let results = jobs.par_iter().with_max_len(1).map(|job| {
-        let result = measure_job(request, job, beside_stock);
+        let result = measure_job(request, job, purpose == Purpose::Report);
         step();
         (job, result)
     });
@@ -37,7 +54,7 @@ fn measure_job(request: &Request, job: &Job, beside_stock: bool) -> Result<Repor
     let build = Build::new(job, &request.runner)?;
     let context = || format!("cannot compile for {}", job.target);
     if request.stock {
-        return Ok(build.stock().with_context(context)?.report);
+        return Ok(build.as_shipped().with_context(context)?);
     }
     if !beside_stock {
         return Ok(build.with_passes(&[]).with_context(context)?.report);

@@ -1,12 +1,12 @@
 //! What a caller asks for: which files, which kernels, and how to build what is not built yet.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use wildmatch::WildMatch;
 
-use crate::model::{Kernel, Target};
+use crate::model::{Kernel, Launches, Target};
 use crate::system::Runner;
 
 /// The fields are the command's options of the same names. Work runs on the current rayon pool.
@@ -18,6 +18,9 @@ pub struct Request {
     /// What to compile for, and what to keep of built code. Empty leaves it to each input.
     pub targets: Vec<Target>,
     pub kernels: Patterns,
+    /// Files to leave out. A pattern covers a whole path, or its end from any `/` on.
+    pub exclude: Patterns,
+    pub launches: Launches,
     /// Do not count the instructions of code objects.
     pub resources_only: bool,
     /// Leave the passes out.
@@ -39,9 +42,16 @@ impl Request {
             ..Request::default()
         }
     }
+
+    pub(crate) fn excludes(&self, path: &Path) -> bool {
+        let path = path.to_string_lossy();
+        let ends = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
+        let is_named = |end| self.exclude.0.iter().any(|pattern| pattern.matches(end));
+        ends.chain([&*path]).any(is_named)
+    }
 }
 
-/// Patterns with `*` and `?` that choose kernels by name. With none, all are chosen.
+/// Patterns with `*` and `?` for the names of kernels or files.
 #[derive(Default)]
 pub struct Patterns(Vec<WildMatch>);
 
@@ -51,6 +61,11 @@ impl Patterns {
         Patterns(patterns.iter().map(pattern).collect())
     }
 
+    pub fn extend(&mut self, other: Patterns) {
+        self.0.extend(other.0);
+    }
+
+    /// With no pattern, all kernels are chosen.
     pub fn is_everything(&self) -> bool {
         self.0.is_empty()
     }

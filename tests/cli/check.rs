@@ -174,7 +174,7 @@ fn the_jobs_of_a_matrix_are_judged_together() {
     scene.write("parts/gfx950.json", "");
     scene
         .run("check parts -b parts/base.json")
-        .exits(1)
+        .exits(2)
         .prints("FAIL k on gfx950");
 }
 

@@ -72,7 +72,7 @@ fn assembly_from_newer_compilers_is_read_whatever_its_name() {
     let kernels = scene.kernels("triton.ll flydsl");
     assert_eq!(column(&kernels, "target"), ["gfx942"; 2]);
     assert_eq!(column(&kernels, "scratch_bytes"), ["0", "260"]);
-    assert_eq!(column(&kernels, "occupancy"), ["8"; 2]);
+    assert_eq!(column(&kernels, "occupancy"), ["null", "8"]);
 }
 
 #[test]

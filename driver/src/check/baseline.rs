@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::identity::portable_path;
 use crate::model::saved::MARK;
-use crate::model::{Figures, Kernel, SCHEMA};
+use crate::model::{Figures, Kernel, Launch, SCHEMA};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 struct Line<'a> {
@@ -17,6 +17,13 @@ struct Line<'a> {
     variant: Option<&'a str>,
     #[serde(flatten)]
     figures: &'a Figures,
+    #[serde(skip_serializing_if = "<[String]>::is_empty")]
+    target_features: &'a [String],
+    /// Its presence also tells this occupancy from one that an old release worked out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    block_size: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    launch: Option<Launch>,
 }
 
 /// The kernels as a baseline holds them: without cache hashes, or the directory that all share.
@@ -40,6 +47,23 @@ pub fn portable(kernels: &[Kernel]) -> Vec<Kernel> {
     kernels.iter().zip(&paths).map(with_path).collect()
 }
 
+/// The two texts that a merge could not choose between, or twice the text if it has no conflict.
+pub fn sides_of_conflict(text: &str) -> [String; 2] {
+    let (mut sides, mut is_on) = ([String::new(), String::new()], [true, true]);
+    for line in text.split_inclusive('\n') {
+        match line.get(..7) {
+            Some("<<<<<<<") => is_on = [true, false],
+            Some("|||||||") => is_on = [false, false],
+            Some("=======") => is_on = [false, true],
+            Some(">>>>>>>") => is_on = [true, true],
+            _ => (0..2)
+                .filter(|&side| is_on[side])
+                .for_each(|side| sides[side] += line),
+        }
+    }
+    sides
+}
+
 pub fn write(toolchain: &BTreeSet<String>, kernels: &[Kernel]) -> String {
     let mut lines = Vec::from_iter(kernels.iter().map(|kernel| Line {
         name: &kernel.name,
@@ -47,6 +71,9 @@ pub fn write(toolchain: &BTreeSet<String>, kernels: &[Kernel]) -> String {
         file: &kernel.file,
         variant: kernel.variant.as_deref(),
         figures: &kernel.figures,
+        target_features: &kernel.target_features,
+        block_size: kernel.block_size,
+        launch: Some(kernel.launch).filter(|&launch| launch != Launch::default()),
     }));
     lines.sort();
     format!(

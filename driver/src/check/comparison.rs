@@ -1,12 +1,12 @@
 //! Old kernels against new ones, under a policy.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
-use std::iter::repeat;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
 use super::identity;
+use super::judge::Judge;
 use super::policy::{Policy, Verdict};
 use crate::model::{Failure, Figure, Figures, Kernel, Report, Status, Target};
 use crate::request::Request;
@@ -93,6 +93,8 @@ pub enum Subject {
     },
     /// A checked figure is known on one side only, or a budgeted one is unknown.
     Unmeasured,
+    /// Its occupancy is 0, whatever the baseline says.
+    CannotLaunch,
     Missing,
     New,
 }
@@ -113,16 +115,32 @@ impl Comparison {
         policy: &Policy,
         request: &Request,
     ) -> Comparison {
-        let mut judge = Judge {
-            policy,
-            used_budgets: BTreeSet::new(),
-            used_waivers: BTreeSet::new(),
-            never_measured: BTreeMap::new(),
-        };
+        let mut judge = Judge::new(policy);
+        let mut namesakes: HashMap<_, Vec<&Kernel>> = HashMap::new();
+        for kernel in &old.kernels {
+            namesakes
+                .entry((&kernel.name, &kernel.target))
+                .or_default()
+                .push(kernel);
+        }
         let pairs = identity::pair(&old.kernels, &new.kernels);
         let mut entries: Vec<Entry> = pairs
             .into_iter()
-            .filter_map(|(old, new)| judge.entry(old, new))
+            .filter_map(|(old, new)| {
+                // A leftover file can take a kernel's place in the baseline. What it displaced is not new.
+                let copy = new.filter(|_| old.is_none());
+                let originals = copy.and_then(|copy| {
+                    Some(identity::originals(
+                        copy,
+                        namesakes.get(&(&copy.name, &copy.target))?,
+                    ))
+                });
+                let worse = originals
+                    .into_iter()
+                    .flatten()
+                    .find(|&original| copy.is_some_and(|copy| judge.has_regressed(original, copy)));
+                judge.entry(old.or(worse), new)
+            })
             .collect();
         entries.sort_by_cached_key(|entry| {
             // Among kernels that were helped, the largest gain is the most worth reading.
@@ -135,7 +153,7 @@ impl Comparison {
         // A rule that a partial run gave nothing to do is not stale.
         let in_scope = |target: Option<&str>| {
             request.kernels.is_everything()
-                && target.is_none_or(|target| Target::selects(&request.targets, target))
+                && target.is_none_or(|target| Target::new(target).is_among(&request.targets))
         };
         let mut stale = Vec::new();
         for (index, waiver) in policy.waivers.iter().enumerate() {
@@ -248,138 +266,7 @@ impl Subject {
     pub fn is_relative(self) -> bool {
         !matches!(
             self,
-            Subject::OverBudget { .. } | Subject::UnderBudget { .. }
+            Subject::OverBudget { .. } | Subject::UnderBudget { .. } | Subject::CannotLaunch
         )
-    }
-}
-
-struct Judge<'a> {
-    policy: &'a Policy,
-    used_budgets: BTreeSet<usize>,
-    used_waivers: BTreeSet<usize>,
-    never_measured: BTreeMap<Figure, usize>,
-}
-
-type Fact = (Subject, Option<Figure>);
-
-impl Judge<'_> {
-    fn entry(&mut self, old: Option<&Kernel>, new: Option<&Kernel>) -> Option<Entry> {
-        let kernel = new.or(old)?;
-        let (outcome, mut facts) = match (old, new) {
-            (Some(old), Some(new)) => self.compare(old, new),
-            (Some(_), None) => (Outcome::Missing, vec![(Subject::Missing, None)]),
-            (None, _) => (Outcome::New, vec![(Subject::New, None)]),
-        };
-        for fact in new
-            .map(|kernel| self.against_budgets(kernel))
-            .unwrap_or_default()
-        {
-            if !facts.contains(&fact) {
-                facts.push(fact);
-            }
-        }
-        let observations = facts
-            .into_iter()
-            .map(|fact| self.observe(kernel, fact))
-            .collect();
-        Some(Entry {
-            kernel: kernel.clone(),
-            old: old.map(|kernel| kernel.figures.clone()),
-            outcome,
-            observations,
-        })
-    }
-
-    fn compare(&mut self, old: &Kernel, new: &Kernel) -> (Outcome, Vec<Fact>) {
-        let mut facts = Vec::new();
-        for &figure in Figure::ALL
-            .iter()
-            .filter(|&&figure| self.policy.checks(figure))
-        {
-            let subject = match (old.figures.get(figure), new.figures.get(figure)) {
-                (Some(old), Some(new)) => {
-                    let loss = figure.loss(old, new);
-                    if Some(loss.unsigned_abs()) <= self.policy.allowance(figure, old) {
-                        continue;
-                    }
-                    if loss > 0 {
-                        Subject::Regression
-                    } else {
-                        Subject::Improvement
-                    }
-                }
-                (None, None) => {
-                    *self.never_measured.entry(figure).or_default() += 1;
-                    continue;
-                }
-                _ => Subject::Unmeasured,
-            };
-            facts.push((subject, Some(figure)));
-        }
-        let has = |wanted| facts.iter().any(|&(subject, _)| subject == wanted);
-        // Assembly and its code object differ in what they record, which is no change in the kernel.
-        let differs = |&figure: &Figure| {
-            old.figures
-                .get(figure)
-                .zip(new.figures.get(figure))
-                .is_some_and(|(old, new)| old != new)
-        };
-        let outcome = if has(Subject::Regression) {
-            Outcome::Hurt
-        } else if has(Subject::Improvement) {
-            Outcome::Helped
-        } else if has(Subject::Unmeasured) || Figure::ALL.iter().any(differs) {
-            Outcome::Changed
-        } else {
-            Outcome::Unchanged
-        };
-        (outcome, facts)
-    }
-
-    fn against_budgets(&mut self, kernel: &Kernel) -> Vec<Fact> {
-        let mut facts = Vec::new();
-        for (index, budget) in self.policy.budgets.iter().enumerate() {
-            if !budget.covers(kernel) {
-                continue;
-            }
-            self.used_budgets.insert(index);
-            let limits = budget.max.iter().map(|limit| (limit, true));
-            for ((&figure, &limit), is_max) in limits.chain(budget.min.iter().zip(repeat(false))) {
-                // With a dynamic stack, scratch is only a lower bound.
-                let is_unbounded =
-                    figure == Figure::ScratchBytes && kernel.figures.dynamic_stack == Some(true);
-                let subject = match kernel.figures.get(figure) {
-                    Some(value) if is_max && value > limit => Subject::OverBudget { limit },
-                    Some(value) if !is_max && value < limit => Subject::UnderBudget { limit },
-                    Some(_) if !(is_max && is_unbounded) => continue,
-                    _ => Subject::Unmeasured,
-                };
-                facts.push((subject, Some(figure)));
-            }
-        }
-        facts
-    }
-
-    fn observe(&mut self, kernel: &Kernel, (subject, figure): Fact) -> Observation {
-        let verdicts = &self.policy.verdict;
-        let verdict = match subject {
-            Subject::Regression | Subject::OverBudget { .. } | Subject::UnderBudget { .. } => {
-                Verdict::Fail
-            }
-            Subject::Improvement => verdicts.improved,
-            Subject::Unmeasured => verdicts.unmeasured,
-            Subject::Missing => verdicts.missing,
-            Subject::New => verdicts.new,
-        };
-        let mut waivers = self.policy.waivers.iter().enumerate();
-        let waiver =
-            waivers.find(|(_, each)| verdict != Verdict::Pass && each.excuses(kernel, figure));
-        self.used_waivers.extend(waiver.map(|(index, _)| index));
-        Observation {
-            subject,
-            figure,
-            verdict: waiver.map_or(verdict, |_| Verdict::Pass),
-            waived: waiver.map(|(_, waiver)| waiver.reason.clone()),
-        }
     }
 }

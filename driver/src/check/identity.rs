@@ -59,6 +59,27 @@ pub fn pair<'a>(old: &'a [Kernel], new: &'a [Kernel]) -> Vec<Pair<'a>> {
     pairs
 }
 
+/// The old kernels of which a new one, that has no partner, may be another copy: those of its
+/// name, target and variant whose paths end most like its own.
+pub fn originals<'a>(copy: &Kernel, namesakes: &[&'a Kernel]) -> Vec<&'a Kernel> {
+    let variant = |kernel: &Kernel| {
+        let words = kernel.variant.iter().flat_map(|text| text.split(' '));
+        String::from_iter(words.filter(|word| !word.starts_with('#')))
+    };
+    let own_path = portable_path(&copy.file);
+    let likeness = |kernel: &Kernel| {
+        let path = portable_path(&kernel.file);
+        let parts = path.iter().rev().zip(own_path.iter().rev());
+        parts.take_while(|(theirs, ours)| theirs == ours).count()
+    };
+    let mut originals = namesakes.to_vec();
+    // Without the file that gives it, a variant is unknown rather than different.
+    originals.retain(|old| copy.variant.is_none() || variant(old) == variant(copy));
+    let best = originals.iter().map(|old| likeness(old)).max();
+    originals.retain(|old| Some(likeness(old)) == best);
+    originals
+}
+
 /// The old kernels and the new.
 type Sides<'a> = [Vec<&'a Kernel>; 2];
 

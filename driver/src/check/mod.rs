@@ -1,13 +1,16 @@
 //! The regression check: a build against its baseline, or against another build.
 //!
-//! This file does the I/O. `identity` pairs the kernels, `comparison` judges each pair under the
-//! `policy`, and `baseline` writes the figures that were accepted.
+//! This file does the I/O. `identity` pairs the kernels, `restate` makes each pair comparable,
+//! `judge` holds it to the `policy`, `comparison` sums up, and `baseline` writes the figures that were accepted.
 
 mod baseline;
 mod comparison;
 mod identity;
+mod judge;
 mod policy;
+mod restate;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{mem, slice};
 
@@ -16,8 +19,8 @@ use anyhow::{Context, Result, ensure};
 pub use comparison::{Comparison, Entry, Observation, Outcome, Subject, Total};
 pub use policy::{Policy, Verdict};
 
-use crate::model::{Kernel, Report, Target, saved};
-use crate::report::{denied, measure};
+use crate::model::{Kernel, Report, saved};
+use crate::report::{Purpose, denied, measure};
 use crate::request::Request;
 use crate::system::files;
 use crate::text::count;
@@ -38,7 +41,7 @@ impl Policy {
     pub fn find(named: Option<&Path>, baseline: Option<&Path>) -> Result<Policy> {
         let beside_baseline = baseline.map(|baseline| baseline.with_file_name(POLICY_FILE));
         let mut usual = beside_baseline.into_iter().chain([POLICY_FILE.into()]);
-        let found = usual.find(|path| path.exists());
+        let found = usual.find(|path| path.is_symlink() || path.exists());
         let Some(path) = named.or(found.as_deref()) else {
             return Ok(Policy::default());
         };
@@ -52,7 +55,7 @@ pub fn check(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comp
     ensure!(baseline.exists(), NoBaseline::Absent(baseline.into()));
     let old = files::read_text(baseline).and_then(|text| saved::parse(&text));
     let mut old = old.with_context(|| baseline.display().to_string())?;
-    let mut new = measure(request, &request.paths, false)?;
+    let mut new = measure(request, &request.paths, Purpose::Check(baseline))?;
     old.kernels.retain(|kernel| is_in_scope(request, kernel));
     narrow(request, &mut old, &mut new)?;
     ensure!(
@@ -67,13 +70,18 @@ pub fn check(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comp
 /// Budgets do not move with the baseline, so the result can still fail.
 pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comparison> {
     let (observer, name) = (&request.runner.observer, baseline.display());
-    let mut old = load_for_update(baseline).with_context(|| name.to_string())?;
-    let new = measure(request, &request.paths, false);
+    let load = || load_for_update(request, baseline).with_context(|| name.to_string());
+    // A bad baseline is refused before the long work.
+    load()?;
+    let new = measure(request, &request.paths, Purpose::Check(baseline));
     let is_complete = new.as_ref().is_ok_and(|new| new.errors.is_empty());
     if !is_complete {
         observer.note(&format!("{name} is left as it was"));
     }
     let mut new = new?;
+    // Another run may be updating other kernels.
+    let _lock = files::Lock::beside(baseline)?;
+    let mut old = load()?;
 
     let in_scope = |kernel: &Kernel| is_in_scope(request, kernel);
     let mut kernels;
@@ -105,15 +113,15 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
 
 /// Compares the request's kernels with those of an earlier build.
 pub fn diff(request: &Request, old: &Path, policy: &Policy) -> Result<Comparison> {
-    let old = measure(request, slice::from_ref(&old.to_owned()), false);
-    let (mut new, mut old) = (measure(request, &request.paths, false)?, old?);
+    let old = measure(request, slice::from_ref(&old.to_owned()), Purpose::Diff);
+    let (mut new, mut old) = (measure(request, &request.paths, Purpose::Diff)?, old?);
     narrow(request, &mut old, &mut new)?;
     Ok(Comparison::new(&old, &new, policy, request))
 }
 
 /// What `--target` and `--kernel` leave out is neither judged nor updated.
 fn is_in_scope(request: &Request, kernel: &Kernel) -> bool {
-    Target::selects(&request.targets, &kernel.target) && request.kernels.matches(kernel)
+    kernel.target_id().is_among(&request.targets) && request.kernels.matches(kernel)
 }
 
 fn narrow(request: &Request, old: &mut Report, new: &mut Report) -> Result<()> {
@@ -122,8 +130,28 @@ fn narrow(request: &Request, old: &mut Report, new: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn load_for_update(baseline: &Path) -> Result<Report> {
-    let text = baseline.exists().then(|| files::read_text(baseline));
-    let text = text.transpose()?.filter(|text| !saved::is_damaged(text));
-    text.map_or(Ok(Report::default()), |text| saved::parse(&text))
+/// A damaged baseline is replaced, as long as all that this run does not measure can be kept.
+fn load_for_update(request: &Request, baseline: &Path) -> Result<Report> {
+    let text = baseline
+        .exists()
+        .then(|| files::read_text(baseline))
+        .transpose()?
+        .unwrap_or_default();
+    if !saved::is_damaged(&text) {
+        return saved::parse(&text);
+    }
+    if text.trim().is_empty() || request.targets.is_empty() && request.kernels.is_everything() {
+        return Ok(Report::default());
+    }
+    let [ours, theirs] = baseline::sides_of_conflict(&text).map(|text| {
+        let mut side = saved::parse(&text).ok()?;
+        side.kernels.retain(|kernel| !is_in_scope(request, kernel));
+        Some(side)
+    });
+    let text_of = |side: &Report| baseline::write(&BTreeSet::new(), &side.kernels);
+    let agreed = ours.filter(|ours| theirs.is_some_and(|theirs| text_of(ours) == text_of(&theirs)));
+    agreed.context(
+        "it has a merge conflict or other damage among kernels that this run does not measure: \
+         mend it, or update without --target and --kernel",
+    )
 }

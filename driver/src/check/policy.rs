@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use amdgpu::MAX_WORKGROUP_SIZE;
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::model::{Figure, Kernel, Target};
+use crate::model::launch::pattern;
+use crate::model::{Figure, Kernel, LaunchRule, Target};
+use crate::request::{Patterns, Request};
 
 /// Any loss in these is a regression, unless a tolerance says otherwise.
 const CHECKED_BY_DEFAULT: [Figure; 7] = [
@@ -28,6 +31,9 @@ pub struct Policy {
     pub budgets: Vec<Budget>,
     #[serde(rename = "waiver")]
     pub waivers: Vec<Waiver>,
+    #[serde(rename = "launch")]
+    launches: Vec<LaunchRule>,
+    exclude: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -121,6 +127,21 @@ impl Policy {
                 "the budget for `{kernel}` sets neither `max` nor `min`"
             );
         }
+        for LaunchRule {
+            kernel,
+            block_size,
+            dynamic_lds_bytes,
+        } in &policy.launches
+        {
+            ensure!(
+                block_size.or(*dynamic_lds_bytes).is_some(),
+                "the launch for `{kernel}` sets neither `block_size` nor `dynamic_lds_bytes`"
+            );
+            ensure!(
+                block_size.is_none_or(|size| (1..=MAX_WORKGROUP_SIZE).contains(&size)),
+                "the launch for `{kernel}` needs a `block_size` from 1 to {MAX_WORKGROUP_SIZE}"
+            );
+        }
         let budgets = policy.budgets.iter().map(|budget| &budget.target);
         for target in budgets
             .chain(policy.waivers.iter().map(|waiver| &waiver.target))
@@ -135,6 +156,12 @@ impl Policy {
             );
         }
         Ok(policy)
+    }
+
+    /// Adds the launches and the excluded files, which bear on what is measured.
+    pub fn configure(&self, request: &mut Request) {
+        request.launches.rules.extend_from_slice(&self.launches);
+        request.exclude.extend(Patterns::new(&self.exclude));
     }
 
     /// How much of a figure a kernel may lose. `None` if the figure is only information.
@@ -168,10 +195,6 @@ impl Waiver {
 
 fn selects(pattern: &WildMatch, target: Option<&str>, kernel: &Kernel) -> bool {
     target.is_none_or(|target| target == kernel.target) && kernel.matches(pattern)
-}
-
-fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<WildMatch, D::Error> {
-    Ok(WildMatch::new(&String::deserialize(deserializer)?))
 }
 
 impl TryFrom<toml::Value> for Tolerance {

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use clap::Args;
 use wavefit::check::NoBaseline;
 use wavefit::text::shell_line;
-use wavefit::{Comparison, Policy, Status};
+use wavefit::{Comparison, Status};
 
 use super::options::{MeasureOptions, Printer};
 
@@ -26,28 +26,16 @@ pub struct Arguments {
     /// Accept the present figures: write them to the baseline
     #[arg(long)]
     update: bool,
-    #[command(flatten)]
-    judging: Judging,
+    /// The form of the output
+    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.comparison))]
+    format: Printer<Comparison>,
     #[command(flatten)]
     measuring: MeasureOptions,
 }
 
-/// What `check` and `diff` share.
-#[derive(Args)]
-pub struct Judging {
-    /// The policy [default: wavefit.toml beside the baseline, else in this directory, if there is one]
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-
-    /// The form of the output
-    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.comparison))]
-    pub format: Printer<Comparison>,
-}
-
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let (baseline, judging) = (&arguments.baseline, &arguments.judging);
-    let policy = Policy::find(judging.config.as_deref(), Some(baseline))?;
-    let request = arguments.measuring.request(&arguments.paths)?;
+    let baseline = &arguments.baseline;
+    let (request, policy) = (arguments.measuring).request(&arguments.paths, Some(baseline))?;
     let comparison = match arguments.update {
         true => wavefit::update(&request, baseline, &policy),
         false => wavefit::check(&request, baseline, &policy),
@@ -58,7 +46,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     })?;
     let mut view = arguments.measuring.view(&request);
     view.update_command = Some(update_command());
-    judging.format.print(&comparison, &view)?;
+    arguments.format.print(&comparison, &view)?;
     Ok(comparison.status)
 }
 

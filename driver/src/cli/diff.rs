@@ -5,10 +5,9 @@ use std::slice;
 
 use anyhow::Result;
 use clap::Args;
-use wavefit::{Policy, Status};
+use wavefit::{Comparison, Status};
 
-use super::check::Judging;
-use super::options::MeasureOptions;
+use super::options::{MeasureOptions, Printer};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -20,8 +19,9 @@ pub struct Arguments {
     old: PathBuf,
     /// The later build
     new: PathBuf,
-    #[command(flatten)]
-    judging: Judging,
+    /// The form of the output
+    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.comparison))]
+    format: Printer<Comparison>,
     #[command(flatten)]
     measuring: MeasureOptions,
 }
@@ -30,12 +30,11 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let Arguments {
         old,
         new,
-        judging,
+        format,
         measuring,
     } = arguments;
-    let policy = Policy::find(judging.config.as_deref(), None)?;
-    let request = measuring.request(slice::from_ref(new))?;
+    let (request, policy) = measuring.request(slice::from_ref(new), None)?;
     let comparison = wavefit::diff(&request, old, &policy)?;
-    (judging.format).print(&comparison, &measuring.view(&request))?;
+    format.print(&comparison, &measuring.view(&request))?;
     Ok(comparison.status)
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use wavefit::render::View;
-use wavefit::{Patterns, Report, Status, Target};
+use wavefit::{Report, Status, Target};
 
-use super::options::{KernelPatterns, Printer, ToolOptions};
+use super::options::{InputOptions, Printer, ToolOptions};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -23,7 +23,7 @@ pub struct Arguments {
     #[arg(short, long)]
     target: Option<Target>,
     #[command(flatten)]
-    patterns: KernelPatterns,
+    inputs: InputOptions,
     /// The form of the output
     #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.explanation))]
     format: Printer<Report>,
@@ -36,7 +36,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let mut request = (arguments.tools).request(&arguments.paths, arguments.target.as_slice())?;
-    request.kernels = Patterns::new(&arguments.patterns.kernels);
+    arguments.inputs.apply(&mut request, None)?;
     let report = wavefit::explain(&request, Duration::from_secs(arguments.time_limit))?;
     arguments.format.print(&report, &View::new(&request))?;
     Ok(report.status())

@@ -2,19 +2,20 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use wavefit::model::Figure;
+use wavefit::model::{Figure, Launch};
 use wavefit::render::{Format, Render, View};
-use wavefit::{Patterns, Request, Target};
+use wavefit::{Patterns, Policy, Request, Target};
 
 use super::console::{self, Console};
 
 const CHOOSING: &str = "Choosing kernels";
+const LAUNCH: &str = "The launch";
 
 /// How the LLVM tools are run.
 #[derive(Args)]
@@ -66,7 +67,7 @@ pub struct MeasureOptions {
     tools: ToolOptions,
 
     #[command(flatten)]
-    patterns: KernelPatterns,
+    inputs: InputOptions,
 
     /// Put the worst in this figure first
     #[arg(long, value_name = "FIGURE", help_heading = CHOOSING)]
@@ -77,11 +78,28 @@ pub struct MeasureOptions {
     pub top: Option<usize>,
 }
 
+/// Which files and kernels count, and how the kernels are launched.
 #[derive(Args)]
-pub struct KernelPatterns {
+pub struct InputOptions {
+    /// Policy, launches and excluded files [default: wavefit.toml beside the baseline, else in this directory]
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    config: Option<PathBuf>,
+
+    /// Leave out files and directories whose path, or the end of it, matches
+    #[arg(long, value_name = "PATTERN", help_heading = CHOOSING)]
+    exclude: Vec<String>,
+
+    /// The threads in a block [default: the size that gives the most waves]
+    #[arg(long, value_name = "N", help_heading = LAUNCH, value_parser = clap::value_parser!(u32).range(1..=1024))]
+    block_size: Option<u32>,
+
+    /// The LDS that a launch adds to each block
+    #[arg(long, value_name = "BYTES", help_heading = LAUNCH)]
+    dynamic_lds: Option<u32>,
+
     /// Only kernels whose symbol or readable name matches; `*` and `?` are wildcards
     #[arg(short, long = "kernel", value_name = "PATTERN", help_heading = CHOOSING)]
-    pub kernels: Vec<String>,
+    kernels: Vec<String>,
 }
 
 impl ToolOptions {
@@ -110,13 +128,27 @@ impl PassOptions {
     }
 }
 
+impl InputOptions {
+    pub fn apply(&self, request: &mut Request, baseline: Option<&Path>) -> Result<Policy> {
+        request.kernels = Patterns::new(&self.kernels);
+        request.exclude = Patterns::new(&self.exclude);
+        request.launches.every_kernel = Launch {
+            block_size: self.block_size,
+            dynamic_lds_bytes: self.dynamic_lds,
+        };
+        let policy = Policy::find(self.config.as_deref(), baseline)?;
+        policy.configure(request);
+        Ok(policy)
+    }
+}
+
 impl MeasureOptions {
-    pub fn request(&self, paths: &[PathBuf]) -> Result<Request> {
+    pub fn request(&self, paths: &[PathBuf], baseline: Option<&Path>) -> Result<(Request, Policy)> {
         let mut request = self.tools.request(paths, &self.targets)?;
         self.passes.apply(&mut request);
-        request.kernels = Patterns::new(&self.patterns.kernels);
         request.resources_only = self.resources_only;
-        Ok(request)
+        let policy = self.inputs.apply(&mut request, baseline)?;
+        Ok((request, policy))
     }
 
     pub fn view<'a>(&self, request: &'a Request) -> View<'a> {

@@ -25,7 +25,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let request = arguments.measuring.request(&arguments.paths)?;
+    let (request, _) = arguments.measuring.request(&arguments.paths, None)?;
     let report = wavefit::report(&request)?;
     let all = report.kernels.len();
     if let Some(top) = arguments.measuring.top.filter(|&top| top < all) {

@@ -2,46 +2,53 @@
 
 use anyhow::{Result, ensure};
 
-use super::triton::{self, Companion};
-use super::{Input, Kind};
+use super::{Input, Kind, triton};
 use crate::isa::assembly::Assembly;
-use crate::isa::{Reading, binary};
+use crate::isa::binary;
 use crate::model::{Report, saved};
 use crate::request::Request;
 use crate::system::files;
 
 pub fn read(input: &Input, request: &Request) -> Result<Report> {
     let bytes = input.bytes()?;
-    if input.kind == Kind::Saved {
-        let text = files::text(&bytes);
-        if input.discovered && !saved::is_report(&text) {
-            return Ok(Report::default());
+    let mut report = match input.kind {
+        Kind::Binary => binary::read(&bytes, !request.resources_only)?,
+        Kind::Assembly => assembly(&files::text(&bytes))?,
+        _ => {
+            let text = files::text(&bytes);
+            if input.discovered && !saved::is_report(&text) {
+                return Ok(Report::default());
+            }
+            saved::parse(&text)?
         }
-        return saved::parse(&text);
+    };
+    if input.kind != Kind::Saved {
+        triton::complete(&input.path, &mut report.kernels)?;
     }
-    let Companion { launch, variant } = triton::companion(&input.path)?;
-    let mut report = if input.kind == Kind::Binary {
-        let count_instructions = !request.resources_only;
-        binary::read(
-            &bytes,
-            Reading {
-                launch,
-                count_instructions,
-            },
-        )?
-    } else {
-        let text = files::text(&bytes);
-        let assembly = Assembly::parse(&text)?;
-        let report = assembly.report(launch)?;
+    request.launches.apply(&mut report.kernels);
+    let mut unknown = report
+        .kernels
+        .iter()
+        .filter(|k| k.figures.lds_bytes.is_none());
+    if input.kind != Kind::Saved && unknown.next().is_some() {
+        report.caveats.insert(triton::UNKNOWN_LDS.into());
+    }
+    Ok(report)
+}
+
+fn assembly(text: &str) -> Result<Report> {
+    let (parts, mut report) = (Assembly::parse_all(text)?, Report::default());
+    for assembly in &parts {
+        let mut part = assembly.report()?;
         // Assembly ends with its metadata, even where it has no kernel.
         ensure!(
             assembly.has_metadata(),
             "the assembly has no `.amdgpu_metadata`: is it cut short, or not for an AMD GPU?"
         );
-        report
-    };
-    for kernel in &mut report.kernels {
-        variant.iter().for_each(|text| kernel.add_to_variant(text));
+        if let Some(target) = assembly.target.as_ref().filter(|_| parts.len() > 1) {
+            part.add_features_to_variants(target);
+        }
+        report.absorb(part);
     }
     Ok(report)
 }

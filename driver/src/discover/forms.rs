@@ -3,13 +3,16 @@
 //!
 //! Two files are forms of one kernel if they are in one directory and define the same name, unless
 //! the better one already has a twin of its own stem: `a.hsaco` stands for `a.s`, and so not for `b.s`.
+//! A stale form stands for nothing: built forms must agree in their figures, and a source or IR file
+//! must be no newer than what was built from it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::Path;
+use std::time::SystemTime;
 
 use super::{Input, Kind};
-use crate::model::{Kernel, Report};
+use crate::model::{Figures, Kernel, Report};
 use crate::system::files;
 
 /// Nearest to what ships first.
@@ -67,9 +70,10 @@ impl<'a> Place<'a> {
 /// What has been measured in a better form.
 #[derive(Default)]
 pub struct Covered<'a> {
-    places: HashSet<Place<'a>>,
-    /// By name, with the target and without.
-    kernels: HashSet<(Place<'a>, String, Option<String>)>,
+    /// When the newest of the better forms was written.
+    places: HashMap<Place<'a>, Option<SystemTime>>,
+    /// The targets and figures of the better forms' kernels, by name.
+    kernels: HashMap<(Place<'a>, String), Vec<(String, Figures)>>,
 }
 
 impl<'a> Covered<'a> {
@@ -78,20 +82,30 @@ impl<'a> Covered<'a> {
         let directories: HashSet<Place> = present.iter().map(|place| place.any_stem()).collect();
         let mut covered = Covered::default();
         for (input, report) in inputs.iter().zip(reports) {
-            let Some(own) = Place::of(input) else {
+            let Some(own) = Place::of(input).filter(|_| !report.kernels.is_empty()) else {
                 continue;
             };
             for form in FORMS.into_iter().filter(|&form| form > own.form) {
                 let twin = Place { form, ..own };
-                let all = twin.any_stem();
-                if !directories.contains(&all) {
+                if !directories.contains(&twin.any_stem()) {
                     continue;
                 }
-                let place = if present.contains(&twin) { twin } else { all };
-                for kernel in &report.kernels {
-                    covered.places.insert(place);
-                    let key = |target| (place, kernel.name.clone(), target);
-                    (covered.kernels).extend([None, Some(kernel.target.clone())].map(key));
+                let place = if present.contains(&twin) {
+                    twin
+                } else {
+                    twin.any_stem()
+                };
+                let newest = covered.places.entry(place).or_default();
+                *newest = modified(input).max(*newest);
+                for Kernel {
+                    name,
+                    target,
+                    figures,
+                    ..
+                } in &report.kernels
+                {
+                    let namesakes = covered.kernels.entry((place, name.clone())).or_default();
+                    namesakes.push((target.clone(), figures.clone()));
                 }
             }
         }
@@ -99,29 +113,51 @@ impl<'a> Covered<'a> {
     }
 
     /// Whether a source or IR file need not be compiled. It may well be from an LLVM that is too new.
-    pub fn program(&self, input: &Input) -> bool {
+    pub fn program(&self, input: &'a Input) -> bool {
         let Some(place) = Place::of(input) else {
             return false;
         };
         if place.form != Form::Listing {
-            return self.places.contains(&place);
+            return self.places.contains_key(&place) && !self.has_changed(input, place);
         }
         let text = files::read_text(&input.path).unwrap_or_default();
         let mut names = kernel_names(&text).peekable();
-        names.peek().is_some() && names.all(|name| self.contains(place, name, None))
+        // Triton and FlyDSL dump their IR, which nobody edits.
+        let is_dump = text.contains("LLVMDialectModule") || input.name.ends_with(".llir");
+        names.peek().is_some()
+            && names.all(|name| self.namesakes(place, name).next().is_some())
+            && (is_dump || !self.has_changed(input, place))
     }
 
-    pub fn kernel(&self, input: &Input, kernel: &Kernel) -> bool {
-        Place::of(input)
-            .is_some_and(|place| self.contains(place, &kernel.name, Some(&kernel.target)))
+    /// Whether a kernel says nothing that a better form has not said.
+    pub fn kernel(&self, input: &'a Input, kernel: &Kernel) -> bool {
+        let Some(place) = Place::of(input) else {
+            return false;
+        };
+        // What wavefit compiles differs from what another compiler built, so there only age tells.
+        let is_current = place.form > Form::Assembly && !self.has_changed(input, place);
+        let mut namesakes = self.namesakes(place, &kernel.name);
+        namesakes.any(|(target, figures)| {
+            let mut own = kernel.stock.iter().chain([&kernel.figures]);
+            *target == kernel.target && (is_current || own.any(|own| own.has_resources_of(figures)))
+        })
     }
 
-    fn contains(&self, place: Place, name: &str, target: Option<&str>) -> bool {
-        let key = |place| (place, name.to_owned(), target.map(str::to_owned));
-        [place, place.any_stem()]
-            .into_iter()
-            .any(|place| self.kernels.contains(&key(place)))
+    /// Whether it was written after all of its better forms.
+    fn has_changed(&self, input: &Input, place: Place) -> bool {
+        let built = [place, place.any_stem()].map(|place| self.places.get(&place).copied());
+        modified(input) > built.into_iter().flatten().flatten().max()
     }
+
+    fn namesakes(&self, place: Place<'a>, name: &str) -> impl Iterator<Item = &(String, Figures)> {
+        let lists =
+            [place, place.any_stem()].map(|place| self.kernels.get(&(place, name.to_owned())));
+        lists.into_iter().flatten().flatten()
+    }
+}
+
+fn modified(input: &Input) -> Option<SystemTime> {
+    input.path.metadata().and_then(|data| data.modified()).ok()
 }
 
 fn kernel_names(ir: &str) -> impl Iterator<Item = &str> {

@@ -1,16 +1,17 @@
 //! The inputs under some paths, from when built code is read until the jobs' results are in.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::forms::Covered;
 use super::{Input, Kind, Planner, built, walk};
-use crate::isa::binary::NotLinked;
-use crate::model::{Failure, Kernel, Report, Target};
+use crate::model::{Failure, Report, Target, saved};
 use crate::request::Request;
+use crate::system::files;
 use crate::toolchain::{Job, NotForAmdGpu};
 
 /// No input gave a kernel. The observer has been told of each cause.
@@ -30,8 +31,16 @@ pub struct Found<'a> {
 
 impl<'a> Found<'a> {
     /// Reads what is built, in parallel, and returns the jobs that build the rest.
-    pub fn read(request: &'a Request, paths: &'a [PathBuf]) -> (Found<'a>, Vec<Job>) {
-        let (inputs, unopened) = walk::walk(paths);
+    pub fn read(
+        request: &'a Request,
+        paths: &'a [PathBuf],
+        baseline: Option<&Path>,
+    ) -> (Found<'a>, Vec<Job>) {
+        let (mut inputs, unopened) = walk::walk(request, paths, baseline);
+        // `out/*` also names the baselines that are kept there.
+        if baseline.is_some() && inputs.len() > 1 {
+            inputs.retain(|input| !is_baseline(input));
+        }
         let needs_compiling = |input: &Input| matches!(input.kind, Kind::Source(_) | Kind::Ir);
         let step = request.runner.observer.progress("measuring", inputs.len());
         let read = |input| {
@@ -67,13 +76,18 @@ impl<'a> Found<'a> {
     pub fn into_report(mut self, results: Vec<(&Job, Result<Report>)>) -> Result<Report> {
         self.add_results(results);
         self.drop_repeats();
+        self.drop_old_reports();
         let (request, mut report) = (self.request, self.unopened);
         let mut barren = Vec::new();
         for (input, mut part) in self.inputs.iter().zip(self.parts) {
-            if part.kernels.is_empty() && part.errors.is_empty() && !input.discovered {
+            if part.kernels.is_empty()
+                && part.errors.is_empty()
+                && part.caveats.is_empty()
+                && !input.discovered
+            {
                 barren.push(format!("{}: no kernel found", input.name));
             }
-            (part.kernels).retain(|kernel| Target::selects(&request.targets, &kernel.target));
+            (part.kernels).retain(|kernel| kernel.target_id().is_among(&request.targets));
             if part.kernels.is_empty() {
                 part.toolchain.clear();
             }
@@ -109,16 +123,66 @@ impl<'a> Found<'a> {
 
     fn drop_repeats(&mut self) {
         let covered = Covered::new(&self.inputs, &self.parts);
-        let fresh = self.inputs.iter().filter(|input| input.kind != Kind::Saved);
-        let fresh: HashSet<&str> = fresh.map(|input| input.name.as_str()).collect();
         for (input, part) in self.inputs.iter().zip(&mut self.parts) {
-            // A report saved in a directory does not repeat the files beside it.
-            let is_repeat = |kernel: &Kernel| {
-                input.discovered && input.kind == Kind::Saved && fresh.contains(&*kernel.file)
-            };
-            (part.kernels).retain(|kernel| !covered.kernel(input, kernel) && !is_repeat(kernel));
+            part.kernels.retain(|kernel| !covered.kernel(input, kernel));
         }
     }
+
+    /// A saved report must not stand in for a build that is here to be measured, or was.
+    fn drop_old_reports(&mut self) {
+        if self.inputs.iter().all(|input| input.kind != Kind::Saved) {
+            return;
+        }
+        let pairs = self.inputs.iter().zip(&self.parts);
+        let fresh = Vec::from_iter(pairs.filter_map(|(input, part)| {
+            (input.kind != Kind::Saved && !part.kernels.is_empty()).then_some(input)
+        }));
+        let beside_fresh: HashSet<_> = fresh
+            .iter()
+            .flat_map(|each| directory_of(&each.path))
+            .collect();
+        let roots = Vec::from_iter(self.paths.iter().filter(|path| path.is_dir()));
+        let real_roots = Vec::from_iter(roots.iter().flat_map(|root| root.canonicalize()));
+        let is_searched = |directory: PathBuf| {
+            beside_fresh.contains(&directory)
+                || real_roots.iter().any(|root| directory.starts_with(root))
+        };
+        for (input, part) in self
+            .inputs
+            .iter()
+            .zip(&mut self.parts)
+            .filter(|(input, _)| input.kind == Kind::Saved)
+        {
+            let shares_root = |root: &&PathBuf| {
+                input.path.starts_with(root) && fresh.iter().any(|each| each.path.starts_with(root))
+            };
+            let files: HashSet<&String> = part.kernels.iter().map(|kernel| &kernel.file).collect();
+            let describes_here = files
+                .iter()
+                .flat_map(|file| directory_of(Path::new(file)))
+                .any(is_searched)
+                && directory_of(&input.path).is_some_and(is_searched);
+            if !part.kernels.is_empty()
+                && (describes_here || input.discovered && roots.iter().any(shares_root))
+            {
+                *part = Report::default();
+                part.caveats.insert(format!("{} is not read: it is a saved report, in a place where the build itself is measured", input.name));
+            }
+        }
+    }
+}
+
+fn directory_of(file: &Path) -> Option<PathBuf> {
+    std::path::absolute(file)
+        .ok()?
+        .parent()?
+        .canonicalize()
+        .ok()
+}
+
+fn is_baseline(input: &Input) -> bool {
+    let is_marked = |bytes: Cow<[u8]>| files::text(&bytes).contains(saved::MARK);
+    input.kind == Kind::Saved && input.bytes().is_ok_and(is_marked)
 }
 
 /// Gives kernels their file, and numbers those that nothing else tells apart.
@@ -127,16 +191,17 @@ fn named(input: &Input, result: Result<Report>) -> Report {
         Ok(report) if input.kind == Kind::Saved => return report,
         Ok(report) => report,
         // A build directory is full of such files.
-        Err(error)
-            if input.discovered && (error.is::<NotForAmdGpu>() || error.is::<NotLinked>()) =>
-        {
+        Err(error) if input.discovered && error.is::<NotForAmdGpu>() => {
             return Report::default();
+        }
+        Err(error) if input.discovered && input.kind == Kind::Binary => {
+            return Report::failed(&input.name, &walk::with_advice(error));
         }
         Err(error) => return Report::failed(&input.name, &error),
     };
+    report.prefix_files(&input.name);
     let mut copies = HashMap::new();
     for kernel in &mut report.kernels {
-        kernel.file.insert_str(0, &input.name);
         let key = [&kernel.file, &kernel.name, &kernel.target].map(String::clone);
         let count = copies.entry((key, kernel.variant.clone())).or_insert(0);
         *count += 1;
@@ -153,7 +218,7 @@ fn nothing_found(report: &Report, paths: &[PathBuf], targets: &[Target]) -> Opti
         report
             .kernels
             .iter()
-            .all(|kernel| kernel.target != target.processor)
+            .all(|kernel| !kernel.target_id().agrees_with(target))
     };
     let message = match targets.iter().find(absent) {
         Some(target) => format!("no kernel found for {target}"),

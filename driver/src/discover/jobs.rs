@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use super::{Input, Kind};
+use crate::isa::binary;
 use crate::model::Target;
 use crate::request::Request;
 use crate::toolchain::{Compiler, Job, Module, Program, Source};
@@ -35,7 +36,13 @@ impl<'a> Planner<'a> {
         };
         let program = match input.kind {
             Kind::Ir => {
-                let module = Module::load(&*compiler()?, runner, &input.bytes()?, &input.name)?;
+                let bytes = input.bytes()?;
+                // A host object that was built with -flto is bitcode.
+                let is_object = binary::is_named_like_binary(&input.name) || !input.discovered;
+                let is_unlinked =
+                    is_object && binary::is_bitcode(&bytes) && binary::embeds_gpu_code(&bytes);
+                ensure!(!is_unlinked, binary::NOT_LINKED);
+                let module = Module::load(&*compiler()?, runner, &bytes, &input.name)?;
                 Program::Ir(Arc::new(module))
             }
             Kind::Source(language) => Program::Source(Source {
@@ -59,6 +66,7 @@ impl<'a> Planner<'a> {
                 target,
                 optimize: !self.request.no_opt,
                 max_elements: self.request.max_elements,
+                launches: self.request.launches.clone(),
             })
         };
         let defaults = || DEFAULT_PROCESSORS.map(Target::new).into();

@@ -4,11 +4,15 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use anyhow::{Result, ensure};
+use serde::de::IgnoredAny;
+
 use crate::isa::binary;
 use crate::system::files;
-use crate::toolchain::{Language, Module};
+use crate::toolchain::Language;
 
 pub const HEAD_BYTES: usize = 16 << 10;
+const TEXT_BUNDLE: &str = "# __CLANG_OFFLOAD_BUNDLE__";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -36,14 +40,16 @@ impl Kind {
         if binary::is_binary(head) {
             return Some(Kind::Binary);
         }
-        if Module::is_bitcode(head) {
+        if binary::is_bitcode(head) {
             return Some(Kind::Ir);
         }
         let text = files::text(head);
         let text = text.trim_start();
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         // Documents and scripts may quote assembly, but they do not begin like it.
-        if (text.starts_with(['.', ';']) || extension == "s") && has_kernel_directive(text) {
+        if (text.starts_with(['.', ';']) || text.starts_with(TEXT_BUNDLE) || extension == "s")
+            && has_kernel_directive(text)
+        {
             return Some(Kind::Assembly);
         }
         if text.starts_with("; ModuleID") {
@@ -61,7 +67,7 @@ impl Kind {
             "cl" => Some(Kind::Source(Language::OpenCl)),
             "ll" | "llir" | "bc" => Some(Kind::Ir),
             "amdgcn" | "rocmasm" => Some(Kind::Assembly),
-            "hsaco" | "co" | "hipfb" => Some(Kind::Binary),
+            "hsaco" | "co" | "hipfb" | "kpack" | "whl" | "zip" => Some(Kind::Binary),
             _ => None,
         }
     }
@@ -86,6 +92,43 @@ impl Kind {
             .then_some(Kind::Ir)
         }
     }
+}
+
+/// Refuses a file of no known kind that may still hold GPU code, or may have been meant to.
+pub fn check_unrecognized(path: &Path, head: &[u8]) -> Result<()> {
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    binary::whole(&name, head)?;
+    let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
+    match extension {
+        "s" | "json" => {
+            let text = files::read_text(path)?;
+            ensure!(!text.trim().is_empty(), "the file is empty");
+            ensure!(
+                !text.contains('\0'),
+                "the file has zeros for text: was it written in full?"
+            );
+            let is_cut = match extension {
+                // Assembly for any processor has a label or a signature.
+                "s" => !text.contains(':') && !text.contains(".ident"),
+                _ => serde_json::from_str::<IgnoredAny>(&text).is_err_and(|error| error.is_eof()),
+            };
+            ensure!(!is_cut, "the file is cut short");
+        }
+        _ => {
+            let is_compressed = ["gz", "xz", "zst", "bz2"].contains(&extension)
+                && (stem.ends_with(".tar") || binary::is_named_like_binary(stem));
+            let is_package = ["tar", "tgz", "deb", "rpm", "conda", "aks2"].contains(&extension);
+            ensure!(
+                !is_compressed && !is_package,
+                "it may hold GPU code, but wavefit does not unpack it"
+            );
+        }
+    }
+    Ok(())
 }
 
 fn has_kernel_directive(text: &str) -> bool {

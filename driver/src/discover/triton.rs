@@ -6,15 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::isa::Launch;
+use crate::model::{Kernel, Launch};
 use crate::system::files;
 
-#[derive(Default)]
-pub struct Companion {
-    pub launch: Launch,
-    /// Tells apart the configurations that share a kernel's name, whatever their cache hashes.
-    pub variant: Option<String>,
-}
+pub const UNKNOWN_LDS: &str = "a Triton kernel's LDS, and so its occupancy, are unknown without \
+    the `.json` that Triton writes beside it; --dynamic-lds gives the LDS";
 
 #[derive(Deserialize)]
 struct Options {
@@ -27,21 +23,35 @@ struct Options {
     kpack: Option<u32>,
 }
 
-/// Reads the `.json` and `.ttir` files beside `path`, if they are Triton's.
-pub fn companion(path: &Path) -> Result<Companion> {
+/// Adds what the `.json` and `.ttir` files beside `path` say, if they are Triton's.
+pub fn complete(path: &Path, kernels: &mut [Kernel]) -> Result<()> {
     let json = path.with_extension("json");
-    if !json.is_file() {
-        return Ok(Companion::default());
-    }
     let context = || format!("cannot read Triton's {}", json.display());
-    let text = files::read_text(&json).with_context(context)?;
-    if !["\"shared\"", "\"hash\"", "\"num_warps\""]
+    let text = json
+        .is_file()
+        .then(|| files::read_text(&json))
+        .transpose()
+        .with_context(context)?;
+    let has_stages = ["ttir", "ttgir", "llir"]
         .iter()
-        .any(|key| text.contains(key))
+        .any(|each| path.with_extension(each).is_file());
+    let options: Options = match text
+        .as_deref()
+        .map(|text| (text, serde_json::from_str(text)))
     {
-        return Ok(Companion::default());
-    }
-    let options: Options = serde_json::from_str(&text).with_context(context)?;
+        Some((_, Ok(options))) => options,
+        Some((text, Err(error)))
+            if text.contains("\"num_warps\"") || has_stages && !text.trim().is_empty() =>
+        {
+            return Err(error).with_context(context);
+        }
+        other => {
+            if has_stages || other.is_some_and(|(text, _)| text.trim().is_empty()) {
+                kernels.iter_mut().for_each(Kernel::needs_dynamic_lds);
+            }
+            return Ok(());
+        }
+    };
 
     let settings = [
         ("warps", options.num_warps),
@@ -56,6 +66,7 @@ pub fn companion(path: &Path) -> Result<Companion> {
         ),
         ("kpack", options.kpack.filter(|&factor| factor > 1)),
     ];
+    // These tell apart the configurations that share a name, whatever their cache hashes.
     let mut words: Vec<String> = settings
         .iter()
         .filter_map(|&(name, value)| Some(format!("{name}={}", value?)))
@@ -63,17 +74,24 @@ pub fn companion(path: &Path) -> Result<Companion> {
     if let Ok(ir) = files::read_text(&path.with_extension("ttir")) {
         words.extend(tiles(&ir));
     }
-    let workgroup_size = options
-        .num_warps
-        .zip(options.warp_size)
-        .and_then(|(warps, size)| warps.checked_mul(size));
-    Ok(Companion {
-        launch: Launch {
-            dynamic_lds_bytes: options.shared,
-            workgroup_size,
-        },
-        variant: (!words.is_empty()).then(|| words.join(" ")),
-    })
+    let sizes = options.num_warps.zip(options.warp_size);
+    let block_size = sizes.and_then(|(warps, lanes)| warps.checked_mul(lanes));
+    for kernel in kernels {
+        // Triton's launcher has the last word on the size.
+        if let (Some(size), Some(own)) = (block_size, &mut kernel.allocation) {
+            (own.min_workgroup_size, own.max_workgroup_size) = (size, size);
+            kernel.max_workgroup_size = block_size;
+        }
+        kernel.needs_dynamic_lds();
+        kernel.set_launch(Launch {
+            block_size: None,
+            dynamic_lds_bytes: Some(options.shared),
+        });
+        if !words.is_empty() {
+            kernel.add_to_variant(&words.join(" "));
+        }
+    }
+    Ok(())
 }
 
 /// The tiles that the kernel loads and stores, such as `128x64xf16`. Block sizes and data types are

@@ -1,6 +1,6 @@
 //! What can be said of a kernel that is compiled already. Its metadata counts spills, not bytes.
 
-use super::registers::{self, THREADS_PER_ROUND};
+use super::registers;
 use crate::model::Kernel;
 use crate::model::explanation::{CapSource, Cause, CauseKind, Explanation, RegisterCap};
 
@@ -45,8 +45,11 @@ pub fn from_metadata(kernel: &Kernel) -> Explanation {
 /// A kernel that spills is at its cap. The launch bound set it if no more waves fit than it needs.
 fn launch_bound_cap(kernel: &Kernel) -> Option<RegisterCap> {
     let (threads, figures) = (kernel.max_workgroup_size?, &kernel.figures);
-    let waves = threads.div_ceil(THREADS_PER_ROUND);
-    (figures.vgpr_spills? > 0 && waves > 1 && figures.occupancy? == waves).then_some(())?;
+    let waves = kernel.gpu()?.waves_for_vgprs(figures.vgpr?);
+    let is_at_cap =
+        kernel.gpu()?.vgprs_for_waves(waves) == registers::vgprs_for_threads(kernel, threads)?;
+    (figures.vgpr_spills? > 0 && is_at_cap && registers::is_bound_by_threads(kernel, threads))
+        .then_some(())?;
     let why = registers::for_threads(threads);
     Some(registers::described(
         figures.vgpr?,

@@ -32,7 +32,7 @@ use trial::Trials;
 ///
 /// `time_limit` is the compile time that one kernel's trials may use.
 pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
-    let (found, mut jobs) = Found::read(request, &request.paths);
+    let (found, mut jobs) = Found::read(request, &request.paths, None);
     jobs.dedup_by(|later, first| later.name == first.name);
     let results = jobs.par_iter().with_max_len(1).map(|job| {
         let result = explain_job(request, job, time_limit);
@@ -82,7 +82,7 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
         kernel.explanation = Some(Explanation {
             location: frame.location.clone(),
             causes: causes::of_kernel(&stock, kernel)?,
-            register_cap: Some(registers::cap(frame)),
+            register_cap: Some(registers::cap(kernel, frame)),
             untried: if time_limit.is_zero() {
                 "No remedy was tried, since --time-limit is 0."
             } else {

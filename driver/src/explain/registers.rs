@@ -1,27 +1,48 @@
 //! What caps a kernel's VGPRs.
 
-use amdgpu::MAX_WORKGROUP_SIZE;
-use amdgpu::message::{Bounds, Frame};
+use amdgpu::message::Frame;
+use amdgpu::{Gpu, MAX_WORKGROUP_SIZE};
 
+use crate::model::Kernel;
 use crate::model::explanation::{CapSource, RegisterCap};
 
-/// A work-group of this size puts one wave on each SIMD, and so leaves a thread the most registers.
-pub const THREADS_PER_ROUND: u32 = 256;
-
-/// The waves that the largest work-group puts on one SIMD.
-pub fn waves_for_threads(bounds: Bounds) -> u32 {
-    bounds.max_threads.div_ceil(THREADS_PER_ROUND).max(1)
+/// A work-group of this size puts one wave on each SIMD. Each further one leaves a thread fewer registers.
+pub fn threads_per_wave(kernel: &Kernel) -> u32 {
+    (kernel.gpu()).map_or(MAX_WORKGROUP_SIZE, Gpu::threads_per_wave_of_occupancy)
 }
 
-pub fn cap(frame: &Frame) -> RegisterCap {
+/// The waves that a work-group puts on one SIMD.
+pub fn waves_for_threads(kernel: &Kernel, threads: u32) -> u32 {
+    threads.div_ceil(threads_per_wave(kernel)).max(1)
+}
+
+/// The VGPRs that a thread can have in a block of this size.
+pub fn vgprs_for_threads(kernel: &Kernel, threads: u32) -> Option<u32> {
+    Some(
+        kernel
+            .gpu()?
+            .vgprs_for_waves(waves_for_threads(kernel, threads)),
+    )
+}
+
+/// Whether a smaller block would leave a thread more registers.
+pub fn is_bound_by_threads(kernel: &Kernel, threads: u32) -> bool {
+    vgprs_for_threads(kernel, threads) < vgprs_for_threads(kernel, 1)
+}
+
+pub fn cap(kernel: &Kernel, frame: &Frame) -> RegisterCap {
     let bounds = frame.bounds;
     let (set_by, why) = if let Some(vgprs) = bounds.vgprs {
         let why = format!("the kernel asks for `amdgpu_num_vgpr({vgprs})`");
         (CapSource::NumVgpr, why)
-    } else if bounds.min_waves > waves_for_threads(bounds) {
+    } else if kernel
+        .gpu()
+        .map(|gpu| gpu.vgprs_for_waves(bounds.min_waves))
+        < vgprs_for_threads(kernel, bounds.max_threads)
+    {
         let why = format!("the kernel asks for {} waves per SIMD", bounds.min_waves);
         (CapSource::WavesPerEu, why)
-    } else if waves_for_threads(bounds) > 1 {
+    } else if is_bound_by_threads(kernel, bounds.max_threads) {
         (CapSource::LaunchBound, for_threads(bounds.max_threads))
     } else {
         let why = "that is all the hardware gives a thread".into();

@@ -9,7 +9,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::edit::{Edit, Plan};
-use super::registers::{THREADS_PER_ROUND, waves_for_threads};
+use super::registers::{threads_per_wave, vgprs_for_threads, waves_for_threads};
 use super::stock::Stock;
 use super::trial::{Trial, Trials};
 use crate::model::Kernel;
@@ -69,19 +69,36 @@ impl Options {
         ];
 
         let bounds = frame.bounds;
-        let rounds = waves_for_threads(bounds);
-        let threads = (1..rounds).rev().map(|round| round * THREADS_PER_ROUND);
+        let block_waves = waves_for_threads(kernel, bounds.max_threads);
+        // The largest block for each number of registers. A stated launch must still be allowed.
+        let mut threads = Vec::from_iter(
+            (1..=block_waves)
+                .rev()
+                .map(|waves| waves * threads_per_wave(kernel)),
+        );
+        threads.dedup_by_key(|threads| vgprs_for_threads(kernel, *threads));
+        let fewest = kernel
+            .launch
+            .block_size
+            .unwrap_or(0)
+            .max(bounds.min_threads);
         let spills = |frame: &&Frame| frame.slots.iter().any(|slot| slot.kind == SlotKind::Spill);
         Ok(Options {
             single: single.into_iter().flatten().collect(),
             together: together.into_iter().flatten().collect(),
-            threads: (threads.filter(|&threads| threads >= bounds.min_threads))
-                .map(Edit::Threads)
+            threads: (threads
+                .into_iter()
+                .skip(1)
+                .filter(|&threads| threads >= fewest))
+            .map(Edit::Threads)
+            .collect(),
+            waves: (block_waves..bounds.min_waves)
+                .rev()
+                .map(Edit::Waves)
                 .collect(),
-            waves: (rounds..bounds.min_waves).rev().map(Edit::Waves).collect(),
             short_of_registers: frames.iter().any(spills)
                 || has(CauseKind::VgprSpills)
-                || (has(CauseKind::SgprSpills) && bounds.min_waves > rounds)
+                || (has(CauseKind::SgprSpills) && bounds.min_waves > block_waves)
                 || kept_by(&[Obstacle::RuntimeIndex, Obstacle::OverBudget]),
         })
     }

@@ -20,7 +20,7 @@ impl Stock {
     pub fn build(build: &Build, only: &[String]) -> Result<(Stock, Report)> {
         let passes = "function(wavefit-inventory)";
         let (labelled, messages) = build.transform(only, passes, &[], build.runner.timeout)?;
-        let compiled = build.stock_with_frames(labelled, false)?;
+        let compiled = build.stock_with_frames(labelled)?;
 
         let mut objects: HashMap<String, Vec<Object>> = HashMap::new();
         for message in messages {

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::code::Function;
 use super::counts;
 use super::instruction::Instruction;
-use super::metadata::{Descriptor, Launch, Metadata};
-use crate::model::{Report, Target};
+use super::metadata::{Descriptor, Metadata};
+use crate::model::{Kernel, Launch, Report, Target};
 
 #[derive(Default)]
 pub struct Assembly<'a> {
@@ -23,6 +23,8 @@ pub struct Assembly<'a> {
     /// What `.set` gives each symbol.
     symbols: HashMap<&'a str, &'a str>,
     metadata: Vec<Metadata>,
+    /// Whether its debug info names Triton as the producer.
+    is_from_triton: bool,
 }
 
 /// The function being read.
@@ -34,12 +36,37 @@ struct Body<'a> {
 }
 
 impl<'a> Assembly<'a> {
+    /// Each of the assembler's inputs in a text. A compiler writes one for each target.
+    pub fn parse_all(text: &'a str) -> Result<Vec<Assembly<'a>>> {
+        let mut bounds = vec![0];
+        for (at, _) in text.match_indices(".amdgcn_target") {
+            let start = text[..at].rfind('\n').map_or(0, |end| end + 1);
+            // Within one input the directive may be repeated, but the metadata comes last.
+            if text[bounds[bounds.len() - 1]..start].contains(".end_amdgpu_metadata") {
+                bounds.push(start);
+            }
+        }
+        bounds.push(text.len());
+        let mut first_line = 1;
+        let parts = bounds.windows(2).map(|bounds| {
+            let part = &text[bounds[0]..bounds[1]];
+            let assembly = Assembly::parse_from(part, first_line);
+            first_line += part.lines().count() as u32;
+            assembly
+        });
+        parts.collect()
+    }
+
     pub fn parse(text: &'a str) -> Result<Assembly<'a>> {
+        Assembly::parse_from(text, 1)
+    }
+
+    fn parse_from(text: &'a str, first_line: u32) -> Result<Assembly<'a>> {
         let mut assembly = Assembly::default();
         let mut bodies: Vec<(&str, Body)> = Vec::new();
         let mut in_body = false;
         let mut announced = BTreeSet::new();
-        let mut lines = text.lines().zip(1..);
+        let mut lines = text.lines().zip(first_line..);
         while let Some((line, number)) = lines.next() {
             let (mut code, comment) = split_comment(line);
             if let Some((label, rest)) = split_label(code) {
@@ -57,6 +84,10 @@ impl<'a> Assembly<'a> {
             match (word, bodies.last_mut()) {
                 (".amdgcn_target", _) => assembly.target = Target::within(unquote(arguments)),
                 (".ident", _) => assembly.producers.push(unquote(arguments)),
+                (".asciz", _) => {
+                    assembly.is_from_triton |=
+                        arguments == "\"triton\"" && comment.contains("offset=0")
+                }
                 (".type", _) if arguments.ends_with("function") => {
                     announced.extend(arguments.rsplit_once(',').map(|(name, _)| unquote(name)));
                 }
@@ -95,7 +126,7 @@ impl<'a> Assembly<'a> {
     }
 
     /// The kernels, in the metadata's order. Their `file` is left for the caller to fill in.
-    pub fn report(&self, launch: Launch) -> Result<Report> {
+    pub fn report(&self) -> Result<Report> {
         let functions: HashMap<_, _> = self.functions.iter().map(|f| (f.name, f)).collect();
         let mut report = Report::default();
         for metadata in &self.metadata {
@@ -106,7 +137,11 @@ impl<'a> Assembly<'a> {
                 let Some(function) = functions.get(name).filter(|_| self.is_kernel(name)) else {
                     bail!("the metadata lists `{name}`, but its code or descriptor is missing");
                 };
-                let mut kernel = entry.kernel(&target, &self.descriptor(name), launch)?;
+                let mut kernel = entry.kernel(&target, &self.descriptor(name, &target))?;
+                self.heed_comment(&mut kernel);
+                if self.is_from_triton {
+                    kernel.needs_dynamic_lds();
+                }
                 counts::count(function, target.facts(), &mut kernel.figures);
                 kernel.figures.code_bytes = self.note(name, "codeLenInByte");
                 report.kernels.push(kernel);
@@ -120,16 +155,50 @@ impl<'a> Assembly<'a> {
         Ok(report)
     }
 
-    fn descriptor(&self, kernel: &str) -> Descriptor {
-        let number = |name: &str| {
-            // With calls the count is `max(<what is used>, 1, <what waves-per-EU reserves>)`.
-            let value = self.directive(kernel, name)?.trim_end_matches(')');
-            value.rsplit(", ").next()?.parse::<u32>().ok()
+    fn descriptor(&self, kernel: &str, target: &Target) -> Descriptor {
+        let number = |name: &str| self.directive(kernel, name)?.parse::<u32>().ok();
+        // With calls a count is `max(<what is used>, 1, <what waves-per-EU reserves>)`.
+        let reserved = |name: &str| {
+            let (_, arguments) = self.directive(kernel, name)?.rsplit_once(", 1, ")?;
+            arguments.split(')').next()?.parse().ok()
         };
+        let reserves = |name| number(name) != Some(0);
+        let facts = target.facts();
+        let is_old = facts.is_some_and(|facts| facts.generation < 8);
+        // These registers follow the numbered ones, and each implies those before it.
+        let special_sgprs = if reserves(".amdhsa_reserve_flat_scratch")
+            && facts.is_some_and(|facts| facts.generation > 6)
+        {
+            if is_old { 4 } else { 6 }
+        } else if number(".amdhsa_reserve_xnack_mask") == Some(1) {
+            4
+        } else {
+            2 * u32::from(reserves(".amdhsa_reserve_vcc"))
+        };
+        let sgprs =
+            number(".amdhsa_next_free_sgpr").map(|count| count.saturating_add(special_sgprs));
         Descriptor {
-            allocated_vgpr: number(".amdhsa_next_free_vgpr"),
-            wgp_mode: number(".amdhsa_workgroup_processor_mode") != Some(0),
-            compiler_occupancy: self.note(kernel, "Occupancy"),
+            vgpr: number(".amdhsa_next_free_vgpr")
+                .or(reserved(".amdhsa_next_free_vgpr"))
+                .unwrap_or(0),
+            sgpr: sgprs.or(reserved(".amdhsa_next_free_sgpr")).unwrap_or(0),
+            lds_bytes: number(".amdhsa_group_segment_fixed_size").unwrap_or(0),
+            scratch_bytes: number(".amdhsa_private_segment_fixed_size").unwrap_or(0),
+            wgp_mode: reserves(".amdhsa_workgroup_processor_mode"),
+        }
+    }
+
+    /// llc knows the smallest block that a kernel allows, which shows only in the occupancy that
+    /// it prints. Before LLVM 20 that figure was for the largest block, whatever the smallest.
+    fn heed_comment(&self, kernel: &mut Kernel) {
+        let is_recent = self.resource(&kernel.name, "num_vgpr").is_some();
+        let printed = self.note(&kernel.name, "Occupancy").filter(|_| is_recent);
+        if printed.is_some()
+            && printed < kernel.figures.occupancy
+            && let Some(own) = &mut kernel.allocation
+        {
+            own.likely_workgroup_size = Some(own.max_workgroup_size);
+            kernel.set_launch(Launch::default());
         }
     }
 

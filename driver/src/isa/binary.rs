@@ -1,109 +1,272 @@
-//! Finds the code objects in a binary file: itself, a bundle's entries, a host file's fat binary,
-//! or those of an archive's members.
+//! Finds the code objects in a binary file: itself, a bundle's entries, what a host file embeds, or
+//! those of the members of an archive or a wheel.
 
-use anyhow::{Context, Result, ensure};
+use std::io::Cursor;
+
+use anyhow::{Context, Result, bail, ensure};
+use memchr::memmem;
 use object::read::archive::ArchiveFile;
-use object::{LittleEndian, Object, ObjectSection};
+use object::{FileKind, LittleEndian, Object, ObjectSection};
 
 use super::bundle::{self, Entry};
-use super::code_object::{self, Elf, Reading};
+use super::code_object::{self, Elf};
+use super::offloading;
 use crate::model::{Report, Target};
+use crate::system::files;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 /// 64 bits, little-endian: every GPU, and every host that ROCm runs on.
 const ELF_64_LITTLE: &[u8] = b"\x7fELF\x02\x01";
+/// The same, for the `amdhsa` runtime.
+const CODE_OBJECT_MAGIC: &[u8] = b"\x7fELF\x02\x01\x01\x40";
 const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 const THIN_ARCHIVE_MAGIC: &[u8] = b"!<thin>\n";
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+const KPACK_MAGIC: &[u8] = b"KPAK";
+pub const NOT_LINKED: &str = "its GPU code is still bitcode (-fgpu-rdc, OpenMP or LTO): give the linked library or executable";
 
-/// The input is sound, but its kernels have no registers yet.
-#[derive(Debug, thiserror::Error)]
-#[error("its GPU code is still bitcode (-fgpu-rdc or LTO): give the linked library or executable")]
-pub struct NotLinked;
-
+/// Whether a file begins like one that this module reads, or can say something about.
 pub fn is_binary(head: &[u8]) -> bool {
-    bundle::is_bundle(head)
-        || [ELF_MAGIC, ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC]
-            .iter()
-            .any(|magic| head.starts_with(magic))
+    let magics = [
+        ELF_MAGIC,
+        ARCHIVE_MAGIC,
+        THIN_ARCHIVE_MAGIC,
+        KPACK_MAGIC,
+        offloading::MAGIC,
+    ];
+    bundle::is_bundle(head) || is_windows(head) || magics.iter().any(|each| head.starts_with(each))
 }
 
-/// A kernel's `file` is empty, or the archive member that it came from, in parentheses.
-pub fn read(bytes: &[u8], reading: Reading) -> Result<Report> {
+pub fn is_bitcode(head: &[u8]) -> bool {
+    head.starts_with(b"BC\xC0\xDE") || head.starts_with(b"\xDE\xC0\x17\x0B")
+}
+
+/// A COFF object for x86-64 or Arm64, or a DLL or an executable.
+fn is_windows(head: &[u8]) -> bool {
+    match FileKind::parse(head) {
+        // Its magic is only two bytes, but an object also has no optional header.
+        Ok(FileKind::Coff) => head.get(16..18) == Some(&[0, 0]) && head[2..4] != [0, 0],
+        kind => matches!(kind, Ok(FileKind::CoffBig | FileKind::Pe64)),
+    }
+}
+
+/// Whether a host's bitcode holds GPU code. Its symbol table is plain text, so this needs no LLVM.
+pub fn embeds_gpu_code(bitcode: &[u8]) -> bool {
+    let has = |name: &str| memmem::find(bitcode, name.as_bytes()).is_some();
+    has("__hip_fatbin") || has(".llvm.offloading") || has(".omp_offloading.")
+}
+
+/// A kernel's `file` is empty, or the member that it came from, in parentheses. So is that of a
+/// member that could not be read.
+pub fn read(bytes: &[u8], count_instructions: bool) -> Result<Report> {
     ensure!(
-        is_binary(bytes),
+        is_binary(bytes) || bytes.starts_with(ZIP_MAGIC),
         "not a code object: it begins like neither an ELF file nor an offload bundle"
     );
-    ensure!(
-        !bytes.starts_with(THIN_ARCHIVE_MAGIC),
-        "a thin archive holds no code: give its members"
-    );
-    if !bytes.starts_with(ARCHIVE_MAGIC) {
-        return read_member(bytes, reading);
-    }
-    let mut report = Report::default();
-    for member in ArchiveFile::parse(bytes)
-        .context("the archive is damaged")?
-        .members()
-    {
-        let member = member.context("the archive is damaged")?;
-        let name = String::from_utf8_lossy(member.name());
-        let contents = member.data(bytes).context("the archive is cut short")?;
-        let mut part = read_member(contents, reading).with_context(|| format!("in {name}"))?;
-        part.kernels
-            .iter_mut()
-            .for_each(|kernel| kernel.file = format!("({name})"));
-        report.absorb(part);
-    }
-    Ok(report)
+    Reader { count_instructions }.any(bytes)
 }
 
-fn read_member(bytes: &[u8], reading: Reading) -> Result<Report> {
-    if bundle::is_bundle(bytes) {
-        return read_bundles(bytes, reading);
-    }
-    let mut report = Report::default();
-    if !bytes.starts_with(ELF_64_LITTLE) {
-        return Ok(report);
-    }
-    let elf = parse_elf(bytes)?;
-    if elf.elf_header().e_machine.get(LittleEndian) == object::elf::EM_AMDGPU {
-        return code_object::read(&elf, reading);
-    }
-    let mut has_bitcode = false;
-    for section in elf.sections() {
-        let name = section.name_bytes().context("the ELF file is damaged")?;
-        if name == b".hip_fatbin" {
-            report.absorb(read_bundles(
-                section.data().context("`.hip_fatbin` is cut short")?,
-                reading,
-            )?);
-        }
-        has_bitcode |= name == b".llvm.offloading" || name.starts_with(bundle::MAGIC);
-    }
-    ensure!(!has_bitcode || !report.kernels.is_empty(), NotLinked);
-    Ok(report)
+#[derive(Clone, Copy)]
+struct Reader {
+    count_instructions: bool,
 }
 
-fn read_bundles(bytes: &[u8], reading: Reading) -> Result<Report> {
-    let mut report = Report::default();
-    bundle::for_each_entry(bytes, &mut |Entry { id, contents }| {
-        // SPIR-V is compiled when it is loaded, so it has no figures.
-        if id.starts_with("host-") || id.contains("spirv") {
-            return Ok(());
+impl Reader {
+    fn any(self, bytes: &[u8]) -> Result<Report> {
+        if bytes.starts_with(ZIP_MAGIC) {
+            self.wheel(bytes)
+        } else if bytes.starts_with(ARCHIVE_MAGIC) {
+            self.archive(bytes)
+        } else {
+            self.member(bytes)
         }
-        ensure!(!contents.starts_with(b"BC\xC0\xDE"), NotLinked);
-        let part = parse_elf(contents).and_then(|elf| code_object::read(&elf, reading));
-        let mut part = part.with_context(|| format!("in {}", id.escape_debug()))?;
-        // One library may hold a kernel for both `xnack+` and `xnack-`.
-        if let Some(target) = Target::within(&id) {
-            part.add_features_to_variants(&target);
+    }
+
+    fn archive(self, bytes: &[u8]) -> Result<Report> {
+        let archive = ArchiveFile::parse(bytes).context("the archive is damaged")?;
+        // Cut between two members, an archive looks whole but for its index.
+        for symbol in archive
+            .symbols()
+            .context("the archive is damaged")?
+            .into_iter()
+            .flatten()
+        {
+            let member = symbol.and_then(|symbol| archive.member(symbol.offset()));
+            member.context("the archive is cut short")?;
         }
-        report.absorb(part);
-        Ok(())
-    })?;
-    Ok(report)
+        let mut report = Report::default();
+        for member in archive.members() {
+            let member = member.context("the archive is damaged")?;
+            let contents = member.data(bytes).context("the archive is cut short")?;
+            let name = String::from_utf8_lossy(member.name());
+            report.absorb(within(
+                &name,
+                whole(&name, contents).and_then(|()| self.member(contents)),
+            ));
+        }
+        Ok(report)
+    }
+
+    fn wheel(self, bytes: &[u8]) -> Result<Report> {
+        let mut zip =
+            zip::ZipArchive::new(Cursor::new(bytes)).context("it is damaged or cut short")?;
+        let mut report = Report::default();
+        for index in 0..zip.len() {
+            let member = zip.by_index(index).context("it is damaged")?;
+            let name = String::from_utf8_lossy(member.name_raw()).into_owned();
+            let part = files::read_stream(member, 0).and_then(|contents| {
+                whole(&name, &contents)?;
+                match contents.starts_with(ARCHIVE_MAGIC) {
+                    true => self.archive(&contents),
+                    // A wheel's loose bitcode is a library for a compiler, and not kernels.
+                    false if name.ends_with(".bc") => Ok(Report::default()),
+                    false => self.member(&contents),
+                }
+            });
+            report.absorb(within(&name, part));
+        }
+        Ok(report)
+    }
+
+    /// Anything that holds no further files. What is not for a GPU gives an empty report.
+    fn member(self, bytes: &[u8]) -> Result<Report> {
+        if bundle::is_bundle(bytes) {
+            self.bundles(bytes)
+        } else if bytes.starts_with(offloading::MAGIC) {
+            self.offloading(bytes)
+        } else if bytes.starts_with(THIN_ARCHIVE_MAGIC) {
+            bail!("a thin archive holds no code: give its members")
+        } else if bytes.starts_with(KPACK_MAGIC) {
+            bail!("wavefit does not read kpack archives: give the library from before it was split")
+        } else if is_bitcode(bytes) {
+            let is_for_gpu = memmem::find(bytes, b"amdgcn-amd-amdhsa").is_some();
+            ensure!(!is_for_gpu && !embeds_gpu_code(bytes), NOT_LINKED);
+            Ok(Report::default())
+        } else if is_code_object(bytes) {
+            self.code_object(bytes)
+        } else if bytes.starts_with(ELF_64_LITTLE) || is_windows(bytes) {
+            self.host(bytes)
+        } else {
+            ensure!(
+                !bytes.starts_with(ELF_MAGIC) || bytes.len() > 16 && bytes[4] != 0,
+                "the ELF file is damaged or cut short"
+            );
+            Ok(Report::default())
+        }
+    }
+
+    fn host(self, bytes: &[u8]) -> Result<Report> {
+        let damaged = if is_windows(bytes) {
+            "the COFF file is damaged or cut short"
+        } else {
+            "the ELF file is damaged or cut short"
+        };
+        let file = object::File::parse(bytes).context(damaged)?;
+        let (mut report, mut has_section) = (Report::default(), false);
+        for section in file.sections() {
+            let name = section.name_bytes().context(damaged)?;
+            let data = section.data().context(damaged)?;
+            ensure!(!name.starts_with(bundle::MAGIC), NOT_LINKED);
+            report.absorb(match name {
+                // A DLL's section names are cut to eight bytes.
+                b".hip_fatbin" | b".hip_fat" if data.iter().any(|&byte| byte != 0) => self.bundles(data)?,
+                b".hip_fatbin" | b".hip_fat" | b".rocm_kpack_ref" => {
+                    bail!("its GPU code has been taken out, as for a kpack archive or a file of debug info")
+                }
+                b".llvm.offloading" | b".llvm.of" => self.offloading(data)?,
+                _ => continue,
+            });
+            has_section = true;
+        }
+        // A program may also hold code objects as plain data, to load by itself.
+        for start in memmem::find_iter(bytes, CODE_OBJECT_MAGIC).filter(|_| !has_section) {
+            if is_code_object(&bytes[start..]) && Elf::parse(&bytes[start..]).is_ok() {
+                let part = self.code_object(&bytes[start..]);
+                report.absorb(part.context("in a code object that it holds as data")?);
+            }
+        }
+        Ok(report)
+    }
+
+    fn offloading(self, bytes: &[u8]) -> Result<Report> {
+        let mut report = Report::default();
+        for image in offloading::images(bytes)? {
+            report.absorb(self.code_object(image)?);
+        }
+        Ok(report)
+    }
+
+    fn bundles(self, bytes: &[u8]) -> Result<Report> {
+        let (mut report, mut has_native, mut has_spirv) = (Report::default(), false, false);
+        bundle::for_each_entry(bytes, &mut |Entry { id, contents }| {
+            has_spirv |= id.contains("spirv");
+            if id.starts_with("host-") || id.contains("spirv") {
+                return Ok(());
+            }
+            has_native = true;
+            let mut part = (self.code_object(contents))
+                .with_context(|| format!("in {}", id.escape_debug()))?;
+            // One library may hold a kernel for both `xnack+` and `xnack-`.
+            if let Some(target) = Target::within(&id) {
+                part.add_features_to_variants(&target);
+            }
+            report.absorb(part);
+            Ok(())
+        })?;
+        ensure!(
+            has_native || !has_spirv,
+            "its GPU code is SPIR-V, which has no figures until it is loaded"
+        );
+        Ok(report)
+    }
+
+    fn code_object(self, bytes: &[u8]) -> Result<Report> {
+        ensure!(!is_bitcode(bytes), NOT_LINKED);
+        let elf = Elf::parse(bytes).context("the ELF file is damaged or cut short")?;
+        code_object::read(&elf, self.count_instructions)
+    }
 }
 
-fn parse_elf(bytes: &[u8]) -> Result<Elf<'_>> {
-    Elf::parse(bytes).context("the ELF file is damaged or cut short")
+fn is_code_object(bytes: &[u8]) -> bool {
+    let header = object::from_bytes::<object::elf::FileHeader64<LittleEndian>>(bytes);
+    bytes.starts_with(ELF_64_LITTLE)
+        && header
+            .is_ok_and(|(header, _)| header.e_machine.get(LittleEndian) == object::elf::EM_AMDGPU)
+}
+
+/// Whether a file's name says that it is built code.
+pub fn is_named_like_binary(name: &str) -> bool {
+    let name = name
+        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+        .to_lowercase();
+    let extensions = "o obj a lib so dll pyd whl hsaco co hipfb kpack";
+    (name.rsplit_once('.')).is_some_and(|(_, end)| extensions.split(' ').any(|each| each == end))
+}
+
+/// Refuses what a failed write or copy leaves of a binary file.
+pub fn whole(name: &str, head: &[u8]) -> Result<()> {
+    if is_named_like_binary(name) {
+        ensure!(!head.is_empty(), "the file is empty");
+        ensure!(
+            head.iter().take(16).any(|&byte| byte != 0),
+            "the file begins with zeros: was it written in full?"
+        );
+        let magics = [ELF_MAGIC, ARCHIVE_MAGIC, ZIP_MAGIC, bundle::MAGIC];
+        let is_cut = head.len() < 64 && !head.starts_with(ARCHIVE_MAGIC) && !head.is_ascii();
+        ensure!(
+            !is_cut
+                && !magics
+                    .iter()
+                    .any(|magic| magic.len() > head.len() && magic.starts_with(head)),
+            "the file is cut short"
+        );
+    }
+    Ok(())
+}
+
+/// Names a member's kernels and errors after it.
+fn within(name: &str, part: Result<Report>) -> Report {
+    let mut part = part.unwrap_or_else(|error| Report::failed("", &error));
+    part.prefix_files(&format!("({name})"));
+    part
 }

@@ -7,25 +7,20 @@ use anyhow::{Context, Result, ensure};
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use super::metadata::{Descriptor, Launch, Metadata};
+use super::metadata::{Descriptor, Entry, Metadata, SGPR_GRANULE};
 use super::{counts, machine_code};
-use crate::model::{Report, Target};
+use crate::model::{Kernel, Report, Target};
 
 pub type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
 const NT_AMDGPU_METADATA: u32 = 32;
 /// Offsets in a kernel descriptor.
+const LDS_BYTES_AT: usize = 0;
 const SCRATCH_BYTES_AT: usize = 4;
 const RESOURCES_AT: usize = 48;
 
-#[derive(Clone, Copy)]
-pub struct Reading {
-    pub launch: Launch,
-    pub count_instructions: bool,
-}
-
-pub fn read(elf: &Elf, reading: Reading) -> Result<Report> {
+pub fn read(elf: &Elf, count_instructions: bool) -> Result<Report> {
     let identity = &elf.elf_header().e_ident;
     ensure!(
         identity.os_abi.0 == ELFOSABI_AMDGPU_HSA,
@@ -50,18 +45,13 @@ pub fn read(elf: &Elf, reading: Reading) -> Result<Report> {
                     .with_context(|| format!("the symbol `{name}` is missing"))
             };
             let bytes = find(&format!("{name}.kd"))?;
-            let descriptor = descriptor(bytes, &target, entry.wave_size)
+            let descriptor = descriptor(bytes, &target, entry)
                 .with_context(|| format!("the descriptor of `{name}` is cut short"))?;
-            let mut kernel = entry.kernel(&target, &descriptor, reading.launch)?;
-            // The runtime goes by the descriptor, so metadata that claims less would be a false pass.
-            ensure!(
-                word(bytes, SCRATCH_BYTES_AT) <= kernel.figures.scratch_bytes,
-                "`{name}` has more scratch in its descriptor than in its metadata"
-            );
+            let mut kernel = entry.kernel(&target, &descriptor)?;
             let code = find(name)?;
             kernel.figures.code_bytes = code.len().try_into().ok();
             let encoding = target.facts().and_then(|processor| processor.encoding);
-            if let Some(encoding) = encoding.filter(|_| reading.count_instructions)
+            if let Some(encoding) = encoding.filter(|_| count_instructions)
                 && let Some(function) = machine_code::decode(name, code, encoding)
             {
                 counts::count(&function, target.facts(), &mut kernel.figures);
@@ -75,6 +65,17 @@ pub fn read(elf: &Elf, reading: Reading) -> Result<Report> {
         "a kernel is missing from the code object's metadata"
     );
     report.toolchain.extend(producer(elf));
+    let strings = elf
+        .section_by_name(".debug_str")
+        .and_then(|each| each.data().ok());
+    let strings = || strings.unwrap_or_default().split(|&byte| byte == 0);
+    // Triton names itself as the producer, and a Python file as the source.
+    if strings().any(|text| text == b"triton") && strings().any(|text| text.ends_with(b".py")) {
+        report
+            .kernels
+            .iter_mut()
+            .for_each(Kernel::needs_dynamic_lds);
+    }
     Ok(report)
 }
 
@@ -135,18 +136,18 @@ fn word(bytes: &[u8], at: usize) -> Option<u32> {
     Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
 }
 
-fn descriptor(bytes: &[u8], target: &Target, wave_size: Option<u32>) -> Option<Descriptor> {
+fn descriptor(bytes: &[u8], target: &Target, entry: &Entry) -> Option<Descriptor> {
     let resources = word(bytes, RESOURCES_AT)?;
     let wgp_mode = resources & (1 << 29) != 0;
-    let gpu = (target.facts().zip(wave_size)).map(|(processor, wave_size)| Gpu {
-        processor,
-        wave_size,
-        wgp_mode,
-    });
+    let granule = entry
+        .gpu(target, wgp_mode)
+        .map_or(0, Gpu::descriptor_granule);
     Some(Descriptor {
-        allocated_vgpr: gpu.map(|gpu| ((resources & 0x3f) + 1) * gpu.descriptor_granule()),
+        vgpr: ((resources & 0x3f) + 1) * granule,
+        sgpr: ((resources >> 6 & 0xf) + 1) * SGPR_GRANULE,
+        lds_bytes: word(bytes, LDS_BYTES_AT)?,
+        scratch_bytes: word(bytes, SCRATCH_BYTES_AT)?,
         wgp_mode,
-        compiler_occupancy: None,
     })
 }
 

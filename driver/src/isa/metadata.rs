@@ -1,14 +1,10 @@
 //! A code object's metadata: YAML in assembly and MessagePack in an ELF note, with the same keys.
 
 use amdgpu::Gpu;
-use amdgpu::occupancy::Demand;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use crate::model::{Figures, Kernel, Target};
-
-/// The processors on which the occupancy model has been compared with a compiler's.
-const VERIFIED: [&str; 5] = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1200"];
+use crate::model::{Allocation, Figures, Kernel, Launch, Target};
 
 #[derive(Deserialize)]
 pub struct Metadata {
@@ -39,29 +35,36 @@ pub struct Entry {
     #[serde(rename = ".group_segment_fixed_size")]
     lds_bytes: Option<u32>,
     #[serde(rename = ".wavefront_size")]
-    pub wave_size: Option<u32>,
+    wave_size: Option<u32>,
+    #[serde(rename = ".workgroup_processor_mode")]
+    wgp_mode: Option<Flag>,
     #[serde(rename = ".max_flat_workgroup_size")]
     max_workgroup_size: Option<u32>,
     #[serde(rename = ".reqd_workgroup_size")]
     required_workgroup_size: Option<[u32; 3]>,
 }
 
-/// What bears on occupancy and is not in the metadata.
-#[derive(Clone, Copy)]
-pub struct Descriptor {
-    /// More than the kernel uses, when it asks for few waves.
-    pub allocated_vgpr: Option<u32>,
-    pub wgp_mode: bool,
-    /// From llc's comment. llc also knows the smallest work-group size, which is recorded nowhere else.
-    pub compiler_occupancy: Option<u32>,
+/// Versions of LLVM differ in how they write it.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged)]
+enum Flag {
+    Boolean(bool),
+    Number(u32),
 }
 
-/// What a launcher adds to a kernel, where that is known.
+/// What the kernel descriptor says. The hardware goes by this, and not by the metadata.
 #[derive(Clone, Copy, Default)]
-pub struct Launch {
-    pub dynamic_lds_bytes: u32,
-    pub workgroup_size: Option<u32>,
+pub struct Descriptor {
+    /// More than the kernel uses, when it asks for few waves.
+    pub vgpr: u32,
+    pub sgpr: u32,
+    pub lds_bytes: u32,
+    pub scratch_bytes: u32,
+    pub wgp_mode: bool,
 }
+
+/// The unit in which a descriptor counts SGPRs.
+pub const SGPR_GRANULE: u32 = 8;
 
 impl Metadata {
     pub fn from_yaml(text: &str) -> Result<Metadata> {
@@ -92,13 +95,8 @@ impl Entry {
     }
 
     /// The kernel with its resources and occupancy, but without instruction counts.
-    pub fn kernel(
-        &self,
-        target: &Target,
-        descriptor: &Descriptor,
-        launch: Launch,
-    ) -> Result<Kernel> {
-        let (Some(vgpr), Some(sgpr), Some(_), Some(static_lds_bytes)) =
+    pub fn kernel(&self, target: &Target, descriptor: &Descriptor) -> Result<Kernel> {
+        let (Some(_), Some(_), Some(scratch_bytes), Some(lds_bytes)) =
             (self.vgpr, self.sgpr, self.scratch_bytes, self.lds_bytes)
         else {
             bail!(
@@ -106,38 +104,38 @@ impl Entry {
                 self.name()
             );
         };
-        let lds_bytes = static_lds_bytes.saturating_add(launch.dynamic_lds_bytes);
-        let required = self.required_workgroup_size.and_then(|sizes| {
-            sizes
-                .into_iter()
-                .try_fold(1, u32::checked_mul)
-                .filter(|&size| size > 0)
-        });
-        let fixed_size = launch.workgroup_size.or(required);
-        let max_workgroup_size = fixed_size.or(self.max_workgroup_size);
-        let occupancy = || {
-            let gpu = Gpu {
-                processor: target
-                    .facts()
-                    .filter(|each| VERIFIED.contains(&each.name))?,
-                wave_size: self.wave_size?,
-                wgp_mode: descriptor.wgp_mode,
-            };
-            gpu.occupancy(&Demand {
-                vgpr,
-                allocated_vgpr: descriptor.allocated_vgpr,
-                sgpr,
-                lds_bytes,
-                workgroup_sizes: fixed_size.unwrap_or(1)..=max_workgroup_size?,
-                ceiling: descriptor.compiler_occupancy,
+        ensure!(
+            descriptor.scratch_bytes <= scratch_bytes,
+            "`{}` has more scratch in its descriptor than in its metadata",
+            self.name()
+        );
+        let lds_bytes = lds_bytes.max(descriptor.lds_bytes);
+        let required = (self.required_workgroup_size)
+            .and_then(|sizes| sizes.into_iter().try_fold(1, u32::checked_mul))
+            .filter(|&size| size > 0);
+        let max_workgroup_size = required.or(self.max_workgroup_size);
+        let allocation = || {
+            let gpu = self.gpu(target, descriptor.wgp_mode)?;
+            let round = |count: u32, granule| count.max(1).checked_next_multiple_of(granule);
+            let counted_sgprs = gpu.processor.sgprs.map(|_| descriptor.sgpr);
+            Some(Allocation {
+                wave_size: gpu.wave_size,
+                wgp_mode: gpu.wgp_mode,
+                reserved_vgpr: round(descriptor.vgpr, gpu.descriptor_granule())?,
+                reserved_sgpr: counted_sgprs.map_or(Some(0), |count| round(count, SGPR_GRANULE))?,
+                static_lds_bytes: lds_bytes,
+                needs_dynamic_lds: false,
+                min_workgroup_size: required.unwrap_or(1),
+                max_workgroup_size: max_workgroup_size?,
+                likely_workgroup_size: None,
             })
         };
-        let (occupancy, occupancy_limit) = occupancy().unzip();
-        Ok(Kernel {
+        let mut kernel = Kernel {
             name: self.name().to_owned(),
             target: target.processor.clone(),
+            target_features: target.features.clone(),
             max_workgroup_size,
-            occupancy_limit,
+            allocation: allocation(),
             figures: Figures {
                 vgpr: self.vgpr,
                 agpr: self.agpr,
@@ -147,10 +145,26 @@ impl Entry {
                 scratch_bytes: self.scratch_bytes,
                 dynamic_stack: self.dynamic_stack,
                 lds_bytes: Some(lds_bytes),
-                occupancy,
                 ..Figures::default()
             },
             ..Kernel::default()
+        };
+        kernel.set_launch(Launch::default());
+        Ok(kernel)
+    }
+
+    /// `wgp_mode` is the descriptor's bit.
+    pub fn gpu(&self, target: &Target, wgp_mode: bool) -> Option<Gpu> {
+        let processor = *target.facts()?;
+        let wgp_mode = match (processor.generation, self.wgp_mode) {
+            (..13, _) => wgp_mode,
+            // From gfx13 on, the descriptor does not have that bit.
+            (_, stated) => !matches!(stated, Some(Flag::Boolean(false) | Flag::Number(0))),
+        };
+        Some(Gpu {
+            processor,
+            wave_size: self.wave_size.filter(|size| [32, 64].contains(size))?,
+            wgp_mode: wgp_mode && processor.has_wgp_mode,
         })
     }
 }

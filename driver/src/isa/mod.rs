@@ -15,8 +15,7 @@ pub mod frame;
 mod instruction;
 mod machine_code;
 mod metadata;
+mod offloading;
 mod registers;
 
 pub use calls::CallGraph;
-pub use code_object::Reading;
-pub use metadata::Launch;

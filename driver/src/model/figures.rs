@@ -52,7 +52,7 @@ figures! {
     /// Bytes per lane, callees included. A lower bound when the stack is dynamic.
     scratch_bytes ScratchBytes: u32 = "scratch",
     dynamic_stack DynamicStack: bool = "dynamic stack",
-    /// Waves per SIMD.
+    /// Waves per SIMD, in whole work-groups. With 0, the kernel cannot launch.
     occupancy Occupancy: u32 = "waves",
     vgpr_spills VgprSpills: u32 = "v-spills",
     sgpr_spills SgprSpills: u32 = "s-spills",
@@ -76,6 +76,20 @@ figures! {
 impl Figures {
     pub fn uses_scratch(&self) -> bool {
         self.scratch_bytes > Some(0) || self.dynamic_stack == Some(true)
+    }
+
+    /// Whether both agree in all that the hardware is told.
+    pub(crate) fn has_resources_of(&self, other: &Figures) -> bool {
+        let key = |each: &Figures| {
+            [
+                each.scratch_bytes,
+                each.vgpr,
+                each.sgpr,
+                each.lds_bytes,
+                each.occupancy,
+            ]
+        };
+        key(self) == key(other)
     }
 
     pub fn has_spills(&self) -> bool {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::explanation::{Cause, Explanation};
-use super::{Figures, Finding, OccupancyLimit};
+use super::{Allocation, Figures, Finding, Launch, OccupancyLimit, Target};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Kernel {
@@ -12,12 +12,21 @@ pub struct Kernel {
     pub name: String,
     /// The processor, such as `gfx942`.
     pub target: String,
+    /// Such as `xnack-`, where its code is only for that setting.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub target_features: Vec<String>,
     /// What tells this kernel from others of its name: a Triton configuration, target features, `#2`.
     pub variant: Option<String>,
     #[serde(flatten)]
     pub figures: Figures,
     pub max_workgroup_size: Option<u32>,
+    /// The threads in a block that `occupancy` assumes. Files that an old release wrote have none.
+    pub block_size: Option<u32>,
     pub occupancy_limit: Option<OccupancyLimit>,
+    /// What is known of its launch.
+    #[serde(default)]
+    pub launch: Launch,
+    pub allocation: Option<Allocation>,
     /// The same kernel without the passes, where both were built.
     pub stock: Option<Figures>,
     #[serde(default)]
@@ -63,6 +72,19 @@ impl Kernel {
         pattern.matches(&self.name)
             || pattern.matches(&self.readable_name())
             || (self.variant.is_some() && pattern.matches(&self.title()))
+    }
+
+    /// The processor with its features.
+    pub fn target_id(&self) -> Target {
+        // Old releases kept the features only in the variant.
+        let words = self.variant.iter().flat_map(|variant| variant.split(' '));
+        let named = words
+            .filter(|word| word.ends_with(['+', '-']))
+            .map(str::to_owned);
+        Target {
+            processor: self.target.clone(),
+            features: self.target_features.iter().cloned().chain(named).collect(),
+        }
     }
 
     pub fn causes(&self) -> &[Cause] {

@@ -4,6 +4,7 @@ pub mod explanation;
 mod figures;
 pub mod frame;
 mod kernel;
+pub(crate) mod launch;
 mod report;
 pub(crate) mod saved;
 
@@ -12,4 +13,5 @@ pub use amdgpu::message::{Finding, Location, Severity};
 pub use amdgpu::occupancy::{OccupancyLimit, Resource, Step};
 pub use figures::{Figure, Figures};
 pub use kernel::{Kernel, readable_name};
+pub use launch::{Allocation, Launch, LaunchRule, Launches};
 pub use report::{Failure, Report, SCHEMA, Status};

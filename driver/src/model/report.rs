@@ -81,6 +81,15 @@ impl Report {
         self.caveats.append(&mut other.caveats);
     }
 
+    /// Puts the name of a file, or of a member of one, before each `file`.
+    pub(crate) fn prefix_files(&mut self, name: &str) {
+        let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.file);
+        let errors = self.errors.iter_mut().map(|failure| &mut failure.file);
+        kernels
+            .chain(errors)
+            .for_each(|file| file.insert_str(0, name));
+    }
+
     pub(crate) fn add_features_to_variants(&mut self, target: &Target) {
         for kernel in &mut self.kernels {
             target

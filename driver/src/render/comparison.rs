@@ -82,7 +82,11 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
         let advice = "To accept these figures as the baseline: ";
         page.line([advice.into(), Span::name(update_command)]);
     }
-    if observations().any(|each| !each.subject.is_relative() && each.verdict == Verdict::Fail) {
+    if observations().any(|each| {
+        !each.subject.is_relative()
+            && each.subject != Subject::CannotLaunch
+            && each.verdict == Verdict::Fail
+    }) {
         let advice = "A budget is changed or waived in wavefit.toml; --update does not move it.";
         page.line([advice.into()]);
     }
@@ -185,6 +189,10 @@ pub fn describe(entry: &Entry, observation: &Observation) -> String {
             format!("{figure}: unmeasured, since the stack is dynamic")
         }
         Subject::Unmeasured => format!("{figure}: unmeasured"),
+        Subject::CannotLaunch => format!(
+            "cannot launch: {}",
+            entry.kernel.why_it_cannot_launch().unwrap_or_default()
+        ),
         Subject::Missing => "missing: it was there before".into(),
         Subject::New => {
             let figures = [
@@ -225,6 +233,9 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
             only(old, new),
             only(new, old)
         ));
+    }
+    for finding in &comparison.denied {
+        notes.push(format!("Denied: {finding}."));
     }
     for (figure, &kernels) in &comparison.never_measured {
         notes.push(format!(

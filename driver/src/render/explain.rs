@@ -99,7 +99,16 @@ fn heading(kernel: &Kernel, explanation: &Explanation) -> Page {
             }
         });
     let waves = show(Figure::Occupancy);
-    page.item([format!("occupancy: {waves} waves per SIMD{limited}").into()]);
+    let at = kernel
+        .block_size
+        .map_or(String::new(), |size| match kernel.is_best_case() {
+            true => format!(" at best, with blocks of {size} threads"),
+            false => format!(" with blocks of {size} threads"),
+        });
+    page.item([match kernel.why_it_cannot_launch() {
+        Some(why) => format!("occupancy: 0, so it cannot launch: {why}").into(),
+        None => format!("occupancy: {waves} waves per SIMD{at}{limited}").into(),
+    }]);
     page
 }
 

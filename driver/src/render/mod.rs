@@ -19,7 +19,7 @@ use anyhow::Result;
 
 use crate::check::{Comparison, Entry};
 use crate::model::frame::Frames;
-use crate::model::{Figure, Kernel, Report, Target};
+use crate::model::{Figure, Kernel, Launch, Report, Target};
 use crate::request::Request;
 
 pub type Render<T> = fn(&T, &View) -> Result<String>;
@@ -107,10 +107,16 @@ impl<'a> View<'a> {
         let target = request
             .targets
             .iter()
-            .find(|t| t.processor == kernel.target);
+            .find(|t| t.agrees_with(&kernel.target_id()));
         let target = target.map_or(kernel.target.clone(), Target::to_string);
         words.extend(["--kernel", &kernel.name, "--target", &target].map(String::from));
         words.extend(request.no_opt.then(|| "--no-opt".into()));
+        let Launch {
+            block_size,
+            dynamic_lds_bytes,
+        } = request.launches.every_kernel;
+        words.extend(block_size.map(|size| format!("--block-size={size}")));
+        words.extend(dynamic_lds_bytes.map(|bytes| format!("--dynamic-lds={bytes}")));
         let flags = &request.clang_flags;
         words.extend((!flags.is_empty()).then(|| "--".into()));
         words.extend(flags.iter().map(|flag| flag.to_string_lossy().into_owned()));

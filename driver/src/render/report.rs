@@ -44,6 +44,10 @@ pub fn page(report: &Report, view: &View) -> Page {
         // Each target repeats the findings of the others, as a rule.
         let mut shown = HashSet::new();
         for kernel in kernels {
+            if let Some(why) = kernel.why_it_cannot_launch() {
+                let which = format!(" {} on {}: {why}", kernel.title(), kernel.target);
+                page.item([Span::styled("cannot launch:", BAD), which.into()]);
+            }
             findings(&mut page, Some(kernel), &kernel.findings, &mut shown);
         }
     }
@@ -81,12 +85,20 @@ fn table(kernels: &[&Kernel], with_file: bool) -> Table {
 
     let mut columns = vec![("target", Align::Left)];
     columns.extend(figures.iter().map(|figure| (figure.label(), Align::Right)));
-    columns.extend([("limited by", Align::Left), ("kernel", Align::Left)]);
+    columns.extend([
+        ("at block", Align::Right),
+        ("limited by", Align::Left),
+        ("kernel", Align::Left),
+    ]);
     columns.extend(with_file.then_some(("file", Align::Left)));
     let rows = kernels.iter().map(|kernel| {
         let mut row = vec![Span::from(&kernel.target)];
         row.extend(figures.iter().map(|&figure| cell(kernel, figure)));
-        row.extend([limit(kernel).into(), Span::name(kernel.title())]);
+        row.extend([
+            block_size(kernel).into(),
+            limit(kernel).into(),
+            Span::name(kernel.title()),
+        ]);
         row.extend(with_file.then(|| Span::name(&kernel.file)));
         row
     });
@@ -102,6 +114,11 @@ fn cell(kernel: &Kernel, figure: Figure) -> Span {
     let lower_bound = figure == Figure::ScratchBytes && kernel.figures.dynamic_stack == Some(true);
     let text = figure.change(old, new) + if lower_bound { "+" } else { "" };
     Span::styled(text, super::style::of_change(figure, old, new))
+}
+
+fn block_size(kernel: &Kernel) -> String {
+    let mark = if kernel.is_best_case() { "*" } else { "" };
+    (kernel.block_size).map_or("?".into(), |size| format!("{size}{mark}"))
 }
 
 /// What limits occupancy, and how much of it stands between the kernel and more waves.
@@ -173,7 +190,15 @@ fn totals(page: &mut Page, report: &Report) {
         }
     };
     let scratch = having(Figures::uses_scratch, "scratch");
-    let spills = having(Figures::has_spills, "spills");
+    let mut spills = having(Figures::has_spills, "spills");
+    match kernels
+        .iter()
+        .filter(|k| k.figures.occupancy == Some(0))
+        .count()
+    {
+        0 => {}
+        stuck => spills += &format!(", {stuck} that cannot launch"),
+    }
     let targets: BTreeSet<&str> = kernels
         .iter()
         .map(|kernel| kernel.target.as_str())
@@ -191,8 +216,15 @@ fn totals(page: &mut Page, report: &Report) {
     {
         legend.push("Scratch with a + is a lower bound: the stack is dynamic.");
     }
-    if !legend.is_empty() {
-        page.line([Span::styled(legend.join(" "), DIM)]);
+    if kernels
+        .iter()
+        .any(|kernel| kernel.is_best_case() && kernel.block_size.is_some())
+    {
+        legend
+            .push("A * marks the block size that gives the most waves; --block-size states yours.");
+    }
+    for sentence in legend {
+        page.line([Span::styled(sentence, DIM)]);
     }
     incomplete(page, &report.errors);
 }

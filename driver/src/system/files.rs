@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rustix::fs::{FlockOperation, flock};
 
 use super::cleanup;
 
@@ -75,4 +76,37 @@ fn try_replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(&path)?;
     Ok(())
+}
+
+/// The right to read, change and replace a file. Whoever else asks for it waits.
+pub(crate) struct Lock {
+    path: PathBuf,
+    _held: File,
+}
+
+impl Lock {
+    pub fn beside(file: &Path) -> Result<Lock> {
+        let real = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
+        let name = real.file_name().unwrap_or_default().to_string_lossy();
+        let path = real.with_file_name(format!(".{name}.lock"));
+        let acquire = || -> io::Result<File> {
+            loop {
+                let held = File::create(&path)?;
+                flock(&held, FlockOperation::LockExclusive)?;
+                // The last holder may have removed the file that this one waited on.
+                let inode = held.metadata()?.ino();
+                if fs::metadata(&path).is_ok_and(|now| now.ino() == inode) {
+                    return Ok(held);
+                }
+            }
+        };
+        let _held = acquire().with_context(|| format!("cannot write {}", file.display()))?;
+        Ok(Lock { path, _held })
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
 }

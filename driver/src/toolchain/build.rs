@@ -1,9 +1,8 @@
 //! One job, built with the passes or without:
 //!
 //! ```text
-//! source ─ clang -O3 ─┐
-//!                     ├─ optimised IR ─ [opt -passes=wavefit] ─ llc ─ assembly
-//! IR ───── opt -O2 ───┘
+//! source ─ clang ──── optimised IR ─ [opt -passes=wavefit] ─ clang's back end ─ assembly
+//! IR ───── opt -O2 ── optimised IR ─ [opt -passes=wavefit] ─ llc ────────────── assembly
 //! ```
 //!
 //! Loading the plugin changes `-O2` and llc, so the first step and the stock build never load it.
@@ -13,7 +12,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use amdgpu::DEFAULT_MAX_ELEMENTS;
@@ -21,10 +20,11 @@ use amdgpu::message::{Frame, Message};
 use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::TempDir;
 
+use super::clang::Invocation;
 use super::compiler::TRIPLE;
 use super::{Job, Program, ir};
+use crate::isa::CallGraph;
 use crate::isa::assembly::Assembly;
-use crate::isa::{CallGraph, Launch};
 use crate::model::{Finding, Report};
 use crate::system::process::ToolError;
 use crate::system::{Runner, files};
@@ -35,17 +35,31 @@ const NO_DEVICE_LIBRARY: &str = "clang found no ROCm device library, so calls in
 pub struct Build<'a> {
     pub job: &'a Job,
     pub runner: &'a Runner,
-    /// For an IR job: its bitcode, for the job's target.
-    pub(super) given_ir: Option<PathBuf>,
+    pub(super) start: Start,
     directory: TempDir,
     optimized: OnceLock<PathBuf>,
     files_made: AtomicU32,
-    lacks_device_library: AtomicBool,
+}
+
+/// The job's program, made ready for its target.
+pub(super) enum Start {
+    Bitcode(PathBuf),
+    Source(Invocation),
+}
+
+/// How the code generator is run.
+#[derive(Clone, Default)]
+pub(super) struct Generation {
+    pub loads_plugin: bool,
+    /// Whether the machine verifier runs, which takes as long as the rest.
+    pub verifies: bool,
+    /// For LLVM itself, as after `-mllvm`.
+    pub options: Vec<OsString>,
 }
 
 /// What one run of the code generator gave.
 pub struct Compiled {
-    /// What llc was given.
+    /// What it was given.
     pub bitcode: PathBuf,
     pub assembly: String,
     pub calls: CallGraph,
@@ -53,25 +67,25 @@ pub struct Compiled {
     pub report: Report,
     /// Empty unless the plugin was loaded.
     pub frames: Vec<Frame>,
-    /// What llc needs in order to generate the same code again.
-    options: Vec<OsString>,
+    /// What generates the same code again.
+    generation: Generation,
 }
 
 impl<'a> Build<'a> {
     pub fn new(job: &'a Job, runner: &'a Runner) -> Result<Build<'a>> {
         job.compiler.check_target(runner, &job.target)?;
-        let given_ir = match &job.program {
-            Program::Ir(module) => Some(module.for_target(&job.compiler, runner, &job.target)?),
-            Program::Source(_) => None,
+        let (compiler, target) = (&job.compiler, &job.target);
+        let start = match &job.program {
+            Program::Ir(module) => Start::Bitcode(module.for_target(compiler, runner, target)?),
+            Program::Source(source) => Start::Source(source.invocation(compiler, runner, target)?),
         };
         Ok(Build {
             job,
             runner,
-            given_ir,
+            start,
             directory: runner.work_directory()?,
             optimized: OnceLock::new(),
             files_made: AtomicU32::new(0),
-            lacks_device_library: AtomicBool::new(false),
         })
     }
 
@@ -91,11 +105,27 @@ impl<'a> Build<'a> {
     }
 
     pub fn stock(&self) -> Result<Compiled> {
+        let verifies = matches!(self.start, Start::Bitcode(_));
+        let generation = Generation {
+            verifies,
+            ..Generation::default()
+        };
         self.generate(
             self.optimized()?.to_owned(),
-            Vec::new(),
+            generation,
             self.runner.timeout,
         )
+    }
+
+    /// The stock figures alone. A source is built in one step, just as in the user's own build.
+    pub fn as_shipped(&self) -> Result<Report> {
+        let Start::Source(invocation) = &self.start else {
+            return Ok(self.stock()?.report);
+        };
+        let path = self.file("out.s");
+        self.runner
+            .run(invocation.whole("-S").arg("-o").arg(&path))?;
+        Ok(self.read_assembly(&path)?.2)
     }
 
     /// Builds with the passes, except for the kernels named in `skip` and what they call.
@@ -111,19 +141,25 @@ impl<'a> Build<'a> {
             },
         };
         let (bitcode, messages) = (self.file("wavefit.bc"), self.message_file()?);
-        let mut options = vec![self.load_plugin()?, option("-wavefit-messages=", &messages)];
+        let mut options = vec![option("-wavefit-messages=", &messages)];
         options.extend(
             skip.iter()
                 .map(|name| format!("-wavefit-skip={name}").into()),
         );
         let parameters = gate.map_or(String::new(), |gate| format!("<max-elements={gate}>"));
         let mut opt = self.targeted("opt")?;
-        opt.args(&options)
+        opt.arg(self.load_plugin()?)
+            .args(&options)
             .arg(format!("-passes=wavefit{parameters}"));
         self.runner
             .run(opt.arg(optimized).arg("-o").arg(&bitcode))?;
 
-        let mut compiled = self.generate(bitcode, options, self.runner.timeout)?;
+        let generation = Generation {
+            loads_plugin: true,
+            verifies: true,
+            options,
+        };
+        let mut compiled = self.generate(bitcode, generation, self.runner.timeout)?;
         compiled.take_in(read_messages(&messages)?);
         let gate = gate.map_or(String::new(), |gate| format!(" (max-elements {gate})"));
         let (llvm, wavefit) = (&self.job.compiler.version, env!("CARGO_PKG_VERSION"));
@@ -167,34 +203,46 @@ impl<'a> Build<'a> {
         files::write(&path, "").map(|()| path)
     }
 
-    fn llc(&self, bitcode: &Path, options: &[OsString], output: &Path) -> Result<Command> {
-        let mut llc = self.targeted("llc")?;
-        if let Program::Source(source) = &self.job.program {
-            llc.arg(source.code_generation_level());
-        }
-        llc.arg("-verify-machineinstrs").args(options);
-        llc.arg(bitcode).arg("-o").arg(output);
-        Ok(llc)
+    fn generator(&self, bitcode: &Path, how: &Generation, output: &Path) -> Result<Command> {
+        let is_object = output.extension().is_some_and(|extension| extension == "o");
+        let verify = how.verifies.then(|| "-verify-machineinstrs".into());
+        let options = how.options.iter().cloned().chain(verify);
+        let plugin = (how.loads_plugin.then(|| self.job.compiler.plugin())).transpose()?;
+        let mut command = match &self.start {
+            Start::Bitcode(_) => {
+                let mut llc = self.targeted("llc")?;
+                llc.args(plugin.map(|path| option("-load-pass-plugin=", path)));
+                llc.args(options)
+                    .args(is_object.then_some("-filetype=obj"))
+                    .arg(bitcode);
+                llc
+            }
+            Start::Source(invocation) => {
+                let mut clang =
+                    invocation.back_end(if is_object { "-emit-obj" } else { "-S" }, bitcode);
+                clang.args(plugin.map(|path| option("-fpass-plugin=", path)));
+                clang.args(options.flat_map(|option| ["-mllvm".into(), option]));
+                clang
+            }
+        };
+        command.arg("-o").arg(output);
+        Ok(command)
     }
 
     /// Optimises the input, with LLVM's own promotion held to so many registers.
     fn optimize(&self, promotion_limit: Option<u32>) -> Result<PathBuf> {
         let limit = promotion_limit
             .map(|limit| format!("-amdgpu-promote-alloca-to-vector-max-regs={limit}"));
-        let mut command = match (&self.job.program, &self.given_ir) {
-            (Program::Source(source), _) => {
-                let mut clang =
-                    source.command(&self.job.compiler, self.runner, &self.job.target)?;
-                let lacks_library = clang.get_args().any(|flag| flag == "-nogpulib")
-                    && source.flags.iter().all(|flag| flag != "-nogpulib");
-                (self.lacks_device_library).store(lacks_library, Ordering::Relaxed);
+        let mut command = match &self.start {
+            Start::Source(invocation) => {
+                let mut clang = invocation.whole("-emit-llvm-bc");
                 clang.args(limit.iter().flat_map(|limit| ["-mllvm", limit]));
                 clang
             }
-            (_, Some(input)) if !self.job.optimize => return Ok(input.clone()),
-            (_, input) => {
+            Start::Bitcode(input) if !self.job.optimize => return Ok(input.clone()),
+            Start::Bitcode(input) => {
                 let mut opt = self.targeted("opt")?;
-                opt.arg("-O2").args(limit).args(input);
+                opt.arg("-O2").args(limit).arg(input);
                 opt
             }
         };
@@ -206,16 +254,28 @@ impl<'a> Build<'a> {
     pub(super) fn generate(
         &self,
         bitcode: PathBuf,
-        options: Vec<OsString>,
+        generation: Generation,
         limit: Duration,
     ) -> Result<Compiled> {
         let path = self.file("out.s");
-        (self.runner).run_within(&mut self.llc(&bitcode, &options, &path)?, limit)?;
-        let text = files::read_text(&path).context("llc wrote no assembly")?;
+        (self.runner).run_within(&mut self.generator(&bitcode, &generation, &path)?, limit)?;
+        let (assembly, calls, report) = self.read_assembly(&path)?;
+        Ok(Compiled {
+            bitcode,
+            assembly,
+            calls,
+            report,
+            frames: Vec::new(),
+            generation,
+        })
+    }
+
+    fn read_assembly(&self, path: &Path) -> Result<(String, CallGraph, Report)> {
+        let text = files::read_text(path).context("the compiler wrote no assembly")?;
         let assembly = Assembly::parse(&text)?;
         ensure!(
             assembly.target.is_some(),
-            "llc wrote no assembly for an AMD GPU"
+            "the compiler wrote no assembly for an AMD GPU"
         );
 
         let calls = CallGraph::of(&assembly.functions);
@@ -223,20 +283,16 @@ impl<'a> Build<'a> {
         if let Some(name) = calls.callees().find(|name| name.starts_with("llvm.")) {
             return Err(ir::broken_or_newer(format!("unknown intrinsic `{name}`")));
         }
-        let mut report = assembly.report(Launch::default())?;
+        let mut report = assembly.report()?;
+        self.job.launches.apply(&mut report.kernels);
         report.toolchain = [format!("LLVM {}", self.job.compiler.version)].into();
         let mut stacks = report.kernels.iter().map(|k| k.figures.dynamic_stack);
-        if self.lacks_device_library.load(Ordering::Relaxed) && stacks.any(|s| s == Some(true)) {
+        let lacks_library =
+            matches!(&self.start, Start::Source(clang) if clang.lacks_device_library);
+        if lacks_library && stacks.any(|is_dynamic| is_dynamic == Some(true)) {
             report.caveats.insert(NO_DEVICE_LIBRARY.into());
         }
-        Ok(Compiled {
-            bitcode,
-            assembly: text,
-            calls,
-            report,
-            frames: Vec::new(),
-            options,
-        })
+        Ok((text, calls, report))
     }
 
     /// The IR as text.
@@ -249,8 +305,8 @@ impl<'a> Build<'a> {
     /// A relocatable object.
     pub fn object(&self, compiled: &Compiled) -> Result<PathBuf> {
         let object = self.file("out.o");
-        let mut llc = self.llc(&compiled.bitcode, &compiled.options, &object)?;
-        self.runner.run(llc.arg("-filetype=obj"))?;
+        let mut generator = self.generator(&compiled.bitcode, &compiled.generation, &object)?;
+        self.runner.run(&mut generator)?;
         Ok(object)
     }
 

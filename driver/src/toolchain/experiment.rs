@@ -1,6 +1,5 @@
 //! The builds that `explain` makes: some of a module's kernels, changed by a pipeline of its choice.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -8,29 +7,31 @@ use std::time::Duration;
 use amdgpu::message::Message;
 use anyhow::Result;
 
-use super::build::{Build, Compiled, option, read_messages};
-
-/// These builds are measured and thrown away, and the verifier would add half to their time.
-const UNVERIFIED: &str = "-verify-machineinstrs=false";
+use super::build::{Build, Compiled, Generation, Start, option, read_messages};
 
 impl Build<'_> {
     /// The symbols that the input defines, its kernels among them.
     pub fn symbols(&self) -> Result<Vec<String>> {
         let mut llvm_nm = self.tool("llvm-nm")?;
         llvm_nm.args(["--defined-only", "--just-symbol-name", "--quiet"]);
-        llvm_nm.arg((self.given_ir.as_deref()).map_or_else(|| self.optimized(), Ok)?);
+        llvm_nm.arg(match &self.start {
+            Start::Bitcode(input) => input,
+            Start::Source(_) => self.optimized()?,
+        });
         let listing = self.runner.run(&mut llvm_nm)?.stdout;
         Ok(listing.lines().map(str::to_owned).collect())
     }
 
     /// Spares `opt -O2` the functions that have no bearing on these kernels.
     pub fn narrow(&mut self, kernels: &[String]) -> Result<()> {
-        if let Some(input) = self.given_ir.as_ref().filter(|_| self.job.optimize) {
+        if let Start::Bitcode(input) = &self.start
+            && self.job.optimize
+        {
             let narrowed = self.file("narrowed.bc");
             let mut opt = self.opt_keeping(kernels)?;
             opt.arg("-passes=wavefit-isolate<sharers>").arg(input);
             self.runner.run(opt.arg("-o").arg(&narrowed))?;
-            self.given_ir = Some(narrowed);
+            self.start = Start::Bitcode(narrowed);
         }
         Ok(())
     }
@@ -54,20 +55,29 @@ impl Build<'_> {
     }
 
     /// Stock code, with each function's frame.
-    pub fn stock_with_frames(&self, bitcode: PathBuf, verify: bool) -> Result<Compiled> {
+    pub fn stock_with_frames(&self, bitcode: PathBuf) -> Result<Compiled> {
         let messages = self.message_file()?;
         // With this option the plugin only watches.
-        let mut options = vec![self.load_plugin()?, option("-wavefit-frames=", &messages)];
-        options.extend((!verify).then(|| UNVERIFIED.into()));
-        let mut compiled = self.generate(bitcode, options, self.runner.timeout)?;
+        let options = vec![option("-wavefit-frames=", &messages)];
+        let generation = Generation {
+            loads_plugin: true,
+            verifies: false,
+            options,
+        };
+        let mut compiled = self.generate(bitcode, generation, self.runner.timeout)?;
         compiled.take_in(read_messages(&messages)?);
         Ok(compiled)
     }
 
-    pub fn trial(&self, bitcode: PathBuf, with_passes: bool, limit: Duration) -> Result<Compiled> {
-        let mut options = vec![OsString::from(UNVERIFIED)];
-        options.extend(with_passes.then(|| self.load_plugin()).transpose()?);
-        self.generate(bitcode, options, limit)
+    pub fn trial(&self, bitcode: PathBuf, loads_plugin: bool, limit: Duration) -> Result<Compiled> {
+        self.generate(
+            bitcode,
+            Generation {
+                loads_plugin,
+                ..Generation::default()
+            },
+            limit,
+        )
     }
 
     fn opt_keeping(&self, kernels: &[String]) -> Result<Command> {

@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 
 use super::compiler::{Compiler, LLVM_MAJOR, TRIPLE};
+use crate::isa::binary;
 use crate::model::Target;
 use crate::system::process::ToolError;
 use crate::system::{Runner, files};
@@ -32,7 +33,7 @@ impl Module {
     pub fn load(compiler: &Compiler, runner: &Runner, bytes: &[u8], name: &str) -> Result<Module> {
         let directory = runner.work_directory()?;
         let [bitcode, listing] = ["input.bc", "input.ll"].map(|name| directory.path().join(name));
-        let text = if Module::is_bitcode(bytes) {
+        let text = if binary::is_bitcode(bytes) {
             files::write(&bitcode, bytes)?;
             let mut llvm_dis = compiler.tool(runner, "llvm-dis")?;
             llvm_dis.arg("-preserve-ll-uselistorder").arg(&bitcode);
@@ -57,10 +58,6 @@ impl Module {
             directory,
             processors,
         })
-    }
-
-    pub fn is_bitcode(bytes: &[u8]) -> bool {
-        bytes.starts_with(b"BC\xC0\xDE") || bytes.starts_with(b"\xDE\xC0\x17\x0B")
     }
 
     pub fn target(&self) -> Option<Target> {

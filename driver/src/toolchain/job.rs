@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Compiler, Module, Source};
-use crate::model::Target;
+use crate::model::{Launches, Target};
 
 pub struct Job {
     /// The input's path, as reports show it.
@@ -15,6 +15,15 @@ pub struct Job {
     pub optimize: bool,
     /// The size gate, where it is not the default.
     pub max_elements: Option<u32>,
+    pub launches: Launches,
+}
+
+impl Job {
+    pub fn drop_line_tables(&mut self) {
+        if let Program::Source(source) = &mut self.program {
+            source.line_tables = false;
+        }
+    }
 }
 
 #[derive(Clone)]

@@ -26,6 +26,7 @@ fn report(report: &Report, view: &View) -> Result<String> {
                 .map(|figure| format!("stock_{}", figure.key())),
         );
     }
+    header.push("block_size".into());
     writer.write_record(header)?;
 
     for kernel in view.kernels(report) {
@@ -51,6 +52,11 @@ fn report(report: &Report, view: &View) -> Result<String> {
         if with_stock {
             row.extend(cells(kernel.stock.as_ref()));
         }
+        row.push(
+            kernel
+                .block_size
+                .map_or(String::new(), |size| size.to_string()),
+        );
         writer.write_record(row)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

@@ -91,6 +91,7 @@ fn comparison(comparison: &Comparison, view: &View) -> String {
         name: &'a str,
         target: &'a str,
         variant: Option<&'a str>,
+        block_size: Option<u32>,
         outcome: Outcome,
         verdict: Verdict,
         /// The new figures, as in a report.
@@ -108,6 +109,7 @@ fn comparison(comparison: &Comparison, view: &View) -> String {
             name: &entry.kernel.name,
             target: &entry.kernel.target,
             variant: entry.kernel.variant.as_deref(),
+            block_size: entry.kernel.block_size,
             outcome: entry.outcome,
             verdict: entry.verdict(),
             new: entry.new_figures().unwrap_or(&unknown),
