@@ -1,6 +1,6 @@
 """Compares wavefit's occupancy with a clang's, on every processor and mode that clang knows.
 
-usage: occupancy_sweep.py WAVEFIT CLANG
+usage: occupancy_sweep.py WAVEFIT CLANG [PROCESSOR...]
 """
 
 import json
@@ -37,10 +37,10 @@ def is_gfx125(processor: str) -> bool:
 
 
 def modes(processor: str) -> list[list[str]]:
-    if generation(processor) < 10 or is_gfx125(processor):
+    # Code for gfx13 does not record whether it is for CU mode.
+    if not 10 <= generation(processor) <= 12 or is_gfx125(processor):
         return [[]]
-    widths = [[]] if generation(processor) >= 13 else [[], ["-mwavefrontsize64"]]
-    return [width + unit for width in widths for unit in ([], ["-mcumode"])]
+    return [width + unit for width in ([], ["-mwavefrontsize64"]) for unit in ([], ["-mcumode"])]
 
 
 def shapes(processor: str) -> list[Shape]:
@@ -80,7 +80,7 @@ def kernel(number: int, shape: Shape) -> str:
     return (
         f"@lds{number} = addrspace(3) global [{shape.lds} x i8] poison\n"
         f"define amdgpu_kernel void @k{number}() {attributes} {{\n"
-        f'  call void asm sideeffect "", "v,{clobbers}"(ptr addrspace(3) @lds{number})\n'
+        f'  call void asm sideeffect "", "s,{clobbers}"(ptr addrspace(3) @lds{number})\n'
         "  ret void\n}\n"
     )
 
@@ -94,11 +94,14 @@ def in_whole_groups(waves: int, threads: int, processor: str, flags: list[str]) 
 
 
 def output(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+    run = subprocess.run(command, check=False, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    if run.returncode != 0:
+        sys.exit(run.stdout)
+    return run.stdout
 
 
-def main(wavefit: str, clang: str) -> int:
-    processors = re.findall(r"gfx[-0-9a-z]+", output(clang, *TARGET, "-mcpu=help"))
+def main(wavefit: str, clang: str, *chosen: str) -> int:
+    processors = list(chosen) or re.findall(r"gfx[-0-9a-z]+", output(clang, *TARGET, "-mcpu=help"))
     equal = partial = wrong = 0
     with tempfile.TemporaryDirectory() as directory:
         source, text, built = (Path(directory, name) for name in ("a.ll", "a.s", "a.o"))

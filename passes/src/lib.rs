@@ -12,6 +12,7 @@ mod pressure;
 mod progression;
 mod promote;
 mod report;
+mod shifter;
 mod target;
 
 use gate::Gate;
@@ -31,6 +32,9 @@ fn run(Request { pass, options }: &Request, function: &Function) -> bool {
             let demoted = gate.demote_vectors(function);
             let promoted = promote::run(function, gate).changed;
             let split = promoted && index::run(function, index::Scope::TooLong);
+            if promoted {
+                promote::erase_dead_freezes(function);
+            }
             demoted | promoted | split | gate.record(function) | gate.bind_late(function)
         }
         Pass::Index => index::run(function, index::Scope::All),

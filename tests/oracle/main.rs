@@ -35,6 +35,9 @@ const REWRITES: &[(Family, &str)] = &[
     (Family::Private, "wavefit-promote/RuntimeLength"),
     (Family::Private, "wavefit-promote/ShiftedBytes"),
     (Family::Private, "wavefit-promote/PointerArithmetic"),
+    (Family::Private, "wavefit-promote/Shifter"),
+    (Family::Private, "wavefit-promote/SplitObject"),
+    (Family::Private, "wavefit-index/Shifter"),
     (Family::Private, "wavefit-index/Conditions"),
     (Family::Private, "wavefit-index/SelectTree"),
     (Family::Private, "wavefit-index/CompareChain"),
@@ -63,6 +66,11 @@ fn catches_an_offset_read_as_zero() {
 #[test]
 fn catches_the_wrong_byte_order() {
     catch(Family::Private, "byte-order");
+}
+
+#[test]
+fn catches_a_wide_write_that_falls_short() {
+    catch(Family::Private, "short-window");
 }
 
 #[test]

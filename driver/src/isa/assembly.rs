@@ -177,6 +177,8 @@ impl<'a> Assembly<'a> {
         };
         let sgprs =
             number(".amdhsa_next_free_sgpr").map(|count| count.saturating_add(special_sgprs));
+        // Whether XNACK's registers are reserved does not always show in the directives.
+        let sgprs = sgprs.max(self.note(kernel, "NumSGPRsForWavesPerEU"));
         Descriptor {
             vgpr: number(".amdhsa_next_free_vgpr")
                 .or(reserved(".amdhsa_next_free_vgpr"))

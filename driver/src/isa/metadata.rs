@@ -36,20 +36,10 @@ pub struct Entry {
     lds_bytes: Option<u32>,
     #[serde(rename = ".wavefront_size")]
     wave_size: Option<u32>,
-    #[serde(rename = ".workgroup_processor_mode")]
-    wgp_mode: Option<Flag>,
     #[serde(rename = ".max_flat_workgroup_size")]
     max_workgroup_size: Option<u32>,
     #[serde(rename = ".reqd_workgroup_size")]
     required_workgroup_size: Option<[u32; 3]>,
-}
-
-/// Versions of LLVM differ in how they write it.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(untagged)]
-enum Flag {
-    Boolean(bool),
-    Number(u32),
 }
 
 /// What the kernel descriptor says. The hardware goes by this, and not by the metadata.
@@ -156,11 +146,8 @@ impl Entry {
     /// `wgp_mode` is the descriptor's bit.
     pub fn gpu(&self, target: &Target, wgp_mode: bool) -> Option<Gpu> {
         let processor = *target.facts()?;
-        let wgp_mode = match (processor.generation, self.wgp_mode) {
-            (..13, _) => wgp_mode,
-            // From gfx13 on, the descriptor does not have that bit.
-            (_, stated) => !matches!(stated, Some(Flag::Boolean(false) | Flag::Number(0))),
-        };
+        // From gfx13 on, code does not record its mode, so the default is assumed.
+        let wgp_mode = wgp_mode || processor.generation >= 13;
         Some(Gpu {
             processor,
             wave_size: self.wave_size.filter(|size| [32, 64].contains(size))?,

@@ -15,6 +15,7 @@ mod choice;
 mod cost;
 mod lower;
 mod site;
+mod window;
 
 use std::ffi::CStr;
 
@@ -34,7 +35,7 @@ pub enum Scope {
 }
 
 pub fn run(function: &Function, scope: Scope) -> bool {
-    let mut changed = false;
+    let mut changed = scope == Scope::All && window::run(function);
     // Packing and splitting leave a smaller index behind, which the next round takes.
     loop {
         let mut sites = Site::all(function);

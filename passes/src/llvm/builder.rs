@@ -216,6 +216,19 @@ impl<'f> Builder<'f> {
         cast(Opcode::IntToPtr, value, to)
     }
 
+    pub fn cast_pointer(&self, pointer: Value, to: Type) -> Value {
+        if pointer.ty() == to {
+            return pointer;
+        }
+        let to = to.basic().into_pointer_type();
+        Value::of(
+            (self
+                .builder
+                .build_address_space_cast(pointer.pointer(), to, ""))
+            .expect("the builder has a position"),
+        )
+    }
+
     pub fn extract(&self, vector: Value, index: Value) -> Value {
         let (vector, index) = (vector.basic().into_vector_value(), index.integer());
         built(self.ir().build_extract_element(vector, index, ""))

@@ -13,6 +13,7 @@ mod function;
 mod handle;
 pub mod messages;
 mod op;
+mod part;
 mod remark;
 mod shim;
 mod types;

@@ -41,6 +41,8 @@ pub enum Op {
     Select(Value, Value, Value),
     Compare(IntPredicate, Value, Value),
     Add(Value, Value),
+    /// `or disjoint`, which is a sum or poison.
+    DisjointOr(Value, Value),
     Subtract(Value, Value),
     /// `mul nsw`.
     MultiplyNoSignedWrap(Value, Value),
@@ -54,7 +56,9 @@ pub enum Op {
     /// `memcpy` or `memmove`: its first operands are the destination and the source. This is the length.
     Copy(Value),
     LifetimeStart,
-    /// A hint about memory that can be dropped: the end of a lifetime, or an invariant.
+    /// An intrinsic that returns its pointer, with other things known about it.
+    Relabel(Value),
+    /// A hint about memory that can be dropped, such as the end of a lifetime or an assumption.
     MemoryHint,
     /// The callee is absent for an indirect call or inline assembly.
     Call(Option<Value>),
@@ -114,6 +118,9 @@ impl Value {
                 Op::Compare(predicate, operand(0), operand(1))
             }
             Opcode::Add => Op::Add(operand(0), operand(1)),
+            Opcode::Or if instruction.get_disjoint_flag() == Ok(true) => {
+                Op::DisjointOr(operand(0), operand(1))
+            }
             Opcode::Sub => Op::Subtract(operand(0), operand(1)),
             Opcode::Mul if instruction.get_no_signed_wrap_flag() == Ok(true) => {
                 Op::MultiplyNoSignedWrap(operand(0), operand(1))
@@ -121,6 +128,9 @@ impl Value {
             Opcode::ExtractElement => Op::Extract(operand(0), operand(1)),
             Opcode::InsertElement => Op::Insert(operand(0), operand(1), operand(2)),
             Opcode::ShuffleVector => Op::Shuffle,
+            Opcode::Call if self.callee().is_some_and(|it| it.name() == "llvm.assume") => {
+                Op::MemoryHint
+            }
             // An operand bundle can hand a pointer to anyone.
             Opcode::Call if self.call_site().get_operand_bundles().len() == 0 => self.call(),
             Opcode::Call | Opcode::Invoke | Opcode::CallBr => Op::Call(self.callee()),
@@ -128,13 +138,13 @@ impl Value {
         }
     }
 
-    fn callee(self) -> Option<Value> {
+    pub(super) fn callee(self) -> Option<Value> {
         // A call's last operand is what it calls.
         let called = self.operand(self.instruction().get_num_operands() - 1);
         called.as_function().map(Value::of)
     }
 
-    fn call_site(self) -> CallSiteValue<'static> {
+    pub(super) fn call_site(self) -> CallSiteValue<'static> {
         self.instruction().try_into().expect("a call")
     }
 
@@ -150,7 +160,20 @@ impl Value {
             "llvm.memset" | "llvm.memset.inline" => Op::Fill(self.operand(2)),
             "llvm.memcpy" | "llvm.memcpy.inline" | "llvm.memmove" => Op::Copy(self.operand(2)),
             "llvm.lifetime.start" => Op::LifetimeStart,
-            "llvm.lifetime.end" | "llvm.invariant.start" | "llvm.invariant.end" => Op::MemoryHint,
+            "llvm.lifetime.end"
+            | "llvm.invariant.start"
+            | "llvm.invariant.end"
+            | "llvm.var.annotation"
+            | "llvm.prefetch" => Op::MemoryHint,
+            "llvm.launder.invariant.group"
+            | "llvm.strip.invariant.group"
+            | "llvm.ptr.annotation"
+            | "llvm.ssa.copy" => Op::Relabel(self.operand(0)),
+            _ if name == "llvm.fake.use"
+                && self.operands().all(|it| it.ty().address_space().is_some()) =>
+            {
+                Op::MemoryHint
+            }
             _ if name.starts_with("llvm.umin.") || name.starts_with("llvm.umax.") => {
                 Op::UnsignedMinOrMax(self.operand(0), self.operand(1))
             }

@@ -111,6 +111,10 @@ unsafe extern "C" {
 
     pub fn wavefit_erase_if_dead(instruction: Instruction);
     pub fn wavefit_forget_variable(alloca: Value);
+    pub fn wavefit_describe_part(part: Value, whole: Value, offset: u64, bytes: u64);
+    pub fn wavefit_member_at<'a>(alloca: Value, offset: u64, bytes: u64) -> Text<'a>;
+    pub fn wavefit_mark_lifetime(before: Instruction, alloca: Value, starts: bool);
+    pub fn wavefit_drop_alias_facts(access: Instruction);
 
     pub fn wavefit_wants_remarks(host: Host, pass: *const c_char) -> bool;
     pub fn wavefit_remark(

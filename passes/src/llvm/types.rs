@@ -119,6 +119,10 @@ impl Type {
         }
     }
 
+    pub fn array(self, length: u32) -> Type {
+        Type::of(self.basic().array_type(length))
+    }
+
     pub fn vector(self, length: u32) -> Type {
         Type::of(match self.basic() {
             BasicTypeEnum::IntType(ty) => ty.vec_type(length),

@@ -38,9 +38,8 @@ impl Object {
             shape,
             Shape::Integer(_) | Shape::Float | Shape::Pointer { .. }
         );
-        let name = alloca
-            .source_variable()
-            .map_or_else(|| alloca.name(), |variable| variable.name);
+        let variable = || Some(alloca.source_variable()?.name);
+        let name = (alloca.part_name().or_else(variable)).unwrap_or_else(|| alloca.name());
         Self {
             alloca,
             ty,
@@ -73,7 +72,7 @@ impl AliasSet {
 pub fn sources(instruction: Value) -> Option<Vec<Value>> {
     let address_space = instruction.ty().address_space()?;
     match instruction.op() {
-        Op::Gep { base, .. } => Some(vec![base]),
+        Op::Gep { base, .. } | Op::Relabel(base) => Some(vec![base]),
         Op::AddressSpaceCast(from) if [FLAT, PRIVATE].contains(&address_space) => Some(vec![from]),
         Op::Select(_, if_true, if_false) => Some(vec![if_true, if_false]),
         Op::Phi => Some(instruction.operands().collect()),

@@ -40,6 +40,11 @@ impl Footprint {
         })
     }
 
+    /// Whether one word can be its first or a later one, so that a shifter saves selects.
+    pub fn overlaps_itself(&self) -> bool {
+        self.choices > 2 && self.length > self.stride.max(2)
+    }
+
     /// The words that may be the access's `nth`.
     pub fn column(&self, nth: i64) -> impl Iterator<Item = i64> + use<> {
         let (first, stride) = (self.first + nth, self.stride);

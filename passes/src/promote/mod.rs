@@ -26,9 +26,11 @@ mod pack;
 mod plan;
 mod pointers;
 mod rewrite;
+mod split;
 mod uses;
 mod words;
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::ffi::CStr;
 
@@ -37,7 +39,7 @@ pub use declined::{Declined, Reason};
 pub use rewrite::RuntimeOffset;
 
 use crate::gate::Gate;
-use crate::llvm::{Function, Remark, Severity, Value};
+use crate::llvm::{Function, Op, Remark, Severity, Value};
 use crate::order::Order;
 use plan::Plan;
 use rewrite::Edits;
@@ -78,6 +80,10 @@ pub fn run(function: &Function, gate: Gate) -> Promoted {
     loop {
         let candidates = survey(function, gate);
         if candidates.iter().all(|candidate| candidate.plan.is_err()) {
+            if split_large_objects(function, &candidates, gate, &mut edits) {
+                changed = true;
+                continue;
+            }
             for Candidate { set, plan } in &candidates {
                 if let Err(declined) = plan {
                     remark_declined(function, set, declined);
@@ -99,6 +105,43 @@ pub fn run(function: &Function, gate: Gate) -> Promoted {
         edits.finish_round(function);
         changed = true;
     }
+}
+
+fn split_large_objects(
+    function: &Function,
+    candidates: &[Candidate],
+    gate: Gate,
+    edits: &mut Edits,
+) -> bool {
+    let order = LazyCell::new(|| Order::new(function.instructions().collect()));
+    let mut rewritten: HashSet<Value> = HashSet::new();
+    let mut splits = Vec::new();
+    for Candidate { set, plan } in candidates {
+        if let Err(Declined {
+            reason: Reason::OverGate { .. },
+            ..
+        }) = plan
+            && set.users.iter().all(|user| !rewritten.contains(user))
+            && let Some(split) = split::plan(function, &order, set, gate)
+        {
+            rewritten.extend(&set.users);
+            splits.push((set, split));
+        }
+    }
+    for (set, split) in &splits {
+        split::apply(function, set, split, edits);
+    }
+    if !splits.is_empty() {
+        edits.finish_round(function);
+    }
+    !splits.is_empty()
+}
+
+/// Erases the markers, and the other freezes that turned out to have no use.
+pub fn erase_dead_freezes(function: &Function) {
+    let is_dead =
+        |value: &Value| matches!(value.op(), Op::Freeze) && value.users().next().is_none();
+    function.erase_with_operands(&Vec::from_iter(function.instructions().filter(is_dead)));
 }
 
 fn remark_promoted(function: &Function, set: &AliasSet, plan: &Plan) {

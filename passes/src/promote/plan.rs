@@ -101,7 +101,7 @@ pub fn plan(
 }
 
 /// The scalar type of every load and store, if they agree on one that fills one or two registers.
-fn common_scalar(function: &Function, uses: &[(Value, Use)]) -> Option<Type> {
+pub fn common_scalar(function: &Function, uses: &[(Value, Use)]) -> Option<Type> {
     let bytes = function.integer(8);
     let mut scalars = uses.iter().filter_map(|(_, what)| match what {
         // Vectors of bytes are what is left of copies, which take any type.
@@ -124,7 +124,7 @@ fn suits(function: &Function, word: Type, pieces: &[Piece]) -> bool {
 }
 
 /// The most elements of one object that the access's run-time offset can reach.
-fn elements_in_reach(
+pub fn elements_in_reach(
     function: &Function,
     set: &AliasSet,
     pointers: &Pointers,
@@ -221,6 +221,16 @@ impl Plan {
                 note("RuntimeLength", text, at);
             }
             let mut footprints = what.accesses().filter_map(|it| Footprint::of(it, 4));
+            if footprints
+                .clone()
+                .any(|footprint| footprint.overlaps_itself())
+            {
+                note(
+                    "Shifter",
+                    "a wide access at a run-time offset now has one shifter",
+                    at,
+                );
+            }
             if footprints.any(|footprint| footprint.misalignment.is_none()) {
                 let text = "a run-time byte offset became a word and a shift";
                 note("ShiftedBytes", text, at);

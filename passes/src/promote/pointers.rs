@@ -72,7 +72,7 @@ impl Pointers {
 
     fn follow(&mut self, function: &Function, pointer: Value) -> Result<Offset, Declined> {
         Ok(match pointer.op() {
-            Op::AddressSpaceCast(from) => self.offsets[&from].clone(),
+            Op::AddressSpaceCast(from) | Op::Relabel(from) => self.offsets[&from].clone(),
             Op::Gep { base, inbounds } => {
                 let steps = function
                     .gep_steps(pointer)

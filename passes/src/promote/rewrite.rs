@@ -24,7 +24,7 @@ pub struct RuntimeOffset {
 #[derive(Default)]
 pub struct Edits {
     replacements: Vec<(Value, Value)>,
-    dead: Vec<Value>,
+    pub dead: Vec<Value>,
     slots: Vec<Value>,
     /// Those of every round so far.
     pub offsets: Vec<RuntimeOffset>,
@@ -59,7 +59,8 @@ pub fn apply(function: &Function, set: &AliasSet, plan: &Plan, edits: &mut Edits
         words: Words::new(function, plan),
         edits,
     };
-    for object in &set.objects {
+    for (object, bytes) in set.objects.iter().zip(&plan.pointers.layout) {
+        rewriter.words.describe(object.alloca, bytes.clone());
         object.alloca.forget_variable();
         rewriter.restart(object.alloca, object.alloca);
     }

@@ -88,7 +88,7 @@ impl Use {
         }
     }
 
-    pub fn accesses(&self) -> impl Iterator<Item = &Access> {
+    pub fn accesses(&self) -> impl Iterator<Item = &Access> + Clone {
         self.read().into_iter().chain(self.written())
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each word is an alloca of its own until LLVM builds SSA form for all of them.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use super::footprint::Footprint;
 use super::plan::Plan;
 use crate::llvm::{Builder, Function, Value};
 use crate::planted;
+use crate::shifter::{Patch, Window, shifted_down};
 
 /// Where an access lands at run time.
 pub struct Place {
@@ -18,6 +20,22 @@ pub struct Place {
     /// How many bits into its first word.
     pub shift: Value,
     pub bytes: i64,
+}
+
+impl Place {
+    fn window(&self) -> Option<Window> {
+        self.footprint.overlaps_itself().then_some(Window {
+            choice: self.choice,
+            choices: self.footprint.choices as usize,
+            stride: self.footprint.stride as usize,
+            length: self.footprint.length as usize,
+        })
+    }
+
+    /// The words that its window moves over.
+    fn row(&self) -> impl Iterator<Item = i64> {
+        (self.footprint.first..).take(self.window().map_or(0, |window| window.span()))
+    }
 }
 
 /// The values of some words at one moment.
@@ -52,6 +70,17 @@ impl<'a> Words<'a> {
         build.store(value, self.slots[&word], 4);
     }
 
+    /// Lets a debugger find the object at these bytes in the words.
+    pub fn describe(&self, alloca: Value, bytes: Range<i64>) {
+        for (&word, slot) in self.slots.range(bytes.start / self.word_bytes..) {
+            let start = word * self.word_bytes;
+            if bytes.contains(&start) {
+                let size = self.word_bytes.min(bytes.end - start);
+                slot.describe_as_part_of(alloca, start - bytes.start, size);
+            }
+        }
+    }
+
     /// Forgets what these bytes held.
     pub fn reset(&self, build: &Builder, bytes: Range<i64>) {
         let words =
@@ -83,26 +112,24 @@ impl<'a> Words<'a> {
 
     /// The bytes at `place`, from the start of the first word on. Anything may follow them.
     pub fn read(&self, build: &Builder, place: &Place, from: &Snapshot) -> Vec<Value> {
-        let touched: Vec<_> = (0..place.footprint.length)
-            .map(|nth| {
-                let column = Vec::from_iter(place.footprint.column(nth).map(|word| from[&word]));
-                match column[..] {
-                    [only] => only,
-                    _ => build.extract(build.gather(&column), place.choice),
-                }
-            })
-            .collect();
+        let pick = |nth| {
+            let column = Vec::from_iter(place.footprint.column(nth).map(|word| from[&word]));
+            match column[..] {
+                [only] => only,
+                _ => build.extract(build.gather(&column), place.choice),
+            }
+        };
+        let touched = match place.window() {
+            Some(window) => {
+                window.read(build, &Vec::from_iter(place.row().map(|word| from[&word])))
+            }
+            None => (0..place.footprint.length).map(pick).collect(),
+        };
         let shift = match planted::bug("byte-order") && place.bytes == 1 {
             true => build.and(build.not(place.shift), build.i32(24)),
             false => place.shift,
         };
-        (0..self.count(place))
-            .map(|nth| match touched.get(nth + 1) {
-                _ if shift.as_signed() == Some(0) => touched[nth],
-                Some(&next) => build.funnel_right(next, touched[nth], shift),
-                None => build.shift_right(touched[nth], shift),
-            })
-            .collect()
+        shifted_down(build, &touched, shift, self.count(place))
     }
 
     /// Writes the first `place.bytes` of `data`.
@@ -110,31 +137,24 @@ impl<'a> Words<'a> {
         if planted::bug("dropped-store") && place.footprint.choices > 1 {
             return;
         }
-        if place.footprint.is_whole {
-            for (nth, &word) in (0..).zip(data) {
-                self.update(build, place, nth, |_| word);
+        let patch =
+            (!place.footprint.is_whole).then(|| Patch::new(build, data, place.bytes, place.shift));
+        let new = |nth: usize, old: &dyn Fn() -> Value| match &patch {
+            Some(patch) => patch.apply(build, nth, old),
+            None => data[nth],
+        };
+        let Some(window) = place.window() else {
+            for nth in 0..place.footprint.length {
+                self.update(build, place, nth, |old| new(nth as usize, old));
             }
             return;
-        }
-        let masks: Vec<_> = (0..self.count(place) as i64)
-            .map(|nth| build.i32((1 << (8 * (place.bytes - 4 * nth).min(4))) - 1))
-            .collect();
-        let masked = |(&word, &mask)| build.and(word, mask);
-        let data: Vec<_> = data.iter().zip(&masks).map(masked).collect();
-        let shifted = |words: &[Value], nth: usize| {
-            let word = words.get(nth).copied().unwrap_or(build.i32(0));
-            match nth.checked_sub(1) {
-                Some(previous) => build.funnel_left(word, words[previous], place.shift),
-                None => build.shift_left(word, place.shift),
-            }
         };
-        for nth in 0..place.footprint.length {
-            let (new, mask) = (shifted(&data, nth as usize), shifted(&masks, nth as usize));
-            self.update(build, place, nth, |old| match mask.as_signed() {
-                Some(-1) => new,
-                _ => build.or(build.and(old(), build.not(mask)), new),
-            });
-        }
+        let mut row = Vec::from_iter(place.row().map(|word| self.get(build, word)));
+        let old = OnceCell::new();
+        let old = |nth: usize| old.get_or_init(|| window.read(build, &row))[nth];
+        let data = Vec::from_iter((0..window.length).map(|nth| new(nth, &|| old(nth))));
+        window.write(build, &mut row, &data);
+        (place.row().zip(row)).for_each(|(word, value)| self.set(build, word, value));
     }
 
     /// Replaces the access's `nth` word. `change` may ask for its old value.

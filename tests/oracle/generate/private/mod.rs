@@ -9,6 +9,7 @@ mod pointers;
 mod regions;
 mod types;
 mod vectors;
+mod wide;
 
 use super::Program;
 use super::builder::Builder;
@@ -43,6 +44,15 @@ const STATEMENTS: &[(usize, (&str, Statement))] = &[
     (1, ("a table of pointers", Writer::pointer_table)),
     (2, ("an object with a lifetime", Writer::scoped_object)),
     (2, ("poison beside values", Writer::poison_beside_values)),
+    (2, ("a wide access", Writer::wide_access)),
+    (2, ("neighbouring lanes", Writer::neighbouring_lanes)),
+    (
+        2,
+        (
+            "a small member beside a large one",
+            Writer::small_beside_large,
+        ),
+    ),
     (6, ("a register vector", Writer::vector)),
     (4, ("if", Writer::conditional)),
     (4, ("a loop", Writer::repeat)),

@@ -42,7 +42,7 @@ impl Writer {
         self.lifetime("end", &object);
     }
 
-    fn lifetime(&mut self, edge: &str, object: &Region) {
+    pub fn lifetime(&mut self, edge: &str, object: &Region) {
         effect!(
             self.code,
             "call void @llvm.lifetime.{edge}.p5({})",
