@@ -13,7 +13,7 @@ if [ -z "${WAVEFIT:-}" ]; then
 fi
 
 # timed NAME COMMAND...: runs it, leaving its output in $work/NAME.out. A quick command is run up
-# to five times, and the run with the least CPU time counts.
+# to five times unless ONCE is set, and the run with the least CPU time counts.
 timed() {
   local name=$1 status start=$SECONDS TIMEFORMAT='%3R %3U %3S'
   shift
@@ -25,7 +25,7 @@ timed() {
       exit 2
     fi
     paste "$work/times" "$work/memory" | awk '{ print $2 + $3, $1, $4 / 1000 }' >>"$work/$name.runs"
-    [ $((SECONDS - start)) -lt 15 ] || break
+    [[ $((SECONDS - start)) -lt 15 && -z ${ONCE:-} ]] || break
   done
   printf '%-16s %8.3f s cpu %8.3f s wall %6.0f MB\n' \
     "$name" "$(figure cpu "$name")" "$(figure wall "$name")" "$(figure megabytes "$name")"

@@ -7,7 +7,7 @@ source "$(dirname "$0")/bench-common.sh"
 # shellcheck source=ci/compilers.sh
 source "$repository/ci/compilers.sh"
 
-python3 "$repository/ci/occupancy_sweep.py" "$WAVEFIT" "$(conda clang23 clang=23)/clang"
+python3 "$repository/ci/occupancy_sweep.py" "$WAVEFIT" "$(clang_of 23)/clang"
 
 "$WAVEFIT" report "$(debian librocsparse0)/usr/lib" --resources-only --format json >"$work/report.json"
 echo "rocSPARSE has $(jq '.kernels | length' "$work/report.json") kernels"

@@ -21,6 +21,8 @@ fi
 if [ "${1:-}" = --tests ]; then
   need shellcheck shellcheck
   need llvm-19 opt-19 # a host that the plugin must refuse
+  need clang-19 clang-19 # a compiler that has no plugin
+  need clang-tools-19 clang-offload-bundler-19
   need bsdutils script
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 fi

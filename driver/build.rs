@@ -1,24 +1,36 @@
 //! Builds the plugin, so that the executable can carry it: `cargo install` installs no libraries,
 //! and stable Cargo cannot depend on another package's shared object.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
-use std::{env, fs};
+use std::{env, fs, io};
 
-use object::elf::{STB_WEAK, Sym64};
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ObjectSection, ObjectSymbol};
+use walkdir::WalkDir;
+use zip::write::{SimpleFileOptions, ZipWriter};
+
+#[path = "src/toolchain/weaken.rs"]
+mod weaken;
+
+/// What it takes to build the plugin.
+const SOURCES: [&str; 5] = [
+    "Cargo.lock",
+    "Cargo.toml",
+    "llvm-version.txt",
+    "amdgpu",
+    "passes",
+];
 
 fn main() {
-    if env::var_os("CARGO_FEATURE_PLUGIN").is_none() {
-        return;
+    for source in SOURCES {
+        println!("cargo::rerun-if-changed=../{source}");
     }
-    println!("cargo::rerun-if-changed=../amdgpu");
-    println!("cargo::rerun-if-changed=../passes");
-    println!("cargo::rerun-if-changed=../llvm-version.txt");
     println!("cargo::rerun-if-env-changed=WAVEFIT_LLVM_BIN");
 
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
+    pack_sources(&out_dir.join("plugin-source.zip")).expect("the plugin's sources are readable");
+    if env::var_os("CARGO_FEATURE_PLUGIN").is_none() {
+        return;
+    }
     // Lints and tests each have their own OUT_DIR, but can share this build. Cargo locks it.
     let target_dir = out_dir
         .ancestors()
@@ -45,26 +57,26 @@ fn main() {
     }
     let built = target_dir.join(target).join("release/libwavefit.so");
     let mut library = fs::read(built).expect("Cargo has built the plugin");
-    weaken_llvm_symbols(&mut library).expect("the plugin is a 64-bit ELF library");
+    weaken::weaken_llvm_symbols(&mut library).expect("the plugin is a 64-bit ELF library");
     let plugin = out_dir.join("libwavefit.so");
     fs::write(&plugin, library).expect("OUT_DIR is writable");
     println!("cargo::rustc-env=WAVEFIT_BUILT_PLUGIN={}", plugin.display());
 }
 
-/// Lets the plugin load into any version of LLVM, far enough to say that it is the wrong one.
-/// The host would otherwise stop at a mangled symbol that it lacks. No linker flag does this.
-fn weaken_llvm_symbols(library: &mut [u8]) -> Option<()> {
-    let file = ElfFile64::<Endianness>::parse(&*library).ok()?;
-    let (table, _) = file.section_by_name(".dynsym")?.file_range()?;
-    let is_llvm = |name: &str| name.starts_with("LLVM") || name.contains("4llvm");
-    let imported: Vec<_> = (file.dynamic_symbols())
-        .filter(|symbol| symbol.is_undefined() && symbol.name().is_ok_and(is_llvm))
-        .map(|symbol| symbol.index().0)
-        .collect();
-    for index in imported {
-        let entry = &mut library[table as usize + index * size_of::<Sym64<Endianness>>()..];
-        let (symbol, _) = object::from_bytes_mut::<Sym64<Endianness>>(entry).ok()?;
-        symbol.set_st_info(STB_WEAK, symbol.st_type());
+/// The executable also carries these, to build the plugin for another LLVM away from the checkout.
+fn pack_sources(archive: &Path) -> io::Result<()> {
+    let mut zip = ZipWriter::new(fs::File::create(archive)?);
+    for source in SOURCES {
+        for entry in WalkDir::new(Path::new("..").join(source)).sort_by_file_name() {
+            let path = entry?.into_path();
+            if path.is_file() {
+                zip.start_file(
+                    &path.to_string_lossy()["../".len()..],
+                    SimpleFileOptions::default(),
+                )?;
+                io::copy(&mut fs::File::open(path)?, &mut zip)?;
+            }
+        }
     }
-    Some(())
+    Ok(zip.finish().map(drop)?)
 }

@@ -132,7 +132,7 @@ pub struct Use {
     pub instruction: String,
 }
 
-/// Why a variable is in memory. The first two stop stock LLVM only; the rest are remarks' names.
+/// Why a variable is in memory. The first two stop stock LLVM only; most others are remarks' names.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Obstacle {
     RuntimeIndex,
@@ -150,6 +150,8 @@ pub enum Obstacle {
     TooLarge,
     OverGate,
     OverBudget,
+    /// The compiler has no plugin in it to say.
+    Unknown,
 }
 
 /// A function's stack frame, as the code generator laid it out. Sizes are per lane.

@@ -12,7 +12,7 @@ use crate::request::Request;
 use crate::system::process::ToolError;
 use crate::system::{Observer, files};
 use crate::text::printable;
-use crate::toolchain::{Build, Compiled};
+use crate::toolchain::{Build, Compiled, DebugInfo};
 
 /// More instructions than this, for no less scratch or LDS, make a kernel worse.
 const TOLERATED_GROWTH_PERCENT: u64 = 2;
@@ -57,7 +57,7 @@ pub fn compile(request: &Request, form: Output) -> Result<Option<Vec<u8>>> {
 fn deliver(request: &Request, path: &Path, form: Output) -> Result<Option<Vec<u8>>> {
     let observer = &*request.runner.observer;
     let mut job = Planner::new(request).jobs(&Input::open(path)?)?.remove(0);
-    job.drop_line_tables();
+    job.debug_info = DebugInfo::AsGiven;
     let build = Build::new(&job, &request.runner)?;
     let compiled = match request.max_elements {
         _ if request.stock => build.stock()?,

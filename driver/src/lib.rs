@@ -23,8 +23,10 @@ pub mod render;
 
 pub mod check;
 mod compile;
+mod doctor;
 mod explain;
 mod frame;
+mod launcher;
 
 mod report;
 
@@ -42,8 +44,10 @@ pub mod text;
 pub use check::{Comparison, Policy, check, diff, update};
 pub use compile::{Output, compile};
 pub use discover::NothingMeasured;
+pub use doctor::doctor;
 pub use explain::explain;
 pub use frame::frames;
+pub use launcher::launch;
 pub use model::{Kernel, Report, Status, Target};
 pub use report::report;
 pub use request::{Patterns, Request};

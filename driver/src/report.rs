@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use crate::discover::Found;
 use crate::model::Report;
 use crate::request::Request;
-use crate::toolchain::{Build, Job};
+use crate::toolchain::{Build, Cache, DebugInfo, Job};
 
 /// Each kernel's figures. Sources and IR are built both with the passes and without.
 ///
@@ -37,25 +37,54 @@ pub(crate) fn measure(request: &Request, paths: &[PathBuf], purpose: Purpose) ->
     };
     let (found, mut jobs) = Found::read(request, paths, baseline);
     // Only the passes have findings to place.
-    if request.stock {
-        jobs.iter_mut().for_each(Job::drop_line_tables);
+    for job in jobs
+        .iter_mut()
+        .filter(|job| request.stock || why_no_passes(request, job).is_some())
+    {
+        job.debug_info = DebugInfo::AsGiven;
     }
+    let cache = Cache::default();
     let step = request.runner.observer.progress("compiling", jobs.len());
     // One job a task: their sizes differ too much to share them out in advance.
     let results = jobs.par_iter().with_max_len(1).map(|job| {
-        let result = measure_job(request, job, purpose == Purpose::Report);
+        let result = measure_job(request, job, &cache, purpose == Purpose::Report);
         step();
         (job, result)
     });
     found.into_report(results.collect())
 }
 
-fn measure_job(request: &Request, job: &Job, beside_stock: bool) -> Result<Report> {
+/// With a compiler that the passes do not fit, a kernel is measured as that compiler builds it.
+fn why_no_passes(request: &Request, job: &Job) -> Option<anyhow::Error> {
+    let may_lack_them = !request.stock && (job.compiler.own.is_some() || !cfg!(feature = "plugin"));
+    may_lack_them.then(|| job.compiler.passes(&request.runner).err())?
+}
+
+fn measure_job(request: &Request, job: &Job, cache: &Cache, beside_stock: bool) -> Result<Report> {
     let build = Build::new(job, &request.runner)?;
-    let context = || format!("cannot compile for {}", job.target);
-    if request.stock {
-        return Ok(build.as_shipped().with_context(context)?);
+    let why = why_no_passes(request, job);
+    if !request.stock && why.is_none() {
+        let purpose = if beside_stock { "both" } else { "passes" };
+        return cache.get_or_measure(&build, purpose, || with_passes(&build, beside_stock));
     }
+    let report = cache.get_or_measure(&build, "stock", || build.as_shipped());
+    let mut report = report.with_context(|| format!("cannot compile for {}", job.target))?;
+    if let Some(why) = why {
+        ensure!(
+            !request.deny && request.max_elements.is_none(),
+            "--deny and --max-elements need the passes, but {why}"
+        );
+        (report.caveats).insert(format!(
+            "these figures are {}'s own, without the passes: {why}",
+            job.compiler.name
+        ));
+    }
+    Ok(report)
+}
+
+fn with_passes(build: &Build, beside_stock: bool) -> Result<Report> {
+    let job = build.job;
+    let context = || format!("cannot compile for {}", job.target);
     if !beside_stock {
         return Ok(build.with_passes(&[]).with_context(context)?.report);
     }

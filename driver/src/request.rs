@@ -15,6 +15,10 @@ use crate::system::Runner;
 pub struct Request {
     /// Files and directories; `-` is standard input.
     pub paths: Vec<PathBuf>,
+    /// A build directory with a `compile_commands.json`. `paths` then choose among its files.
+    pub build: Option<PathBuf>,
+    /// The clang to compile with, in place of the build's or wavefit's own LLVM.
+    pub compiler: Option<PathBuf>,
     /// What to compile for, and what to keep of built code. Empty leaves it to each input.
     pub targets: Vec<Target>,
     pub kernels: Patterns,

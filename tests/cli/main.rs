@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod compile;
+mod compilers;
 mod corruption;
 mod cost;
 mod directories;

@@ -9,17 +9,17 @@ use wavefit::check::NoBaseline;
 use wavefit::text::shell_line;
 use wavefit::{Comparison, Status};
 
-use super::options::{MeasureOptions, Printer};
+use super::options::{MeasureOptions, Paths, Printer};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
+  wavefit check -p build --baseline wavefit-baseline.json
   wavefit check build/libkernels.so --baseline wavefit-baseline.json --update
   wavefit check build/libkernels.so --baseline wavefit-baseline.json
   wavefit check reports/ --baseline wavefit-baseline.json --format junit > wavefit.xml")]
 pub struct Arguments {
-    /// Any files or directories that `report` reads
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    files: Paths,
     /// The figures to hold the kernels to
     #[arg(short, long, value_name = "FILE")]
     baseline: PathBuf,
@@ -35,7 +35,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let baseline = &arguments.baseline;
-    let (request, policy) = (arguments.measuring).request(&arguments.paths, Some(baseline))?;
+    let (mut request, policy) =
+        (arguments.measuring).request(&arguments.files.paths, Some(baseline))?;
+    request.build.clone_from(&arguments.files.build);
     let comparison = match arguments.update {
         true => wavefit::update(&request, baseline, &policy),
         false => wavefit::check(&request, baseline, &policy),

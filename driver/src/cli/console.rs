@@ -25,6 +25,7 @@ pub fn error(message: impl Display) {
     let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {message}");
 }
 
+#[derive(Default)]
 pub struct Console {
     pub shows_commands: bool,
     pub bars: MultiProgress,

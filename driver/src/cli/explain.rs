@@ -1,6 +1,5 @@
 //! `wavefit explain`: a cause for every byte of scratch, and remedies that were measured.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,17 +7,17 @@ use clap::Args;
 use wavefit::render::View;
 use wavefit::{Report, Status, Target};
 
-use super::options::{InputOptions, Printer, ToolOptions};
+use super::options::{InputOptions, Paths, Printer, ToolOptions};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
+  wavefit explain -p build
   wavefit explain kernels.hip -- -Iinclude
   wavefit explain kernels.bc --kernel 'attention*' --time-limit 300
   wavefit explain kernels.hip --format sarif > wavefit.sarif")]
 pub struct Arguments {
-    /// Sources, IR or directories; compiled code gives only what its metadata says; `-` is stdin
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    files: Paths,
     /// Compile for this GPU, and read only its code [default: what each input names, else gfx942]
     #[arg(short, long)]
     target: Option<Target>,
@@ -35,7 +34,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let mut request = (arguments.tools).request(&arguments.paths, arguments.target.as_slice())?;
+    let mut request =
+        (arguments.tools).request(&arguments.files.paths, arguments.target.as_slice())?;
+    request.build.clone_from(&arguments.files.build);
     arguments.inputs.apply(&mut request, None)?;
     let report = wavefit::explain(&request, Duration::from_secs(arguments.time_limit))?;
     arguments.format.print(&report, &View::new(&request))?;

@@ -2,6 +2,7 @@
 
 mod check;
 mod compile;
+mod compilers;
 pub mod console;
 mod diff;
 mod explain;
@@ -13,7 +14,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use wavefit::Status;
 use wavefit::system::Runner;
-use wavefit::toolchain::{Compiler, LLVM_MAJOR, plugin};
+use wavefit::toolchain::{Compiler, LLVM_MAJOR};
 
 /// Keeps small arrays of AMD GPU kernels in registers, and checks scratch, spills and occupancy.
 #[derive(Parser)]
@@ -23,6 +24,7 @@ use wavefit::toolchain::{Compiler, LLVM_MAJOR, plugin};
     args_conflicts_with_subcommands = true
 )]
 #[command(after_help = "Examples:
+  wavefit report -p build
   wavefit report kernels.hip
   wavefit check build/libkernels.so --baseline wavefit-baseline.json
   clang -fpass-plugin=$(wavefit plugin-path) -O3 --offload-arch=gfx942 -c kernels.hip
@@ -52,10 +54,11 @@ enum Command {
     /// Say where each byte of scratch comes from, and measure remedies
     Explain(explain::Arguments),
     /// Print the path of the LLVM plugin, for opt, llc and clang
-    #[command(
-        after_help = "Example:\n  opt -load-pass-plugin=$(wavefit plugin-path) -passes=wavefit -mcpu=gfx942 -S in.ll"
-    )]
-    PluginPath,
+    PluginPath(compilers::PluginPath),
+    /// Run a compiler with the passes, for one that loads no plugin
+    Cc(compilers::Launcher),
+    /// Say which compilers there are, and what works with each
+    Doctor(compilers::Doctor),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  wavefit completions bash > ~/.local/share/bash-completion/completions/wavefit"
@@ -67,17 +70,19 @@ enum Command {
 }
 
 impl CommandLine {
-    pub fn run(&self) -> Result<Status> {
-        let output = match &self.command {
-            Some(Command::Compile(arguments)) => return compile::run(arguments),
-            Some(Command::Report(arguments)) => return report::run(arguments),
-            Some(Command::Check(arguments)) => return check::run(arguments),
-            Some(Command::Diff(arguments)) => return diff::run(arguments),
-            Some(Command::Frame(arguments)) => return frame::run(arguments),
-            Some(Command::Explain(arguments)) => return explain::run(arguments),
-            Some(Command::PluginPath) => {
-                [plugin::path()?.as_os_str().as_encoded_bytes(), b"\n"].concat()
-            }
+    /// Returns the exit status.
+    pub fn run(&self) -> Result<u8> {
+        let print = |bytes: &[u8]| console::print(bytes, false).map(|()| Status::Fine);
+        let status = match &self.command {
+            Some(Command::Compile(arguments)) => compile::run(arguments),
+            Some(Command::Report(arguments)) => report::run(arguments),
+            Some(Command::Check(arguments)) => check::run(arguments),
+            Some(Command::Diff(arguments)) => diff::run(arguments),
+            Some(Command::Frame(arguments)) => frame::run(arguments),
+            Some(Command::Explain(arguments)) => explain::run(arguments),
+            Some(Command::PluginPath(arguments)) => arguments.run(),
+            Some(Command::Cc(arguments)) => return arguments.run(),
+            Some(Command::Doctor(arguments)) => arguments.run(),
             Some(Command::Completions { shell }) => {
                 let mut script = Vec::new();
                 clap_complete::generate(
@@ -86,13 +91,12 @@ impl CommandLine {
                     "wavefit",
                     &mut script,
                 );
-                script
+                print(&script)
             }
-            None if self.version => version().into_bytes(),
+            None if self.version => print(version().as_bytes()),
             None => anyhow::bail!("no command given; see `wavefit --help`"),
         };
-        console::print(&output, false)?;
-        Ok(Status::Fine)
+        Ok(status? as u8)
     }
 }
 

@@ -21,6 +21,10 @@ const LAUNCH: &str = "The launch";
 #[derive(Args)]
 #[command(next_help_heading = "Running the compiler")]
 pub struct ToolOptions {
+    /// Compile with this clang, or hipcc [default: the build's, else wavefit's LLVM]
+    #[arg(long, value_name = "PATH")]
+    compiler: Option<PathBuf>,
+
     /// Skip `opt -O2`, for IR that is optimised already
     #[arg(long)]
     no_opt: bool,
@@ -78,6 +82,18 @@ pub struct MeasureOptions {
     pub top: Option<usize>,
 }
 
+/// The files to measure.
+#[derive(Args)]
+pub struct Paths {
+    /// Sources, IR, assembly, code objects, host binaries, JSON reports or directories; `-` is stdin
+    #[arg(required_unless_present = "build", value_name = "PATH", help_heading = None)]
+    pub paths: Vec<PathBuf>,
+
+    /// Compile the GPU files in this directory's compile_commands.json, or those of them under PATH
+    #[arg(short = 'p', long = "build-dir", value_name = "BUILD_DIR", help_heading = None)]
+    pub build: Option<PathBuf>,
+}
+
 /// Which files and kernels count, and how the kernels are launched.
 #[derive(Args)]
 pub struct InputOptions {
@@ -109,6 +125,7 @@ impl ToolOptions {
         (rayon::ThreadPoolBuilder::new().num_threads(threads)).build_global()?;
         let mut request = Request::new(paths);
         request.targets = targets.to_vec();
+        request.compiler.clone_from(&self.compiler);
         request.no_opt = self.no_opt;
         request.clang_flags.clone_from(&self.clang_flags);
         request.runner.timeout = Duration::from_secs(self.timeout);

@@ -1,22 +1,20 @@
 //! `wavefit report`: each kernel's figures, stock beside wavefit.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Args;
 use wavefit::{Report, Status};
 
-use super::options::{MeasureOptions, Printer};
+use super::options::{MeasureOptions, Paths, Printer};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
+  wavefit report -p build
   wavefit report kernels.hip -- -Iinclude
   wavefit report build/libkernels.so --sort scratch_bytes --top 20
   wavefit report ~/.triton/cache --format json > report.json")]
 pub struct Arguments {
-    /// Sources, IR, assembly, code objects, host binaries, JSON reports or directories; `-` is stdin
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    files: Paths,
     /// The form of the output
     #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.report))]
     format: Printer<Report>,
@@ -25,7 +23,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let (request, _) = arguments.measuring.request(&arguments.paths, None)?;
+    let (mut request, _) = arguments.measuring.request(&arguments.files.paths, None)?;
+    request.build.clone_from(&arguments.files.build);
     let report = wavefit::report(&request)?;
     let all = report.kernels.len();
     if let Some(top) = arguments.measuring.top.filter(|&top| top < all) {

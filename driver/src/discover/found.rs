@@ -36,7 +36,10 @@ impl<'a> Found<'a> {
         paths: &'a [PathBuf],
         baseline: Option<&Path>,
     ) -> (Found<'a>, Vec<Job>) {
-        let (mut inputs, unopened) = walk::walk(request, paths, baseline);
+        let (mut inputs, unopened) = match &request.build {
+            Some(build) => walk::of_build(request, build, paths),
+            None => walk::walk(request, paths, baseline),
+        };
         // `out/*` also names the baselines that are kept there.
         if baseline.is_some() && inputs.len() > 1 {
             inputs.retain(|input| !is_baseline(input));
@@ -94,7 +97,11 @@ impl<'a> Found<'a> {
             report.absorb(part);
         }
         if report.errors.is_empty() {
-            (report.errors).extend(nothing_found(&report, self.paths, &request.targets));
+            (report.errors).extend(nothing_found(
+                &report,
+                &[self.paths, request.build.as_slice()].concat(),
+                &request.targets,
+            ));
         }
 
         let observer = &request.runner.observer;

@@ -1,6 +1,8 @@
 //! Turns a source or IR file into jobs, one for each target.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, bail, ensure};
 
@@ -8,32 +10,29 @@ use super::{Input, Kind};
 use crate::isa::binary;
 use crate::model::Target;
 use crate::request::Request;
-use crate::toolchain::{Compiler, Job, Module, Program, Source};
+use crate::toolchain::{Compiler, DebugInfo, Job, Module, Program, Source, invocation};
 
 const DEFAULT_PROCESSORS: [&str; 2] = ["gfx942", "gfx950"];
 
 pub struct Planner<'a> {
     request: &'a Request,
-    /// Looked for only when something needs compiling.
-    compiler: OnceLock<Result<Arc<Compiler>>>,
+    /// Each is looked for only when something needs it. `None` stands for wavefit's own LLVM.
+    compilers: Mutex<HashMap<Option<PathBuf>, Result<Arc<Compiler>>>>,
 }
 
 impl<'a> Planner<'a> {
     pub fn new(request: &'a Request) -> Planner<'a> {
-        let compiler = OnceLock::new();
-        Planner { request, compiler }
+        let compilers = Mutex::default();
+        Planner { request, compilers }
     }
 
-    /// For the targets asked for; else those that the input names; else the defaults. Never empty.
+    /// For the targets asked for; else those that the input names; else the defaults.
+    ///
+    /// Only a file of a build can have none: it has those of its commands that were asked for.
     pub fn jobs(&self, input: &Input) -> Result<Vec<Job>> {
-        let Request { runner, .. } = self.request;
-        let compiler = || match self
-            .compiler
-            .get_or_init(|| Compiler::find(runner).map(Arc::new))
-        {
-            Ok(compiler) => Ok(compiler.clone()),
-            Err(error) => Err(anyhow!("{error:#}")),
-        };
+        if !input.commands.is_empty() {
+            return self.jobs_of_build(input);
+        }
         let program = match input.kind {
             Kind::Ir => {
                 let bytes = input.bytes()?;
@@ -42,14 +41,18 @@ impl<'a> Planner<'a> {
                 let is_unlinked =
                     is_object && binary::is_bitcode(&bytes) && binary::embeds_gpu_code(&bytes);
                 ensure!(!is_unlinked, binary::NOT_LINKED);
-                let module = Module::load(&*compiler()?, runner, &bytes, &input.name)?;
+                let module = Module::load(
+                    &*self.compiler(None)?,
+                    &self.request.runner,
+                    &bytes,
+                    &input.name,
+                )?;
                 Program::Ir(Arc::new(module))
             }
             Kind::Source(language) => Program::Source(Source {
                 language,
                 path: input.path.clone(),
                 flags: self.request.clang_flags.clone(),
-                line_tables: true,
             }),
             _ => bail!("this is compiled already: give LLVM IR, or a HIP or OpenCL source"),
         };
@@ -58,22 +61,71 @@ impl<'a> Planner<'a> {
         requested.dedup();
         let choices = [requested, program.targets()];
         let targets = choices.into_iter().find(|targets| !targets.is_empty());
-        let job = |target| {
-            Ok(Job {
-                name: input.name.clone(),
-                program: program.clone(),
-                compiler: compiler()?,
-                target,
-                optimize: !self.request.no_opt,
-                max_elements: self.request.max_elements,
-                launches: self.request.launches.clone(),
-            })
-        };
-        let defaults = || DEFAULT_PROCESSORS.map(Target::new).into();
-        targets
-            .unwrap_or_else(defaults)
-            .into_iter()
-            .map(job)
-            .collect()
+        let targets = targets.unwrap_or_else(|| DEFAULT_PROCESSORS.map(Target::new).into());
+        let compiler = self.compiler(None)?;
+        Ok(Vec::from_iter(targets.into_iter().map(|target| {
+            self.job(input, program.clone(), &compiler, target)
+        })))
+    }
+
+    fn jobs_of_build(&self, input: &Input) -> Result<Vec<Job>> {
+        let mut jobs = Vec::new();
+        for entry in &input.commands {
+            let compiler = match self.compiler(Some(&entry.compiler)) {
+                // A host compiler whose flags only happen to mention a GPU.
+                Err(error) if error.to_string().contains("is not a clang") => continue,
+                compiler => compiler?,
+            };
+            let mut command = entry.command(compiler.own.as_ref().unwrap_or(&entry.compiler));
+            command.args(&self.request.clang_flags);
+            for invocation in invocation::ask_driver(&self.request.runner, &command)? {
+                let target = invocation.target();
+                let target = target.filter(|target| target.is_among(&self.request.targets));
+                jobs.extend(target.map(|target| {
+                    self.job(input, Program::Command(invocation), &compiler, target)
+                }));
+            }
+        }
+        Ok(jobs)
+    }
+
+    fn job(
+        &self,
+        input: &Input,
+        program: Program,
+        compiler: &Arc<Compiler>,
+        target: Target,
+    ) -> Job {
+        Job {
+            name: input.name.clone(),
+            program,
+            compiler: compiler.clone(),
+            target,
+            optimize: !self.request.no_opt,
+            debug_info: DebugInfo::Lines,
+            max_elements: self.request.max_elements,
+            launches: self.request.launches.clone(),
+        }
+    }
+
+    /// The one that was asked for, else the build's, else wavefit's.
+    fn compiler(&self, of_build: Option<&Path>) -> Result<Arc<Compiler>> {
+        let (path, runner) = (
+            self.request.compiler.as_deref().or(of_build),
+            &self.request.runner,
+        );
+        let find =
+            || path.map_or_else(|| Compiler::find(runner), |path| Compiler::at(path, runner));
+        let mut compilers = self
+            .compilers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        match compilers
+            .entry(path.map(Path::to_owned))
+            .or_insert_with(|| find().map(Arc::new))
+        {
+            Ok(compiler) => Ok(compiler.clone()),
+            Err(error) => Err(anyhow!("{error:#}")),
+        }
     }
 }

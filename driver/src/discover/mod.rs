@@ -1,6 +1,7 @@
 //! From the paths on a command line to built kernels, and to jobs for what is not built yet.
 
 mod built;
+pub mod database;
 mod forms;
 mod found;
 mod jobs;
@@ -29,6 +30,8 @@ pub struct Input {
     pub discovered: bool,
     /// The contents of what can be read only once: standard input, or a pipe.
     stream: Option<Vec<u8>>,
+    /// How a build compiles it, if it came from one. It may do so several times.
+    commands: Vec<database::Entry>,
 }
 
 impl Input {
@@ -61,6 +64,7 @@ impl Input {
             kind,
             discovered: false,
             stream,
+            commands: Vec::new(),
         })
     }
 

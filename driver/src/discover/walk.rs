@@ -8,10 +8,11 @@ use anyhow::{Result, anyhow};
 use walkdir::{DirEntry, WalkDir};
 
 use super::kind::{self, Kind};
-use super::{Input, name_of};
+use super::{Input, database, name_of};
 use crate::isa::binary;
 use crate::model::Report;
 use crate::request::Request;
+use crate::toolchain::Language;
 
 /// The inputs, and what could not be opened. A file reached twice counts once.
 pub fn walk(request: &Request, paths: &[PathBuf], baseline: Option<&Path>) -> (Vec<Input>, Report) {
@@ -60,6 +61,39 @@ pub fn walk(request: &Request, paths: &[PathBuf], baseline: Option<&Path>) -> (V
     (inputs, failures)
 }
 
+/// The GPU files of a build, or those of them under `paths`.
+pub fn of_build(request: &Request, build: &Path, paths: &[PathBuf]) -> (Vec<Input>, Report) {
+    let entries = match database::read(build) {
+        Ok(entries) => entries,
+        Err(error) => return (Vec::new(), Report::failed(&name_of(build), &error)),
+    };
+    let chosen = Vec::from_iter(paths.iter().map(|path| database::tidy(path)));
+    let mut failures = Report::default();
+    for (path, real) in paths.iter().zip(&chosen) {
+        if entries.iter().all(|entry| !entry.file.starts_with(real)) {
+            let error = anyhow!("the build compiles no GPU source there");
+            failures.absorb(Report::failed(&name_of(path), &error));
+        }
+    }
+    let here = database::tidy(".".as_ref());
+    let inputs = entries
+        .chunk_by(|a, b| a.file == b.file)
+        .filter_map(|commands| {
+            let file = &commands[0].file;
+            let path = file.strip_prefix(&here).unwrap_or(file);
+            let is_chosen = chosen.is_empty() || chosen.iter().any(|real| file.starts_with(real));
+            (is_chosen && !request.excludes(path)).then(|| Input {
+                path: path.to_owned(),
+                name: name_of(path),
+                kind: Kind::Source(Language::Hip),
+                discovered: true,
+                stream: None,
+                commands: commands.to_vec(),
+            })
+        });
+    (inputs.collect(), failures)
+}
+
 /// For a file in a directory, which the user did not ask for by name.
 pub fn with_advice(error: anyhow::Error) -> anyhow::Error {
     anyhow!("{error:#} (--exclude leaves a file out)")
@@ -86,5 +120,6 @@ fn recognize(path: &Path) -> Result<Option<Input>> {
         kind,
         discovered: true,
         stream: None,
+        commands: Vec::new(),
     }))
 }

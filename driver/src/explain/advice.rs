@@ -5,23 +5,26 @@ use super::stock::Stock;
 use super::trial::Trial;
 use crate::model::explanation::{Change, Remedy, Site};
 use crate::model::{Kernel, readable_name};
+use crate::text::shell_line;
+use crate::toolchain::Build;
 
-const PLUGIN: &str = "-fpass-plugin=$(wavefit plugin-path)";
 /// Code that grows by less than this many per cent is not worth a mention.
 const NOTABLE_GROWTH: usize = 5;
 
-pub fn remedy(stock: &Stock, kernel: &Kernel, trial: &Trial) -> Remedy {
+pub fn remedy(build: &Build, stock: &Stock, kernel: &Kernel, trial: &Trial) -> Remedy {
     let edits = trial.plan.edits().iter();
     Remedy {
         kind: trial.plan.kind(),
         message: trial.plan.message(),
-        changes: edits.map(|e| change(stock, kernel, trial, e)).collect(),
+        changes: edits
+            .map(|e| change(build, stock, kernel, trial, e))
+            .collect(),
         after: trial.after.clone(),
         costs: costs(stock, kernel, trial),
     }
 }
 
-fn change(stock: &Stock, kernel: &Kernel, trial: &Trial, edit: &Edit) -> Change {
+fn change(build: &Build, stock: &Stock, kernel: &Kernel, trial: &Trial, edit: &Edit) -> Change {
     let function = |symbol: &String| Site {
         name: Some(readable_name(symbol)),
         location: stock.frame(symbol).ok().and_then(|f| f.location.clone()),
@@ -37,13 +40,10 @@ fn change(stock: &Stock, kernel: &Kernel, trial: &Trial, edit: &Edit) -> Change 
         be_sure: None,
     };
     match edit {
-        Edit::Passes => write(PLUGIN.into(), Vec::new()),
+        Edit::Passes => write(how_to_use_passes(build, None), Vec::new()),
         Edit::Gate(elements) => Change {
             value: Some(*elements),
-            ..write(
-                format!("{PLUGIN} -mllvm -wavefit-max-elements={elements}"),
-                Vec::new(),
-            )
+            ..write(how_to_use_passes(build, Some(*elements)), Vec::new())
         },
         Edit::Unroll => write("#pragma unroll".into(), trial.loops.clone()),
         Edit::Inline(callees) => Change {
@@ -83,6 +83,29 @@ fn change(stock: &Stock, kernel: &Kernel, trial: &Trial, edit: &Edit) -> Change 
             )
         },
     }
+}
+
+/// Flags for clang, or for a clang that loads no plugin, the launcher to put before it.
+fn how_to_use_passes(build: &Build, gate: Option<u32>) -> String {
+    let compiler = &build.job.compiler;
+    if !compiler
+        .passes(build.runner)
+        .is_ok_and(|passes| passes.loads_in_compiler)
+    {
+        return "wavefit cc".to_owned()
+            + &gate.map_or(String::new(), |gate| format!(" --max-elements={gate}"));
+    }
+    let which = compiler
+        .own
+        .iter()
+        .map(|path| format!(" --compiler {}", shell_line([path])));
+    let gate = gate.map_or(String::new(), |gate| {
+        format!(" -mllvm -wavefit-max-elements={gate}")
+    });
+    format!(
+        "-fpass-plugin=$(wavefit plugin-path{}){gate}",
+        String::from_iter(which)
+    )
 }
 
 fn costs(stock: &Stock, kernel: &Kernel, trial: &Trial) -> Vec<String> {

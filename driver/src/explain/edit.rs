@@ -2,6 +2,7 @@
 
 use crate::model::explanation::RemedyKind;
 use crate::model::readable_name;
+use crate::toolchain::Attributes;
 
 /// What -O2 would make of an edit, without the inliner: alone in its module, a kernel would
 /// swallow callees that it shares with other kernels in the real build.
@@ -89,18 +90,44 @@ impl Plan {
         messages.join(", and ")
     }
 
-    pub fn uses_passes(&self) -> bool {
-        (self.0.iter()).any(|edit| matches!(edit, Edit::Passes | Edit::Gate(_)))
+    /// The passes that it includes, as opt names them.
+    pub fn passes(&self) -> Option<String> {
+        self.0.iter().find_map(|edit| match edit {
+            Edit::Passes => Some("wavefit".to_owned()),
+            Edit::Gate(gate) => Some(format!("wavefit<max-elements={gate}>")),
+            _ => None,
+        })
+    }
+
+    /// The edits that are attributes, which need no plugin.
+    pub fn attributes(&self, kernel: &str) -> Vec<Attributes> {
+        let set = |key: &'static str, value: String| Attributes {
+            function: kernel.to_owned(),
+            changes: vec![(key, Some(format!("{key}=\"{value}\"")))],
+        };
+        let inline = |callee: &String| Attributes {
+            function: callee.clone(),
+            changes: vec![("noinline", Some("alwaysinline".into())), ("optnone", None)],
+        };
+        let attributes = self.0.iter().flat_map(|edit| match edit {
+            Edit::Threads(threads) => vec![set(
+                "\"amdgpu-flat-work-group-size\"",
+                format!("1,{threads}"),
+            )],
+            Edit::Waves(waves) => vec![set("\"amdgpu-waves-per-eu\"", waves.to_string())],
+            Edit::Inline(callees) => callees.iter().map(inline).collect(),
+            _ => Vec::new(),
+        });
+        attributes.collect()
     }
 
     /// opt's `-passes`, and its other options.
     pub fn pipeline(&self) -> (String, Vec<String>) {
-        let (mut inline, mut passes) = (None, None);
+        let mut inline = None;
         let (mut parameters, mut options) = (Vec::new(), Vec::new());
         for edit in &self.0 {
             match edit {
-                Edit::Passes => passes = Some("wavefit".to_owned()),
-                Edit::Gate(gate) => passes = Some(format!("wavefit<max-elements={gate}>")),
+                Edit::Passes | Edit::Gate(_) => {}
                 Edit::Unroll => parameters.push("unroll".to_owned()),
                 Edit::DropVolatile => parameters.push("drop-volatile".to_owned()),
                 Edit::Waves(waves) => parameters.push(format!("waves={waves}")),
@@ -119,7 +146,7 @@ impl Plan {
             inline.map(|inline| format!("{inline},{CLEAN_UP}")),
             Some(format!("function(wavefit-trial<{}>)", parameters.join(";"))),
             rewrites.then(|| CLEAN_UP.to_owned()),
-            passes,
+            self.passes(),
         ];
         let stages: Vec<_> = stages.into_iter().flatten().collect();
         (stages.join(","), options)

@@ -13,27 +13,34 @@ mod stock;
 mod trial;
 
 use std::env;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use crate::discover::Found;
-use crate::model::explanation::Explanation;
+use crate::model::explanation::{Cause, CauseKind, Explanation};
 use crate::model::{Kernel, Report};
 use crate::request::Request;
 use crate::system::files;
-use crate::toolchain::{Build, Job};
+use crate::toolchain::{Build, DebugInfo, Job};
 use stock::Stock;
 use trial::Trials;
 
-/// A report whose kernels have explanations, as stock LLVM builds them for one target.
+/// A report whose kernels have explanations, as their compiler builds them by itself, for one target.
 ///
 /// `time_limit` is the compile time that one kernel's trials may use.
 pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
     let (found, mut jobs) = Found::read(request, &request.paths, None);
     jobs.dedup_by(|later, first| later.name == first.name);
+    for job in jobs
+        .iter_mut()
+        .filter(|job| !job.compiler.shows_frames(&request.runner))
+    {
+        // The remarks name only variables that have debug info.
+        job.debug_info = DebugInfo::Full;
+    }
     let results = jobs.par_iter().with_max_len(1).map(|job| {
         let result = explain_job(request, job, time_limit);
         (
@@ -57,7 +64,8 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
 fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Report> {
     let mut build = Build::new(job, &request.runner)?;
     let mut only = Vec::new();
-    if !request.kernels.is_everything() {
+    let shows_frames = job.compiler.shows_frames(&request.runner);
+    if shows_frames && !request.kernels.is_everything() {
         let named = |name| Kernel {
             name,
             target: job.target.processor.clone(),
@@ -76,8 +84,15 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
         build.narrow(&only)?;
     }
 
-    let (stock, mut report) = Stock::build(&build, &only)?;
-    for kernel in &mut report.kernels {
+    let (stock, mut report) = match shows_frames {
+        true => Stock::build(&build, &only)?,
+        false => Stock::from_remarks(&build)?,
+    };
+    for kernel in report
+        .kernels
+        .iter_mut()
+        .filter(|k| request.kernels.matches(k))
+    {
         let frame = stock.frame(&kernel.name)?;
         kernel.explanation = Some(Explanation {
             location: frame.location.clone(),
@@ -90,6 +105,9 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
             },
             ..Explanation::default()
         });
+        if !shows_frames {
+            add_limits(kernel, &build);
+        }
     }
 
     let mut troubled: Vec<_> = (report.kernels.iter_mut())
@@ -101,11 +119,40 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
     Ok(report)
 }
 
+/// Says what a plugin in the compiler would have added.
+fn add_limits(kernel: &mut Kernel, build: &Build) {
+    let compiler = &build.job.compiler;
+    let is_in_memory = |cause: &Cause| {
+        matches!(
+            cause.kind,
+            CauseKind::Array | CauseKind::Variable | CauseKind::Callee
+        )
+    };
+    if kernel.causes().iter().any(is_in_memory)
+        && let Some(explanation) = &mut kernel.explanation
+    {
+        explanation.limits.push(format!(
+            "Finding the use that keeps a variable in memory, unrolling and dropping `volatile` need a plugin inside the compiler's code generator, and none fits {}.",
+            compiler.name
+        ));
+        let no_passes = compiler.passes(build.runner).err();
+        (explanation.limits)
+            .extend(no_passes.map(|why| format!("wavefit's passes were not tried: {why}.")));
+    }
+}
+
 fn add_remedies(build: &Build, stock: &Stock, kernel: &mut Kernel, limit: Duration) -> Result<()> {
-    let trials = Trials::new(build, kernel, limit);
-    let helpful = search::remedies(&trials, &search::Options::of(stock, kernel)?);
+    let trials = Trials::new(build, stock, kernel, limit);
+    let helpful = search::remedies(
+        &trials,
+        &search::Options::of(
+            stock,
+            kernel,
+            build.job.compiler.passes(build.runner).is_ok(),
+        )?,
+    );
     let remedies = (helpful.iter())
-        .map(|trial| advice::remedy(stock, kernel, trial))
+        .map(|trial| advice::remedy(build, stock, kernel, trial))
         .collect();
     let tried = trials.attempts();
     if let Some(explanation) = &mut kernel.explanation {
@@ -119,10 +166,14 @@ fn read_sources(report: &mut Report) {
     let here = env::current_dir().unwrap_or_default();
     let explanations = report.kernels.iter_mut().flat_map(|k| &mut k.explanation);
     for location in explanations.flat_map(Explanation::locations) {
-        let path = Path::new(&location.file);
+        let mut path = PathBuf::from(&location.file);
+        // A build directory names its sources by way of itself.
+        if path.components().any(|part| part == Component::ParentDir) {
+            path = path.canonicalize().unwrap_or(path);
+        }
         location.file = path
             .strip_prefix(&here)
-            .unwrap_or(path)
+            .unwrap_or(&path)
             .display()
             .to_string();
         let path = Path::new(&location.file);

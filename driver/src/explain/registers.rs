@@ -48,7 +48,13 @@ pub fn cap(kernel: &Kernel, frame: &Frame) -> RegisterCap {
         let why = "that is all the hardware gives a thread".into();
         (CapSource::Hardware, why)
     };
-    described(frame.vgpr_limit, set_by, &why)
+    // Only the plugin sees the allocator's own limit.
+    let waves = waves_for_threads(kernel, bounds.max_threads).max(bounds.min_waves);
+    let by_bounds = bounds
+        .vgprs
+        .or(kernel.gpu().map(|gpu| gpu.vgprs_for_waves(waves)));
+    let seen = Some(frame.vgpr_limit).filter(|&limit| limit > 0);
+    described(seen.or(by_bounds).unwrap_or(0), set_by, &why)
 }
 
 pub fn for_threads(threads: u32) -> String {

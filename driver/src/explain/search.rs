@@ -32,7 +32,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn of(stock: &Stock, kernel: &Kernel) -> Result<Options> {
+    pub fn of(stock: &Stock, kernel: &Kernel, has_passes: bool) -> Result<Options> {
         let frame = stock.frame(&kernel.name)?;
         let frames = stock.reachable(frame);
         let objects: Vec<&Object> = (frames.iter())
@@ -50,8 +50,15 @@ impl Options {
             .filter(|&elements| elements <= MAX_GATE)
             .max()
             .map(Edit::Gate);
-        let promotable =
-            kept_by(&[Obstacle::RuntimeIndex, Obstacle::NotSplit]) || has(CauseKind::Temporary);
+        let is_unknown =
+            stock.unoptimized.is_some() && (has(CauseKind::Array) || has(CauseKind::Callee));
+        let promotable = kept_by(&[
+            Obstacle::RuntimeIndex,
+            Obstacle::NotSplit,
+            Obstacle::PassedToCall,
+            Obstacle::OverGate,
+        ]) || has(CauseKind::Temporary)
+            || is_unknown;
         let can_unroll = any(|object| object.can_unroll);
         let single = [
             volatile.clone(),
@@ -68,6 +75,11 @@ impl Options {
             gate.or((has_arrays || promotable).then_some(Edit::Passes)),
         ];
 
+        let is_possible = |edit: &Edit| match edit {
+            Edit::Passes | Edit::Gate(_) => has_passes,
+            Edit::Unroll | Edit::DropVolatile => stock.unoptimized.is_none(),
+            _ => true,
+        };
         let bounds = frame.bounds;
         let block_waves = waves_for_threads(kernel, bounds.max_threads);
         // The largest block for each number of registers. A stated launch must still be allowed.
@@ -84,8 +96,8 @@ impl Options {
             .max(bounds.min_threads);
         let spills = |frame: &&Frame| frame.slots.iter().any(|slot| slot.kind == SlotKind::Spill);
         Ok(Options {
-            single: single.into_iter().flatten().collect(),
-            together: together.into_iter().flatten().collect(),
+            single: single.into_iter().flatten().filter(is_possible).collect(),
+            together: together.into_iter().flatten().filter(is_possible).collect(),
             threads: (threads
                 .into_iter()
                 .skip(1)

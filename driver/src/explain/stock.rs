@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use amdgpu::message::{Call, Frame, Message, Object};
+use amdgpu::message::{Call, Frame, Message, Object, Obstacle, Site, Use};
 use anyhow::{Context, Result};
 
 use crate::isa::CallGraph;
@@ -13,6 +13,8 @@ pub struct Stock {
     frames: HashMap<String, Frame>,
     objects: HashMap<String, Vec<Object>>,
     pub calls: CallGraph,
+    /// For a compiler with no plugin in it: the IR that trials edit as text.
+    pub unoptimized: Option<String>,
 }
 
 impl Stock {
@@ -36,8 +38,56 @@ impl Stock {
             frames: frames.map(|each| (each.function.clone(), each)).collect(),
             objects,
             calls: compiled.calls,
+            unoptimized: None,
         };
         Ok((stock, compiled.report))
+    }
+
+    /// The same from the compiler's remarks, which name the variables but not what keeps them in memory.
+    pub fn from_remarks(build: &Build) -> Result<(Stock, Report)> {
+        let ir = build.unoptimized()?;
+        let (report, calls, mut frames) = build.stock_with_remarks(&ir)?;
+        let objects = frames.iter_mut().map(|frame| {
+            let named = frame.slots.iter_mut().filter_map(|slot| {
+                let location = slot.traffic.location.take();
+                Some(Object {
+                    function: frame.function.clone(),
+                    label: slot.alloca.clone()?,
+                    variable: Site {
+                        name: slot.variable.clone(),
+                        location: location.clone(),
+                    },
+                    bytes: slot.bytes.try_into().ok(),
+                    is_array: slot.bytes > 8,
+                    can_unroll: false,
+                    is_volatile: false,
+                    kept_by: Use {
+                        reason: Obstacle::Unknown,
+                        location,
+                        instruction: String::new(),
+                    },
+                    why: "as a rule for a run-time index, an address that escapes, or `volatile`"
+                        .into(),
+                    elements: None,
+                    callees: Vec::new(),
+                })
+            });
+            (frame.function.clone(), named.collect())
+        });
+        let objects = objects.collect();
+        let frames = frames
+            .into_iter()
+            .map(|each| (each.function.clone(), each))
+            .collect();
+        Ok((
+            Stock {
+                frames,
+                objects,
+                calls,
+                unoptimized: Some(ir),
+            },
+            report,
+        ))
     }
 
     pub fn frame(&self, function: &str) -> Result<&Frame> {

@@ -8,10 +8,11 @@ use amdgpu::message::Message;
 use anyhow::{Context, Result};
 
 use super::edit::{Edit, Plan};
+use super::stock::Stock;
 use crate::model::explanation::{Attempt, Outcome, Site};
 use crate::model::{Figures, Kernel};
 use crate::system::process::ToolError;
-use crate::toolchain::Build;
+use crate::toolchain::{Build, Compiled};
 
 /// A kernel, measured with a plan applied.
 pub struct Trial {
@@ -36,6 +37,7 @@ enum State {
 pub struct Trials<'a> {
     build: &'a Build<'a>,
     kernel: &'a Kernel,
+    stock: &'a Stock,
     time_left: Mutex<Duration>,
     states: Mutex<BTreeMap<Plan, State>>,
 }
@@ -55,10 +57,16 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(build: &'a Build, kernel: &'a Kernel, time_limit: Duration) -> Trials<'a> {
+    pub fn new(
+        build: &'a Build,
+        stock: &'a Stock,
+        kernel: &'a Kernel,
+        time_limit: Duration,
+    ) -> Trials<'a> {
         Trials {
             build,
             kernel,
+            stock,
             time_left: Mutex::new(time_limit),
             states: Mutex::default(),
         }
@@ -105,6 +113,15 @@ impl<'a> Trials<'a> {
 
     fn compile(&self, plan: &Plan, time_left: impl Fn() -> Duration) -> Result<State> {
         let name = &self.kernel.name;
+        if let Some(ir) = &self.stock.unoptimized {
+            let bitcode =
+                self.build
+                    .optimize_edited(ir, name, &plan.attributes(name), time_left())?;
+            let compiled =
+                self.build
+                    .finish_edited(bitcode, plan.passes().as_deref(), time_left())?;
+            return self.measured(plan.clone(), compiled, Vec::new(), Vec::new());
+        }
         let (passes, options) = plan.pipeline();
         let only = [name.clone()];
         let (bitcode, messages) = self
@@ -130,11 +147,24 @@ impl<'a> Trials<'a> {
         if effective != *plan {
             return Ok(State::SameAs(effective));
         }
-        let compiled = self.build.trial(bitcode, plan.uses_passes(), time_left())?;
+        let compiled = self
+            .build
+            .trial(bitcode, plan.passes().is_some(), time_left())?;
+        self.measured(effective, compiled, loops, volatiles)
+    }
+
+    fn measured(
+        &self,
+        plan: Plan,
+        compiled: Compiled,
+        loops: Vec<Site>,
+        volatiles: Vec<Site>,
+    ) -> Result<State> {
+        let name = &self.kernel.name;
         let mut kernels = compiled.report.kernels.into_iter();
         let kernel = kernels.find(|kernel| kernel.name == *name);
         Ok(State::Measured(Arc::new(Trial {
-            plan: effective,
+            plan,
             after: kernel.context("the trial lost the kernel")?.figures,
             instructions: compiled.calls.instructions(name),
             loops,

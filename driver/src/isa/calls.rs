@@ -36,6 +36,18 @@ impl CallGraph {
         self.0.values().flat_map(|node| &node.callees)
     }
 
+    /// The functions defined here that one of them names.
+    pub fn callees_of(&self, function: &str) -> impl Iterator<Item = &str> {
+        let named = self
+            .0
+            .get(function)
+            .into_iter()
+            .flat_map(|node| &node.callees);
+        named
+            .map(String::as_str)
+            .filter(|name| self.0.contains_key(*name))
+    }
+
     /// A function, then all that it calls and that are defined here.
     pub fn reachable(&self, function: &str) -> Vec<&str> {
         let (mut reached, mut pending) = (Vec::new(), vec![function]);

@@ -15,6 +15,9 @@ pub struct Explanation {
     /// Best first.
     pub remedies: Vec<Remedy>,
     pub tried: Vec<Attempt>,
+    /// What could not be found out or tried with this compiler, each as a sentence.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<String>,
     /// What to tell the reader if nothing was tried.
     #[serde(skip)]
     pub untried: &'static str,

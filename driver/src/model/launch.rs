@@ -18,7 +18,7 @@ pub struct Launch {
 }
 
 /// A `[[launch]]` of `wavefit.toml`.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LaunchRule {
     #[serde(deserialize_with = "pattern")]
@@ -28,7 +28,7 @@ pub struct LaunchRule {
 }
 
 /// All that the user has said about launches.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Launches {
     /// It goes before the rules.
     pub every_kernel: Launch,

@@ -7,7 +7,7 @@ use super::report::incomplete;
 use super::snippet::{Diagnostic, Mark, Sources};
 use super::style::{BOLD, DIM};
 use crate::model::explanation::{
-    Attempt, Cause, CauseKind, Change, Explanation, Outcome, Remedy, RemedyKind, Traffic,
+    Attempt, Cause, CauseKind, Change, Explanation, Obstacle, Outcome, Remedy, RemedyKind, Traffic,
 };
 use crate::model::{Figure, Kernel, Location, Report, Resource};
 use crate::text::count;
@@ -127,11 +127,14 @@ fn describe_cause<'a>(cause: &'a Cause, heading: &'static str) -> Diagnostic<'a>
     let mut notes = Vec::new();
     if let Some(used) = &cause.kept_by {
         let line = |at: &'a Option<Location>| at.as_ref().map(|at| (&at.file, at.line));
-        if line(&used.location) != line(&cause.location) {
-            mark(&cause.location, "declared here", false);
+        let is_known = used.reason != Obstacle::Unknown;
+        if !is_known || line(&used.location) != line(&cause.location) {
+            mark(&cause.location, "declared here", !is_known);
         }
-        mark(&used.location, "because of this use", true);
-        if used.location.is_none() {
+        if is_known {
+            mark(&used.location, "because of this use", true);
+        }
+        if is_known && used.location.is_none() {
             notes.push(("use", used.instruction.clone()));
         }
     } else if cause.location.is_some() {
@@ -242,6 +245,9 @@ fn instructions(change: &Change, is_opencl: bool) -> Vec<(&'static str, String)>
         return change.remove.map(removal).into_iter().collect();
     };
     let place = match change.kind {
+        _ if hip.starts_with("wavefit cc") => {
+            return vec![("put before the compiler", hip.clone())];
+        }
         RemedyKind::Passes | RemedyKind::Gate => return vec![("add to clang", hip.clone())],
         RemedyKind::Unroll => "above the loop, in place of any other such pragma",
         RemedyKind::Inline => "on the function, in place of any `noinline`",
@@ -283,6 +289,9 @@ fn leftovers(explanation: &Explanation) -> Page {
     for line in lines {
         page.item([line.into()]);
     }
+    for limit in &explanation.limits {
+        page.line([Span::styled(limit, DIM)]);
+    }
     page
 }
 
@@ -292,7 +301,13 @@ fn totals(report: &Report, troubled: usize) -> Page {
     page.line([if troubled == 0 {
         format!("{kernels}: no scratch and no spills, so nothing to explain.").into()
     } else {
-        format!("Explained {troubled} of {kernels}, as stock LLVM builds them.").into()
+        let is_wavefits = report
+            .toolchain
+            .iter()
+            .all(|name| name.starts_with("LLVM "));
+        let names = Vec::from_iter(report.toolchain.iter().map(String::as_str)).join(" or ");
+        let builder = if is_wavefits { "stock LLVM" } else { &names };
+        format!("Explained {troubled} of {kernels}, as {builder} builds them.").into()
     }]);
     if troubled > 0 {
         let legend = "Scratch is per-thread memory, far slower than registers (VGPRs). \

@@ -4,6 +4,7 @@
 //! text and Markdown formats share.
 
 mod comparison;
+mod doctor;
 mod explain;
 mod format;
 mod frame;
@@ -19,7 +20,7 @@ use anyhow::Result;
 
 use crate::check::{Comparison, Entry};
 use crate::model::frame::Frames;
-use crate::model::{Figure, Kernel, Launch, Report, Target};
+use crate::model::{Diagnosis, Figure, Kernel, Launch, Report, Target};
 use crate::request::Request;
 
 pub type Render<T> = fn(&T, &View) -> Result<String>;
@@ -33,6 +34,7 @@ pub struct Format {
     pub comparison: Option<Render<Comparison>>,
     pub explanation: Option<Render<Report>>,
     pub frames: Option<Render<Frames>>,
+    pub diagnosis: Option<Render<Diagnosis>>,
 }
 
 inventory::collect!(Format);
@@ -46,6 +48,7 @@ impl Format {
             comparison: None,
             explanation: None,
             frames: None,
+            diagnosis: None,
         }
     }
 
@@ -110,6 +113,12 @@ impl<'a> View<'a> {
             .find(|t| t.agrees_with(&kernel.target_id()));
         let target = target.map_or(kernel.target.clone(), Target::to_string);
         words.extend(["--kernel", &kernel.name, "--target", &target].map(String::from));
+        for (flag, path) in [("-p", &request.build), ("--compiler", &request.compiler)] {
+            words.extend(
+                path.iter()
+                    .flat_map(|path| [flag.to_owned(), path.display().to_string()]),
+            );
+        }
         words.extend(request.no_opt.then(|| "--no-opt".into()));
         let Launch {
             block_size,

@@ -4,6 +4,7 @@ mod cleanup;
 pub mod files;
 pub(crate) mod process;
 mod runner;
+pub(crate) mod user_cache;
 
 pub use cleanup::watch_signals;
 pub use runner::{Observer, Runner};

@@ -1,7 +1,7 @@
 //! What one run's tools share: a time limit, a directory for their files, and someone to tell.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -56,11 +56,20 @@ impl Runner {
     }
 
     pub(crate) fn run_within(&self, command: &mut Command, limit: Duration) -> Result<Output> {
+        self.run_for(command, limit.min(self.timeout))
+    }
+
+    /// Runs what is no compile of the user's, and so not bound by `timeout`.
+    pub(crate) fn run_for(&self, command: &mut Command, limit: Duration) -> Result<Output> {
         let words = [command.get_program()]
             .into_iter()
             .chain(command.get_args());
-        self.observer.command(&shell_line(words));
-        process::run(command, self.directory()?, limit.min(self.timeout))
+        let elsewhere = command.get_current_dir().filter(|&it| it != Path::new("."));
+        self.observer.command(&match elsewhere {
+            Some(directory) => format!("(cd {} && {})", shell_line([directory]), shell_line(words)),
+            None => shell_line(words),
+        });
+        process::run(command, self.directory()?, limit)
     }
 
     /// Runs a question such as `--version`, which a working tool answers at once.
@@ -81,7 +90,8 @@ impl Runner {
         if let Some(directory) = self.directory.get() {
             return Ok(directory);
         }
-        let directory = TempDir::with_prefix("wavefit-")
+        // Tools run in other directories than this one.
+        let directory = TempDir::with_prefix_in("wavefit-", std::path::absolute(env::temp_dir())?)
             .with_context(|| format!("cannot write to {}", env::temp_dir().display()))?;
         pending.directories.push(directory.path().to_owned());
         Ok(self.directory.get_or_init(|| directory.keep()))

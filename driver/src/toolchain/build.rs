@@ -20,9 +20,8 @@ use amdgpu::message::{Frame, Message};
 use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::TempDir;
 
-use super::clang::Invocation;
 use super::compiler::TRIPLE;
-use super::{Job, Program, ir};
+use super::{Invocation, Job, Language, Program, Source, ir};
 use crate::isa::CallGraph;
 use crate::isa::assembly::Assembly;
 use crate::model::{Finding, Report};
@@ -31,6 +30,9 @@ use crate::system::{Runner, files};
 
 const NO_DEVICE_LIBRARY: &str = "clang found no ROCm device library, so calls into it remain and \
     count as a dynamic stack; name it with `-- --rocm-path=DIR`";
+
+const LINKED_LATER: &str = "this build generates its GPU code only when it links (-fgpu-rdc, LTO, or \
+    clang 23's default), so what ships may differ from these figures; check the linked file too";
 
 pub struct Build<'a> {
     pub job: &'a Job,
@@ -76,8 +78,30 @@ impl<'a> Build<'a> {
         job.compiler.check_target(runner, &job.target)?;
         let (compiler, target) = (&job.compiler, &job.target);
         let start = match &job.program {
-            Program::Ir(module) => Start::Bitcode(module.for_target(compiler, runner, target)?),
-            Program::Source(source) => Start::Source(source.invocation(compiler, runner, target)?),
+            Program::Ir(module) => {
+                let path = module.for_target(compiler, runner, target)?;
+                if compiler.own.is_none() {
+                    Start::Bitcode(path)
+                } else {
+                    let skip = ["-Xclang", "-disable-llvm-passes"]
+                        .into_iter()
+                        .filter(|_| !job.optimize);
+                    let source = Source {
+                        language: Language::Ir,
+                        path,
+                        flags: skip.map(Into::into).collect(),
+                    };
+                    Start::Source(source.invocation(compiler, runner, target)?)
+                }
+            }
+            Program::Source(source) => Start::Source(
+                source
+                    .invocation(compiler, runner, target)?
+                    .with_debug_info(job.debug_info),
+            ),
+            Program::Command(invocation) => {
+                Start::Source(invocation.clone().with_debug_info(job.debug_info))
+            }
         };
         Ok(Build {
             job,
@@ -124,7 +148,7 @@ impl<'a> Build<'a> {
         };
         let path = self.file("out.s");
         self.runner
-            .run(invocation.whole("-S").arg("-o").arg(&path))?;
+            .run(self.front_end(invocation, "-S").arg("-o").arg(&path))?;
         Ok(self.read_assembly(&path)?.2)
     }
 
@@ -162,8 +186,8 @@ impl<'a> Build<'a> {
         let mut compiled = self.generate(bitcode, generation, self.runner.timeout)?;
         compiled.take_in(read_messages(&messages)?);
         let gate = gate.map_or(String::new(), |gate| format!(" (max-elements {gate})"));
-        let (llvm, wavefit) = (&self.job.compiler.version, env!("CARGO_PKG_VERSION"));
-        compiled.report.toolchain = [format!("LLVM {llvm} with wavefit {wavefit}{gate}")].into();
+        let (compiler, wavefit) = (&self.job.compiler.name, env!("CARGO_PKG_VERSION"));
+        compiled.report.toolchain = [format!("{compiler} with wavefit {wavefit}{gate}")].into();
         Ok(compiled)
     }
 
@@ -194,7 +218,10 @@ impl<'a> Build<'a> {
 
     /// The option that loads the plugin into opt or llc.
     pub(super) fn load_plugin(&self) -> Result<OsString> {
-        Ok(option("-load-pass-plugin=", self.job.compiler.plugin()?))
+        Ok(option(
+            "-load-pass-plugin=",
+            &self.job.compiler.passes(self.runner)?.plugin,
+        ))
     }
 
     /// An empty file for the plugin to add its messages to.
@@ -203,11 +230,37 @@ impl<'a> Build<'a> {
         files::write(&path, "").map(|()| path)
     }
 
+    /// Compiles the source, and lists the files that this reads.
+    pub(super) fn front_end(&self, invocation: &Invocation, action: &str) -> Command {
+        let mut clang = invocation.whole(action);
+        if matches!(self.job.program, Program::Command(_)) {
+            clang
+                .args(["-sys-header-deps", "-MT", "_", "-dependency-file"])
+                .arg(self.dependency_file());
+        }
+        clang
+    }
+
+    pub(super) fn dependency_file(&self) -> PathBuf {
+        self.directory.path().join("dependencies.d")
+    }
+
     fn generator(&self, bitcode: &Path, how: &Generation, output: &Path) -> Result<Command> {
         let is_object = output.extension().is_some_and(|extension| extension == "o");
         let verify = how.verifies.then(|| "-verify-machineinstrs".into());
         let options = how.options.iter().cloned().chain(verify);
-        let plugin = (how.loads_plugin.then(|| self.job.compiler.plugin())).transpose()?;
+        let passes = how
+            .loads_plugin
+            .then(|| self.job.compiler.passes(self.runner))
+            .transpose()?;
+        let plugin = passes
+            .filter(|passes| passes.loads_in_compiler)
+            .map(|passes| &passes.plugin);
+        // Without the plugin, the code generator does not know its options.
+        let is_known = |option: &OsString| {
+            plugin.is_some() || !option.to_string_lossy().starts_with("-wavefit")
+        };
+        let options = options.filter(is_known);
         let mut command = match &self.start {
             Start::Bitcode(_) => {
                 let mut llc = self.targeted("llc")?;
@@ -220,7 +273,10 @@ impl<'a> Build<'a> {
             Start::Source(invocation) => {
                 let mut clang =
                     invocation.back_end(if is_object { "-emit-obj" } else { "-S" }, bitcode);
-                clang.args(plugin.map(|path| option("-fpass-plugin=", path)));
+                // Before LLVM 22, only a library given to -load can define options.
+                clang.args(plugin.iter().flat_map(|&path| {
+                    ["-load".into(), path.into(), option("-fpass-plugin=", path)]
+                }));
                 clang.args(options.flat_map(|option| ["-mllvm".into(), option]));
                 clang
             }
@@ -235,7 +291,7 @@ impl<'a> Build<'a> {
             .map(|limit| format!("-amdgpu-promote-alloca-to-vector-max-regs={limit}"));
         let mut command = match &self.start {
             Start::Source(invocation) => {
-                let mut clang = invocation.whole("-emit-llvm-bc");
+                let mut clang = self.front_end(invocation, "-emit-llvm-bc");
                 clang.args(limit.iter().flat_map(|limit| ["-mllvm", limit]));
                 clang
             }
@@ -270,7 +326,7 @@ impl<'a> Build<'a> {
         })
     }
 
-    fn read_assembly(&self, path: &Path) -> Result<(String, CallGraph, Report)> {
+    pub(super) fn read_assembly(&self, path: &Path) -> Result<(String, CallGraph, Report)> {
         let text = files::read_text(path).context("the compiler wrote no assembly")?;
         let assembly = Assembly::parse(&text)?;
         ensure!(
@@ -281,24 +337,31 @@ impl<'a> Build<'a> {
         let calls = CallGraph::of(&assembly.functions);
         // llc turns an intrinsic that it does not know into a call.
         if let Some(name) = calls.callees().find(|name| name.starts_with("llvm.")) {
-            return Err(ir::broken_or_newer(format!("unknown intrinsic `{name}`")));
+            return Err(ir::broken_or_newer(
+                &self.job.compiler,
+                format!("unknown intrinsic `{name}`"),
+            ));
         }
         let mut report = assembly.report()?;
         self.job.launches.apply(&mut report.kernels);
-        report.toolchain = [format!("LLVM {}", self.job.compiler.version)].into();
+        report.toolchain = [self.job.compiler.name.clone()].into();
         let mut stacks = report.kernels.iter().map(|k| k.figures.dynamic_stack);
         let lacks_library =
             matches!(&self.start, Start::Source(clang) if clang.lacks_device_library);
         if lacks_library && stacks.any(|is_dynamic| is_dynamic == Some(true)) {
             report.caveats.insert(NO_DEVICE_LIBRARY.into());
         }
+        if matches!(&self.job.program, Program::Command(clang) if clang.has("-flto") || clang.has("-fgpu-rdc"))
+        {
+            report.caveats.insert(LINKED_LATER.into());
+        }
         Ok((text, calls, report))
     }
 
     /// The IR as text.
     pub fn listing(&self, compiled: &Compiled) -> Result<PathBuf> {
-        let (mut llvm_dis, listing) = (self.tool("llvm-dis")?, self.file("out.ll"));
-        (self.runner).run(llvm_dis.arg(&compiled.bitcode).arg("-o").arg(&listing))?;
+        let listing = self.file("out.ll");
+        ir::convert(&self.job.compiler, self.runner, &compiled.bitcode, &listing)?;
         Ok(listing)
     }
 

@@ -1,15 +1,11 @@
-//! How clang builds a HIP or OpenCL source.
-//!
-//! clang's driver turns the user's flags into one `-cc1` command for the GPU. wavefit runs that
-//! command, whole or in two halves, so every flag means just what it does in the user's own build.
+//! The clang command for a source or IR file that comes with no command of its own.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::Compiler;
+use super::{Compiler, Invocation, invocation};
 use crate::model::Target;
 use crate::system::Runner;
 use crate::system::process::ToolError;
@@ -18,6 +14,8 @@ use crate::system::process::ToolError;
 pub enum Language {
     Hip,
     OpenCl,
+    /// LLVM IR, for a compiler that may come without opt and llc.
+    Ir,
 }
 
 #[derive(Clone)]
@@ -25,8 +23,6 @@ pub struct Source {
     pub language: Language,
     pub path: PathBuf,
     pub flags: Vec<OsString>,
-    /// Whether it gets line tables and value names, for findings to point to.
-    pub line_tables: bool,
 }
 
 impl Source {
@@ -51,25 +47,24 @@ impl Source {
             Language::OpenCl => clang
                 .args(["-x", "cl", "--target=amdgcn-amd-amdhsa"])
                 .arg(format!("-mcpu={target}")),
+            Language::Ir => clang
+                .args(["-x", "ir", "--target=amdgcn-amd-amdhsa", "-nogpulib", "-w"])
+                .arg(format!("-mcpu={target}")),
         };
-        clang.args(["-O3", "-c", "-emit-llvm", "-fno-crash-diagnostics"]);
-        if self.line_tables {
-            clang.args(["-gline-tables-only", "-fno-discard-value-names"]);
-        }
-        // With -save-temps there would be several commands.
-        let is_kept = |flag: &&OsString| {
-            targets_in(flag).is_empty() && !flag.to_string_lossy().contains("-save-temps")
+        let level = if self.language == Language::Ir {
+            "-O2"
+        } else {
+            "-O3"
         };
-        clang.args(self.flags.iter().filter(is_kept));
+        clang.args([level, "-c", "-emit-llvm", "-fno-crash-diagnostics"]);
+        clang.args(self.flags.iter().filter(|flag| targets_in(flag).is_empty()));
         // clang has no `--`, and must not take the file for an option.
         let is_dashed = self.path.as_os_str().as_encoded_bytes().starts_with(b"-");
         clang.arg(Path::new(if is_dashed { "." } else { "" }).join(&self.path));
 
-        clang.arg("-###");
-        let answer = |clang: &mut Command| runner.ask(clang).map(|output| output.stderr);
         // Where ROCm is not installed, a source that needs nothing from it should still compile.
         let mut lacks_device_library = false;
-        let commands = answer(&mut clang).or_else(|error| {
+        let planned = invocation::ask_driver(runner, &clang).or_else(|error| {
             let Some(ToolError::Failed { stderr, .. }) = error.downcast_ref() else {
                 return Err(error);
             };
@@ -80,79 +75,14 @@ impl Source {
                     .contains("cannot find HIP runtime")
                     .then_some("-nogpuinc"),
             );
-            answer(&mut clang).map_err(without_commands)
+            invocation::ask_driver(runner, &clang)
         })?;
-        let mut commands = commands.lines().filter_map(shlex::split);
-        let words = commands.find(|words| words.get(1).is_some_and(|word| word == "-cc1"));
-        let words = words.context("with these flags, clang compiles nothing for the GPU")?;
+        let first = planned.into_iter().next();
+        let first = first.context("with these flags, clang compiles nothing for the GPU")?;
         Ok(Invocation {
-            words,
             lacks_device_library,
+            ..first
         })
-    }
-}
-
-/// Keeps the complaints of a driver that also printed its version and its commands.
-fn without_commands(error: anyhow::Error) -> anyhow::Error {
-    match error.downcast() {
-        Ok(ToolError::Failed { tool, stderr }) => {
-            let complaints = Vec::from_iter(stderr.lines().filter(|line| line.contains("error:")));
-            ToolError::Failed {
-                tool,
-                stderr: complaints.join("\n"),
-            }
-            .into()
-        }
-        Ok(other) => other.into(),
-        Err(other) => other,
-    }
-}
-
-/// The `-cc1` command for one source and one GPU. It ends with the language and the source.
-pub struct Invocation {
-    words: Vec<String>,
-    pub lacks_device_library: bool,
-}
-
-impl Invocation {
-    /// Compiles the source. `action` is such as `-S`; the caller adds the output.
-    pub fn whole(&self, action: &str) -> Command {
-        self.command(&self.words, action, &[])
-    }
-
-    /// Generates code for bitcode that is optimised already; the caller adds the output.
-    pub fn back_end(&self, action: &str, bitcode: &Path) -> Command {
-        let mut flags = self.words[..self.words.len().saturating_sub(3)].to_vec();
-        // The IR records this one, and clang refuses it without the source's options.
-        flags.retain(|flag| flag != "-mno-amdgpu-ieee");
-        let linking = ["-mlink-builtin-bitcode", "-mlink-bitcode-file"];
-        let mut clang = self.command(&flags, action, &linking);
-        clang
-            .args(["-disable-llvm-passes", "-x", "ir"])
-            .arg(bitcode);
-        clang
-    }
-
-    /// Leaves out the outputs, and the options in `unwanted`, each with its value.
-    fn command(&self, words: &[String], action: &str, unwanted: &[&str]) -> Command {
-        let outputs = [
-            "-o",
-            "-dependency-file",
-            "-opt-record-file",
-            "-serialize-diagnostic-file",
-        ];
-        let mut clang = Command::new(&words[0]);
-        let mut words = words[1..].iter().map(String::as_str);
-        while let Some(word) = words.next() {
-            if outputs.contains(&word) || unwanted.contains(&word) {
-                words.next();
-            } else if !word.starts_with("-emit-llvm") && !word.starts_with("-flto") {
-                clang.arg(word);
-            }
-        }
-        // The order of uses decides ties in the code generator, so it has to survive the file.
-        clang.args([action, "-emit-llvm-uselists"]);
-        clang
     }
 }
 

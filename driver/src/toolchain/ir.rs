@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 
-use super::compiler::{Compiler, LLVM_MAJOR, TRIPLE};
+use super::compiler::{Compiler, TRIPLE};
 use crate::isa::binary;
 use crate::model::Target;
 use crate::system::process::ToolError;
@@ -35,21 +35,19 @@ impl Module {
         let [bitcode, listing] = ["input.bc", "input.ll"].map(|name| directory.path().join(name));
         let text = if binary::is_bitcode(bytes) {
             files::write(&bitcode, bytes)?;
-            let mut llvm_dis = compiler.tool(runner, "llvm-dis")?;
-            llvm_dis.arg("-preserve-ll-uselistorder").arg(&bitcode);
-            (runner.run(llvm_dis.arg("-o").arg(&listing)))
-                .map_err(|error| unreadable(error, &bitcode, name))?;
+            convert(compiler, runner, &bitcode, &listing)
+                .map_err(|error| unreadable(compiler, error, &bitcode, name))?;
             let text = files::read_text(&listing)?;
-            check_triple(&text)?;
+            check_triple(compiler, &text)?;
             text
         } else {
             let text = files::text(bytes).into_owned();
             let is_code = |line: &str| !line.is_empty() && !line.starts_with(';');
             ensure!(text.lines().map(str::trim).any(is_code), "the IR is empty");
-            check_triple(&text)?;
+            check_triple(compiler, &text)?;
             files::write(&listing, &text)?;
             assemble(compiler, runner, &listing)
-                .map_err(|error| unreadable(error, &listing, name))?;
+                .map_err(|error| unreadable(compiler, error, &listing, name))?;
             text
         };
         let processors = text.lines().filter_map(|line| attribute(line, CPU));
@@ -92,10 +90,32 @@ impl Module {
 /// Writes the bitcode beside the listing.
 fn assemble(compiler: &Compiler, runner: &Runner, listing: &Path) -> Result<PathBuf> {
     let bitcode = listing.with_extension("bc");
-    // opt, unlike llvm-as, can supply the triple, and with it the layout that alignments come from.
-    let mut opt = compiler.tool(runner, "opt")?;
-    runner.run(opt.arg(TRIPLE).arg(listing).arg("-o").arg(&bitcode))?;
-    Ok(bitcode)
+    convert(compiler, runner, listing, &bitcode).map(|()| bitcode)
+}
+
+/// From text to bitcode or back, as the extension of `to` says.
+pub(super) fn convert(compiler: &Compiler, runner: &Runner, from: &Path, to: &Path) -> Result<()> {
+    let to_text = to.extension().is_some_and(|extension| extension == "ll");
+    let (tool, options): (_, &[&str]) = match (&compiler.own, to_text) {
+        (Some(_), true) => ("clang", &["-S"]),
+        (Some(_), false) => ("clang", &["-c"]),
+        (None, true) => ("llvm-dis", &["-preserve-ll-uselistorder"]),
+        // opt, unlike llvm-as, can supply the triple, and with it the layout that alignments come from.
+        (None, false) => ("opt", &[TRIPLE]),
+    };
+    let mut command = compiler.tool(runner, tool)?;
+    if tool == "clang" {
+        command.args([
+            "--target=amdgcn-amd-amdhsa",
+            "-nogpulib",
+            "-w",
+            "-emit-llvm",
+        ]);
+        command.args(["-Xclang", "-disable-llvm-passes", "-x", "ir"]);
+    }
+    runner
+        .run(command.args(options).arg(from).arg("-o").arg(to))
+        .map(drop)
 }
 
 fn attribute<'a>(line: &'a str, key: &str) -> Option<&'a str> {
@@ -137,7 +157,7 @@ fn retarget(line: &str, cpu: &str, target: &Target) -> Result<String> {
     ))
 }
 
-fn check_triple(text: &str) -> Result<()> {
+fn check_triple(compiler: &Compiler, text: &str) -> Result<()> {
     let line = text
         .lines()
         .find_map(|line| line.trim_start().strip_prefix("target triple"));
@@ -154,26 +174,28 @@ fn check_triple(text: &str) -> Result<()> {
             bail!("the IR is for `{system}`, and wavefit reads only `amdhsa` kernels")
         }
         (architecture, _) if architecture.starts_with("amdgpu") => Err(broken_or_newer(
+            compiler,
             format_args!("unknown target triple `{triple}`"),
         )),
         _ => Err(NotForAmdGpu(triple.to_owned()).into()),
     }
 }
 
-fn unreadable(error: anyhow::Error, copy: &Path, name: &str) -> anyhow::Error {
+fn unreadable(compiler: &Compiler, error: anyhow::Error, copy: &Path, name: &str) -> anyhow::Error {
     match error.downcast() {
         Ok(ToolError::Failed { tool, stderr }) => {
             let stderr = stderr.replace(&*copy.to_string_lossy(), name);
-            broken_or_newer(ToolError::Failed { tool, stderr })
+            broken_or_newer(compiler, ToolError::Failed { tool, stderr })
         }
         Ok(other) => other.into(),
         Err(other) => other,
     }
 }
 
-pub(super) fn broken_or_newer(cause: impl Display) -> anyhow::Error {
+pub(super) fn broken_or_newer(compiler: &Compiler, cause: impl Display) -> anyhow::Error {
+    let major = compiler.major();
     anyhow!(
-        "LLVM {LLVM_MAJOR} cannot parse this IR: {cause}\n\
+        "LLVM {major} cannot parse this IR: {cause}\n\
          If a newer LLVM wrote it (Triton, FlyDSL and IREE embed one), give wavefit \
          the code object (.hsaco) or the assembly from that compiler instead."
     )

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Compiler, Module, Source};
+use super::{Compiler, DebugInfo, Invocation, Module, Source};
 use crate::model::{Launches, Target};
 
 pub struct Job {
@@ -13,23 +13,18 @@ pub struct Job {
     pub target: Target,
     /// Whether IR gets `opt -O2` first.
     pub optimize: bool,
+    pub debug_info: DebugInfo,
     /// The size gate, where it is not the default.
     pub max_elements: Option<u32>,
     pub launches: Launches,
-}
-
-impl Job {
-    pub fn drop_line_tables(&mut self) {
-        if let Program::Source(source) = &mut self.program {
-            source.line_tables = false;
-        }
-    }
 }
 
 #[derive(Clone)]
 pub enum Program {
     Ir(Arc<Module>),
     Source(Source),
+    /// A source with the command that a build has for it.
+    Command(Invocation),
 }
 
 impl Program {
@@ -38,6 +33,7 @@ impl Program {
         match self {
             Program::Ir(module) => Vec::from_iter(module.target()),
             Program::Source(source) => source.targets(),
+            Program::Command(invocation) => Vec::from_iter(invocation.target()),
         }
     }
 }

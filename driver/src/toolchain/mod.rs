@@ -1,15 +1,25 @@
 //! What a compiler is, the plugin that fits it, and running it on a job.
 
 mod build;
+mod cache;
 mod clang;
 mod compiler;
 mod experiment;
+mod installed;
+pub(crate) mod invocation;
 mod ir;
 mod job;
 pub mod plugin;
+mod plugin_source;
+mod weaken;
+mod without_plugin;
 
 pub(crate) use build::{Build, Compiled};
+pub(crate) use cache::Cache;
 pub(crate) use clang::{Language, Source};
-pub use compiler::{Compiler, LLVM_MAJOR};
+pub use compiler::{Compiler, Passes};
+pub use installed::{LLVM_MAJOR, installed_clangs};
+pub(crate) use invocation::{DebugInfo, Invocation};
 pub(crate) use ir::{Module, NotForAmdGpu};
 pub(crate) use job::{Job, Program};
+pub(crate) use without_plugin::Attributes;

@@ -1,73 +1,103 @@
-//! The plugin that this executable carries, and its copy on disk.
+//! The plugin for each version of LLVM: the one that this executable carries, those of a release
+//! archive, and those that were built on demand.
 
-use std::fs::{self, DirBuilder, Permissions};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::{env, ops};
 
-use anyhow::{Result, bail, ensure};
-use md5::{Digest, Md5};
-use rustix::process::geteuid;
+use anyhow::{Context, Result, bail, ensure};
 
-use crate::system::files;
+use super::{Compiler, LLVM_MAJOR, plugin_source};
+use crate::system::{Runner, files, user_cache};
+use crate::text::shell_line;
 
 #[cfg(feature = "plugin")]
-const PLUGIN: &[u8] = include_bytes!(env!("WAVEFIT_BUILT_PLUGIN"));
+const CARRIED: &[u8] = include_bytes!(env!("WAVEFIT_BUILT_PLUGIN"));
 #[cfg(not(feature = "plugin"))]
-const PLUGIN: &[u8] = &[];
+const CARRIED: &[u8] = &[];
+/// The versions of LLVM that the passes can be built for.
+const SUPPORTED: ops::RangeInclusive<u32> = 19..=22;
+const NAME: &str = "libwavefit.so";
+/// Beside a plugin that was built on demand: the directory of the LLVM that it was built with.
+const BUILT_WITH: &str = "built-with";
 
-/// A path that stays the same for one user and one build of wavefit.
+/// The plugin for the default LLVM, at a path that stays the same for one user and one wavefit.
 pub fn path() -> Result<PathBuf> {
     ensure!(
         cfg!(feature = "plugin"),
-        "this wavefit was built without its plugin: it reads built code, and compiles only with --stock"
+        "this wavefit was built without its plugin; `wavefit plugin-path --compiler CLANG` builds one"
     );
-    let digest = Md5::digest(PLUGIN);
-    let build: String = digest[..8]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    let variable = |name| {
-        env::var_os(name)
-            .map(PathBuf::from)
-            .filter(|path| path.is_absolute())
-    };
-    let caches = [
-        variable("XDG_CACHE_HOME").map(|cache| cache.join("wavefit")),
-        variable("HOME").map(|home| home.join(".cache/wavefit")),
-        Some(env::temp_dir().join(format!("wavefit.{}", geteuid().as_raw()))),
-    ];
-    let mut causes = String::new();
-    for cache in caches.into_iter().flatten() {
-        match install(&cache, &build) {
-            Ok(path) => return Ok(path),
-            Err(error) => causes += &format!("\n  {}: {error:#}", cache.display()),
-        }
-    }
-    bail!("there is nowhere to keep the plugin; set XDG_CACHE_HOME to a writable directory{causes}")
-}
-
-fn install(cache: &Path, build: &str) -> Result<PathBuf> {
-    create_private(cache)?;
-    let directory = std::path::absolute(cache)?.join(build);
-    let path = directory.join("libwavefit.so");
-    if !fs::read(&path).is_ok_and(|bytes| bytes == PLUGIN) {
-        create_private(&directory)?;
-        files::replace(&path, PLUGIN)?;
-        fs::set_permissions(&path, Permissions::from_mode(0o644))?;
+    let path = user_cache::directory(&user_cache::digest(CARRIED))?.join(NAME);
+    if !fs::read(&path).is_ok_and(|bytes| bytes == CARRIED) {
+        install(&path, CARRIED)?;
     }
     Ok(path)
 }
 
-/// Compilers run the plugin's code, so nobody else may be able to swap it.
-fn create_private(directory: &Path) -> io::Result<()> {
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o755)
-        .create(directory)?;
-    let (link, real) = (fs::symlink_metadata(directory)?, fs::metadata(directory)?);
-    if link.uid() != geteuid().as_raw() || real.mode() & 0o022 != 0 {
-        return Err(io::Error::other("other users can write to it"));
+/// The plugin for a compiler's version. One that is missing is built, which takes minutes.
+pub fn find_or_build(compiler: &Compiler, runner: &Runner) -> Result<PathBuf> {
+    let path = place(compiler)?;
+    if !path.is_file() {
+        let _one_build_at_a_time = files::Lock::beside(&path)?;
+        if !path.is_file() {
+            let (library, llvm) = plugin_source::build(compiler, runner).with_context(|| {
+                format!("cannot build the plugin for LLVM {}", compiler.major())
+            })?;
+            files::replace(
+                &path.with_file_name(BUILT_WITH),
+                llvm.as_os_str().as_encoded_bytes(),
+            )?;
+            install(&path, &library)?;
+        }
     }
-    Ok(())
+    Ok(path)
+}
+
+pub(super) fn existing(compiler: &Compiler) -> Result<PathBuf> {
+    let path = place(compiler)?;
+    if !path.is_file() {
+        let clang = compiler
+            .own
+            .clone()
+            .unwrap_or(compiler.directory.join("clang"));
+        let (major, clang) = (compiler.major(), shell_line([clang]));
+        bail!(
+            "the plugin for LLVM {major} is not built yet; `wavefit plugin-path --compiler {clang}` builds it"
+        );
+    }
+    Ok(path)
+}
+
+pub(super) fn built_with(plugin: &Path) -> Option<PathBuf> {
+    files::read_text(&plugin.with_file_name(BUILT_WITH))
+        .ok()
+        .map(PathBuf::from)
+}
+
+/// Where the plugin is, or will be.
+fn place(compiler: &Compiler) -> Result<PathBuf> {
+    let major = compiler.major();
+    if major == LLVM_MAJOR && cfg!(feature = "plugin") {
+        return path();
+    }
+    let (first, last) = SUPPORTED.into_inner();
+    ensure!(
+        major.parse().is_ok_and(|major| SUPPORTED.contains(&major)),
+        "wavefit has passes for LLVM {first} to {last}, and none for {}",
+        compiler.name
+    );
+    let executable = env::current_exe().unwrap_or_default();
+    let shipped = executable.ancestors().nth(2).unwrap_or(&executable);
+    let shipped = shipped.join(format!("lib/wavefit/llvm{major}/{NAME}"));
+    if shipped.is_file() {
+        return Ok(shipped);
+    }
+    let name = format!("{}-llvm{major}", user_cache::digest(plugin_source::ARCHIVE));
+    Ok(user_cache::directory(&name)?.join(NAME))
+}
+
+fn install(path: &Path, library: &[u8]) -> Result<()> {
+    files::replace(path, library)?;
+    Ok(fs::set_permissions(path, Permissions::from_mode(0o644))?)
 }

@@ -1,6 +1,6 @@
 //! Pages for a terminal.
 
-use crate::render::{Format, comparison, explain, frame, report};
+use crate::render::{Format, comparison, doctor, explain, frame, report};
 
 inventory::submit!(Format {
     is_styled: true,
@@ -10,5 +10,6 @@ inventory::submit!(Format {
     }),
     explanation: Some(|result, _| Ok(explain::text(result, &result.sources))),
     frames: Some(|result, _| Ok(frame::page(&result.functions).text())),
+    diagnosis: Some(|result, _| Ok(doctor::page(result).text())),
     ..Format::named("text")
 });

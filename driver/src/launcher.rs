@@ -1,0 +1,148 @@
+//! `wavefit cc`: the passes for a compiler that loads no plugin.
+//!
+//! The compiler's driver says which commands it would run, and the launcher runs them. Each that
+//! compiles for a GPU becomes three: the compiler emits optimised IR, an `opt` of the same major
+//! version runs the passes, and the compiler generates the code.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+
+use anyhow::{Context, Result};
+
+use crate::discover::database::without_launchers;
+use crate::request::Request;
+use crate::system::process::ToolError;
+use crate::toolchain::invocation::{may_be_for_gpu, parse_command};
+use crate::toolchain::{Compiler, Invocation};
+
+/// The lines that `-###` prints before the commands, and a real run would not.
+const BANNER: [&str; 7] = [
+    "Target: ",
+    "Thread model: ",
+    "InstalledDir: ",
+    "Configuration file: ",
+    "Build config: ",
+    "System configuration",
+    " (in-process)",
+];
+/// With these the driver does more than run commands, or none at all.
+const LEFT_ALONE: [&str; 7] = [
+    "-###",
+    "-E",
+    "-M",
+    "-MM",
+    "-fsyntax-only",
+    "--version",
+    "-v",
+];
+
+/// Runs a compiler's command line with the passes. Diagnostics go to this process's stderr.
+///
+/// Returns the compiler's exit status, or for a signal 128 plus its number.
+pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
+    let (program, arguments) = words.split_first().context("no compiler given")?;
+    let untouched = || run(Command::new(program).args(arguments));
+    let is_left_alone = |word: &OsString| LEFT_ALONE.iter().any(|flag| word == flag);
+    let [compiler, arguments @ ..] = without_launchers(words) else {
+        return untouched();
+    };
+    if !may_be_for_gpu(words) || arguments.iter().any(is_left_alone) {
+        return untouched();
+    }
+
+    let runner = &request.runner;
+    let mut dry_run = Command::new(compiler);
+    dry_run.args(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
+    // The compiler reports a bad command line itself.
+    let Ok(plan) = runner.ask(dry_run.args(arguments).arg("-###")) else {
+        return untouched();
+    };
+    let commands = Vec::from_iter(plan.stderr.lines().filter_map(parse_command));
+    let for_passes =
+        |words: &Vec<String>| Invocation::for_real(words).filter(Invocation::is_optimized);
+    if !commands.iter().any(|words| for_passes(words).is_some()) {
+        return untouched();
+    }
+    let found = Compiler::at(compiler.as_ref(), runner);
+    let compiler = match found.and_then(|found| found.passes(runner).map(drop).map(|()| found)) {
+        Ok(compiler) => compiler,
+        Err(why) => {
+            (runner.observer).warning(&format!(
+                "this file is built without wavefit's passes: {why:#}"
+            ));
+            return untouched();
+        }
+    };
+
+    let is_banner = |line: &str| {
+        BANNER.iter().any(|start| line.starts_with(start)) || line.contains("clang version ")
+    };
+    let said = plan
+        .stderr
+        .lines()
+        .filter(|line| !is_banner(line) && parse_command(line).is_none());
+    said.for_each(|line| eprintln!("{line}"));
+    for words in &commands {
+        let status = match for_passes(words) {
+            Some(invocation) => with_passes(request, &compiler, &invocation)?,
+            None => run(Command::new(&words[0]).args(&words[1..]))?,
+        };
+        if status != 0 {
+            return Ok(status);
+        }
+    }
+    Ok(0)
+}
+
+fn with_passes(request: &Request, compiler: &Compiler, clang: &Invocation) -> Result<u8> {
+    let directory = request.runner.work_directory()?;
+    let [optimized, changed] =
+        ["optimized.bc", "wavefit.bc"].map(|name| directory.path().join(name));
+    let mut front_end = clang.whole("-emit-llvm-bc");
+    // LLVM promotes simple arrays early, long before the passes could refuse them.
+    if let Some(gate @ ..amdgpu::DEFAULT_MAX_ELEMENTS) = request.max_elements {
+        front_end
+            .arg("-mllvm")
+            .arg(format!("-amdgpu-promote-alloca-to-vector-max-regs={gate}"));
+    }
+    let status = run(front_end.arg("-o").arg(&optimized))?;
+    if status != 0 {
+        return Ok(status);
+    }
+    let ir = match run_passes(request, compiler, &optimized, &changed) {
+        Ok(()) => changed,
+        // A fork may write IR that the upstream version does not read.
+        Err(error) if error.is::<ToolError>() => {
+            let warning = format!("this file is built without wavefit's passes: {error:#}");
+            request.runner.observer.warning(&warning);
+            optimized
+        }
+        Err(error) => return Err(error),
+    };
+    let mut back_end = clang.back_end(clang.action().unwrap_or("-emit-obj"), &ir);
+    run(back_end.args(clang.output().iter().flat_map(|output| ["-o", output])))
+}
+
+fn run_passes(request: &Request, compiler: &Compiler, from: &Path, to: &Path) -> Result<()> {
+    let (runner, mut opt) = (&request.runner, compiler.tool(&request.runner, "opt")?);
+    opt.arg("-load-pass-plugin")
+        .arg(&compiler.passes(runner)?.plugin);
+    let gate = request
+        .max_elements
+        .map(|gate| format!("<max-elements={gate}>"));
+    opt.arg(format!("-passes=wavefit{}", gate.unwrap_or_default()));
+    runner.run(opt.arg(from).arg("-o").arg(to)).map(drop)
+}
+
+/// The child shares this process's streams and its signals.
+fn run(command: &mut Command) -> Result<u8> {
+    let program = command.get_program().to_owned();
+    let status: ExitStatus = command
+        .status()
+        .with_context(|| format!("cannot run {}", program.display()))?;
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok(code.unwrap_or(1) as u8)
+}
