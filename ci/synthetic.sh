@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Prints an amdgcn module of a given shape and size, for the stress tests and the scaling benchmark.
-# usage: ci/synthetic.sh functions|arrays|accesses|branches|flat|gep-chain|phi-cycle SIZE
+# usage: ci/synthetic.sh functions|arrays|accesses|branches|blocks|flat|gep-chain|phi-cycle SIZE
 set -euo pipefail
 shape=${1:?shape} size=${2:?size}
 
@@ -34,6 +34,24 @@ then$1:"
   access 0 "$1"
   printf '  br label %%join%d\njoin%d:\n' "$1" "$1"
 }
+# Ten blocks share each array. A block stores and loads at run-time indices, and may leave early.
+block_array() { (($1 % 10 != 1)) || array $(($1 / 10)); }
+one_block() {
+  local array=$((($1 - 1) / 10))
+  printf 'block%d:\n' "$1"
+  (($1 % 10 != 1)) || fill "$array"
+  echo "  %to$1 = add i32 %lane, $1
+  %slot$1 = getelementptr i32, ptr addrspace(1) %io, i32 %to$1
+  %from$1 = load i32, ptr addrspace(1) %slot$1
+  %masked$1 = and i32 %to$1, 7
+  %write$1 = getelementptr {float, i32}, ptr addrspace(5) %array$array, i32 %masked$1, i32 1
+  store i32 %from$1, ptr addrspace(5) %write$1
+  %read$1 = getelementptr inbounds {float, i32}, ptr addrspace(5) %array$array, i32 %from$1, i32 1
+  %x$1 = load i32, ptr addrspace(5) %read$1
+  store i32 %x$1, ptr addrspace(1) %slot$1
+  %done$1 = icmp eq i32 %count, $1
+  br i1 %done$1, label %exit, label %block$(($1 + 1))"
+}
 one_flat() {
   echo "  %flat$1 = getelementptr i8, ptr %flat, i64 $(($1 * 8 - 64))"
   echo "  store i32 %lane, ptr %flat$1"
@@ -48,6 +66,12 @@ functions) each one_function ;;
 arrays) begin ''; each array; each one_array; end ;;
 accesses) begin ''; array 0; fill 0; each one_access; end ;;
 branches) begin ''; array 0; fill 0; each one_branch; end ;;
+blocks)
+  begin ''; each block_array
+  printf '  %%count = load i32, ptr addrspace(1) %%io\n  br label %%block1\n'
+  each one_block
+  printf 'block%d:\n  br label %%exit\nexit:\n' $((size + 1)); end
+  ;;
 flat) begin ''; each one_flat; end ;;
 gep-chain)
   begin ''; array 0; fill 0

@@ -5,6 +5,8 @@
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
@@ -12,7 +14,6 @@
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
-#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
 
@@ -26,6 +27,57 @@ static BasicBlock::iterator splitPoint(Instruction *Before) {
   return Before->getIterator();
 }
 
+// For each freeze, LLVM's simplifiers look at every block that dominates it, and for each compare
+// at every branch on the same value. That is quadratic in a long chain of blocks. So below this
+// depth in the dominator tree, freezes and branch conditions are opaque calls during the clean-up.
+constexpr unsigned MaxVisibleDepth = 128;
+constexpr StringLiteral HiddenFreeze = "wavefit.freeze", HiddenCondition = "wavefit.condition";
+
+static Value *hide(StringRef Kind, Value *V, Instruction *Before) {
+  auto *Signature = FunctionType::get(V->getType(), {V->getType()}, /*isVarArg=*/false);
+  auto *Opaque = InlineAsm::get(Signature, Kind, "=v,v", /*hasSideEffects=*/false);
+  auto *Call = CallInst::Create(Opaque, {V}, "", Before->getIterator());
+  Call->setDebugLoc(Before->getDebugLoc());
+  Call->setDoesNotAccessMemory();
+  Call->setDoesNotThrow();
+  Call->addFnAttr(Attribute::WillReturn);
+  return Call;
+}
+
+static void hideDeepCode(Host &H) {
+  DominatorTree &Tree = H.get<DominatorTreeAnalysis>();
+  for (Instruction &I : make_early_inc_range(instructions(H.F))) {
+    DomTreeNode *Node = Tree[I.getParent()];
+    if (!Node || Node->getLevel() <= MaxVisibleDepth)
+      continue;
+    if (isa<FreezeInst>(I)) {
+      I.replaceAllUsesWith(hide(HiddenFreeze, I.getOperand(0), &I));
+      I.eraseFromParent();
+    } else if (auto *Branch = dyn_cast<BranchInst>(&I); Branch && Branch->isConditional()) {
+      Branch->setCondition(hide(HiddenCondition, Branch->getCondition(), Branch));
+    }
+  }
+}
+
+static void revealDeepCode(Function &F) {
+  for (Instruction &I : make_early_inc_range(instructions(F))) {
+    auto *Call = dyn_cast<CallInst>(&I);
+    if (!Call || !Call->isInlineAsm())
+      continue;
+    StringRef Kind = cast<InlineAsm>(Call->getCalledOperand())->getAsmString();
+    if (Kind != HiddenFreeze && Kind != HiddenCondition)
+      continue;
+    Value *Original = Call->getArgOperand(0);
+    if (Kind == HiddenFreeze) {
+      auto *Freeze = new FreezeInst(Original, "", Call->getIterator());
+      Freeze->setDebugLoc(Call->getDebugLoc());
+      Original = Freeze;
+    }
+    Call->replaceAllUsesWith(Original);
+    Call->eraseFromParent();
+  }
+}
+
 struct Pair {
   Value *First, *Second;
 };
@@ -34,18 +86,16 @@ extern "C" {
 
 void wavefit_forget_analyses(Host *H) { H->Analyses.invalidate(H->F, PreservedAnalyses::none()); }
 
-void wavefit_promote_to_ssa(Host *H, Slice<AllocaInst *> Allocas) {
-  PromoteMemToReg(Allocas.ref(), H->get<DominatorTreeAnalysis>());
-  wavefit_forget_analyses(H);
-}
-
 void wavefit_clean_up(Host *H) {
   wavefit_forget_analyses(H);
+  hideDeepCode(*H);
   FunctionPassManager Passes;
   Passes.addPass(EarlyCSEPass());
   Passes.addPass(InstCombinePass());
   Passes.addPass(ADCEPass());
   Passes.run(H->F, H->Analyses);
+  revealDeepCode(H->F);
+  wavefit_forget_analyses(H);
 }
 
 // Returns the terminators of the two arms.
