@@ -34,8 +34,12 @@ impl Gate {
             && function.set_attribute(ATTRIBUTE, &self.max_elements.to_string())
     }
 
-    fn is_lowered(self) -> bool {
+    pub fn is_lowered(self) -> bool {
         self.max_elements < DEFAULT_MAX_ELEMENTS.into()
+    }
+
+    pub fn is_raised(self) -> bool {
+        self.max_elements > DEFAULT_MAX_ELEMENTS.into()
     }
 
     /// Limits the promotion that LLVM runs early in `-O2`.

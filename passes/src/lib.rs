@@ -34,7 +34,10 @@ fn run(Request { pass, options }: &Request, function: &Function) -> bool {
             demoted | promoted | split | gate.record(function) | gate.bind_late(function)
         }
         Pass::Index => index::run(function, index::Scope::All),
-        Pass::Inbounds => inbounds::run(function, options.late),
+        Pass::Inbounds if options.late => {
+            index::define_lanes(function) | inbounds::run(function, true)
+        }
+        Pass::Inbounds => inbounds::run(function, false),
         Pass::Inventory => explain::inventory::run(function),
         Pass::Trial => explain::trial::run(function, &options.trial),
         Pass::Report => {
@@ -57,6 +60,7 @@ fn run_all(function: &Function, gate: Gate, options: &Options) -> bool {
         }
         // Only now, so that a function with nothing to gain is compiled exactly as stock.
         function.clean_up();
+        index::define_lanes(function);
         changed = true;
     }
     changed |= gate.record(function) | gate.bind_late(function);

@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use crate::gate::Gate;
 use crate::index::Site;
 use crate::llvm::{Function, Op, Remark, Severity, Value};
-use crate::promote::{self, AliasSet, Candidate, RuntimeOffset};
+use crate::promote::{self, AliasSet, Candidate, Object, RuntimeOffset};
 
 const PASS: &CStr = c"wavefit-report";
 /// How many values to visit in search of the variable that a vector holds.
@@ -34,18 +34,23 @@ pub fn promoted_offsets(function: &Function, offsets: &[RuntimeOffset]) {
     }
 }
 
-/// Reports the allocas that are left. One that promotion would take is not held against the function.
+/// Reports the allocas that are left. One that promotion would take, or that llc will turn into a
+/// vector, is not held against the function.
 pub fn memory(function: &Function, gate: Gate, deny: bool) {
-    for Candidate { set, plan } in promote::survey(function, gate) {
+    let candidates = promote::survey(function, gate);
+    let vectorised = vectorised_by_llc(function, gate, &candidates);
+    for Candidate { set, plan } in candidates {
+        let is_vectorised = |object: &Object| vectorised.contains(&object.alloca);
+        let in_registers = plan.is_ok() || set.objects.iter().all(is_vectorised);
         if function.wants_remarks(PASS) {
             for (user, operand) in runtime_accesses(&set) {
                 let describe = |remark| set.objects[0].describe(remark);
-                note_offset(function, user, operand, describe, plan.is_ok());
+                note_offset(function, user, operand, describe, in_registers);
             }
         }
         let Err(declined) = plan else { continue };
         let owner = function.value().demangled_name();
-        for object in &set.objects {
+        for object in set.objects.iter().filter(|object| !is_vectorised(object)) {
             let (severity, name) = match (object.is_array, deny) {
                 (false, _) => (Severity::Missed, "ScalarInMemory"),
                 (true, false) => (Severity::Warning, "InMemory"),
@@ -57,6 +62,20 @@ pub fn memory(function: &Function, gate: Gate, deny: bool) {
                 .emit(function, declined.at);
         }
     }
+}
+
+/// The declined allocas that llc's own promotion will put in registers after all.
+fn vectorised_by_llc(function: &Function, gate: Gate, candidates: &[Candidate]) -> HashSet<Value> {
+    // llc's pass is known to crash on some valid IR, so it sees only what it might take.
+    let is_open = |candidate: &&Candidate| {
+        (candidate.plan.as_ref()).is_err_and(|declined| !declined.reason.also_stops_llc())
+    };
+    let objects = (candidates.iter().filter(is_open)).flat_map(|it| &it.set.objects);
+    let allocas = Vec::from_iter(objects.map(|object| object.alloca));
+    if allocas.is_empty() || gate.is_lowered() {
+        return HashSet::new();
+    }
+    HashSet::from_iter(function.vectorised_by_llc(&allocas))
 }
 
 fn note_offset(

@@ -1,7 +1,8 @@
 //! What a function may use of its GPU. The hardware facts come from the `amdgpu` crate.
 
 use amdgpu::message::Bounds;
-use amdgpu::{Gpu, PROCESSORS, Processor};
+use amdgpu::occupancy::Step;
+use amdgpu::{Gpu, MAX_WORKGROUP_SIZE, PROCESSORS, Processor};
 
 use crate::llvm::Function;
 
@@ -33,11 +34,6 @@ pub fn max_flat_offset(function: &Function) -> i64 {
     gpu(function).processor.max_flat_offset()
 }
 
-/// The largest work-group that the launch bounds allow.
-pub fn max_threads(function: &Function) -> i64 {
-    bounds(function).max_threads.into()
-}
-
 /// The VGPRs that a lane may use, given the function's launch bounds and the occupancy it asks for.
 /// It is compared with an estimate, so it is not rounded to the allocation granule.
 pub fn vgpr_limit(function: &Function) -> i64 {
@@ -54,11 +50,17 @@ pub fn vgprs_at_full_occupancy(function: &Function) -> i64 {
     gpu.vgprs_for_waves(gpu.processor.max_waves).into()
 }
 
-/// An estimate of the LDS that a kernel which uses `used` bytes can take before it loses occupancy.
-pub fn spare_lds(function: &Function, used: i64) -> i64 {
+/// The occupancy that `vgprs` registers and `lds_bytes` of LDS leave, and the most VGPRs that keep it.
+pub fn occupancy_step(function: &Function, vgprs: i64, lds_bytes: i64) -> (u32, i64) {
     let gpu = gpu(function);
-    let total = i64::from(gpu.shared_lds_bytes());
-    let threads = i64::from(gpu.processor.max_waves * gpu.threads_per_wave_of_occupancy());
-    let groups = (threads / max_threads(function)).min(total / used.max(1));
-    (total / groups.max(1)).min(gpu.processor.lds_bytes.into()) - used
+    let used = Step {
+        vgpr: vgprs.min(vgpr_limit(function)) as u32,
+        sgpr: 0,
+        lds_bytes: lds_bytes.min(gpu.processor.lds_bytes.into()) as u32,
+    };
+    let threads = bounds(function).max_threads.clamp(1, MAX_WORKGROUP_SIZE);
+    let asked = function.attribute("amdgpu-waves-per-eu");
+    let most = asked.and_then(|range| range.split_once(',')?.1.trim().parse().ok());
+    let waves = (gpu.estimate(used, &(1..=threads))).min(most.unwrap_or(u32::MAX));
+    (waves, gpu.vgprs_for_waves(waves).into())
 }

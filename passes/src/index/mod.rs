@@ -15,10 +15,12 @@ mod choice;
 mod cost;
 mod lower;
 mod site;
+mod undefined;
 
 use std::ffi::CStr;
 
 pub use site::Site;
+pub use undefined::define_lanes;
 
 use crate::llvm::{Builder, Function, Remark, Severity};
 use crate::target::WIDEST_VECTOR_BITS;
@@ -47,6 +49,10 @@ pub fn run(function: &Function, scope: Scope) -> bool {
             .filter_map(|site| Some((site, costs.best(site)?)))
             .collect();
         if decided.is_empty() {
+            // Splitting pads the last part with poison.
+            if changed {
+                define_lanes(function);
+            }
             return changed;
         }
         let mut replacements = Vec::new();

@@ -84,6 +84,19 @@ impl Function {
         unsafe { shim::wavefit_ask_to_unroll(self.host, self.checked_header(header)) }
     }
 
+    /// Those of `allocas` that llc would turn into vectors by itself, if there were no others.
+    pub fn vectorised_by_llc(&self, allocas: &[Value]) -> Vec<Value> {
+        assert!(allocas.iter().all(|alloca| alloca.is_alloca()));
+        let raw = Vec::from_iter(allocas.iter().map(|alloca| alloca.raw()));
+        let mut taken = vec![false; raw.len()];
+        // SAFETY: they are live allocas, and there is room for an answer to each.
+        unsafe {
+            shim::wavefit_llc_vectorises(self.host, shim::Slice::of(&raw), taken.as_mut_ptr());
+        }
+        let answers = allocas.iter().zip(taken);
+        Vec::from_iter(answers.filter_map(|(&alloca, is_taken)| is_taken.then_some(alloca)))
+    }
+
     /// How many bytes from `pointer` on are known to lie in one object.
     pub fn dereferenceable_bytes(&self, pointer: Value) -> u64 {
         assert!(pointer.ty().address_space().is_some());

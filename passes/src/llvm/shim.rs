@@ -100,6 +100,7 @@ unsafe extern "C" {
     pub fn wavefit_only_computes(instruction: Instruction) -> bool;
     pub fn wavefit_may_be_undef(value: Value) -> bool;
     pub fn wavefit_dereferenceable_bytes(host: Host, pointer: Value) -> u64;
+    pub fn wavefit_llc_vectorises(host: Host, allocas: Slice<Value>, out: *mut bool);
     pub fn wavefit_index_bits(host: Host, pointer: LLVMTypeRef) -> u32;
 
     pub fn wavefit_forget_analyses(host: Host);

@@ -1,26 +1,33 @@
 //! The register budget: which arrays fit beside what is live already, most accessed first.
+//!
+//! There are two limits. No array may exceed the VGPRs that the launch bounds allow, since that
+//! only trades its scratch for spills. An array that no loop uses may not cost a wave either,
+//! unless the user raised the size gate.
 
-use std::cell::LazyCell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Candidate;
-use super::declined::Reason;
+use super::declined::{Limit, Reason};
 use super::footprint::Footprint;
 use super::plan::Plan;
 use super::uses::Use;
-use crate::llvm::{Function, Value};
+use crate::gate::Gate;
+use crate::llvm::{Function, Op, Value};
 use crate::order::Order;
 use crate::pressure::{Pressure, accumulate};
 use crate::target;
 
 /// How many times a loop is assumed to run.
 const LOOP_WEIGHT: f64 = 8.0;
-/// The share of the registers that an array may add to a function that spills anyway.
-const SPILLING_SHARE: i64 = 8;
+/// The indices and temporaries that an array in registers needs besides its words.
+const UNSEEN_REGISTERS: i64 = 4;
+/// Loads count as issued together if they are this few instructions apart, over at most so many.
+const MAX_LOAD_GAP: usize = 8;
+const MAX_LOAD_RUN: usize = 512;
 
 /// Declines the arrays with run-time offsets that do not fit. An object with only constant offsets
 /// is never declined: it becomes separate scalars, which the register allocator can spill one by one.
-pub fn spend(function: &Function, order: &Order, candidates: &mut [Candidate]) {
+pub fn spend(function: &Function, order: &Order, gate: Gate, candidates: &mut [Candidate]) {
     let mut ranked: Vec<_> = (candidates.iter_mut())
         .filter_map(|candidate| {
             let plan = candidate.plan.as_ref().ok()?;
@@ -35,40 +42,92 @@ pub fn spend(function: &Function, order: &Order, candidates: &mut [Candidate]) {
     }
     ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
 
-    let limit = target::vgpr_limit(function);
-    let spare_lds = LazyCell::new(|| target::spare_lds(function, lds_bytes(function, order)));
+    let allowed = target::vgpr_limit(function);
+    let lds_bytes = lds_bytes(function, order);
     let mut pressure = Pressure::of_values(function, order);
+    let mut peak = pressure.live.iter().copied().max().unwrap_or(0);
     for (_, Candidate { set, plan: outcome }) in ranked {
         let Ok(plan) = outcome else { continue };
         let Some((first, live)) = live_words(function, &pressure, plan, set.objects[0].alloca)
         else {
             continue;
         };
+        let filling = registers_to_fill(order, &pressure, plan);
         let others = &mut pressure.live[first..];
         let totals: Vec<_> = others.iter().zip(&live).map(|(a, b)| a + b).collect();
-        let needed = totals.iter().copied().max().unwrap_or(0);
-        let spills_anyway = others.iter().any(|&others| others > limit);
-        let is_small = live.iter().all(|&words| words <= limit / SPILLING_SHARE);
-        // In a function that spills anyway, a small array only trades its scratch for spill slots.
-        // That is a loss only if llc would have put the array in LDS.
-        let is_even_trade = || {
-            let bytes = plan.pointers.bytes() * target::max_threads(function);
-            spills_anyway && is_small && !(function.is_kernel() && bytes <= *spare_lds)
-        };
-        if needed <= limit || is_even_trade() {
-            others[..totals.len()].copy_from_slice(&totals);
+        let highest = totals.iter().copied().max().unwrap_or(0);
+        let (waves, vgprs) = target::occupancy_step(function, peak.max(filling), lds_bytes);
+        let is_free = highest <= peak.max(filling + UNSEEN_REGISTERS);
+        let costs_a_wave = !is_free && highest + UNSEEN_REGISTERS > vgprs && vgprs < allowed;
+        let may_cost_waves = gate.is_raised() || loop_depths(function, plan).any(|depth| depth > 0);
+        let exceeded = if highest > allowed {
+            Some((highest, Limit::LaunchBounds { vgprs: allowed }))
+        } else if costs_a_wave && !may_cost_waves {
+            Some((
+                highest + UNSEEN_REGISTERS,
+                Limit::Occupancy { vgprs, waves },
+            ))
         } else {
+            None
+        };
+        if let Some((needed, limit)) = exceeded {
             *outcome = Err(Reason::OverBudget { needed, limit }.at(set.location()));
+        } else {
+            others[..totals.len()].copy_from_slice(&totals);
+            peak = peak.max(highest);
         }
     }
 }
 
+/// The most VGPRs that are live while the array is filled, if it stays in memory. llc issues a
+/// block's loads together, so all that the block moves from memory to the array is live at once.
+fn registers_to_fill(order: &Order, pressure: &Pressure, plan: &Plan) -> i64 {
+    let mut bytes_by_block = HashMap::new();
+    let fills = plan.uses.iter().filter_map(|(user, what)| {
+        let is_from_memory = match user.op() {
+            Op::Store { value, .. } => matches!(value.op(), Op::Load(..)),
+            _ => matches!(what, Use::Copy { from: None, .. }),
+        };
+        let to = (what.written()).filter(|to| is_from_memory && !to.is_runtime())?;
+        let bytes = bytes_by_block.entry(user.block()).or_insert(0);
+        *bytes += to.width;
+        Some((
+            plan.pointers.bytes().min(*bytes) / 4,
+            order.position(*user)?,
+        ))
+    });
+    fills.max().map_or(0, |(words, position)| {
+        let nearby = &pressure.live[position..=end_of_loads(order, position)];
+        words + nearby.iter().max().unwrap_or(&0)
+    })
+}
+
+/// The last of the loads that follow `start` closely in its block, or else `start`.
+fn end_of_loads(order: &Order, start: usize) -> usize {
+    let block = order.instructions[start].block();
+    let mut end = start;
+    for (position, next) in (start..start + MAX_LOAD_RUN).zip(&order.instructions[start..]) {
+        if next.block() != block || position > end + MAX_LOAD_GAP {
+            break;
+        }
+        if matches!(next.op(), Op::Load(..)) {
+            end = position;
+        }
+    }
+    end
+}
+
+/// How many loops are around each access.
+fn loop_depths(function: &Function, plan: &Plan) -> impl Iterator<Item = i32> {
+    let accesses = (plan.uses.iter()).filter(|(_, what)| what.accesses().next().is_some());
+    accesses.map(|(user, _)| function.loops_around(user.block()).count() as i32)
+}
+
 /// Expected accesses for each register spent.
 fn spill_weight(function: &Function, plan: &Plan) -> f64 {
-    let accesses = (plan.uses.iter()).filter(|(_, what)| what.accesses().next().is_some());
-    let depths = accesses.map(|(user, _)| function.loops_around(user.block()).count() as i32);
     let bytes = plan.words.len() as i64 * function.store_size(plan.word);
-    depths.map(|depth| LOOP_WEIGHT.powi(depth)).sum::<f64>() / bytes as f64
+    let runs = loop_depths(function, plan).map(|depth| LOOP_WEIGHT.powi(depth));
+    runs.sum::<f64>() / bytes as f64
 }
 
 /// The registers that the plan's words take at each position, from the returned one on.

@@ -25,12 +25,35 @@ pub enum Reason {
     OutOfBounds,
     TooLarge,
     OverGate { elements: i64, gate: i64 },
-    OverBudget { needed: i64, limit: i64 },
+    OverBudget { needed: i64, limit: Limit },
+}
+
+/// The number of VGPRs that an array would exceed.
+#[derive(Clone, Copy)]
+pub enum Limit {
+    /// Beyond these, registers are spilled.
+    LaunchBounds { vgprs: i64 },
+    /// Beyond these, the function has fewer waves than now.
+    Occupancy { vgprs: i64, waves: u32 },
 }
 
 impl Reason {
     pub fn at(self, at: Value) -> Declined {
         Declined { reason: self, at }
+    }
+
+    /// Whether llc's own promotion is certain to leave the object in memory too.
+    pub fn also_stops_llc(&self) -> bool {
+        matches!(
+            self,
+            Self::PassedToCall(_)
+                | Self::AddressStored
+                | Self::AddressAsInteger
+                | Self::AddressOrdered
+                | Self::Volatile
+                | Self::Atomic
+                | Self::DynamicAllocation
+        )
     }
 
     /// Its name is also that of the remark.
@@ -78,9 +101,21 @@ impl fmt::Display for Reason {
             ),
             Self::OverBudget { needed, limit } => &format!(
                 "it is over the register budget: with it an estimated {needed} VGPRs are live, \
-                 and the launch bounds allow {limit}"
+                 and {limit}"
             ),
         };
         out.write_str(text)
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::LaunchBounds { vgprs } => write!(out, "the launch bounds allow {vgprs}"),
+            Self::Occupancy { vgprs, waves } => write!(
+                out,
+                "an occupancy of {waves} allows {vgprs}; no loop uses it, so it is not worth a wave"
+            ),
+        }
     }
 }

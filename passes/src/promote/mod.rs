@@ -68,7 +68,7 @@ pub fn survey(function: &Function, gate: Gate) -> Vec<Candidate> {
             set,
         })
         .collect();
-    budget::spend(function, &order, &mut candidates);
+    budget::spend(function, &order, gate, &mut candidates);
     candidates
 }
 

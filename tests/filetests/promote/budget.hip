@@ -19,7 +19,12 @@ __attribute__((device, always_inline)) void work(Pair *io, const int *ix, int n)
 // CHECK: warning: 'cold' (128 bytes) in 'unbounded' stays in memory: it is over the register budget: {{.*}} allow 128
 extern "C" __attribute__((global)) void unbounded(Pair *io, const int *ix, int n) { work(io, ix, n); }
 
+// No loop uses the cold array, so it may not cost the fourth wave.
+// CHECK: warning: 'cold' (128 bytes) in 'four_waves' stays in memory: {{.*}} an occupancy of 4 allows 128
+extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, 256)))
+void four_waves(Pair *io, const int *ix, int n) { work(io, ix, n); }
+
 // ISA-LABEL: {{^}}bounded:
 // ISA: ScratchSize: 0
-extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, 256)))
+extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, 256), amdgpu_waves_per_eu(1, 3)))
 void bounded(Pair *io, const int *ix, int n) { work(io, ix, n); }

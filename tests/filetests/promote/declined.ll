@@ -76,14 +76,14 @@ define void @atomic(ptr %out, i32 %i) {
 
 ; CHECK: warning: {{.*}} in 'buffer' stays in memory: it holds a type that cannot be split
 define void @buffer(ptr %out, i32 %i) {
-  %a = alloca [4 x i32], addrspace(5)
+  %a = alloca [2 x {i32, float}], addrspace(5)
   store ptr addrspace(8) null, ptr addrspace(5) %a
   ret void
 }
 
 ; CHECK: warning: {{.*}} in 'wide_store' stays in memory: an access lies partly outside it
 define void @wide_store(ptr %out, i32 %i) {
-  %a = alloca [4 x i32], addrspace(5)
+  %a = alloca [2 x {i32, float}], addrspace(5)
   store <8 x i32> zeroinitializer, ptr addrspace(5) %a
   ret void
 }
