@@ -20,7 +20,7 @@ pub enum Message {
     Unrolled(Site),
     /// `wavefit-trial` dropped `volatile` from this variable.
     DroppedVolatile(Site),
-    /// `wavefit-promote` or `wavefit-index` changed the function with this symbol.
+    /// `wavefit-calls`, `wavefit-promote` or `wavefit-index` changed the function with this symbol.
     Rewrote(String),
     /// From the code generator, once it has laid a function's frame out.
     Frame(Frame),

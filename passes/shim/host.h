@@ -2,6 +2,9 @@
 #pragma once
 
 #include "llvm/IR/PassManager.h"
+#include "llvm/IR/Value.h"
+
+#include <deque>
 
 struct Host {
   llvm::Function &F;
@@ -10,6 +13,13 @@ struct Host {
   template <typename Analysis> typename Analysis::Result &get() {
     return Analyses.getResult<Analysis>(F);
   }
+};
+
+// The same for a pass over a module.
+struct ModuleHost {
+  llvm::FunctionAnalysisManager &Analyses;
+  std::deque<Host> Functions;
+  std::vector<llvm::unique_value> Retired;
 };
 
 // Borrowed text that need not end in a NUL.

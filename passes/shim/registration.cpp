@@ -17,6 +17,7 @@ extern "C" {
 __attribute__((weak, visibility("default"))) void LLVMGetVersion(unsigned *, unsigned *, unsigned *);
 bool wavefit_accepts(Text Pass);
 bool wavefit_run(Text Pass, Text Defaults, Host *H, Function *F);
+bool wavefit_run_on_module(Text Pass, Text Defaults, ModuleHost *H, Module *M);
 }
 
 namespace {
@@ -67,8 +68,12 @@ bool isSkipped(const Function &F) {
   return false;
 }
 
+bool isOffLimits(const Function &F) {
+  return !F.getParent()->getTargetTriple().isAMDGCN() || F.hasOptNone() || isSkipped(F);
+}
+
 bool runPass(StringRef Name, Function &F, FunctionAnalysisManager &Analyses) {
-  if (!F.getParent()->getTargetTriple().isAMDGCN() || F.hasOptNone() || isSkipped(F))
+  if (isOffLimits(F))
     return false;
   Host H{F, Analyses};
   return wavefit_run(Text::of(Name), Text::of(flags().asParameters()), &H, &F);
@@ -89,6 +94,25 @@ struct WavefitPass : PassInfoMixin<WavefitPass> {
   }
 };
 
+// The one pass that needs the whole module, since it changes callers and callees together.
+struct CallsPass : PassInfoMixin<CallsPass> {
+  std::string Name;
+
+  explicit CallsPass(std::string Name) : Name(std::move(Name)) {}
+  static StringRef name() { return "wavefit-calls"; }
+  static bool isRequired() { return true; }
+
+  void printPipeline(raw_ostream &OS, function_ref<StringRef(StringRef)>) { OS << Name; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) {
+    ModuleHost H{Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), {}, {}};
+    bool Changed = wavefit_run_on_module(Text::of(Name), Text::of(flags().asParameters()), &H, &M);
+    return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+};
+
+StringRef withoutParameters(StringRef Name) { return Name.split('<').first; }
+
 struct IsolatePass : PassInfoMixin<IsolatePass> {
   bool WithSharers;
 
@@ -100,6 +124,13 @@ struct IsolatePass : PassInfoMixin<IsolatePass> {
 };
 
 void addToModule(ModulePassManager &Passes, StringRef Name) {
+  if (withoutParameters(Name) == CallsPass::name())
+    return Passes.addPass(CallsPass(Name.str()));
+  if (withoutParameters(Name) == WavefitPass::name()) {
+    StringRef Gate = Name.substr(Name.rfind("max-elements="));
+    Gate = Gate.substr(0, Gate.find_first_of(";>"));
+    Passes.addPass(CallsPass(CallsPass::name().str() + (Gate.empty() ? "" : "<" + Gate.str() + ">")));
+  }
   Passes.addPass(createModuleToFunctionPassAdaptor(WavefitPass(Name)));
 }
 
@@ -157,7 +188,7 @@ void wavefit_load() {
 void wavefit_register(PassBuilder *Builder) {
   using Nested = ArrayRef<PassBuilder::PipelineElement>;
   Builder->registerPipelineParsingCallback([](StringRef Name, FunctionPassManager &Passes, Nested) {
-    bool Ours = wavefit_accepts(Text::of(Name));
+    bool Ours = wavefit_accepts(Text::of(Name)) && withoutParameters(Name) != CallsPass::name();
     if (Ours)
       Passes.addPass(WavefitPass(Name));
     return Ours;
@@ -186,6 +217,8 @@ void wavefit_register(PassBuilder *Builder) {
   Builder->registerFullLinkTimeOptimizationEarlyEPCallback(Add("wavefit-gate"));
   Builder->registerFullLinkTimeOptimizationLastEPCallback(Add("wavefit"));
 }
+
+bool wavefit_is_off_limits(Function *F) { return isOffLimits(*F); }
 
 Text wavefit_message_file() { return Text::of(flags().messageFile()); }
 

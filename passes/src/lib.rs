@@ -1,5 +1,6 @@
 //! LLVM passes for AMD GPU kernels. `docs/passes.md` says what each does and why that is legal.
 
+mod calls;
 mod explain;
 mod gate;
 mod inbounds;
@@ -15,11 +16,16 @@ mod report;
 mod target;
 
 use gate::Gate;
-use llvm::Function;
+use llvm::{Function, Module};
 use options::{Options, Pass, Request};
 
 /// Each round can uncover more to do, such as arrays whose pointers were kept in an array.
 const MAX_ROUNDS: usize = 8;
+
+/// Runs the one pass that takes a whole module. Returns whether it changed the module.
+fn run_on_module(request: &Request, module: &Module) -> bool {
+    calls::run(module, request.options.max_elements)
+}
 
 /// Runs one pass on one function of an amdgcn module. Returns whether it changed the function.
 fn run(Request { pass, options }: &Request, function: &Function) -> bool {
@@ -27,6 +33,7 @@ fn run(Request { pass, options }: &Request, function: &Function) -> bool {
     match pass {
         Pass::All => run_all(function, gate, options),
         Pass::Gate => gate.record(function) | gate.bind_early(function),
+        Pass::Calls => unreachable!("it is registered only for modules"),
         Pass::Promote => {
             let demoted = gate.demote_vectors(function);
             let promoted = promote::run(function, gate).changed;

@@ -6,6 +6,7 @@ use crate::explain::trial::Edits;
 pub enum Pass {
     All,
     Gate,
+    Calls,
     Promote,
     Index,
     Inbounds,
@@ -15,9 +16,10 @@ pub enum Pass {
 }
 
 /// Each pass with the parameters that it takes.
-const PASSES: [(&str, Pass, &[&str]); 8] = [
+const PASSES: [(&str, Pass, &[&str]); 9] = [
     ("wavefit", Pass::All, &["max-elements", "deny"]),
     ("wavefit-gate", Pass::Gate, &["max-elements"]),
+    ("wavefit-calls", Pass::Calls, &["max-elements"]),
     ("wavefit-promote", Pass::Promote, &["max-elements"]),
     ("wavefit-index", Pass::Index, &[]),
     ("wavefit-inbounds", Pass::Inbounds, &["late"]),

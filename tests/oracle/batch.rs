@@ -36,7 +36,7 @@ impl Treatment {
         let stages: &[Stage] = match family {
             Family::Private => &[
                 Stage::Opt("wavefit"),
-                Stage::Opt("wavefit-promote"),
+                Stage::Opt("wavefit-calls,wavefit-promote"),
                 Stage::Opt("wavefit"),
                 Stage::Opt("wavefit-index"),
                 Stage::Opt("wavefit"),
@@ -176,10 +176,7 @@ impl Checker<'_> {
 
     fn judge(&self, program: &Program, [source, before, after]: &[Module; 3], report: &mut Report) {
         let text = |module: &Module| {
-            module
-                .text_of(&program.symbol())
-                .unwrap_or_default()
-                .to_owned()
+            module.text_with_callees(&program.symbol())
         };
         let expected = match outcomes(source, program) {
             Ok(expected) => expected,

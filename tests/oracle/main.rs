@@ -27,6 +27,9 @@ const QUICK: Range<u64> = 0..14 * BATCH;
 
 /// Every rewrite of the passes, as `pass/name` of its remark.
 const REWRITES: &[(Family, &str)] = &[
+    (Family::Private, "wavefit-calls/ByValue"),
+    (Family::Private, "wavefit-calls/PassedOn"),
+    (Family::Private, "wavefit-calls/SharedObject"),
     (Family::Private, "wavefit-promote/Promoted"),
     (Family::Private, "wavefit-promote/PointerChoice"),
     (Family::Private, "wavefit-promote/PrivateOrMemory"),
@@ -63,6 +66,11 @@ fn catches_an_offset_read_as_zero() {
 #[test]
 fn catches_the_wrong_byte_order() {
     catch(Family::Private, "byte-order");
+}
+
+#[test]
+fn catches_a_call_that_loses_what_it_does_not_write() {
+    catch(Family::Private, "unwritten-words-lost");
 }
 
 #[test]

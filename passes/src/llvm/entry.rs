@@ -3,11 +3,11 @@
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use llvm_sys::prelude::LLVMValueRef;
+use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 
 use super::messages::abort;
 use super::shim::{self, Host, Text};
-use super::{Function, handle};
+use super::{Function, Module, handle};
 use crate::options::Request;
 
 const LLVM_MAJOR: &str = include_str!("../../../llvm-version.txt").trim_ascii();
@@ -72,6 +72,30 @@ unsafe extern "C" fn wavefit_run(
         let (pass, name) = (pass.read(), function.name());
         abort(&format!(
             "{pass} hit a bug in '{name}'; -wavefit-skip={name} works around it"
+        ))
+    })
+}
+
+/// # Safety
+/// `host` is that of `module`, and both outlive the call.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn wavefit_run_on_module(
+    pass: Text,
+    defaults: Text,
+    host: Host,
+    module: LLVMModuleRef,
+) -> bool {
+    let Some(request) = parse(&pass.read(), &defaults.read()) else {
+        return false;
+    };
+    // SAFETY: the caller's promise.
+    let module = unsafe { Module::new(host, module) };
+    let outcome = catch_unwind(AssertUnwindSafe(|| crate::run_on_module(&request, &module)));
+    handle::expire_all();
+    outcome.unwrap_or_else(|_| {
+        let pass = pass.read();
+        abort(&format!(
+            "{pass} hit a bug; -wavefit-skip=KERNEL keeps it out of a kernel and its callees"
         ))
     })
 }

@@ -13,7 +13,7 @@ pub const PRELUDE: &str = include_str!("prelude.ll");
 
 pub struct Program {
     pub seed: u64,
-    /// One function, called `@p<seed>`.
+    /// A function called `@p<seed>`, and those that it calls.
     pub text: String,
     pub inputs: Vec<Input>,
 }

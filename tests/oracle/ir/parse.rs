@@ -36,6 +36,25 @@ impl<'a> Module<'a> {
         text.with_context(|| format!("{name} is gone"))
     }
 
+    pub fn defines(&self, name: &str) -> bool {
+        self.functions.contains_key(name)
+    }
+
+    /// The text of a function, and of each that it calls, directly or not.
+    pub fn text_with_callees(&self, name: &str) -> String {
+        let mut texts = Vec::from_iter(self.functions.get(name).copied());
+        let mut next = 0;
+        while let Some(text) = texts.get(next) {
+            for callee in text.split(['(', ' ']).filter_map(|word| self.functions.get(word)) {
+                if !texts.contains(callee) {
+                    texts.push(callee);
+                }
+            }
+            next += 1;
+        }
+        texts.concat()
+    }
+
     pub fn function(&self, name: &str) -> Result<Function<'a>> {
         let text = self.text_of(name)?;
         let (header, mut body) = text.split_once('\n').context("a function has a body")?;

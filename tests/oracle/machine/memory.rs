@@ -61,7 +61,7 @@ pub fn decode(bytes: &[Byte], ty: &Type) -> Value {
 }
 
 pub struct Object {
-    space: u32,
+    pub space: u32,
     flat_address: u64,
     pub bytes: Vec<Byte>,
     pub writable: bool,

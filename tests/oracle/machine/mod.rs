@@ -7,12 +7,14 @@
 mod arithmetic;
 mod calls;
 mod effects;
+mod frames;
 mod memory;
 mod outcome;
 mod values;
 mod wide;
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
@@ -46,7 +48,11 @@ pub struct Input {
 struct Machine<'a> {
     module: &'a Module<'a>,
     globals: HashMap<&'a str, Lane>,
+    /// Those of the function that is running.
     slots: Vec<Value>,
+    callees: HashMap<&'a str, Rc<Function<'a>>>,
+    /// How many calls deep it is.
+    depth: usize,
     memory: Memory,
     events: Vec<Event>,
     work_item: u32,
@@ -56,6 +62,8 @@ struct Machine<'a> {
 enum Flow {
     Next,
     Jump(usize),
+    Return(Value),
+    /// The whole program ends.
     Stop,
 }
 
@@ -64,6 +72,8 @@ pub fn run<'a>(module: &'a Module, function: &'a Function, input: &Input) -> Res
         module,
         globals: HashMap::new(),
         slots: vec![Value::new(); function.slots],
+        callees: HashMap::new(),
+        depth: 0,
         memory: Memory::default(),
         events: Vec::new(),
         work_item: input.work_item,
@@ -96,7 +106,8 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn execute(&mut self, function: &'a Function) -> Result<()> {
+    /// Gives the function's result, or nothing if the program ended inside it.
+    fn execute(&mut self, function: &Function<'a>) -> Result<Option<Value>> {
         let (mut previous, mut current) = (0, 0);
         let mut steps = 0;
         while steps < STEP_LIMIT {
@@ -109,7 +120,8 @@ impl<'a> Machine<'a> {
                 match flow.with_context(|| format!("at `{}`", instruction.text))? {
                     Flow::Next => {}
                     Flow::Jump(next) => (previous, current) = (current, next),
-                    Flow::Stop => return Ok(()),
+                    Flow::Return(value) => return Ok(Some(value)),
+                    Flow::Stop => return Ok(None),
                 }
             }
         }
@@ -117,7 +129,7 @@ impl<'a> Machine<'a> {
     }
 
     /// A block's phis all read before any is written.
-    fn enter(&mut self, phis: &'a [Instruction], from: usize) -> Result<()> {
+    fn enter(&mut self, phis: &[Instruction<'a>], from: usize) -> Result<()> {
         let mut incoming = Vec::new();
         for Instruction { operation, .. } in phis {
             let edge = operation.blocks.iter().position(|&block| block == from);
@@ -130,7 +142,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn step(&mut self, instruction: &'a Instruction) -> Result<Flow> {
+    fn step(&mut self, instruction: &Instruction<'a>) -> Result<Flow> {
         let operation = &instruction.operation;
         let operands = self.evaluate_all(&operation.operands)?;
         let result = match operation.opcode {
@@ -144,6 +156,7 @@ impl<'a> Machine<'a> {
                 let case = (1..operands.len()).find(|&case| operands[case][0].bits == key);
                 return Ok(Flow::Jump(operation.blocks[case.unwrap_or(0)]));
             }
+            "ret" if self.depth > 0 => return Ok(Flow::Return(operands.concat())),
             "ret" => {
                 if let Some(value) = operands.first() {
                     self.record("the result", encode(value, &operation.operands[0].ty));
@@ -154,6 +167,12 @@ impl<'a> Machine<'a> {
             "call" if operation.callee == "@exit_unless" => {
                 let goes_on = decided(operands[0][0])? == 1;
                 return Ok(if goes_on { Flow::Next } else { Flow::Stop });
+            }
+            "call" if self.module.defines(operation.callee) => {
+                match self.run_callee(operation.callee, operands)? {
+                    Some(result) => result,
+                    None => return Ok(Flow::Stop),
+                }
             }
             "call" => self.call(operation, &operands)?,
             "alloca" | "load" | "store" | "atomicrmw" | "cmpxchg" => {

@@ -3,6 +3,7 @@
 //! `%in` is only read and `%data` is read and written. `%zero` is 0, which no compiler knows.
 
 mod accesses;
+mod calls;
 mod control;
 mod objects;
 mod pointers;
@@ -44,6 +45,7 @@ const STATEMENTS: &[(usize, (&str, Statement))] = &[
     (2, ("an object with a lifetime", Writer::scoped_object)),
     (2, ("poison beside values", Writer::poison_beside_values)),
     (6, ("a register vector", Writer::vector)),
+    (5, ("calls", Writer::call_with_small_objects)),
     (4, ("if", Writer::conditional)),
     (4, ("a loop", Writer::repeat)),
     (1, ("switch", Writer::switch)),
@@ -69,6 +71,10 @@ struct Writer {
     /// How many more statements the program may have.
     budget: usize,
     depth: usize,
+    /// How many calls deep this function is.
+    level: usize,
+    /// The functions that it calls, as text.
+    callees: String,
 }
 
 pub fn program(seed: u64) -> Program {
@@ -77,6 +83,8 @@ pub fn program(seed: u64) -> Program {
         objects: Vec::new(),
         budget: 0,
         depth: 0,
+        level: 0,
+        callees: String::new(),
     };
     let is_kernel = writer.code.chance(75);
     let by_value = (is_kernel && writer.code.chance(15)).then(|| writer.object_type());
@@ -93,7 +101,7 @@ pub fn program(seed: u64) -> Program {
          ptr addrspace(1) %out, i32 %zero, i32 %a, i32 %b{}) \
          \"amdgpu-flat-work-group-size\"=\"1,{bounds}\"",
         by_value.unwrap_or_default()
-    ));
+    )) + &writer.callees;
     Program { seed, text, inputs }
 }
 

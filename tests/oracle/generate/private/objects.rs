@@ -42,7 +42,7 @@ impl Writer {
         self.lifetime("end", &object);
     }
 
-    fn lifetime(&mut self, edge: &str, object: &Region) {
+    pub fn lifetime(&mut self, edge: &str, object: &Region) {
         effect!(
             self.code,
             "call void @llvm.lifetime.{edge}.p5({})",
@@ -50,7 +50,7 @@ impl Writer {
         );
     }
 
-    fn fill(&mut self, object: &mut Region) {
+    pub fn fill(&mut self, object: &mut Region) {
         if has_odd_bits(&object.ty) {
             return self.fill_by_members(object);
         }

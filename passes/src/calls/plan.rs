@@ -1,0 +1,367 @@
+//! Decides which of a function's objects move, and the copy that each call then needs. Reads only.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::declined::Declined;
+use super::summary::{Body, Summaries};
+use super::trace::{Handover, Trace, derived, trace};
+use super::window::{WORD, Window};
+use crate::gate::{self, Gate};
+use crate::llvm::{Function, Op, Shape, Type, Value};
+use crate::target::{self, PRIVATE};
+
+/// Arguments have v0 to v30, since v31 holds the work-item ID. Results have v0 to v31.
+const ARGUMENT_VGPRS: i64 = 31;
+const RESULT_VGPRS: i64 = 32;
+/// Copies of one function that the program's own objects may ask for.
+const MAX_COPIES: usize = 4;
+/// Copies of one function that are ever considered, which bounds the copies that copies ask for.
+const MAX_CONSIDERED: usize = 64;
+/// Offsets then stay clear of wrapping.
+const MAX_BYTES: i64 = 1 << 28;
+
+/// A copy of `callee` that has its own object for each window.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub callee: Value,
+    /// In the order of their first parameters.
+    pub windows: Vec<Window>,
+}
+
+/// A call, and the copy that it is to call.
+#[derive(Clone)]
+pub struct Site {
+    pub call: Value,
+    pub variant: Variant,
+    /// For each window, the caller's object and the offset in it.
+    pub places: Vec<(Value, i128)>,
+}
+
+/// An object that is passed to a call.
+pub struct Candidate {
+    pub alloca: Value,
+    pub bytes: Option<i64>,
+    pub first_call: Value,
+    /// If it moves, the lifetime markers that must go.
+    pub outcome: Result<Vec<Value>, Declined>,
+}
+
+pub struct Plan {
+    pub candidates: Vec<Candidate>,
+    /// By position in the function.
+    pub sites: BTreeMap<usize, Site>,
+}
+
+pub struct Planner<'m> {
+    pub summaries: Summaries<'m>,
+    max_elements: Option<u32>,
+    verdicts: HashMap<Variant, Result<(), Declined>>,
+    considered: HashMap<Value, usize>,
+    /// For each callee, the variants that calls are to use, and how many calls use each.
+    chosen: HashMap<Value, HashMap<Variant, usize>>,
+}
+
+impl Site {
+    fn new(handover: &Handover) -> Self {
+        Self {
+            call: handover.call,
+            variant: Variant {
+                callee: handover.callee,
+                windows: Vec::new(),
+            },
+            places: Vec::new(),
+        }
+    }
+
+    fn add(&mut self, object: Value, (start, window): (i128, Window)) {
+        let windows = &mut self.variant.windows;
+        let at = windows.partition_point(|other| other.parameters < window.parameters);
+        windows.insert(at, window);
+        self.places.insert(at, (object, start));
+    }
+}
+
+impl<'m> Planner<'m> {
+    pub fn new(summaries: Summaries<'m>, max_elements: Option<u32>) -> Self {
+        Self {
+            summaries,
+            max_elements,
+            verdicts: HashMap::new(),
+            considered: HashMap::new(),
+            chosen: HashMap::new(),
+        }
+    }
+
+    /// `inherited` are the objects that a copy has in place of its caller's. They go first, and
+    /// were found to be worth moving when the caller was planned.
+    pub fn plan(&mut self, body: &Body, inherited: &[Value]) -> Plan {
+        let is_object = |it: &&Value| it.is_alloca() && it.ty().address_space() == Some(PRIVATE);
+        let is_call = |user: &Value| match user.op() {
+            Op::Call(callee) => !callee.is_some_and(|it| it.name().starts_with("llvm.")),
+            _ => false,
+        };
+        let mut objects: Vec<_> = (body.order.instructions.iter().filter(is_object))
+            .map(|&alloca| (alloca, size_of(&body.function, alloca)))
+            .collect();
+        objects.sort_by_key(|&(alloca, bytes)| (!inherited.contains(&alloca), bytes));
+        let (mut candidates, mut sites) = (Vec::new(), BTreeMap::new());
+        for (alloca, bytes) in objects {
+            let Some(first_call) = derived(&body.order, alloca).1.into_iter().find(is_call) else {
+                continue;
+            };
+            let is_inherited = inherited.contains(&alloca);
+            let outcome = (bytes.ok_or(Declined::DynamicAllocation))
+                .and_then(|bytes| self.add_object(body, alloca, bytes, is_inherited, &mut sites));
+            candidates.push(Candidate {
+                alloca,
+                bytes,
+                first_call,
+                outcome,
+            });
+        }
+        Plan { candidates, sites }
+    }
+
+    /// Adds the object to all of its calls, or to none. Returns the lifetime markers that must go.
+    fn add_object(
+        &mut self,
+        body: &Body,
+        alloca: Value,
+        bytes: i64,
+        is_inherited: bool,
+        sites: &mut BTreeMap<usize, Site>,
+    ) -> Result<Vec<Value>, Declined> {
+        if bytes > MAX_BYTES {
+            return Err(Declined::TooLarge);
+        }
+        let trace = trace(&body.function, &body.order, alloca)?;
+        let (mut changed, mut travelling) = (Vec::new(), BTreeSet::new());
+        for handover in &trace.handovers {
+            if handover.callee == body.function.value() {
+                return Err(Declined::Recursive(handover.callee));
+            }
+            let (callee, arguments) = (handover.callee, &handover.arguments);
+            let (start, window) = Window::of(&mut self.summaries, callee, arguments, bytes.into())?;
+            travelling.extend(
+                window
+                    .inputs
+                    .iter()
+                    .chain(&window.outputs)
+                    .map(|at| start + at),
+            );
+            let position = body.order.position(handover.call).expect("it can run");
+            let mut site = (sites.get(&position).cloned()).unwrap_or_else(|| Site::new(handover));
+            site.add(alloca, (start, window));
+            changed.push((position, site));
+        }
+        if !is_inherited {
+            for (_, site) in &changed {
+                self.check_variant(&site.variant)?;
+            }
+            self.check_owner(body, alloca, bytes, &trace, travelling)?;
+        }
+        let variants = |(position, site): &(usize, Site)| {
+            let old = sites.get(position).map(|old| old.variant.clone());
+            (old, site.variant.clone())
+        };
+        self.choose(changed.iter().map(variants).collect(), is_inherited)?;
+        sites.extend(changed);
+        Ok(stale_markers(&body.function, trace))
+    }
+
+    /// Counts each call as using its new variant instead of its old one, unless that makes too many.
+    fn choose(
+        &mut self,
+        changes: Vec<(Option<Variant>, Variant)>,
+        is_inherited: bool,
+    ) -> Result<(), Declined> {
+        let mut after: HashMap<Value, HashMap<Variant, usize>> = HashMap::new();
+        for (old, new) in &changes {
+            let so_far = || self.chosen.get(&new.callee).cloned().unwrap_or_default();
+            let uses = after.entry(new.callee).or_insert_with(so_far);
+            *uses.entry(new.clone()).or_default() += 1;
+            if let Some(old) = old {
+                *uses.get_mut(old).expect("it was counted") -= 1;
+                uses.retain(|_, calls| *calls > 0);
+            }
+        }
+        let mut callees = changes.iter().map(|(_, new)| new.callee);
+        let allowed = |callee| {
+            self.chosen
+                .get(callee)
+                .map_or(0, HashMap::len)
+                .max(MAX_COPIES)
+        };
+        let over: HashSet<_> = after
+            .keys()
+            .filter(|&it| after[it].len() > allowed(it))
+            .collect();
+        if let Some(callee) = callees.find(|it| !is_inherited && over.contains(it)) {
+            return Err(Declined::TooManyCopies(callee));
+        }
+        self.chosen.extend(after);
+        Ok(())
+    }
+
+    /// Whether promotion will take the object once no call is given its address.
+    fn check_owner(
+        &self,
+        body: &Body,
+        alloca: Value,
+        bytes: i64,
+        trace: &Trace,
+        mut words: BTreeSet<i128>,
+    ) -> Result<(), Declined> {
+        let function = &body.function;
+        let Op::Alloca { ty, .. } = alloca.op() else {
+            unreachable!("an object is an alloca");
+        };
+        for &(_, access) in &trace.accesses {
+            let Some(access) = access.inside(bytes.into())? else {
+                continue;
+            };
+            words.extend(access.words());
+            if access.starts.step != 0 {
+                let span = access.starts.first as i64..(access.starts.last + access.width) as i64;
+                self.check_gate(function, gate::elements(function, ty, span))?;
+            }
+        }
+        check_budget(body, words.len() as i64)
+    }
+
+    fn check_gate(&self, function: &Function, elements: i64) -> Result<(), Declined> {
+        let gate = Gate::of(function, self.max_elements).max_elements;
+        (elements <= gate)
+            .then_some(())
+            .ok_or(Declined::OverGate { elements, gate })
+    }
+
+    /// Whether the copy, and those that it needs in turn, will keep all of their windows in registers.
+    fn check_variant(&mut self, variant: &Variant) -> Result<(), Declined> {
+        if let Some(&verdict) = self.verdicts.get(variant) {
+            return verdict;
+        }
+        let body = self.summaries.body(variant.callee);
+        for window in &variant.windows {
+            self.check_gate(&body.function, window.words().max(window.indexed as i64))?;
+        }
+        check_convention(&body.function, variant)?;
+        check_budget(&body, variant.windows.iter().map(Window::words).sum())?;
+        let considered = self.considered.entry(variant.callee).or_default();
+        *considered += 1;
+        if *considered > MAX_CONSIDERED {
+            return Err(Declined::TooManyCopies(variant.callee));
+        }
+        let verdict = self.check_inner_calls(&body, variant);
+        self.verdicts.insert(variant.clone(), verdict);
+        verdict
+    }
+
+    fn check_inner_calls(&mut self, body: &Body, variant: &Variant) -> Result<(), Declined> {
+        let mut sites = BTreeMap::new();
+        for window in &variant.windows {
+            let mut calls: BTreeMap<_, (Site, Vec<_>)> = BTreeMap::new();
+            for &(parameter, base) in &window.parameters {
+                for handover in &self.summaries.of(variant.callee, parameter)?.handovers {
+                    let (_, arguments) = (calls.entry(body.order.position(handover.call)))
+                        .or_insert_with(|| (Site::new(handover), Vec::new()));
+                    arguments.extend(handover.arguments.iter().map(|&(it, at)| (it, base + at)));
+                }
+            }
+            for (position, (site, mut arguments)) in calls {
+                arguments.sort();
+                let callee = site.variant.callee;
+                let inner = Window::of(&mut self.summaries, callee, &arguments, window.bytes)?;
+                // The object has no alloca yet, and only the variant is read.
+                sites
+                    .entry(position)
+                    .or_insert(site)
+                    .add(variant.callee, inner);
+            }
+        }
+        (sites.values()).try_for_each(|site| self.check_variant(&site.variant))
+    }
+}
+
+fn size_of(function: &Function, alloca: Value) -> Option<i64> {
+    let Op::Alloca { ty, count } = alloca.op() else {
+        return None;
+    };
+    let count = count
+        .as_unsigned()
+        .filter(|_| alloca.block() == function.entry())?;
+    function
+        .allocation_size(ty)?
+        .checked_mul(count.try_into().ok()?)
+}
+
+/// A call may be given a dead object if it leaves it alone, but the stores after it need a live one.
+/// So no lifetime ends, and one starts only if that comes before every call.
+fn stale_markers(function: &Function, trace: Trace) -> Vec<Value> {
+    let precedes_calls =
+        |&start: &Value| (trace.handovers.iter()).all(|it| function.dominates(start, it.call));
+    let mut stale = trace.lifetime_ends;
+    if !trace.lifetime_starts.first().is_some_and(precedes_calls) {
+        stale.extend(trace.lifetime_starts);
+    }
+    stale
+}
+
+/// Words that would be spilled are better left where they are.
+fn check_budget(body: &Body, words: i64) -> Result<(), Declined> {
+    let (needed, limit) = (body.peak() + words, target::vgpr_limit(&body.function));
+    (needed <= limit)
+        .then_some(())
+        .ok_or(Declined::OverBudget { needed, limit })
+}
+
+/// Whether the copy passes no more on the stack than the function does.
+fn check_convention(callee: &Function, variant: &Variant) -> Result<(), Declined> {
+    let parameters = variant.callee.parameters().expect("a body");
+    let vgprs_of = |parameter: Value| vgprs(callee, parameter.ty());
+    let before = parameters
+        .iter()
+        .fold(0i64, |sum, &it| sum.saturating_add(vgprs_of(it)));
+    let (mut arguments, mut results) = (before, 0);
+    for window in &variant.windows {
+        let pointers = window
+            .parameters
+            .iter()
+            .map(|&(at, _)| parameters[at as usize]);
+        arguments -= pointers.map(vgprs_of).sum::<i64>();
+        arguments = arguments.saturating_add(window.inputs.len() as i64);
+        results += window.outputs.len() as i64;
+    }
+    if results > 0 {
+        results = results.saturating_add(vgprs(callee, callee.result_type()));
+    }
+    for (needed, limit) in [
+        (arguments, ARGUMENT_VGPRS.max(before)),
+        (results, RESULT_VGPRS),
+    ] {
+        if needed > limit {
+            return Err(Declined::OverConvention { needed, limit });
+        }
+    }
+    Ok(())
+}
+
+/// The registers that the calling convention gives a value. Only 16-bit lanes share one.
+fn vgprs(function: &Function, ty: Type) -> i64 {
+    let word = WORD as i64;
+    match ty.shape() {
+        Shape::Other if ty.is_void() => 0,
+        Shape::Other => RESULT_VGPRS,
+        Shape::Vector { element, length } if function.bits(element) == 16 => {
+            length.div_ceil(2).into()
+        }
+        Shape::Vector { element, length } => vgprs(function, element) * i64::from(length),
+        Shape::Array { element, length } => {
+            vgprs(function, element).saturating_mul(length.min(1 << 20) as i64)
+        }
+        Shape::Struct(fields) => (fields.into_iter()).fold(0, |sum: i64, field| {
+            sum.saturating_add(vgprs(function, field))
+        }),
+        _ => (function.store_size(ty) + word - 1) / word,
+    }
+}
