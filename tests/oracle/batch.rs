@@ -175,9 +175,7 @@ impl Checker<'_> {
     }
 
     fn judge(&self, program: &Program, [source, before, after]: &[Module; 3], report: &mut Report) {
-        let text = |module: &Module| {
-            module.text_with_callees(&program.symbol())
-        };
+        let text = |module: &Module| module.text_with_callees(&program.symbol());
         let expected = match outcomes(source, program) {
             Ok(expected) => expected,
             Err(error) => {

@@ -2,7 +2,7 @@
 ; RUN: %opt -mcpu=gfx942 -passes=wavefit %s | FileCheck %s --check-prefix=WHOLE --implicit-check-not=alloca
 ; RUN: %opt -passes='wavefit<deny;max-elements=8>' -print-pipeline-passes %s | grep -F 'wavefit-calls<max-elements=8>,'
 ; RUN: not %opt -passes='function(wavefit-calls)' %s
-; RUN: %opt -passes=wavefit-calls -wavefit-messages=%t.messages %s && grep Rewrote %t.messages
+; RUN: %opt -passes=wavefit-calls -wavefit-messages=%t.messages %s && grep -i rewrote %t.messages
 ; WHOLE: define
 target triple = "amdgcn-amd-amdhsa"
 

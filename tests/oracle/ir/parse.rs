@@ -45,7 +45,10 @@ impl<'a> Module<'a> {
         let mut texts = Vec::from_iter(self.functions.get(name).copied());
         let mut next = 0;
         while let Some(text) = texts.get(next) {
-            for callee in text.split(['(', ' ']).filter_map(|word| self.functions.get(word)) {
+            for callee in text
+                .split(['(', ' '])
+                .filter_map(|word| self.functions.get(word))
+            {
                 if !texts.contains(callee) {
                     texts.push(callee);
                 }

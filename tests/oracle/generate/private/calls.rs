@@ -81,10 +81,18 @@ impl Writer {
             ("linkonce_odr hidden ", ""),
         ]);
         // The linker may replace a weak function.
-        let linkage = if self.code.chance(3) { "weak hidden " } else { linkage };
+        let linkage = if self.code.chance(3) {
+            "weak hidden "
+        } else {
+            linkage
+        };
         let header = format!("define {linkage}{convention}{result} {name}");
         let mut text = self.callee(&header, &arguments, result);
-        if (1..objects.len()).any(|at| objects[..at].iter().any(|it| it.pointer == objects[at].pointer)) {
+        if (1..objects.len()).any(|at| {
+            objects[..at]
+                .iter()
+                .any(|it| it.pointer == objects[at].pointer)
+        }) {
             text = text.replace("@llvm.memcpy", "@llvm.memmove");
         }
         self.callees += &text;
@@ -92,7 +100,8 @@ impl Writer {
         let pointers = Vec::from_iter(arguments.iter().map(Region::operand)).join(", ");
         for _ in 0..self.code.pick(&[1, 1, 1, 2]) {
             let [a, b] = [(); 2].map(|()| self.code.number());
-            let call = format!("call {convention}{result} {name}({SHARED}, i32 {a}, i32 {b}, {pointers})");
+            let call =
+                format!("call {convention}{result} {name}({SHARED}, i32 {a}, i32 {b}, {pointers})");
             if result == "void" {
                 self.code.effect(&call);
             } else {
