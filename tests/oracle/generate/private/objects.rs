@@ -50,7 +50,7 @@ impl Writer {
         );
     }
 
-    fn fill(&mut self, object: &mut Region) {
+    pub fn fill(&mut self, object: &mut Region) {
         if has_odd_bits(&object.ty) {
             return self.fill_by_members(object);
         }
