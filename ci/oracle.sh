@@ -1,15 +1,21 @@
 #!/usr/bin/env bash
 # The oracle's long run, and the replay of one seed. See docs/oracle.md.
-# usage: ci/oracle.sh [all|private|flat] [COUNT] [FIRST_SEED]
+# usage: ci/oracle.sh [all|private|flat|wave|wave-stock] [COUNT] [FIRST_SEED]
 set -euo pipefail
 cd "$(dirname "$0")/.."
+usage="usage: ci/oracle.sh [all|private|flat|wave|wave-stock] [COUNT] [FIRST_SEED]"
 family=${1:-all} count=${2:-20000} first=${3:-0}
-if ! [[ $family =~ ^(all|private|flat)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
-  echo "usage: ci/oracle.sh [all|private|flat] [COUNT] [FIRST_SEED]" >&2
+if ! [[ $family =~ ^(all|private|flat|wave|wave-stock)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
+  echo "$usage" >&2
   exit 2
 fi
 # llvm-sys looks for llvm-config on PATH.
 PATH=${WAVEFIT_LLVM_BIN:+$WAVEFIT_LLVM_BIN:}$PATH
 
+case $family in
+  wave) test=wave::every_lane_keeps_its_meaning ;;
+  wave-stock) test=wave::stock_builds_agree_with_the_ir ;;
+  *) test=${family#all}_programs_keep_their_meaning ;;
+esac
 WAVEFIT_ORACLE_SEEDS=$first..$((first + count)) cargo test --locked --release --test oracle -- \
-  --nocapture --test-threads=1 "${family#all}_programs_keep_their_meaning"
+  --nocapture --test-threads=1 "$test"

@@ -74,6 +74,15 @@ impl Treatment {
     }
 }
 
+/// Whether stock `opt -O2` comes first for a private program, and the pipeline that follows.
+pub fn private_treatment(seed: u64) -> (bool, &'static str) {
+    let treatment = Treatment::of(Family::Private, seed);
+    let Stage::Opt(pipeline) = treatment.stage else {
+        unreachable!("private programs go through opt");
+    };
+    (treatment.optimised_first, pipeline)
+}
+
 struct Checker<'a> {
     family: Family,
     treatment: Treatment,

@@ -9,6 +9,7 @@ mod semantics;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
+mod wave;
 
 use std::env;
 use std::ops::Range;

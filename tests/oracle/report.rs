@@ -13,6 +13,8 @@ pub enum Fault {
     Tool,
     /// The program was invalid to begin with.
     Generator,
+    /// The wave interpreter lacks an instruction.
+    Interpreter,
 }
 
 pub struct Failure {
@@ -34,6 +36,8 @@ pub struct Report {
     pub aside: BTreeMap<u64, String>,
     /// How often each `pass/name` fired.
     pub rewrites: BTreeMap<String, u64>,
+    /// What `ci/oracle.sh` calls the run, if it was one of machine code.
+    pub wave_run: Option<&'static str>,
 }
 
 impl Report {
@@ -78,7 +82,7 @@ impl fmt::Display for Report {
             writeln!(
                 f,
                 "Replay it: ci/oracle.sh {} 1 {seed}\n",
-                shortest.family.name()
+                self.wave_run.unwrap_or(shortest.family.name())
             )?;
         }
         for Failure {
@@ -93,13 +97,16 @@ impl fmt::Display for Report {
         for (rewrite, count) in &self.rewrites {
             writeln!(f, "fired      {count:>7}  {rewrite}")?;
         }
-        writeln!(
+        write!(
             f,
-            "{} programs agree, {} fail and {} are set aside; {} passed the machine verifier",
+            "{} programs agree, {} fail and {} are set aside",
             self.agreed,
             self.failures.len(),
-            self.aside.len(),
-            self.compiled
-        )
+            self.aside.len()
+        )?;
+        match self.wave_run {
+            Some(_) => writeln!(f),
+            None => writeln!(f, "; {} passed the machine verifier", self.compiled),
+        }
     }
 }

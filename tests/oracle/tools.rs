@@ -70,17 +70,35 @@ impl Tools<'_> {
         self.run(llvm("llc"), &["-verify-machineinstrs"], module)
     }
 
+    /// Leaves out the checks that the IR run makes, which cost time.
+    pub fn opt_unchecked(&self, pipeline: &str, module: &str) -> Result<Output> {
+        let passes = format!("-passes={pipeline}");
+        self.run_unchecked(llvm("opt"), &["-S", &passes], module)
+    }
+
+    pub fn assembly(&self, options: &[String], module: &str) -> Result<Output> {
+        let mut arguments = vec!["-asm-verbose=false"];
+        arguments.extend(options.iter().map(String::as_str));
+        self.run_unchecked(llvm("llc"), &arguments, module)
+    }
+
     fn run(&self, mut tool: Command, arguments: &[&str], module: &str) -> Result<Output> {
-        let directory = tempdir()?;
-        let [input, remarks] = ["in.ll", "remarks.yaml"].map(|name| directory.path().join(name));
-        fs::write(&input, module)?;
-        if let Some(Plugin { path, planted_bug }) = self.plugin {
-            tool.arg("-load-pass-plugin").arg(path);
+        if self.plugin.is_some() {
             // Overwriting freed memory makes any use of an erased instruction a crash.
             tool.env(
                 "GLIBC_TUNABLES",
                 "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165",
             );
+        }
+        self.run_unchecked(tool, arguments, module)
+    }
+
+    fn run_unchecked(&self, mut tool: Command, arguments: &[&str], module: &str) -> Result<Output> {
+        let directory = tempdir()?;
+        let [input, remarks] = ["in.ll", "remarks.yaml"].map(|name| directory.path().join(name));
+        fs::write(&input, module)?;
+        if let Some(Plugin { path, planted_bug }) = self.plugin {
+            tool.arg("-load-pass-plugin").arg(path);
             tool.envs(planted_bug.map(|bug| ("WAVEFIT_PLANTED_BUG", bug)));
         }
         tool.arg(format!("-mcpu={}", self.target)).args(arguments);

@@ -6,6 +6,7 @@ use super::choice::Choice;
 use super::cost::Strategy;
 use super::site::Site;
 use crate::llvm::{Builder, Function, Op, Predicate, Value};
+use crate::planted;
 use crate::target::WIDEST_VECTOR_BITS;
 
 /// Builds the value that replaces the site's instruction.
@@ -14,7 +15,11 @@ pub fn lower(function: &Function, site: &Site, strategy: &Strategy) -> Value {
     let index = || {
         // Each use of an undef index could otherwise see another lane.
         let frozen = site.index.may_be_undef().then(|| build.freeze(site.index));
-        build.resize(frozen.unwrap_or(site.index), function.i32())
+        let index = build.resize(frozen.unwrap_or(site.index), function.i32());
+        match planted::bug("index-as-uniform") {
+            true => build.in_first_lane(index),
+            false => index,
+        }
     };
     match (strategy, site.element, &site.choice) {
         (Strategy::Conditions, None, Some(choice)) => by_conditions(build, site, choice),

@@ -130,6 +130,11 @@ impl<'f> Builder<'f> {
         self.intrinsic("llvm.umin", &[left, right])
     }
 
+    /// What `value` is in the wave's first active lane.
+    pub fn in_first_lane(&self, value: Value) -> Value {
+        self.intrinsic("llvm.amdgcn.readfirstlane", &[value])
+    }
+
     /// Calls an intrinsic that is overloaded on its first argument's type.
     fn intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
         let overload = [arguments[0].ty().basic()];

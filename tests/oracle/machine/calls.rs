@@ -53,6 +53,7 @@ impl Machine<'_> {
                 return Ok(vec![argument(0).cast(operation.ty.space())]);
             }
             "amdgcn.workitem.id.x" => return Ok(vec![Lane::of(self.work_item.into())]),
+            "amdgcn.readfirstlane" => return Ok(operands[0].clone()),
             "amdgcn.is.shared" | "amdgcn.is.private" => {
                 let space = if name.ends_with("shared") {
                     LDS

@@ -18,7 +18,8 @@ use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 
 use crate::ir::{Function, GLOBAL, Instruction, Lane, Module, Operand, Source, Value};
-use memory::{Byte, Memory, encode};
+pub use memory::Byte;
+use memory::{Memory, encode};
 use outcome::Event;
 pub use outcome::Outcome;
 

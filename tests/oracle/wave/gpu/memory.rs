@@ -1,0 +1,117 @@
+//! Global memory, scratch and LDS, and the apertures by which flat addresses reach the last two.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
+
+use super::LANES;
+
+pub const LDS_APERTURE: u64 = 0x1000 << 32;
+pub const SCRATCH_APERTURE: u64 = 0x2000 << 32;
+/// Where global memory starts, with the module's variables.
+pub const IMAGE: u64 = 0x7f00_8000_0000;
+
+/// Each lane's scratch, unless a kernel's descriptor asks for less.
+pub const STACK_BYTES: usize = 1 << 14;
+pub const LDS_BYTES: usize = 1 << 16;
+/// Allocations in global memory are this aligned, and at least this far apart.
+const GAP: usize = 256;
+
+static JUNK: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let mut bytes = vec![0; LANES * STACK_BYTES];
+    Rng::with_seed(0).fill(&mut bytes);
+    bytes
+});
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Space {
+    Global,
+    Scratch,
+    Lds,
+}
+
+impl Space {
+    pub fn of_flat(address: u64) -> Space {
+        match address >> 32 << 32 {
+            LDS_APERTURE => Space::Lds,
+            SCRATCH_APERTURE => Space::Scratch,
+            _ => Space::Global,
+        }
+    }
+}
+
+pub struct Memory {
+    global: Vec<u8>,
+    scratch: Vec<u8>,
+    lds: Vec<u8>,
+    stack_bytes: usize,
+    /// The global addresses that each lane may write.
+    pub writable: Vec<Vec<Range<u64>>>,
+    /// Each lane's volatile stores to global memory, byte by byte, with their addresses.
+    pub shown: Vec<Vec<(u64, u8)>>,
+}
+
+impl Memory {
+    pub fn new(image: &[u8], stack_bytes: usize, lds_bytes: usize) -> Self {
+        let mut memory = Memory {
+            global: Vec::new(),
+            scratch: JUNK[..LANES * stack_bytes].to_vec(),
+            lds: JUNK[..lds_bytes].to_vec(),
+            stack_bytes,
+            writable: vec![Vec::new(); LANES],
+            shown: vec![Vec::new(); LANES],
+        };
+        memory.allocate(image);
+        memory
+    }
+
+    /// Adds to global memory, and returns the addresses.
+    pub fn allocate(&mut self, bytes: &[u8]) -> Range<u64> {
+        let start = IMAGE + self.global.len() as u64;
+        self.global.extend_from_slice(bytes);
+        let gap = bytes.len().next_multiple_of(GAP) + GAP - bytes.len();
+        self.global.extend_from_slice(&JUNK[..gap]);
+        start..start + bytes.len() as u64
+    }
+
+    fn bytes(&mut self, space: Space, lane: usize, at: u64, length: usize) -> Option<&mut [u8]> {
+        let (all, offset) = match space {
+            Space::Global => (&mut self.global[..], at.checked_sub(IMAGE)?),
+            Space::Lds => (&mut self.lds[..], at & 0xffff_ffff),
+            Space::Scratch => {
+                let stack = &mut self.scratch[lane * self.stack_bytes..][..self.stack_bytes];
+                (stack, at & 0xffff_ffff)
+            }
+        };
+        all.get_mut(offset as usize..)?.get_mut(..length)
+    }
+
+    /// Only global memory faults. llc may widen a load past the end of scratch or LDS.
+    pub fn read(&mut self, space: Space, lane: usize, at: u64, into: &mut [u8]) -> Result<()> {
+        if let Some(bytes) = self.bytes(space, lane, at, into.len()) {
+            into.copy_from_slice(bytes);
+            return Ok(());
+        }
+        ensure!(space != Space::Global, "lane {lane} reads {at:#x}");
+        for (offset, byte) in into.iter_mut().enumerate() {
+            let found = self.bytes(space, lane, at.wrapping_add(offset as u64), 1);
+            *byte = found.map_or(JUNK[offset], |found| found[0]);
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, space: Space, lane: usize, at: u64, bytes: &[u8]) -> Result<()> {
+        let holds = |own: &Range<u64>| own.contains(&at) && at + bytes.len() as u64 <= own.end;
+        let allowed = space != Space::Global || self.writable[lane].iter().any(holds);
+        let place = self.bytes(space, lane, at, bytes.len()).filter(|_| allowed);
+        let place = place.with_context(|| format!("lane {lane} writes {at:#x}, not its own"))?;
+        place.copy_from_slice(bytes);
+        Ok(())
+    }
+
+    pub fn contents(&self, range: &Range<u64>) -> &[u8] {
+        &self.global[(range.start - IMAGE) as usize..(range.end - IMAGE) as usize]
+    }
+}
