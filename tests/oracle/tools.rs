@@ -77,9 +77,13 @@ impl Tools<'_> {
     }
 
     pub fn assembly(&self, options: &[String], module: &str) -> Result<Output> {
+        // llc 22 loops for ever on some run-time indices into vectors with undef lanes.
+        let mut llc = Command::new("timeout");
+        llc.args(["--verbose", "120"])
+            .arg(llvm("llc").get_program());
         let mut arguments = vec!["-asm-verbose=false"];
         arguments.extend(options.iter().map(String::as_str));
-        self.run_unchecked(llvm("llc"), &arguments, module)
+        self.run_unchecked(llc, &arguments, module)
     }
 
     fn run(&self, mut tool: Command, arguments: &[&str], module: &str) -> Result<Output> {
