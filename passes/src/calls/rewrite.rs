@@ -120,10 +120,12 @@ pub fn copy(module: &Module, site: &Site) -> (Value, Vec<Value>) {
     {
         let build = Builder::before(&copy, exit);
         let fields = outputs.iter().map(|word| word.load(&build));
-        let result = (fields.chain(exit.operands()).zip(0..))
-            .fold(copy.result_type().poison(), |result, (value, field)| {
-                build.with_field(result, field, value)
-            });
+        let result = (fields
+            .chain(exit.operands().map(|old| build.freeze(old)))
+            .zip(0..))
+        .fold(copy.result_type().poison(), |result, (value, field)| {
+            build.with_field(result, field, value)
+        });
         module.return_instead(&copy, exit, result);
     }
     let order = Order::new(copy.instructions().collect());

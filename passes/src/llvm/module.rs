@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::iter::successors;
 use std::ptr::{NonNull, null_mut};
 
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::BasicType;
 use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMModuleRef, LLVMTypeRef, LLVMValueRef as Raw};
@@ -33,6 +34,8 @@ pub struct Module {
 }
 
 /// How a copy of a function differs from it. What is added is `i32`s.
+///
+/// They are marked `noundef`, as is a result that has any, so the values must be frozen.
 pub struct Signature {
     /// The positions of the parameters that stay, in order. The added ones follow them.
     pub kept: Vec<u32>,
@@ -88,7 +91,14 @@ impl Module {
         };
         let stand_in = |raw: Raw| (!raw.is_null()).then(|| Value::new(raw));
         let stand_ins = stand_ins.into_iter().map(stand_in).collect();
-        (self.function(Value::new(copy)), stand_ins)
+        let copy = Value::new(copy);
+        let kind = Attribute::get_named_enum_kind_id("noundef");
+        let defined = old.context.create_enum_attribute(kind, 0);
+        let added = (signature.kept.len()..types.len()).map(|at| AttributeLoc::Param(at as u32));
+        for place in added.chain((signature.added_results > 0).then_some(AttributeLoc::Return)) {
+            (copy.as_function().expect("a function")).add_attribute(place, defined);
+        }
+        (self.function(copy), stand_ins)
     }
 
     /// Inserts a call of `copy` before `old`, a call of the function that it was copied from.

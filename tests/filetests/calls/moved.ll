@@ -9,7 +9,7 @@ target triple = "amdgcn-amd-amdhsa"
 ; Word 0 is read, word 1 is always written, word 2 is untouched and word 3 may be written.
 ; The original stays for other modules.
 ; CHECK-LABEL: define zeroext i1 @mixed(ptr
-; CHECK-LABEL: define internal { i32, i32, i1 } @mixed.wavefit(i1 %c, i32 %0, i32 %1)
+; CHECK-LABEL: define internal noundef { i32, i32, i1 } @mixed.wavefit(i1 %c, i32 noundef %0, i32 noundef %1)
 ; CHECK-NOT: invariant
 define zeroext i1 @mixed(ptr addrspace(5) %p, i1 returned %c) {
   %x = load i32, ptr addrspace(5) %p, !invariant.load !{}
@@ -39,7 +39,7 @@ define i1 @two_objects(i1 %c) {
 }
 
 ; An internal function gives way to its copy. Its two arguments still point into one object.
-; CHECK-LABEL: define internal { i32 } @inner(i32 %0, i32 %1)
+; CHECK-LABEL: define internal noundef { i32 } @inner(i32 noundef %0, i32 noundef %1)
 ; CHECK: alloca [8 x i8]
 ; CHECK-NOT: alloca
 ; CHECK-NOT: tail
@@ -49,7 +49,7 @@ define internal void @inner(ptr sret(i32) %to, ptr %from) {
   ret void
 }
 
-; CHECK-LABEL: define internal { i32 } @outer(i32 %0, i32 %1)
+; CHECK-LABEL: define internal noundef { i32 } @outer(i32 noundef %0, i32 noundef %1)
 ; CHECK: = call { i32 } @inner(
 define internal void @outer(ptr %p) {
   %next = getelementptr inbounds i32, ptr %p, i64 1
