@@ -8,7 +8,7 @@ export LC_ALL=C
 source "$(dirname "$0")/bench-common.sh"
 plugin=-load-pass-plugin=$("$WAVEFIT" plugin-path)
 
-for shape in functions arrays accesses branches flat; do
+for shape in functions arrays accesses branches calls flat; do
   for size in 100 1000; do
     "$repository/ci/synthetic.sh" "$shape" "$size" >"$work/module.ll"
     timed "$shape$size" "$llvm/opt" "$plugin" -passes=wavefit -mcpu=gfx942 -disable-output "$work/module.ll"

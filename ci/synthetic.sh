@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Prints an amdgcn module of a given shape and size, for the stress tests and the scaling benchmark.
-# usage: ci/synthetic.sh functions|arrays|accesses|branches|flat|gep-chain|phi-cycle SIZE
+# usage: ci/synthetic.sh functions|arrays|accesses|branches|calls|flat|gep-chain|phi-cycle SIZE
 set -euo pipefail
 shape=${1:?shape} size=${2:?size}
 
@@ -34,6 +34,10 @@ then$1:"
   access 0 "$1"
   printf '  br label %%join%d\njoin%d:\n' "$1" "$1"
 }
+one_call() {
+  echo "  %old$1 = call i32 @swap(ptr addrspace(5) %array0, i32 %lane)"
+  echo "  store volatile i32 %old$1, ptr addrspace(1) %io"
+}
 one_flat() {
   echo "  %flat$1 = getelementptr i8, ptr %flat, i64 $(($1 * 8 - 64))"
   echo "  store i32 %lane, ptr %flat$1"
@@ -48,6 +52,15 @@ functions) each one_function ;;
 arrays) begin ''; each array; each one_array; end ;;
 accesses) begin ''; array 0; fill 0; each one_access; end ;;
 branches) begin ''; array 0; fill 0; each one_branch; end ;;
+calls)
+  echo 'define internal i32 @swap(ptr addrspace(5) %array, i32 %index) noinline {
+  %at = getelementptr inbounds {float, i32}, ptr addrspace(5) %array, i32 %index, i32 1
+  %old = load i32, ptr addrspace(5) %at
+  store i32 %index, ptr addrspace(5) %at
+  ret i32 %old
+}'
+  begin ''; array 0; fill 0; each one_call; end
+  ;;
 flat) begin ''; each one_flat; end ;;
 gep-chain)
   begin ''; array 0; fill 0
