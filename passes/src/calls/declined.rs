@@ -26,6 +26,7 @@ pub enum Declined {
     OverConvention { needed: i64, limit: i64 },
     OverBudget { needed: i64, limit: i64 },
     TooManyCopies(Value),
+    LongCallee(Value),
 }
 
 impl Declined {
@@ -65,6 +66,7 @@ impl fmt::Display for Declined {
             Self::OverBudget { needed, limit } => &format!(
                 "with it an estimated {needed} VGPRs are live, and there is room for {limit}"
             ),
+            Self::LongCallee(callee) => &about(callee, "is too long to copy"),
             Self::TooManyCopies(callee) => &about(callee, "would need too many copies"),
         };
         out.write_str(text)

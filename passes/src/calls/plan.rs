@@ -17,6 +17,8 @@ const RESULT_VGPRS: i64 = 32;
 const MAX_COPIES: usize = 4;
 /// Copies of one function that are ever considered, which bounds the copies that copies ask for.
 const MAX_CONSIDERED: usize = 64;
+/// In a longer callee, the words that become live throughout can multiply llc's time.
+const MAX_INSTRUCTIONS: usize = 16_000;
 /// Offsets then stay clear of wrapping.
 const MAX_BYTES: i64 = 1 << 28;
 
@@ -244,6 +246,9 @@ impl<'m> Planner<'m> {
         let body = self.summaries.body(variant.callee);
         for window in &variant.windows {
             self.check_gate(&body.function, window.words().max(window.indexed as i64))?;
+        }
+        if body.order.instructions.len() > MAX_INSTRUCTIONS {
+            return Err(Declined::LongCallee(variant.callee));
         }
         check_convention(&body.function, variant)?;
         check_budget(&body, variant.windows.iter().map(Window::words).sum())?;

@@ -3,6 +3,7 @@
 ; RUN: %opt -passes='wavefit<deny;max-elements=8>' -print-pipeline-passes %s | grep -F 'wavefit-calls<max-elements=8>,'
 ; RUN: not %opt -passes='function(wavefit-calls)' %s
 ; RUN: %opt -passes=wavefit-calls -wavefit-messages=%t.messages %s && grep -i rewrote %t.messages
+; RUN: awk '{ print } /^then:/ { for (n = 0; n < 16000; n++) print "store i32 0, ptr null" }' %s | %opt -passes=wavefit-calls -pass-remarks-missed=wavefit 2>&1 | grep 'is too long to copy'
 ; WHOLE: define
 target triple = "amdgcn-amd-amdhsa"
 
