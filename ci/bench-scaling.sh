@@ -19,7 +19,7 @@ grows() {
   goal "ten times the $name, memory" "$(ratio megabytes "$name$large" "$name$small")" 12
 }
 
-for shape in functions arrays accesses branches flat; do
+for shape in functions arrays accesses branches calls flat; do
   grows "$shape" "$shape" 100 wavefit
 done
 grows blocks blocks 500 wavefit

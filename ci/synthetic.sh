@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Prints an amdgcn module of a given shape and size, for the stress tests and the scaling benchmark.
-# usage: ci/synthetic.sh functions|arrays|accesses|branches|blocks|flat|gep-chain|phi-cycle SIZE
+# usage: ci/synthetic.sh functions|arrays|accesses|branches|blocks|calls|flat|gep-chain|phi-cycle SIZE
 set -euo pipefail
 shape=${1:?shape} size=${2:?size}
 
@@ -52,6 +52,10 @@ one_block() {
   %done$1 = icmp eq i32 %count, $1
   br i1 %done$1, label %exit, label %block$(($1 + 1))"
 }
+one_call() {
+  echo "  %old$1 = call i32 @swap(ptr addrspace(5) %array0, i32 %lane)"
+  echo "  store volatile i32 %old$1, ptr addrspace(1) %io"
+}
 one_flat() {
   echo "  %flat$1 = getelementptr i8, ptr %flat, i64 $(($1 * 8 - 64))"
   echo "  store i32 %lane, ptr %flat$1"
@@ -71,6 +75,15 @@ blocks)
   printf '  %%count = load i32, ptr addrspace(1) %%io\n  br label %%block1\n'
   each one_block
   printf 'block%d:\n  br label %%exit\nexit:\n' $((size + 1)); end
+  ;;
+calls)
+  echo 'define internal i32 @swap(ptr addrspace(5) %array, i32 %index) noinline {
+  %at = getelementptr inbounds {float, i32}, ptr addrspace(5) %array, i32 %index, i32 1
+  %old = load i32, ptr addrspace(5) %at
+  store i32 %index, ptr addrspace(5) %at
+  ret i32 %old
+}'
+  begin ''; array 0; fill 0; each one_call; end
   ;;
 flat) begin ''; each one_flat; end ;;
 gep-chain)
