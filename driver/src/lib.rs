@@ -28,7 +28,9 @@ mod explain;
 mod frame;
 mod launcher;
 
+mod pressure;
 mod report;
+mod sources;
 
 mod discover;
 
@@ -49,5 +51,6 @@ pub use explain::explain;
 pub use frame::frames;
 pub use launcher::launch;
 pub use model::{Kernel, Report, Status, Target};
+pub use pressure::registers;
 pub use report::report;
 pub use request::{Patterns, Request};

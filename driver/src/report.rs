@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use crate::discover::Found;
+use crate::isa::Keep;
 use crate::model::Report;
 use crate::request::Request;
 use crate::toolchain::{Build, Cache, DebugInfo, Job};
@@ -35,7 +36,8 @@ pub(crate) fn measure(request: &Request, paths: &[PathBuf], purpose: Purpose) ->
         Purpose::Check(baseline) => Some(baseline),
         _ => None,
     };
-    let (found, mut jobs) = Found::read(request, paths, baseline);
+    let keep = if request.resources_only { Keep::Resources } else { Keep::Counts };
+let (found, mut jobs) = Found::read(request, paths, baseline, keep);
     // Only the passes have findings to place.
     for job in jobs
         .iter_mut()

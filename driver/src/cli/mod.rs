@@ -8,6 +8,7 @@ mod diff;
 mod explain;
 mod frame;
 mod options;
+mod registers;
 mod report;
 
 use anyhow::Result;
@@ -51,8 +52,10 @@ enum Command {
     Diff(diff::Arguments),
     /// Show each function's stack frame, and check the accesses to it
     Frame(frame::Arguments),
-    /// Say where each byte of scratch comes from, and measure remedies
+    /// Say what causes scratch and low occupancy, and measure remedies
     Explain(explain::Arguments),
+    /// Show which source lines hold the registers, and which variables the LDS
+    Registers(registers::Arguments),
     /// Print the path of the LLVM plugin, for opt, llc and clang
     PluginPath(compilers::PluginPath),
     /// Run a compiler with the passes, for one that loads no plugin
@@ -80,6 +83,7 @@ impl CommandLine {
             Some(Command::Diff(arguments)) => diff::run(arguments),
             Some(Command::Frame(arguments)) => frame::run(arguments),
             Some(Command::Explain(arguments)) => explain::run(arguments),
+            Some(Command::Registers(arguments)) => registers::run(arguments),
             Some(Command::PluginPath(arguments)) => arguments.run(),
             Some(Command::Cc(arguments)) => return arguments.run(),
             Some(Command::Doctor(arguments)) => arguments.run(),

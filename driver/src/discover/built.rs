@@ -4,16 +4,24 @@ use anyhow::{Result, ensure};
 
 use super::{Input, Kind, triton};
 use crate::isa::assembly::Assembly;
-use crate::isa::binary;
+use crate::isa::{Keep, binary};
+use crate::model::pressure::Code;
 use crate::model::{Report, saved};
 use crate::request::Request;
 use crate::system::files;
 
-pub fn read(input: &Input, request: &Request) -> Result<Report> {
+pub fn read(input: &Input, request: &Request, keep: Keep) -> Result<Report> {
     let bytes = input.bytes()?;
     let mut report = match input.kind {
-        Kind::Binary => binary::read(&bytes, !request.resources_only)?,
-        Kind::Assembly => assembly(&files::text(&bytes))?,
+        Kind::Binary => binary::read(&bytes, keep)?,
+        Kind::Assembly => {
+            let text = files::text(&bytes);
+            let mut report = assembly(&text)?;
+            if keep == Keep::Code {
+                report.keep_code(Code::Assembly(text.to_string()));
+            }
+            report
+        }
         _ => {
             let text = files::text(&bytes);
             if input.discovered && !saved::is_report(&text) {

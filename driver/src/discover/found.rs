@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::forms::Covered;
 use super::{Input, Kind, Planner, built, walk};
+use crate::isa::Keep;
 use crate::model::{Failure, Report, Target, saved};
 use crate::request::Request;
 use crate::system::files;
@@ -35,6 +36,7 @@ impl<'a> Found<'a> {
         request: &'a Request,
         paths: &'a [PathBuf],
         baseline: Option<&Path>,
+ keep: Keep,
     ) -> (Found<'a>, Vec<Job>) {
         let (mut inputs, unopened) = match &request.build {
             Some(build) => walk::of_build(request, build, paths),
@@ -47,7 +49,7 @@ impl<'a> Found<'a> {
         let needs_compiling = |input: &Input| matches!(input.kind, Kind::Source(_) | Kind::Ir);
         let step = request.runner.observer.progress("measuring", inputs.len());
         let read = |input| {
-            let part = (!needs_compiling(input)).then(|| built::read(input, request));
+            let part = (!needs_compiling(input)).then(|| built::read(input, request, keep));
             step();
             part.map(|part| named(input, part)).unwrap_or_default()
         };

@@ -12,8 +12,6 @@ mod search;
 mod stock;
 mod trial;
 
-use std::env;
-use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -23,16 +21,20 @@ use crate::discover::Found;
 use crate::model::explanation::{Cause, CauseKind, Explanation};
 use crate::model::{Kernel, Report};
 use crate::request::Request;
-use crate::system::files;
+use crate::isa::Keep;
+use crate::{pressure, sources};
 use crate::toolchain::{Build, DebugInfo, Job};
 use stock::Stock;
 use trial::Trials;
+
+/// How many kernels without scratch are explained, of those built and of each file compiled.
+const NEAREST: usize = 5;
 
 /// A report whose kernels have explanations, as their compiler builds them by itself, for one target.
 ///
 /// `time_limit` is the compile time that one kernel's trials may use.
 pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
-    let (found, mut jobs) = Found::read(request, &request.paths, None);
+    let (found, mut jobs) = Found::read(request, &request.paths, None, Keep::Code);
     jobs.dedup_by(|later, first| later.name == first.name);
     for job in jobs
         .iter_mut()
@@ -57,7 +59,11 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
     {
         kernel.explanation = Some(built::from_metadata(kernel));
     }
-    read_sources(&mut report);
+    let built = report.kernels.iter_mut().filter(|kernel| kernel.code.is_some());
+    for (file, error) in pressure::analyse(request, worth_analysing(request, built)) {
+        (request.runner.observer).warning(&format!("{file}: its registers were not analysed: {error:#}"));
+    }
+    sources::read(&mut report);
     Ok(report)
 }
 
@@ -84,7 +90,7 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
         build.narrow(&only)?;
     }
 
-    let (stock, mut report) = match shows_frames {
+    let (mut stock, mut report) = match shows_frames {
         true => Stock::build(&build, &only)?,
         false => Stock::from_remarks(&build)?,
     };
@@ -109,6 +115,9 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
             add_limits(kernel, &build);
         }
     }
+
+    let chosen = worth_analysing(request, report.kernels.iter_mut());
+    pressure::analyse_build(request, &build, std::mem::take(&mut stock.assembly), chosen)?;
 
     let mut troubled: Vec<_> = (report.kernels.iter_mut())
         .filter(|kernel| !time_limit.is_zero() && !kernel.causes().is_empty())
@@ -161,27 +170,16 @@ fn add_remedies(build: &Build, stock: &Stock, kernel: &mut Kernel, limit: Durati
     Ok(())
 }
 
-/// Names files from the current directory, and reads them. One that is gone is shown by name alone.
-fn read_sources(report: &mut Report) {
-    let here = env::current_dir().unwrap_or_default();
-    let explanations = report.kernels.iter_mut().flat_map(|k| &mut k.explanation);
-    for location in explanations.flat_map(Explanation::locations) {
-        let mut path = PathBuf::from(&location.file);
-        // A build directory names its sources by way of itself.
-        if path.components().any(|part| part == Component::ParentDir) {
-            path = path.canonicalize().unwrap_or(path);
-        }
-        location.file = path
-            .strip_prefix(&here)
-            .unwrap_or(&path)
-            .display()
-            .to_string();
-        let path = Path::new(&location.file);
-        if !report.sources.contains_key(&location.file)
-            && path.is_file()
-            && let Ok(text) = files::read_text(path)
-        {
-            report.sources.insert(location.file.clone(), text);
-        }
+/// Those with scratch or spills, and the few below full occupancy that are nearest to a step.
+/// With `--kernel` it is all that are below.
+fn worth_analysing<'a>(request: &Request, kernels: impl Iterator<Item = &'a mut Kernel>) -> Vec<&'a mut Kernel> {
+    let chosen = kernels.filter(|kernel| request.kernels.matches(kernel));
+    let (mut troubled, mut others): (Vec<_>, Vec<_>) = chosen.partition(|kernel| !kernel.causes().is_empty());
+    others.retain(|kernel| kernel.distance_to_step().is_some());
+    others.sort_by_key(|kernel| kernel.distance_to_step());
+    if request.kernels.is_everything() {
+        others.truncate(NEAREST);
     }
+    troubled.append(&mut others);
+    troubled
 }

@@ -13,6 +13,7 @@ pub struct Stock {
     frames: HashMap<String, Frame>,
     objects: HashMap<String, Vec<Object>>,
     pub calls: CallGraph,
+    pub assembly: String,
     /// For a compiler with no plugin in it: the IR that trials edit as text.
     pub unoptimized: Option<String>,
 }
@@ -38,6 +39,7 @@ impl Stock {
             frames: frames.map(|each| (each.function.clone(), each)).collect(),
             objects,
             calls: compiled.calls,
+ assembly: compiled.assembly,
             unoptimized: None,
         };
         Ok((stock, compiled.report))
@@ -46,7 +48,7 @@ impl Stock {
     /// The same from the compiler's remarks, which name the variables but not what keeps them in memory.
     pub fn from_remarks(build: &Build) -> Result<(Stock, Report)> {
         let ir = build.unoptimized()?;
-        let (report, calls, mut frames) = build.stock_with_remarks(&ir)?;
+        let (assembly, report, calls, mut frames) = build.stock_with_remarks(&ir)?;
         let objects = frames.iter_mut().map(|frame| {
             let named = frame.slots.iter_mut().filter_map(|slot| {
                 let location = slot.traffic.location.take();
@@ -84,6 +86,7 @@ impl Stock {
                 frames,
                 objects,
                 calls,
+ assembly,
                 unoptimized: Some(ir),
             },
             report,

@@ -10,6 +10,9 @@ use super::instruction::Instruction;
 use super::metadata::{Descriptor, Metadata};
 use crate::model::{Kernel, Launch, Report, Target};
 
+/// The mnemonic that stands for a comment in which llc says that registers hold nothing yet.
+pub const HINT: &str = ";";
+
 #[derive(Default)]
 pub struct Assembly<'a> {
     pub target: Option<Target>,
@@ -38,6 +41,15 @@ struct Body<'a> {
 impl<'a> Assembly<'a> {
     /// Each of the assembler's inputs in a text. A compiler writes one for each target.
     pub fn parse_all(text: &'a str) -> Result<Vec<Assembly<'a>>> {
+        Assembly::parse_parts(text, false)
+    }
+
+    /// The same, with an instruction for each [`HINT`].
+    pub fn parse_with_hints(text: &'a str) -> Result<Vec<Assembly<'a>>> {
+        Assembly::parse_parts(text, true)
+    }
+
+    fn parse_parts(text: &'a str, keeps_hints: bool) -> Result<Vec<Assembly<'a>>> {
         let mut bounds = vec![0];
         for (at, _) in text.match_indices(".amdgcn_target") {
             let start = text[..at].rfind('\n').map_or(0, |end| end + 1);
@@ -50,7 +62,7 @@ impl<'a> Assembly<'a> {
         let mut first_line = 1;
         let parts = bounds.windows(2).map(|bounds| {
             let part = &text[bounds[0]..bounds[1]];
-            let assembly = Assembly::parse_from(part, first_line);
+            let assembly = Assembly::parse_from(part, first_line, keeps_hints);
             first_line += part.lines().count() as u32;
             assembly
         });
@@ -58,10 +70,10 @@ impl<'a> Assembly<'a> {
     }
 
     pub fn parse(text: &'a str) -> Result<Assembly<'a>> {
-        Assembly::parse_from(text, 1)
+        Assembly::parse_from(text, 1, false)
     }
 
-    fn parse_from(text: &'a str, first_line: u32) -> Result<Assembly<'a>> {
+    fn parse_from(text: &'a str, first_line: u32, keeps_hints: bool) -> Result<Assembly<'a>> {
         let mut assembly = Assembly::default();
         let mut bodies: Vec<(&str, Body)> = Vec::new();
         let mut in_body = false;
@@ -110,6 +122,9 @@ impl<'a> Assembly<'a> {
                     if let Some((key, value)) = comment.split_once([':', '=']) {
                         (assembly.notes.entry((name, key.trim()))).or_insert(value.trim());
                     }
+                }
+                ("", Some((_, body))) if keeps_hints && (comment.starts_with("implicit-def:") || comment.starts_with("kill:")) => {
+                    body.instructions.push(Instruction { position: number, ..Instruction::parse(HINT, comment) });
                 }
                 (mnemonic, Some((_, body))) if in_body && is_mnemonic(mnemonic, arguments) => {
                     body.instructions.push(Instruction {

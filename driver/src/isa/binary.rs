@@ -10,7 +10,7 @@ use object::{FileKind, LittleEndian, Object, ObjectSection};
 
 use super::bundle::{self, Entry};
 use super::code_object::{self, Elf};
-use super::offloading;
+use super::{Keep, offloading};
 use crate::model::{Report, Target};
 use crate::system::files;
 
@@ -58,17 +58,17 @@ pub fn embeds_gpu_code(bitcode: &[u8]) -> bool {
 
 /// A kernel's `file` is empty, or the member that it came from, in parentheses. So is that of a
 /// member that could not be read.
-pub fn read(bytes: &[u8], count_instructions: bool) -> Result<Report> {
+pub fn read(bytes: &[u8], keep: Keep) -> Result<Report> {
     ensure!(
         is_binary(bytes) || bytes.starts_with(ZIP_MAGIC),
         "not a code object: it begins like neither an ELF file nor an offload bundle"
     );
-    Reader { count_instructions }.any(bytes)
+    Reader { keep }.any(bytes)
 }
 
 #[derive(Clone, Copy)]
 struct Reader {
-    count_instructions: bool,
+    keep: Keep,
 }
 
 impl Reader {
@@ -223,7 +223,7 @@ impl Reader {
     fn code_object(self, bytes: &[u8]) -> Result<Report> {
         ensure!(!is_bitcode(bytes), NOT_LINKED);
         let elf = Elf::parse(bytes).context("the ELF file is damaged or cut short")?;
-        code_object::read(&elf, self.count_instructions)
+        code_object::read(&elf, self.keep)
     }
 }
 

@@ -19,8 +19,14 @@ pub struct Block {
 impl Function<'_> {
     /// In program order, so the first is the entry. There is at least one.
     pub fn blocks(&self) -> Vec<Block> {
+        self.blocks_with(&[])
+    }
+
+    /// The same, with further jumps from one instruction to another.
+    pub fn blocks_with(&self, jumps: &[(usize, usize)]) -> Vec<Block> {
         let count = self.instructions.len();
         let mut starts = vec![0];
+        starts.extend(jumps.iter().flat_map(|&(from, to)| [from + 1, to]));
         for (at, instruction) in self.instructions.iter().enumerate() {
             starts.extend(instruction.branch.map(|target| target as usize));
             if instruction.branch.is_some() || !instruction.falls_through {
@@ -45,7 +51,12 @@ impl Function<'_> {
                 successors,
             }
         };
-        (0..starts.len()).map(block).collect()
+        let mut blocks = Vec::from_iter((0..starts.len()).map(block));
+        for &(from, to) in jumps {
+            let source = starts.partition_point(|&start| start <= from) - 1;
+            blocks[source].successors.extend(starts.binary_search(&to));
+        }
+        blocks
     }
 }
 

@@ -8,7 +8,8 @@ use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::metadata::{Descriptor, Entry, Metadata, SGPR_GRANULE};
-use super::{counts, machine_code};
+use super::{Keep, counts, machine_code};
+use crate::model::pressure::Code;
 use crate::model::{Kernel, Report, Target};
 
 pub type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -20,7 +21,7 @@ const LDS_BYTES_AT: usize = 0;
 const SCRATCH_BYTES_AT: usize = 4;
 const RESOURCES_AT: usize = 48;
 
-pub fn read(elf: &Elf, count_instructions: bool) -> Result<Report> {
+pub fn read(elf: &Elf, keep: Keep) -> Result<Report> {
     let identity = &elf.elf_header().e_ident;
     ensure!(
         identity.os_abi.0 == ELFOSABI_AMDGPU_HSA,
@@ -51,7 +52,7 @@ pub fn read(elf: &Elf, count_instructions: bool) -> Result<Report> {
             let code = find(name)?;
             kernel.figures.code_bytes = code.len().try_into().ok();
             let encoding = target.facts().and_then(|processor| processor.encoding);
-            if let Some(encoding) = encoding.filter(|_| count_instructions)
+            if let Some(encoding) = encoding.filter(|_| keep != Keep::Resources)
                 && let Some(function) = machine_code::decode(name, code, encoding)
             {
                 counts::count(&function, target.facts(), &mut kernel.figures);
@@ -64,6 +65,9 @@ pub fn read(elf: &Elf, count_instructions: bool) -> Result<Report> {
         report.kernels.len() >= descriptors,
         "a kernel is missing from the code object's metadata"
     );
+    if keep == Keep::Code {
+ report.keep_code(Code::Object(elf.data().to_vec()));
+}
     report.toolchain.extend(producer(elf));
     let strings = elf
         .section_by_name(".debug_str")
@@ -97,7 +101,7 @@ fn notes(elf: &Elf) -> Result<Vec<Metadata>> {
 }
 
 /// The bytes of each function and kernel descriptor.
-fn symbols<'a>(elf: &Elf<'a>) -> Result<HashMap<&'a str, &'a [u8]>> {
+pub fn symbols<'a>(elf: &Elf<'a>) -> Result<HashMap<&'a str, &'a [u8]>> {
     let mut placed = BTreeMap::new();
     for symbol in elf.symbols().chain(elf.dynamic_symbols()) {
         let (Some(section), Ok(name)) = (symbol.section_index(), symbol.name()) else {
@@ -132,7 +136,7 @@ fn symbols<'a>(elf: &Elf<'a>) -> Result<HashMap<&'a str, &'a [u8]>> {
     Ok(symbols)
 }
 
-fn word(bytes: &[u8], at: usize) -> Option<u32> {
+pub fn word(bytes: &[u8], at: usize) -> Option<u32> {
     Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
 }
 

@@ -1,7 +1,7 @@
 //! Reads machine code, as text or as bytes, into kernels and their figures. No I/O happens here.
 //!
 //! `assembly` and `machine_code` both give the `Function`s of `code`, on which `counts` and
-//! `frame` work. `binary`, `bundle` and `code_object` find the bytes.
+//! `frame` work, and `live` on those of a `listing`. `binary`, `bundle` and `code_object` find the bytes.
 
 pub mod assembly;
 pub mod binary;
@@ -10,12 +10,25 @@ mod calls;
 mod code;
 mod code_object;
 mod counts;
+mod dwarf;
 mod encoding;
 pub mod frame;
 mod instruction;
+pub mod lines;
+pub mod listing;
+pub mod live;
 mod machine_code;
 mod metadata;
 mod offloading;
-mod registers;
+pub mod registers;
 
 pub use calls::CallGraph;
+pub use counts::scratch_accesses;
+
+/// How much to take from built code. Each includes those before it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keep {
+    Resources,
+    Counts,
+    Code,
+}

@@ -8,8 +8,9 @@ use super::instruction::Instruction;
 pub type Register = u16;
 
 pub const FIRST_VGPR: Register = 128;
-const FIRST_AGPR: Register = FIRST_VGPR + 1024;
-const VCC: Register = 106;
+pub const FIRST_AGPR: Register = FIRST_VGPR + 1024;
+pub const REGISTERS: Register = FIRST_AGPR + 1024;
+pub const VCC: Register = 106;
 
 /// These take one half of a dual-issue pair at a time.
 impl Instruction<'_> {
@@ -79,6 +80,21 @@ pub fn registers(text: &str) -> Range<Register> {
         _ => None,
     };
     found.unwrap_or_default()
+}
+
+/// The registers of a name in llc's comments, such as `$vgpr2_vgpr3`.
+pub fn named_in_comment(word: &str) -> impl Iterator<Item = Register> {
+    let parts = word.strip_prefix('$').unwrap_or_default().split('_');
+    parts.filter_map(|part| part.split_once("gpr")).flat_map(|(file, number)| registers(&format!("{file}{number}")))
+}
+
+pub fn name(register: Register) -> String {
+    match register {
+        VCC..FIRST_VGPR => "vcc".into(),
+        ..VCC => format!("s{register}"),
+        FIRST_VGPR..FIRST_AGPR => format!("v{}", register - FIRST_VGPR),
+        _ => format!("a{}", register - FIRST_AGPR),
+    }
 }
 
 #[cfg(test)]

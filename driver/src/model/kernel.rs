@@ -1,8 +1,11 @@
 //! A kernel, as `report --format json` shows it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::explanation::{Cause, Explanation};
+use super::pressure::{Code, Pressure};
 use super::{Allocation, Figures, Finding, Launch, OccupancyLimit, Target};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,6 +37,12 @@ pub struct Kernel {
     /// Only `explain` has one.
     #[serde(flatten, skip_deserializing)]
     pub explanation: Option<Explanation>,
+    /// From `registers`, and from `explain` for the kernels that it goes into.
+    #[serde(flatten, skip_deserializing)]
+    pub pressure: Option<Pressure>,
+    /// Kept for built kernels whose registers may be asked about.
+    #[serde(skip)]
+    pub code: Option<Arc<Code>>,
 }
 
 /// A symbol, demangled.

@@ -165,6 +165,28 @@ impl Kernel {
         self.gpu()?.occupancy(&self.demand(&self.figures, launch)?)
     }
 
+    /// What must be given up for more waves, and how many there then are.
+    pub fn next_step(&self) -> Option<(Step, u32)> {
+        let step = self.occupancy_limit.as_ref()?.step_up?;
+        let (gpu, demand) = (self.gpu()?, self.demand(&self.figures, self.launch)?);
+        let most = gpu.most_for(self.figures.occupancy? + 1, &demand.workgroup_sizes);
+        let used = Step {
+            vgpr: demand.used.vgpr.min(most.vgpr),
+            sgpr: demand.used.sgpr.min(most.sgpr),
+            lds_bytes: demand.used.lds_bytes.min(most.lds_bytes),
+        };
+        let lighter = Demand { used, reserved_vgpr: 0, reserved_sgpr: 0, ..demand };
+        Some((step, gpu.occupancy(&lighter)?.waves))
+    }
+
+    /// The largest share of any resource that the next step asks for, in thousandths.
+    pub fn distance_to_step(&self) -> Option<u32> {
+        let (step, figures) = (self.occupancy_limit.as_ref()?.step_up?, &self.figures);
+        let pairs = [(step.vgpr, figures.vgpr), (step.sgpr, figures.sgpr), (step.lds_bytes, figures.lds_bytes)];
+        let share = |(less, of): (u32, Option<u32>)| less.saturating_mul(1000) / of.unwrap_or(0).max(1);
+        pairs.map(share).into_iter().max()
+    }
+
     /// Whether its occupancy is that of the best of several block sizes, since none was stated.
     pub fn is_best_case(&self) -> bool {
         let sizes = self.allocation.as_ref().map(|own| own.sizes(self.launch));

@@ -6,6 +6,7 @@ mod figures;
 pub mod frame;
 mod kernel;
 pub(crate) mod launch;
+pub mod pressure;
 mod report;
 pub(crate) mod saved;
 

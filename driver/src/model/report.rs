@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::pressure::Code;
 use super::{Figures, Finding, Kernel, Target};
 use crate::text::printable;
 
@@ -79,6 +81,11 @@ impl Report {
         self.other_findings.append(&mut other.other_findings);
         self.errors.append(&mut other.errors);
         self.caveats.append(&mut other.caveats);
+    }
+
+    pub(crate) fn keep_code(&mut self, code: Code) {
+        let code = Arc::new(code);
+        (self.kernels.iter_mut()).for_each(|kernel| kernel.code = Some(code.clone()));
     }
 
     /// Puts the name of a file, or of a member of one, before each `file`.

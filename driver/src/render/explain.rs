@@ -3,6 +3,7 @@
 use annotate_snippets::Level;
 
 use super::page::{Page, Span};
+use super::pressure;
 use super::report::incomplete;
 use super::snippet::{Diagnostic, Mark, Sources};
 use super::style::{BOLD, DIM};
@@ -18,7 +19,7 @@ const PART: &str = "of which";
 pub fn text(report: &Report, sources: &Sources) -> String {
     let mut blocks = Vec::new();
     let mut troubled = 0;
-    for kernel in report.kernels.iter().filter(|k| !k.causes().is_empty()) {
+    for kernel in report.kernels.iter().filter(|k| !k.causes().is_empty() || k.pressure.is_some()) {
         let Some(explanation) = &kernel.explanation else {
             continue;
         };
@@ -44,7 +45,7 @@ pub fn text(report: &Report, sources: &Sources) -> String {
             text += &rendered;
             text += if apart { "\n" } else { "" };
         }
-        blocks.push(text.trim_end().to_owned() + "\n");
+        blocks.extend((!text.is_empty()).then(|| text.trim_end().to_owned() + "\n"));
         blocks.push(leftovers(explanation).text());
     }
     blocks.push(totals(report, troubled).text());
@@ -66,6 +67,8 @@ pub fn trouble(kernel: &Kernel) -> String {
         format!("uses {bytes} B of scratch per thread")
     } else if has_lds_array {
         "uses no scratch, but keeps private data in LDS".into()
+    } else if kernel.causes().is_empty() {
+        "runs below full occupancy".into()
     } else {
         "uses no scratch, but spills registers".into()
     }
@@ -109,6 +112,14 @@ fn heading(kernel: &Kernel, explanation: &Explanation) -> Page {
         Some(why) => format!("occupancy: 0, so it cannot launch: {why}").into(),
         None => format!("occupancy: {waves} waves per SIMD{at}{limited}").into(),
     }]);
+    if let Some(held) = &kernel.pressure {
+        let step = pressure::next_step(kernel).filter(|_| !kernel.figures.uses_scratch());
+        step.into_iter().for_each(|step| page.item([format!("next step: {step}").into()]));
+        // An array in memory is no matter of pressure.
+        if kernel.causes().is_empty() || kernel.figures.has_spills() {
+            pressure::in_brief(&mut page, kernel, held);
+        }
+    }
     page
 }
 
@@ -309,6 +320,11 @@ fn totals(report: &Report, troubled: usize) -> Page {
         let builder = if is_wavefits { "stock LLVM" } else { &names };
         format!("Explained {troubled} of {kernels}, as {builder} builds them.").into()
     }]);
+    let is_left_out = |kernel: &&Kernel| kernel.distance_to_step().is_some() && kernel.pressure.is_none() && kernel.causes().is_empty();
+    let left_out = report.kernels.iter().filter(is_left_out).count();
+    if left_out > 0 {
+        page.line([format!("Below full occupancy, and further from a step: {left_out} more. --kernel explains any of them.").into()]);
+    }
     if troubled > 0 {
         let legend = "Scratch is per-thread memory, far slower than registers (VGPRs). \
                       Figures are static counts, not timings.";

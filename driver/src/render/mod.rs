@@ -9,6 +9,7 @@ mod explain;
 mod format;
 mod frame;
 mod page;
+mod pressure;
 mod report;
 mod snippet;
 pub mod style;
@@ -33,6 +34,7 @@ pub struct Format {
     pub report: Option<Render<Report>>,
     pub comparison: Option<Render<Comparison>>,
     pub explanation: Option<Render<Report>>,
+    pub registers: Option<Render<Report>>,
     pub frames: Option<Render<Frames>>,
     pub diagnosis: Option<Render<Diagnosis>>,
 }
@@ -47,6 +49,7 @@ impl Format {
             report: None,
             comparison: None,
             explanation: None,
+            registers: None,
             frames: None,
             diagnosis: None,
         }

@@ -9,9 +9,10 @@ use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, SCHEMA, St
 use crate::render::{Format, View};
 
 inventory::submit!(Format {
-    report: Some(|result, view| Ok(report(result, view))),
+    report: Some(|result, view| Ok(report(result, view, None))),
     comparison: Some(|result, view| Ok(comparison(result, view))),
-    explanation: Some(|result, view| Ok(report(result, view))),
+    explanation: Some(|result, view| Ok(report(result, view, None))),
+ registers: Some(|result, view| Ok(report(result, view, Some("registers")))),
     frames: Some(|result, _| Ok(document(result))),
     diagnosis: Some(|result, _| Ok(document(result))),
     ..Format::named("json")
@@ -50,15 +51,18 @@ impl<'a> From<&'a Kernel> for NamedKernel<'a> {
     }
 }
 
-fn report(report: &Report, view: &View) -> String {
+fn report(report: &Report, view: &View, kind: Option<&str>) -> String {
     #[derive(Serialize)]
     struct Body<'a> {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        kind: Option<&'a str>,
         kernels: Vec<NamedKernel<'a>>,
         other_findings: &'a [Finding],
         toolchain: Vec<&'a String>,
         errors: &'a [Failure],
     }
     document(&Body {
+        kind,
         kernels: view
             .kernels(report)
             .into_iter()

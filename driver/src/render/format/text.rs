@@ -1,6 +1,6 @@
 //! Pages for a terminal.
 
-use crate::render::{Format, comparison, doctor, explain, frame, report};
+use crate::render::{Format, comparison, doctor, explain, frame, pressure, report};
 
 inventory::submit!(Format {
     is_styled: true,
@@ -9,6 +9,7 @@ inventory::submit!(Format {
         Ok(comparison::page(result, view).text().trim_end().to_owned() + "\n")
     }),
     explanation: Some(|result, _| Ok(explain::text(result, &result.sources))),
+    registers: Some(|result, _| Ok(pressure::page(result).text())),
     frames: Some(|result, _| Ok(frame::page(&result.functions).text())),
     diagnosis: Some(|result, _| Ok(doctor::page(result).text())),
     ..Format::named("text")

@@ -1,0 +1,35 @@
+//! The source files that results point into.
+
+use std::collections::HashMap;
+use std::env;
+use std::path::{Component, Path, PathBuf};
+
+use crate::model::Report;
+use crate::system::files;
+
+/// Names files from the current directory, and reads them. One that is gone is shown by name alone.
+pub fn read(report: &mut Report) {
+    let here = env::current_dir().unwrap_or_default();
+    let mut renamed: HashMap<String, String> = HashMap::new();
+    for kernel in &mut report.kernels {
+        let explained = kernel.explanation.iter_mut().flat_map(|each| each.locations());
+        let held = kernel.pressure.iter_mut().flat_map(|each| each.locations());
+        for file in explained.map(|location| &mut location.file).chain(held) {
+            let name = renamed.entry(file.clone()).or_insert_with(|| name_from(&here, file));
+            file.clone_from(name);
+        }
+    }
+    for name in renamed.into_values().filter(|name| Path::new(name).is_file()) {
+        let text = files::read_text(Path::new(&name));
+        report.sources.extend(text.map(|text| (name, text)));
+    }
+}
+
+fn name_from(here: &Path, file: &str) -> String {
+    let mut path = PathBuf::from_iter(Path::new(file).components());
+    // A build directory names its sources by way of itself.
+    if path.components().any(|part| part == Component::ParentDir) {
+        path = path.canonicalize().unwrap_or(path);
+    }
+    path.strip_prefix(here).unwrap_or(&path).display().to_string()
+}
