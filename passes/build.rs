@@ -1,18 +1,16 @@
-//! Compiles the C++ shim against the headers of the LLVM in `llvm-version.txt`.
+//! Compiles the C++ shim against the headers of the LLVM that the `llvmN` feature names.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, exit};
 use std::{env, fs};
 
-const LLVM_MAJOR: &str = include_str!("../llvm-version.txt").trim_ascii();
-
 fn main() {
     println!("cargo::rerun-if-changed=shim");
     println!("cargo::rerun-if-env-changed=WAVEFIT_LLVM_BIN");
 
     let version = llvm_config("--version");
-    if version.split('.').next() != Some(LLVM_MAJOR) {
+    if version.split('.').next() != Some(&major()) {
         fail(&format!("llvm-config reports LLVM {version}"));
     }
 
@@ -33,11 +31,7 @@ fn main() {
         // Without RTTI the shim loads into hosts built either way.
         .flags(["-fno-exceptions", "-fno-rtti", "-fvisibility=hidden"])
         .define("NDEBUG", None)
-        .files(
-            sources
-                .iter()
-                .filter(|path| path.extension() == Some("cpp".as_ref())),
-        );
+        .include(".");
 
     let (compiler, mut inputs) = (build.get_compiler(), DefaultHasher::new());
     (version, compiler.path(), compiler.args()).hash(&mut inputs);
@@ -54,7 +48,9 @@ fn main() {
         println!("cargo::rustc-link-lib=static=wavefit_shim");
         println!("cargo::rustc-link-lib=stdc++");
     } else {
-        build.compile("wavefit_shim");
+        let whole = out_dir.join("shim.cpp");
+        fs::write(&whole, as_one_file(&sources)).expect("OUT_DIR is writable");
+        build.file(whole).compile("wavefit_shim");
         // The rename hides half an archive from concurrent builds. Failing to share only costs time.
         let partial = shared.with_extension(process::id().to_string());
         let _ = fs::copy(&archive, &partial).and_then(|_| fs::rename(&partial, &shared));
@@ -74,10 +70,27 @@ fn shared_directory(out_dir: &Path) -> &Path {
         .unwrap_or(out_dir)
 }
 
+fn major() -> String {
+    let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+    let chosen = features.split(',').filter_map(|it| it.strip_prefix("llvm"));
+    let [major] = chosen.collect::<Vec<_>>()[..] else {
+        eprintln!("Choose one LLVM, as in `--no-default-features --features llvm20`.");
+        exit(1)
+    };
+    major.to_owned()
+}
+
+/// One translation unit, since most of the time goes into LLVM's headers.
+fn as_one_file(sources: &[PathBuf]) -> String {
+    let is_cpp = |path: &&PathBuf| path.extension() == Some("cpp".as_ref());
+    let include = |path: &PathBuf| format!("#include \"{}\"\n", path.display());
+    sources.iter().filter(is_cpp).map(include).collect()
+}
+
 fn llvm_config(question: &str) -> String {
     let program = match env::var_os("WAVEFIT_LLVM_BIN") {
         Some(directory) => PathBuf::from(directory).join("llvm-config"),
-        None => PathBuf::from(format!("llvm-config-{LLVM_MAJOR}")),
+        None => PathBuf::from(format!("llvm-config-{}", major())),
     };
     match Command::new(&program).arg(question).output() {
         Ok(output) => String::from_utf8_lossy(&output.stdout).trim().to_owned(),
@@ -86,9 +99,10 @@ fn llvm_config(question: &str) -> String {
 }
 
 fn fail(cause: &str) -> ! {
+    let major = major();
     eprintln!(
-        "wavefit needs LLVM {LLVM_MAJOR} and its headers, but {cause}.\n\
-         Run ci/setup.sh, or set WAVEFIT_LLVM_BIN to the bin directory of an LLVM {LLVM_MAJOR}."
+        "wavefit needs LLVM {major} and its headers, but {cause}.\n\
+         Run ci/setup.sh, or set WAVEFIT_LLVM_BIN to the bin directory of an LLVM {major}."
     );
     exit(1)
 }

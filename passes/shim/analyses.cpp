@@ -23,8 +23,8 @@ extern "C" {
 
 // What holds for an integer of at most 64 bits whenever At runs.
 IntegerFacts wavefit_integer_facts(Host *H, Value *V, Instruction *At) {
-  KnownBits Bits = computeKnownBits(V, H->F.getDataLayout(), &H->get<AssumptionAnalysis>(), At,
-                                    &H->get<DominatorTreeAnalysis>());
+  KnownBits Bits =
+      compat::knownBits(V, H->get<AssumptionAnalysis>(), At, H->get<DominatorTreeAnalysis>());
   if (Bits.hasConflict())
     Bits.resetAll();
   ScalarEvolution &Evolution = H->get<ScalarEvolutionAnalysis>();

@@ -1,6 +1,8 @@
 // What the Rust side holds while a pass runs. src/llvm/shim.rs mirrors these declarations.
 #pragma once
 
+#include "version.h"
+
 #include "llvm/IR/PassManager.h"
 #include "llvm/IR/Value.h"
 
@@ -57,3 +59,5 @@ Place placeOf(const llvm::Function &F);
 void isolate(llvm::Module &M, llvm::ArrayRef<std::string> Kernels, bool WithSharers);
 
 void addFrameWriter(llvm::TargetPassConfig &Config);
+
+extern "C" bool wavefit_fits_host();

@@ -63,6 +63,8 @@ Text wavefit_member_at(AllocaInst *Alloca, uint64_t Offset, uint64_t Bytes) {
   return Text::of("");
 }
 
+AllocaInst *wavefit_marked_alloca(CallInst *Marker) { return compat::markedAlloca(*Marker); }
+
 void wavefit_mark_lifetime(Instruction *Before, AllocaInst *Alloca, bool Starts) {
   IRBuilder<> Builder(Before);
   Starts ? Builder.CreateLifetimeStart(Alloca) : Builder.CreateLifetimeEnd(Alloca);

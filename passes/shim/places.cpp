@@ -34,7 +34,7 @@ extern "C" {
 Place wavefit_place(Instruction *I) {
   SmallVector<DbgVariableRecord *> Records;
   if (isa<AllocaInst>(I))
-    findDbgUsers(I, Records);
+    Records = compat::debugRecords(I);
   for (DbgVariableRecord *Record : Records)
     if (!Record->isDbgValue()) {
       DILocalVariable *Variable = Record->getVariable();

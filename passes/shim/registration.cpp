@@ -1,6 +1,7 @@
 // Puts the passes into LLVM's pipelines. What a pass name means is decided in src/options.rs.
 #include "host.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Pass.h"
@@ -8,13 +9,11 @@
 #include "llvm/PassRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Target/RegisterTargetPassConfigCallback.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
 
 extern "C" {
-__attribute__((weak, visibility("default"))) void LLVMGetVersion(unsigned *, unsigned *, unsigned *);
 bool wavefit_accepts(Text Pass);
 bool wavefit_run(Text Pass, Text Defaults, Host *H, Function *F);
 bool wavefit_run_on_module(Text Pass, Text Defaults, ModuleHost *H, Module *M);
@@ -69,7 +68,7 @@ bool isSkipped(const Function &F) {
 }
 
 bool isOffLimits(const Function &F) {
-  return !F.getParent()->getTargetTriple().isAMDGCN() || F.hasOptNone() || isSkipped(F);
+  return !compat::isForGpu(*F.getParent()) || F.hasOptNone() || isSkipped(F);
 }
 
 bool runPass(StringRef Name, Function &F, FunctionAnalysisManager &Analyses) {
@@ -166,24 +165,18 @@ void addToCodeGenerator(TargetMachine &TM, PassManagerBase &, TargetPassConfig *
     Config->insertPass(Last->getTypeInfo(), new LateInbounds(TM));
 }
 
+// This runs on loading, since `-load` calls nothing. Before LLVM 22 that is the only way into llc,
+// and the only way to have the options known by the time that clang reads `-mllvm`.
+__attribute__((constructor)) void load() {
+  if (!wavefit_fits_host())
+    return;
+  flags();
+  compat::hookCodeGenerator(addToCodeGenerator);
+}
+
 } // namespace
 
 extern "C" {
-
-// Zero if the host is too old to say, or does not export LLVM.
-unsigned wavefit_host_major() {
-  unsigned Major = 0;
-  if (LLVMGetVersion)
-    LLVMGetVersion(&Major, nullptr, nullptr);
-  return Major;
-}
-
-void wavefit_load() {
-  flags();
-  // Never destroyed: the host's list of callbacks may be gone first at exit.
-  static auto *Late = new RegisterTargetPassConfigCallback(addToCodeGenerator);
-  (void)Late;
-}
 
 void wavefit_register(PassBuilder *Builder) {
   using Nested = ArrayRef<PassBuilder::PipelineElement>;
@@ -222,5 +215,5 @@ bool wavefit_is_off_limits(Function *F) { return isOffLimits(*F); }
 
 Text wavefit_message_file() { return Text::of(flags().messageFile()); }
 
-[[noreturn]] void wavefit_abort(Text Message) { reportFatalUsageError(Message.ref()); }
+[[noreturn]] void wavefit_abort(Text Message) { compat::stop(Message.ref()); }
 }

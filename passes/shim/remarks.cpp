@@ -52,11 +52,9 @@ void wavefit_remark(Host *H, Severity Level, const char *Pass, Text Name, Instru
 
 // The largest variable that V holds, or holds a part of.
 bool wavefit_source_variable(Value *V, Text &Name, uint64_t &Size) {
-  SmallVector<DbgVariableRecord *> Records;
-  findDbgUsers(V, Records);
   DILocalVariable *Largest = nullptr;
   auto Bits = [](DILocalVariable *Variable) { return Variable->getSizeInBits().value_or(0); };
-  for (DbgVariableRecord *Record : Records) {
+  for (DbgVariableRecord *Record : compat::debugRecords(V)) {
     // A pointer variable that holds an alloca's address is not the alloca's variable.
     if (isa<AllocaInst>(V) && Record->isDbgValue() && !Record->getExpression()->startsWithDeref())
       continue;

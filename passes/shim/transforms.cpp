@@ -21,7 +21,7 @@ using namespace llvm;
 static BasicBlock::iterator splitPoint(Instruction *Before) {
   for (Instruction &I : make_range(Before->getIterator(), Before->getParent()->end()))
     if (auto *Control = dyn_cast<ConvergenceControlInst>(&I); Control && !Control->isAnchor()) {
-      Control->moveBefore(Before->getIterator());
+      Control->moveBefore(*Before->getParent(), Before->getIterator());
       break;
     }
   return Before->getIterator();
@@ -108,12 +108,12 @@ Pair wavefit_split_if_else(Value *Condition, Instruction *Before) {
 // If Runs holds, runs a new body Count times. Returns the place for its code, and the counter.
 Pair wavefit_split_loop(Value *Runs, Value *Count, Instruction *Before) {
   Instruction *Guarded = SplitBlockAndInsertIfThen(Runs, splitPoint(Before), /*Unreachable=*/false);
-  auto [Body, Counter] = SplitBlockAndInsertSimpleForLoop(Count, Guarded->getIterator());
+  auto [Body, Counter] = compat::insertLoop(Count, Guarded);
   return {Body, Counter};
 }
 
 void wavefit_move_before(Instruction *I, Instruction *Before) {
-  I->moveBefore(Before->getIterator());
+  I->moveBefore(*Before->getParent(), Before->getIterator());
 }
 
 void wavefit_erase_if_dead(Value *V) { RecursivelyDeleteTriviallyDeadInstructions(V); }
@@ -121,9 +121,7 @@ void wavefit_erase_if_dead(Value *V) { RecursivelyDeleteTriviallyDeadInstruction
 // A debugger must say "optimized out" rather than show what the last constant store left.
 void wavefit_forget_variable(AllocaInst *Alloca) {
   at::deleteAssignmentMarkers(Alloca);
-  SmallVector<DbgVariableRecord *> Records;
-  findDbgUsers(Alloca, Records);
-  for (DbgVariableRecord *Record : Records)
+  for (DbgVariableRecord *Record : compat::debugRecords(Alloca))
     Record->eraseFromParent();
 }
 }

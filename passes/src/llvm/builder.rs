@@ -2,8 +2,8 @@
 
 use inkwell::builder::BuilderError;
 use inkwell::intrinsics::Intrinsic;
+use inkwell::llvm_sys::core::{LLVMBuildFreeze, LLVMPositionBuilderBeforeInstrAndDbgRecords};
 use inkwell::values::{AggregateValueEnum, AsValueRef, InstructionOpcode as Opcode};
-use llvm_sys::core::{LLVMBuildFreeze, LLVMPositionBuilderBeforeInstrAndDbgRecords};
 
 use super::{Block, Function, Op, Predicate, Type, Value, shim};
 

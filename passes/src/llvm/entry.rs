@@ -1,17 +1,16 @@
 //! The functions that the host and the shim call. No panic leaves them.
 
 use std::ffi::{c_char, c_void};
+use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
+use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 
 use super::messages::abort;
 use super::shim::{self, Host, Text};
+use super::version::{OPTIONAL_CALLBACKS, PLUGIN_API_VERSION};
 use super::{Function, Module, handle};
 use crate::options::Request;
-
-const LLVM_MAJOR: &str = include_str!("../../../llvm-version.txt").trim_ascii();
-const PLUGIN_API_VERSION: u32 = 2;
 
 /// LLVM's `PassPluginLibraryInfo`.
 #[repr(C)]
@@ -19,31 +18,23 @@ pub struct PluginInfo {
     api_version: u32,
     name: *const c_char,
     version: *const c_char,
-    register: unsafe extern "C" fn(*mut c_void),
-    before_code_generation: *const c_void,
+    register: Option<unsafe extern "C" fn(*mut c_void)>,
+    /// A refusal leaves these unwritten.
+    optional_callbacks: MaybeUninit<[usize; OPTIONAL_CALLBACKS]>,
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
-    let major = shim::wavefit_host_major();
-    let fits = major.to_string() == LLVM_MAJOR;
-    if fits {
-        // SAFETY: the host is the LLVM that the shim was built for.
-        unsafe { shim::wavefit_load() };
-    } else {
-        let host = match major {
-            0 => "an older LLVM, or hides its own".to_owned(),
-            _ => format!("LLVM {major}"),
-        };
-        eprintln!("error: the wavefit plugin needs LLVM {LLVM_MAJOR}, but this program has {host}");
+    if !shim::wavefit_fits_host() {
+        // The shim writes the result in place, and no more of it than an older host has room for.
+        return shim::wavefit_refusal();
     }
     PluginInfo {
-        // No host knows version 0, so each refuses the plugin in its own way.
-        api_version: if fits { PLUGIN_API_VERSION } else { 0 },
+        api_version: PLUGIN_API_VERSION,
         name: c"wavefit".as_ptr(),
         version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
-        register: shim::wavefit_register,
-        before_code_generation: std::ptr::null(),
+        register: Some(shim::wavefit_register),
+        optional_callbacks: MaybeUninit::zeroed(),
     }
 }
 

@@ -1,8 +1,8 @@
 //! Makes a message of the stack frame that `shim/frames.cpp` describes. The structs mirror its own.
 
 use amdgpu::message::{Bounds, Call, Frame, Message, Slot, SlotKind, Traffic};
+use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::values::FunctionValue;
-use llvm_sys::prelude::LLVMValueRef;
 
 use super::function::{attribute, symbol};
 use super::messages;

@@ -5,13 +5,13 @@ use std::mem::ManuallyDrop;
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::ContextRef;
+use inkwell::llvm_sys::LLVMCallConv;
+use inkwell::llvm_sys::core::LLVMGetGlobalParent;
+use inkwell::llvm_sys::prelude::LLVMValueRef;
+use inkwell::llvm_sys::target::LLVMGetModuleDataLayout;
 use inkwell::module::Module;
 use inkwell::targets::TargetData;
 use inkwell::values::FunctionValue;
-use llvm_sys::LLVMCallConv;
-use llvm_sys::core::LLVMGetGlobalParent;
-use llvm_sys::prelude::LLVMValueRef;
-use llvm_sys::target::LLVMGetModuleDataLayout;
 
 use super::shim::{self, Host, Slice};
 use super::{Block, Op, Shape, Type, Value, handle};

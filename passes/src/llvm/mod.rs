@@ -19,6 +19,7 @@ mod remark;
 mod shim;
 mod types;
 mod value;
+mod version;
 
 pub use analysis::IntegerFacts;
 pub use builder::Builder;

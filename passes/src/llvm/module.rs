@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::iter::successors;
 use std::ptr::{NonNull, null_mut};
 
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMTypeRef, LLVMValueRef as Raw};
+use inkwell::llvm_sys::{LLVMCallConv, LLVMLinkage};
 use inkwell::types::BasicType;
-use llvm_sys::core::*;
-use llvm_sys::prelude::{LLVMModuleRef, LLVMTypeRef, LLVMValueRef as Raw};
-use llvm_sys::{LLVMCallConv, LLVMLinkage};
 
 use super::shim::{Host, Slice};
 use super::{Function, Type, Value, handle};
@@ -201,7 +201,7 @@ impl Function {
 impl Type {
     pub fn is_void(self) -> bool {
         // SAFETY: every type has a kind.
-        unsafe { LLVMGetTypeKind(self.raw()) == llvm_sys::LLVMTypeKind::LLVMVoidTypeKind }
+        unsafe { LLVMGetTypeKind(self.raw()) == inkwell::llvm_sys::LLVMTypeKind::LLVMVoidTypeKind }
     }
 
     pub fn array_of(self, length: u32) -> Type {

@@ -1,9 +1,9 @@
 //! Instructions as data to match on.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::llvm_sys::core::*;
 use inkwell::values::{CallSiteValue, FunctionValue, InstructionOpcode as Opcode};
 use inkwell::{AtomicOrdering, IntPredicate};
-use llvm_sys::core::*;
 
 use super::{Block, Function, Shape, Type, Value};
 
@@ -104,7 +104,9 @@ impl Value {
                 inbounds: instruction.get_in_bounds_flag() == Ok(true),
             },
             Opcode::AddrSpaceCast => Op::AddressSpaceCast(operand(0)),
-            Opcode::PtrToInt | Opcode::PtrToAddr => Op::PointerToInteger(operand(0)),
+            opcode if super::version::is_pointer_to_integer(opcode) => {
+                Op::PointerToInteger(operand(0))
+            }
             Opcode::IntToPtr => Op::IntegerToPointer,
             Opcode::ZExt => Op::ZeroExtend(operand(0)),
             Opcode::Trunc => Op::Truncate(operand(0)),
@@ -148,6 +150,12 @@ impl Value {
         self.instruction().try_into().expect("a call")
     }
 
+    /// Whether a lifetime marker covers part of an object, or names it through another pointer.
+    fn marks_no_alloca(self) -> bool {
+        // SAFETY: the caller has found it to be a lifetime marker.
+        unsafe { super::shim::wavefit_marked_alloca(self.instruction()).is_null() }
+    }
+
     fn call(self) -> Op {
         let callee = self.callee();
         let is_intrinsic = |f: FunctionValue| f.get_intrinsic_id() != 0;
@@ -159,6 +167,9 @@ impl Value {
         match mangling.map_or("", |(at, _)| &name[..at]) {
             "llvm.memset" | "llvm.memset.inline" => Op::Fill(self.operand(2)),
             "llvm.memcpy" | "llvm.memcpy.inline" | "llvm.memmove" => Op::Copy(self.operand(2)),
+            "llvm.lifetime.start" | "llvm.lifetime.end" if self.marks_no_alloca() => {
+                Op::Call(callee)
+            }
             "llvm.lifetime.start" => Op::LifetimeStart,
             "llvm.lifetime.end"
             | "llvm.invariant.start"

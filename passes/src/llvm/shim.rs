@@ -6,8 +6,8 @@ use std::path::Path;
 
 use amdgpu::message::Location;
 use inkwell::basic_block::BasicBlock;
+use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef as Value};
 use inkwell::values::InstructionValue;
-use llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef as Value};
 
 use super::{IntegerFacts, Severity};
 
@@ -83,8 +83,8 @@ impl Place<'_> {
 }
 
 unsafe extern "C" {
-    pub safe fn wavefit_host_major() -> u32;
-    pub fn wavefit_load();
+    pub safe fn wavefit_fits_host() -> bool;
+    pub safe fn wavefit_refusal() -> super::entry::PluginInfo;
     pub fn wavefit_register(builder: *mut c_void);
     pub safe fn wavefit_message_file() -> Text<'static>;
     pub safe fn wavefit_abort(message: Text) -> !;
@@ -114,6 +114,7 @@ unsafe extern "C" {
     pub fn wavefit_forget_variable(alloca: Value);
     pub fn wavefit_describe_part(part: Value, whole: Value, offset: u64, bytes: u64);
     pub fn wavefit_member_at<'a>(alloca: Value, offset: u64, bytes: u64) -> Text<'a>;
+    pub fn wavefit_marked_alloca(marker: Instruction) -> Value;
     pub fn wavefit_mark_lifetime(before: Instruction, alloca: Value, starts: bool);
     pub fn wavefit_drop_alias_facts(access: Instruction);
 

@@ -1,9 +1,9 @@
 //! Types, and the constants of each.
 
+use inkwell::llvm_sys::LLVMTypeKind as Kind;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::prelude::LLVMTypeRef;
 use inkwell::types::{AsTypeRef, BasicType, BasicTypeEnum};
-use llvm_sys::LLVMTypeKind as Kind;
-use llvm_sys::core::*;
-use llvm_sys::prelude::LLVMTypeRef;
 
 use super::Value;
 use super::handle::Handle;

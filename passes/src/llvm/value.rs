@@ -6,9 +6,9 @@ use std::ptr::NonNull;
 
 use amdgpu::message::Location;
 use inkwell::basic_block::BasicBlock;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 use inkwell::values::*;
-use llvm_sys::core::*;
-use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
 use super::handle::Handle;
 use super::shim::{self, Text};

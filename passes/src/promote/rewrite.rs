@@ -133,7 +133,8 @@ impl Rewriter<'_> {
                 Some(build.resize(address, user.ty()))
             }
             (Use::Restart, _) => {
-                self.restart(user.operand(0), user);
+                let alloca = user.operands().find(|operand| operand.is_alloca());
+                self.restart(alloca.expect("only allocas have lifetimes"), user);
                 None
             }
             _ => None,
