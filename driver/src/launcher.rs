@@ -103,10 +103,10 @@ fn with_passes(request: &Request, compiler: &Compiler, clang: &Invocation) -> Re
         ["optimized.bc", "wavefit.bc"].map(|name| directory.path().join(name));
     let mut front_end = clang.whole("-emit-llvm-bc");
     // LLVM promotes simple arrays early, long before the passes could refuse them.
-    if let Some(gate @ ..amdgpu::DEFAULT_MAX_ELEMENTS) = request.max_elements {
-        front_end
-            .arg("-mllvm")
-            .arg(format!("-amdgpu-promote-alloca-to-vector-max-regs={gate}"));
+    if let Some(gate @ ..amdgpu::DEFAULT_MAX_ELEMENTS) = request.max_elements
+        && let Some(limit) = compiler.promotion_limit(gate)
+    {
+        front_end.args(["-mllvm", &limit]);
     }
     let status = run(front_end.arg("-o").arg(&optimized))?;
     if status != 0 {

@@ -99,13 +99,12 @@ fn how_to_use_passes(build: &Build, gate: Option<u32>) -> String {
         .own
         .iter()
         .map(|path| format!(" --compiler {}", shell_line([path])));
-    let gate = gate.map_or(String::new(), |gate| {
-        format!(" -mllvm -wavefit-max-elements={gate}")
+    let plugin = format!("$(wavefit plugin-path{})", String::from_iter(which));
+    let gate = gate.map_or(String::new(), |gate| match compiler.loads_plugins_early() {
+        true => format!(" -mllvm -wavefit-max-elements={gate}"),
+        false => format!(" -fplugin={plugin} -mllvm -wavefit-max-elements={gate}"),
     });
-    format!(
-        "-fpass-plugin=$(wavefit plugin-path{}){gate}",
-        String::from_iter(which)
-    )
+    format!("-fpass-plugin={plugin}{gate}")
 }
 
 fn costs(stock: &Stock, kernel: &Kernel, trial: &Trial) -> Vec<String> {

@@ -264,7 +264,11 @@ impl<'a> Build<'a> {
         let mut command = match &self.start {
             Start::Bitcode(_) => {
                 let mut llc = self.targeted("llc")?;
-                llc.args(plugin.map(|path| option("-load-pass-plugin=", path)));
+                let load = match self.job.compiler.loads_plugins_early() {
+                    true => "-load-pass-plugin=",
+                    false => "-load=",
+                };
+                llc.args(plugin.map(|path| option(load, path)));
                 llc.args(options)
                     .args(is_object.then_some("-filetype=obj"))
                     .arg(bitcode);
@@ -287,8 +291,7 @@ impl<'a> Build<'a> {
 
     /// Optimises the input, with LLVM's own promotion held to so many registers.
     fn optimize(&self, promotion_limit: Option<u32>) -> Result<PathBuf> {
-        let limit = promotion_limit
-            .map(|limit| format!("-amdgpu-promote-alloca-to-vector-max-regs={limit}"));
+        let limit = promotion_limit.and_then(|limit| self.job.compiler.promotion_limit(limit));
         let mut command = match &self.start {
             Start::Source(invocation) => {
                 let mut clang = self.front_end(invocation, "-emit-llvm-bc");

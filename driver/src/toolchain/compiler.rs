@@ -19,6 +19,10 @@ pub(super) const TRIPLE: &str = "-mtriple=amdgcn-amd-amdhsa";
 const TRIED: RangeInclusive<u32> = 19..=23;
 /// Before this, a plugin cannot add a pass to the code generator.
 const FIRST_WITH_LATE_PASSES: u32 = 21;
+/// Before this, LLVM's own promotion has no limit in registers.
+const FIRST_WITH_PROMOTION_LIMIT: u32 = 21;
+/// Before this, llc takes a plugin, and clang its options, only from a library given to `-load`.
+const FIRST_WITH_EARLY_PLUGINS: u32 = 22;
 
 pub struct Compiler {
     /// The user's own clang, or what stands for it, such as hipcc. Absent for wavefit's LLVM.
@@ -97,6 +101,22 @@ impl Compiler {
         self.version.split('.').next().unwrap_or_default()
     }
 
+    fn is_at_least(&self, first: u32) -> bool {
+        self.major().parse().is_ok_and(|major: u32| major >= first)
+    }
+
+    /// The option that holds LLVM's own promotion to so many registers, if it has one.
+    /// Without it, the passes send the vectors that are over the gate back to memory.
+    pub(crate) fn promotion_limit(&self, registers: u32) -> Option<String> {
+        self.is_at_least(FIRST_WITH_PROMOTION_LIMIT)
+            .then(|| format!("-amdgpu-promote-alloca-to-vector-max-regs={registers}"))
+    }
+
+    /// Whether it loads a pass plugin before it reads the plugin's options, and in llc too.
+    pub(crate) fn loads_plugins_early(&self) -> bool {
+        self.is_at_least(FIRST_WITH_EARLY_PLUGINS)
+    }
+
     /// Whether it is one of the versions that wavefit is tested with.
     pub fn is_tried(&self) -> bool {
         self.major()
@@ -112,9 +132,7 @@ impl Compiler {
 
     /// Whether the plugin can watch its code generator, which gives `explain` its exact causes.
     pub fn shows_frames(&self, runner: &Runner) -> bool {
-        self.major()
-            .parse()
-            .is_ok_and(|major: u32| major >= FIRST_WITH_LATE_PASSES)
+        self.is_at_least(FIRST_WITH_LATE_PASSES)
             && self
                 .passes(runner)
                 .is_ok_and(|passes| passes.loads_in_compiler)
