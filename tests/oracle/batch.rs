@@ -8,7 +8,7 @@ use crate::generate::{Family, PRELUDE, Program};
 use crate::ir::Module;
 use crate::machine::{self, Outcome};
 use crate::report::{Failure, Fault, Report};
-use crate::tools::{Output, Plugin, Tools};
+use crate::tools::{Output, Plugin, Tools, has_late_pass};
 
 /// Programs that share a module, so that starting the tools doesn't take most of the time.
 pub const BATCH: u64 = 40;
@@ -56,7 +56,10 @@ impl Treatment {
         Treatment {
             target: ["gfx942", "gfx950", "gfx942", "gfx1100", "gfx90a"][batch % 5],
             optimised_first: batch % 3 == 2,
-            stage: stages[batch % stages.len()],
+            stage: match stages[batch % stages.len()] {
+                Stage::Late if !has_late_pass() => Stage::Opt("wavefit-inbounds<late>"),
+                stage => stage,
+            },
         }
     }
 

@@ -1,16 +1,29 @@
 //! `opt` and `llc`, with and without the plugin. This is all that the oracle knows of the passes.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::LazyLock;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::tempdir;
 
-use crate::support::{PLUGIN, llvm};
+use crate::support::{PLUGIN, llvm, stdout_of};
 
 /// The first of llc's passes to follow the plugin's and make IR that only a wave can run.
 const AFTER_THE_LATE_PASS: &str = "amdgpu-unify-divergent-exit-nodes";
+
+/// The tools' version. ci/versions.sh names other tools than the default, and their plugin.
+static MAJOR: LazyLock<u32> = LazyLock::new(|| {
+    let version = stdout_of(llvm("llvm-config").arg("--version"));
+    let major = version.split('.').next().unwrap_or_default();
+    major.parse().expect("llvm-config prints a version")
+});
+
+/// Whether a plugin can add a pass to llc.
+pub fn has_late_pass() -> bool {
+    *MAJOR >= 21
+}
 
 #[derive(Clone)]
 pub struct Plugin {
@@ -21,7 +34,7 @@ pub struct Plugin {
 impl Plugin {
     pub fn as_shipped() -> Self {
         Plugin {
-            path: PLUGIN.into(),
+            path: env::var_os("WAVEFIT_ORACLE_PLUGIN").map_or(PLUGIN.into(), PathBuf::from),
             planted_bug: None,
         }
     }
@@ -73,9 +86,15 @@ impl Tools<'_> {
     fn run(&self, mut tool: Command, arguments: &[&str], module: &str) -> Result<Output> {
         let directory = tempdir()?;
         let [input, remarks] = ["in.ll", "remarks.yaml"].map(|name| directory.path().join(name));
-        fs::write(&input, module)?;
+        fs::write(&input, with_lifetime_sizes(module))?;
         if let Some(Plugin { path, planted_bug }) = self.plugin {
-            tool.arg("-load-pass-plugin").arg(path);
+            let is_old_llc = *MAJOR < 22 && tool.get_program() == llvm("llc").get_program();
+            let load = if is_old_llc {
+                "-load"
+            } else {
+                "-load-pass-plugin"
+            };
+            tool.arg(load).arg(path);
             // Overwriting freed memory makes any use of an erased instruction a crash.
             tool.env(
                 "GLIBC_TUNABLES",
@@ -97,10 +116,41 @@ impl Tools<'_> {
             String::from_utf8_lossy(&output.stderr)
         );
         Ok(Output {
-            text: String::from_utf8(output.stdout)?,
+            text: without_lifetime_sizes(String::from_utf8(output.stdout)?),
             rewrites: rewrites(&fs::read_to_string(remarks)?),
         })
     }
+}
+
+/// The oracle writes and reads the IR of LLVM 22. Before that, a lifetime marker took a size.
+fn with_lifetime_sizes(module: &str) -> String {
+    edit_lifetime_operands(module.into(), |line, operands| {
+        let size = if line.starts_with("declare") {
+            "i64"
+        } else {
+            "i64 -1"
+        };
+        format!("{size}, {operands}")
+    })
+}
+
+fn without_lifetime_sizes(module: String) -> String {
+    edit_lifetime_operands(module, |_, operands| {
+        operands.split_once(", ").unwrap_or_default().1.into()
+    })
+}
+
+fn edit_lifetime_operands(module: String, edit: fn(&str, &str) -> String) -> String {
+    if *MAJOR >= 22 {
+        return module;
+    }
+    let edited = module.lines().map(|line| match line.split_once('(') {
+        Some((callee, operands)) if callee.contains("@llvm.lifetime.") => {
+            format!("{callee}({}\n", edit(line, operands))
+        }
+        _ => format!("{line}\n"),
+    });
+    edited.collect()
 }
 
 fn rewrites(remarks: &str) -> Vec<String> {

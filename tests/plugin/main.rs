@@ -84,6 +84,24 @@ fn another_llvm_is_refused_in_plain_words() {
     );
 }
 
+/// Renaming one of the plugin's imports makes this LLVM a fork that lacks it.
+#[test]
+fn a_host_that_lacks_a_symbol_is_refused() {
+    let (real, renamed) = (b"LLVMBuildFreeze\0", b"LLVMBuildFrozen\0");
+    let mut library = fs::read(PLUGIN).unwrap();
+    let at = library.windows(real.len()).position(|name| name == real);
+    library[at.unwrap()..][..real.len()].copy_from_slice(renamed);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, library).unwrap();
+    let output = (llvm("opt").arg("-load-pass-plugin").arg(file.path()))
+        .args(["-passes=wavefit", "-disable-output", "/dev/null"])
+        .output()
+        .unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success());
+    assert!(message.contains("without LLVMBuildFrozen"), "{message}");
+}
+
 /// `WAVEFIT_STRESS_MODULES` sets how many.
 #[test]
 fn random_modules_survive() {
