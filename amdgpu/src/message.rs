@@ -50,6 +50,17 @@ pub struct Location {
     pub column: u32,
 }
 
+/// Parts of the paths of headers and libraries that come with a compiler.
+const LIBRARIES: [&str; 8] = [
+    "/include/hip/", "/lib/clang/", "/usr/include/", "/include/c++/", "/opt/rocm", "/triton/language/",
+    "/device-libs/", "/amd_detail/",
+];
+
+/// Code that was inlined from such a file is blamed on the line that called it.
+pub fn is_library(file: &str) -> bool {
+    LIBRARIES.iter().any(|part| file.contains(part))
+}
+
 /// Something that the passes say about a private array. Reports hold these as they are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {

@@ -63,15 +63,18 @@ Text wavefit_member_at(AllocaInst *Alloca, uint64_t Offset, uint64_t Bytes) {
   return Text::of("");
 }
 
+AllocaInst *wavefit_marked_alloca(CallInst *Marker) { return compat::markedAlloca(*Marker); }
+
 void wavefit_mark_lifetime(Instruction *Before, AllocaInst *Alloca, bool Starts) {
   IRBuilder<> Builder(Before);
   Starts ? Builder.CreateLifetimeStart(Alloca) : Builder.CreateLifetimeEnd(Alloca);
 }
 
-// These describe offsets in, or assignments to, the object that an access used to have.
+// These describe offsets in, assignments to, or pointers to the object that an access used to have.
 void wavefit_drop_alias_facts(Instruction *Access) {
   at::deleteAssignmentMarkers(Access);
-  for (unsigned Kind : {LLVMContext::MD_tbaa_struct, LLVMContext::MD_DIAssignID})
+  for (unsigned Kind : {LLVMContext::MD_tbaa_struct, LLVMContext::MD_DIAssignID,
+                        LLVMContext::MD_invariant_group})
     Access->setMetadata(Kind, nullptr);
 }
 }

@@ -15,7 +15,14 @@ static Place place(const DIFile *File, unsigned Line, unsigned Column) {
   return {Text::of(File->getDirectory()), Text::of(File->getFilename()), Line, Column};
 }
 
+extern "C" bool wavefit_is_library(Text File);
+
 Place placeOf(const DILocation *Where) {
+  auto IsLibrary = [](const DILocation *At) {
+    return wavefit_is_library(Text::of((At->getDirectory() + "/" + At->getFilename()).str()));
+  };
+  while (Where && Where->getInlinedAt() && IsLibrary(Where))
+    Where = Where->getInlinedAt();
   return Where ? place(Where->getFile(), Where->getLine(), Where->getColumn()) : Place{};
 }
 
@@ -34,7 +41,7 @@ extern "C" {
 Place wavefit_place(Instruction *I) {
   SmallVector<DbgVariableRecord *> Records;
   if (isa<AllocaInst>(I))
-    findDbgUsers(I, Records);
+    Records = compat::debugRecords(I);
   for (DbgVariableRecord *Record : Records)
     if (!Record->isDbgValue()) {
       DILocalVariable *Variable = Record->getVariable();

@@ -2,19 +2,11 @@
 
 use std::collections::HashMap;
 
+use amdgpu::message::is_library;
+
 use crate::isa::lines::{Chain, Lines};
 use crate::isa::live::Liveness;
 use crate::model::Location;
-
-/// Parts of the paths of headers and libraries that come with a compiler.
-const LIBRARIES: [&str; 8] = [
-    "/include/hip/", "/lib/clang/", "/usr/include/", "/include/c++/", "/opt/rocm", "/triton/language/",
-    "/device-libs/", "/amd_detail/",
-];
-
-pub fn is_library(file: &str) -> bool {
-    LIBRARIES.iter().any(|part| file.contains(part))
-}
 
 pub struct Blame<'a> {
     /// For each instruction, the chain that the compiler gave it, if any.

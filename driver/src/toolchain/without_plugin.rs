@@ -43,14 +43,14 @@ impl Build<'_> {
     }
 
     /// The stock build, with frames that have no traffic. Each variable's declaration goes with its slot.
-    pub fn stock_with_remarks(&self, ir: &str) -> Result<(Report, CallGraph, Vec<Frame>)> {
+    pub fn stock_with_remarks(&self, ir: &str) -> Result<(String, Report, CallGraph, Vec<Frame>)> {
         let (mut clang, path) = (self.invocation()?.whole("-S"), self.file("out.s"));
         clang.args([
             "-Rpass-analysis=^(stack-frame-layout|prolog-?epilog)$",
             "-fno-caret-diagnostics",
         ]);
         let remarks = self.runner.run(clang.arg("-o").arg(&path))?.stderr;
-        let (_, calls, report) = self.read_assembly(&path)?;
+        let (assembly, calls, report) = self.read_assembly(&path)?;
         let listing = Listing::new(ir);
         let mut frames = self.frames_in(&remarks)?;
         for frame in &mut frames {
@@ -73,7 +73,7 @@ impl Build<'_> {
             };
             frame.calls = calls.callees_of(&frame.function).map(call).collect();
         }
-        Ok((report, calls, frames))
+        Ok((assembly, report, calls, frames))
     }
 
     fn frames_in(&self, remarks: &str) -> Result<Vec<Frame>> {

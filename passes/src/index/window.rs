@@ -7,7 +7,8 @@
 //! ```
 //!
 //! Of such reads some may be out of range while others are not, so the vector is padded at both
-//! ends. One write out of range makes the whole vector poison, so writes need no padding.
+//! ends. A write out of range makes the vector poison, but later writes define their lanes again,
+//! so only the last of them is sure to be in range.
 
 use std::collections::HashMap;
 
@@ -135,7 +136,10 @@ impl Group<'_> {
         let ((site, _), (least, width)) = (self.sites[0], self.extent());
         let length = i64::from(site.length());
         let (first, last) = match site.is_write() {
-            true => (0, length - width),
+            true => {
+                let last = self.sites[self.sites.len() - 1].1 - least;
+                (-last, length - 1 - last)
+            }
             false => (1 - width, length - 1),
         };
         // The sum may wrap, but not to a lane: the index has at least 16 bits, and both are small.
@@ -202,7 +206,11 @@ impl Group<'_> {
             data = Vec::from_iter((0..old.len()).map(|nth| patch.apply(build, nth, &|| old[nth])));
         }
         window.write(build, &mut row, &data);
-        (words.iter_mut().skip(origin as usize).zip(row)).for_each(|(word, new)| *word = new);
+        for (at, new) in (origin..).zip(row) {
+            if let Some(word) = usize::try_from(at).ok().and_then(|at| words.get_mut(at)) {
+                *word = new;
+            }
+        }
         let vector = build.slice(packing.lanes(build, &words), 0, head.length());
         vec![(at.instruction, build.marker(vector))]
     }

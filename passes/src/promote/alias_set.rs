@@ -86,7 +86,7 @@ pub fn find(function: &Function, order: &Order) -> Vec<AliasSet> {
     let derived_from = |pointer: Value| {
         pointer
             .users()
-            .filter(|&user| order.position(user).is_some() && sources(user).is_some())
+            .filter(move |&user| order.position(user).is_some() && sources(user).is_some() && !matches!(user.op(), Op::Relabel(from) if from != pointer))
     };
     let mut unclaimed: HashSet<Value> = allocas.iter().copied().collect();
     let mut pending = allocas.clone();
