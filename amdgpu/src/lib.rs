@@ -4,6 +4,7 @@ pub mod message;
 pub mod occupancy;
 mod processor;
 mod target;
+pub mod tuning;
 
 pub use occupancy::Gpu;
 pub use processor::{Agprs, Encoding, PROCESSORS, Processor, SgprFile};

@@ -24,6 +24,10 @@ pub enum Message {
     Rewrote(String),
     /// From the code generator, once it has laid a function's frame out.
     Frame(Frame),
+    /// With `-wavefit-tuning`: a kernel, as an entry for it would name it.
+    Subject(crate::tuning::Subject),
+    /// The warning about an entry that was not used.
+    Stale(String),
 }
 
 impl Message {
@@ -52,8 +56,14 @@ pub struct Location {
 
 /// Parts of the paths of headers and libraries that come with a compiler.
 const LIBRARIES: [&str; 8] = [
-    "/include/hip/", "/lib/clang/", "/usr/include/", "/include/c++/", "/opt/rocm", "/triton/language/",
-    "/device-libs/", "/amd_detail/",
+    "/include/hip/",
+    "/lib/clang/",
+    "/usr/include/",
+    "/include/c++/",
+    "/opt/rocm",
+    "/triton/language/",
+    "/device-libs/",
+    "/amd_detail/",
 ];
 
 /// Code that was inlined from such a file is blamed on the line that called it.

@@ -36,8 +36,12 @@ pub(crate) fn measure(request: &Request, paths: &[PathBuf], purpose: Purpose) ->
         Purpose::Check(baseline) => Some(baseline),
         _ => None,
     };
-    let keep = if request.resources_only { Keep::Resources } else { Keep::Counts };
-let (found, mut jobs) = Found::read(request, paths, baseline, keep);
+    let keep = if request.resources_only {
+        Keep::Resources
+    } else {
+        Keep::Counts
+    };
+    let (found, mut jobs) = Found::read(request, paths, baseline, keep);
     // Only the passes have findings to place.
     for job in jobs
         .iter_mut()

@@ -12,14 +12,22 @@ pub fn read(report: &mut Report) {
     let here = env::current_dir().unwrap_or_default();
     let mut renamed: HashMap<String, String> = HashMap::new();
     for kernel in &mut report.kernels {
-        let explained = kernel.explanation.iter_mut().flat_map(|each| each.locations());
+        let explained = kernel
+            .explanation
+            .iter_mut()
+            .flat_map(|each| each.locations());
         let held = kernel.pressure.iter_mut().flat_map(|each| each.locations());
         for file in explained.map(|location| &mut location.file).chain(held) {
-            let name = renamed.entry(file.clone()).or_insert_with(|| name_from(&here, file));
+            let name = renamed
+                .entry(file.clone())
+                .or_insert_with(|| name_from(&here, file));
             file.clone_from(name);
         }
     }
-    for name in renamed.into_values().filter(|name| Path::new(name).is_file()) {
+    for name in renamed
+        .into_values()
+        .filter(|name| Path::new(name).is_file())
+    {
         let text = files::read_text(Path::new(&name));
         report.sources.extend(text.map(|text| (name, text)));
     }
@@ -31,5 +39,8 @@ fn name_from(here: &Path, file: &str) -> String {
     if path.components().any(|part| part == Component::ParentDir) {
         path = path.canonicalize().unwrap_or(path);
     }
-    path.strip_prefix(here).unwrap_or(&path).display().to_string()
+    path.strip_prefix(here)
+        .unwrap_or(&path)
+        .display()
+        .to_string()
 }

@@ -3,6 +3,7 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Pass.h"
 #include "llvm/PassInfo.h"
@@ -30,6 +31,8 @@ struct Flags {
   cl::list<std::string> Skip{
       "wavefit-skip", cl::value_desc("symbol"),
       cl::desc("Keep wavefit out of this function and those it calls")};
+  cl::opt<std::string> Tuning{"wavefit-tuning", cl::value_desc("file"),
+                              cl::desc("Give kernels the settings that `wavefit tune` found")};
   cl::list<std::string> Keep{"wavefit-keep", cl::Hidden, cl::value_desc("symbol"),
                              cl::desc("A kernel that wavefit-isolate keeps")};
   cl::opt<std::string> Messages{"wavefit-messages", cl::Hidden, cl::value_desc("file"),
@@ -53,12 +56,12 @@ Flags &flags() {
 }
 
 bool isSkipped(const Function &F) {
-  if (flags().Skip.empty())
-    return false;
+  if (flags().Skip.empty() && flags().Tuning.empty())
+    return F.hasFnAttribute("wavefit-skip");
   SmallSetVector<const Function *, 8> Callers;
   Callers.insert(&F);
   for (size_t I = 0; I < Callers.size(); ++I) {
-    if (is_contained(flags().Skip, Callers[I]->getName()))
+    if (is_contained(flags().Skip, Callers[I]->getName()) || Callers[I]->hasFnAttribute("wavefit-skip"))
       return true;
     for (const User *U : Callers[I]->users())
       if (auto *Call = dyn_cast<CallBase>(U))
@@ -122,10 +125,36 @@ struct IsolatePass : PassInfoMixin<IsolatePass> {
   }
 };
 
+struct TuningPass : PassInfoMixin<TuningPass> {
+  static bool isRequired() { return true; }
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    if (!compat::isForGpu(M))
+      return PreservedAnalyses::all();
+    // opt has put its -mcpu on each function by now.
+    applyTuning(M, flags().Tuning);
+    bindSwitches(M);
+    return PreservedAnalyses::none();
+  }
+};
+
+// For a code generator that is given IR which was tuned earlier.
+struct SwitchBinder : ImmutablePass {
+  static inline char ID = 0;
+
+  SwitchBinder() : ImmutablePass(ID) {}
+  StringRef getPassName() const override { return "wavefit: tuning"; }
+  bool doInitialization(Module &M) override {
+    bindSwitches(M);
+    return false;
+  }
+};
+
 void addToModule(ModulePassManager &Passes, StringRef Name) {
   if (withoutParameters(Name) == CallsPass::name())
     return Passes.addPass(CallsPass(Name.str()));
   if (withoutParameters(Name) == WavefitPass::name()) {
+    if (!flags().Tuning.empty())
+      Passes.addPass(TuningPass());
     StringRef Gate = Name.substr(Name.rfind("max-elements="));
     Gate = Gate.substr(0, Gate.find_first_of(";>"));
     Passes.addPass(CallsPass(CallsPass::name().str() + (Gate.empty() ? "" : "<" + Gate.str() + ">")));
@@ -152,13 +181,14 @@ struct LateInbounds : FunctionPass {
   }
 };
 
-void addToCodeGenerator(TargetMachine &TM, PassManagerBase &, TargetPassConfig *Config) {
+void addToCodeGenerator(TargetMachine &TM, PassManagerBase &Passes, TargetPassConfig *Config) {
   if (!TM.getTargetTriple().isAMDGCN())
     return;
   if (!flags().messageFile().empty())
     addFrameWriter(*Config);
   if (!flags().Frames.empty() || TM.getOptLevel() == CodeGenOptLevel::None)
     return;
+  Passes.add(new SwitchBinder);
   // After loop strength reduction and CodeGenPrepare, which both drop inbounds.
   if (auto *Last = PassRegistry::getPassRegistry()->getPassInfo(
           StringRef("amdgpu-late-codegenprepare")))

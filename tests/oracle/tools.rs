@@ -117,8 +117,14 @@ impl Tools<'_> {
         if let Some(Plugin { path, planted_bug }) = self.plugin {
             let llc = llvm("llc");
             let is_llc = |word| word == llc.get_program();
- let is_old_llc = *MAJOR < 22 && (is_llc(tool.get_program()) || tool.get_args().any(is_llc));
-            tool.arg(if is_old_llc { "-load" } else { "-load-pass-plugin" }).arg(path);
+            let is_old_llc =
+                *MAJOR < 22 && (is_llc(tool.get_program()) || tool.get_args().any(is_llc));
+            tool.arg(if is_old_llc {
+                "-load"
+            } else {
+                "-load-pass-plugin"
+            })
+            .arg(path);
             tool.envs(planted_bug.map(|bug| ("WAVEFIT_PLANTED_BUG", bug)));
         }
         tool.arg(format!("-mcpu={}", self.target)).args(arguments);

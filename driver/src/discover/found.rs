@@ -36,7 +36,7 @@ impl<'a> Found<'a> {
         request: &'a Request,
         paths: &'a [PathBuf],
         baseline: Option<&Path>,
- keep: Keep,
+        keep: Keep,
     ) -> (Found<'a>, Vec<Job>) {
         let (mut inputs, unopened) = match &request.build {
             Some(build) => walk::of_build(request, build, paths),

@@ -37,9 +37,21 @@ pub fn from_metadata(kernel: &Kernel) -> Explanation {
     Explanation {
         causes,
         register_cap: launch_bound_cap(kernel),
-        untried: match kernel.allocation.as_ref().is_some_and(|own| own.needs_dynamic_lds) || kernel.variant.as_ref().is_some_and(|variant| variant.contains("warps=")) {
-            true => "In Triton, the remedies are the kernel's options. Try more `num_warps`, smaller blocks, or fewer `num_stages` for LDS, and report on the cache again.",
-            false => "This is compiled code: for exact causes, and remedies, explain its source or IR.",
+        untried: match kernel
+            .allocation
+            .as_ref()
+            .is_some_and(|own| own.needs_dynamic_lds)
+            || kernel
+                .variant
+                .as_ref()
+                .is_some_and(|variant| variant.contains("warps="))
+        {
+            true => {
+                "In Triton, the remedies are the kernel's options. Try more `num_warps`, smaller blocks, or fewer `num_stages` for LDS, and report on the cache again."
+            }
+            false => {
+                "This is compiled code: for exact causes, and remedies, explain its source or IR."
+            }
         },
         ..Explanation::default()
     }

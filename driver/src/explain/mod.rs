@@ -18,12 +18,12 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use crate::discover::Found;
+use crate::isa::Keep;
 use crate::model::explanation::{Cause, CauseKind, Explanation};
 use crate::model::{Kernel, Report};
 use crate::request::Request;
-use crate::isa::Keep;
-use crate::{pressure, sources};
 use crate::toolchain::{Build, DebugInfo, Job};
+use crate::{pressure, sources};
 use stock::Stock;
 use trial::Trials;
 
@@ -59,9 +59,14 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
     {
         kernel.explanation = Some(built::from_metadata(kernel));
     }
-    let built = report.kernels.iter_mut().filter(|kernel| kernel.code.is_some());
+    let built = report
+        .kernels
+        .iter_mut()
+        .filter(|kernel| kernel.code.is_some());
     for (file, error) in pressure::analyse(request, worth_analysing(request, built)) {
-        (request.runner.observer).warning(&format!("{file}: its registers were not analysed: {error:#}"));
+        (request.runner.observer).warning(&format!(
+            "{file}: its registers were not analysed: {error:#}"
+        ));
     }
     sources::read(&mut report);
     Ok(report)
@@ -172,9 +177,13 @@ fn add_remedies(build: &Build, stock: &Stock, kernel: &mut Kernel, limit: Durati
 
 /// Those with scratch or spills, and the few below full occupancy that are nearest to a step.
 /// With `--kernel` it is all that are below.
-fn worth_analysing<'a>(request: &Request, kernels: impl Iterator<Item = &'a mut Kernel>) -> Vec<&'a mut Kernel> {
+fn worth_analysing<'a>(
+    request: &Request,
+    kernels: impl Iterator<Item = &'a mut Kernel>,
+) -> Vec<&'a mut Kernel> {
     let chosen = kernels.filter(|kernel| request.kernels.matches(kernel));
-    let (mut troubled, mut others): (Vec<_>, Vec<_>) = chosen.partition(|kernel| !kernel.causes().is_empty());
+    let (mut troubled, mut others): (Vec<_>, Vec<_>) =
+        chosen.partition(|kernel| !kernel.causes().is_empty());
     others.retain(|kernel| kernel.distance_to_step().is_some());
     others.sort_by_key(|kernel| kernel.distance_to_step());
     if request.kernels.is_everything() {

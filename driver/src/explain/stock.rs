@@ -39,7 +39,7 @@ impl Stock {
             frames: frames.map(|each| (each.function.clone(), each)).collect(),
             objects,
             calls: compiled.calls,
- assembly: compiled.assembly,
+            assembly: compiled.assembly,
             unoptimized: None,
         };
         Ok((stock, compiled.report))
@@ -86,7 +86,7 @@ impl Stock {
                 frames,
                 objects,
                 calls,
- assembly,
+                assembly,
                 unoptimized: Some(ir),
             },
             report,

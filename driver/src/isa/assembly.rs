@@ -123,8 +123,15 @@ impl<'a> Assembly<'a> {
                         (assembly.notes.entry((name, key.trim()))).or_insert(value.trim());
                     }
                 }
-                ("", Some((_, body))) if keeps_hints && (comment.starts_with("implicit-def:") || comment.starts_with("kill:")) => {
-                    body.instructions.push(Instruction { position: number, ..Instruction::parse(HINT, comment) });
+                ("", Some((_, body)))
+                    if keeps_hints
+                        && (comment.starts_with("implicit-def:")
+                            || comment.starts_with("kill:")) =>
+                {
+                    body.instructions.push(Instruction {
+                        position: number,
+                        ..Instruction::parse(HINT, comment)
+                    });
                 }
                 (mnemonic, Some((_, body))) if in_body && is_mnemonic(mnemonic, arguments) => {
                     body.instructions.push(Instruction {

@@ -66,8 +66,8 @@ pub fn read(elf: &Elf, keep: Keep) -> Result<Report> {
         "a kernel is missing from the code object's metadata"
     );
     if keep == Keep::Code {
- report.keep_code(Code::Object(elf.data().to_vec()));
-}
+        report.keep_code(Code::Object(elf.data().to_vec()));
+    }
     report.toolchain.extend(producer(elf));
     let strings = elf
         .section_by_name(".debug_str")

@@ -32,14 +32,24 @@ pub fn count(function: &Function, processor: Option<&Processor>, figures: &mut F
 }
 
 /// The instructions that load from scratch or store to it, by index.
-pub fn scratch_accesses(function: &Function, processor: Option<&Processor>, figures: &Figures) -> Vec<(usize, Transfer)> {
+pub fn scratch_accesses(
+    function: &Function,
+    processor: Option<&Processor>,
+    figures: &Figures,
+) -> Vec<(usize, Transfer)> {
     let through = |buffer: Option<u32>| {
         let operations = function.instructions.iter().map(|each| each.operation);
-        Vec::from_iter(operations.enumerate().filter_map(|(at, operation)| match operation {
-            Operation::Scratch(direction) => Some((at, direction)),
-            Operation::Buffer(direction, sgpr) if Some(sgpr) == buffer => Some((at, direction)),
-            _ => None,
-        }))
+        Vec::from_iter(
+            operations
+                .enumerate()
+                .filter_map(|(at, operation)| match operation {
+                    Operation::Scratch(direction) => Some((at, direction)),
+                    Operation::Buffer(direction, sgpr) if Some(sgpr) == buffer => {
+                        Some((at, direction))
+                    }
+                    _ => None,
+                }),
+        )
     };
     let flat = through(None);
     let has_stack = figures.scratch_bytes != Some(0) || figures.dynamic_stack == Some(true);

@@ -13,8 +13,12 @@ use crate::model::Location;
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
 /// The first DWARF number of each file of 256 registers, for 32 lanes and for 64.
-const NUMBERING: [(u16, Register); 4] =
-    [(1536, FIRST_VGPR), (2048, FIRST_AGPR), (2560, FIRST_VGPR), (3072, FIRST_AGPR)];
+const NUMBERING: [(u16, Register); 4] = [
+    (1536, FIRST_VGPR),
+    (2048, FIRST_AGPR),
+    (2560, FIRST_VGPR),
+    (3072, FIRST_AGPR),
+];
 
 pub struct Dwarf<'a> {
     context: Context<Bytes<'a>>,
@@ -40,7 +44,10 @@ impl<'a> Dwarf<'a> {
     }
 
     pub fn chain(&self, address: u64) -> Result<Chain> {
-        let (mut frames, mut chain) = (self.context.find_frames(address).skip_all_loads()?, Vec::new());
+        let (mut frames, mut chain) = (
+            self.context.find_frames(address).skip_all_loads()?,
+            Vec::new(),
+        );
         while let Some(frame) = frames.next()? {
             chain.extend(frame.location.and_then(|place| {
                 Some(Location {
@@ -64,10 +71,13 @@ fn variables(dwarf: &gimli::Dwarf<Bytes>) -> gimli::Result<Vec<(u64, Register, S
                 continue;
             };
             let name = match entry.attr_value(gimli::DW_AT_abstract_origin) {
-                Some(AttributeValue::UnitRef(origin)) => unit.entry(origin)?.attr_value(gimli::DW_AT_name),
+                Some(AttributeValue::UnitRef(origin)) => {
+                    unit.entry(origin)?.attr_value(gimli::DW_AT_name)
+                }
                 _ => entry.attr_value(gimli::DW_AT_name),
             };
-            let (Some(name), Some(mut places)) = (name, dwarf.attr_locations(&unit, location)?) else {
+            let (Some(name), Some(mut places)) = (name, dwarf.attr_locations(&unit, location)?)
+            else {
                 continue;
             };
             let name = dwarf.attr_string(&unit, name)?.to_string_lossy();
@@ -75,12 +85,20 @@ fn variables(dwarf: &gimli::Dwarf<Bytes>) -> gimli::Result<Vec<(u64, Register, S
                 // AMD's compilers use operations of their own, which end the reading of a place.
                 let mut operations = place.data.operations(unit.encoding());
                 while let Ok(Some(operation)) = operations.next() {
-                    if let Operation::Register { register } | Operation::RegisterOffset { register, .. } = operation {
+                    if let Operation::Register { register }
+                    | Operation::RegisterOffset { register, .. } = operation
+                    {
                         let own = |&(first, ours): &(u16, Register)| {
-                            register.0.checked_sub(first).filter(|&at| at < 256).map(|at| ours + at)
+                            register
+                                .0
+                                .checked_sub(first)
+                                .filter(|&at| at < 256)
+                                .map(|at| ours + at)
                         };
                         let register = NUMBERING.iter().find_map(own);
-                        found.extend(register.map(|each| (place.range.begin, each, name.to_string())));
+                        found.extend(
+                            register.map(|each| (place.range.begin, each, name.to_string())),
+                        );
                     }
                 }
             }

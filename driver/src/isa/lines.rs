@@ -23,7 +23,10 @@ impl Lines {
     pub fn of_assembly(text: &str) -> Lines {
         let mut lines = Lines::default();
         let (mut by_number, mut by_name) = (HashMap::new(), HashMap::new());
-        for line in text.lines().filter_map(|line| line.trim_start().strip_prefix(".file")) {
+        for line in text
+            .lines()
+            .filter_map(|line| line.trim_start().strip_prefix(".file"))
+        {
             let mut pieces = line.split('"');
             let number = pieces.next().unwrap_or_default().trim();
             let parts = Vec::from_iter(pieces.step_by(2).take(2).map(unescaped));
@@ -36,9 +39,14 @@ impl Lines {
         }
         let mut known = HashMap::new();
         for (line, number) in text.lines().map(str::trim_start).zip(1..) {
-            if let Some(rest) = line.strip_prefix(".loc").filter(|rest| rest.starts_with([' ', '\t'])) {
+            if let Some(rest) = line
+                .strip_prefix(".loc")
+                .filter(|rest| rest.starts_with([' ', '\t']))
+            {
                 let chain = *known.entry(rest).or_insert_with(|| {
-                    lines.chains.push(chain(rest, &by_number, &by_name).unwrap_or_default());
+                    lines
+                        .chains
+                        .push(chain(rest, &by_number, &by_name).unwrap_or_default());
                     lines.chains.len() - 1
                 });
                 lines.starts.push((number, chain));
@@ -72,7 +80,11 @@ impl Lines {
 }
 
 /// `0 18 43 ; a.h:18:43 @[ k.hip:29:18 ]`
-fn chain(text: &str, by_number: &HashMap<&str, String>, by_name: &HashMap<String, String>) -> Option<Chain> {
+fn chain(
+    text: &str,
+    by_number: &HashMap<&str, String>,
+    by_name: &HashMap<String, String>,
+) -> Option<Chain> {
     let (directive, comment) = text.split_once(';').unwrap_or((text, ""));
     let mut words = directive.split_whitespace();
     let own = Location {
@@ -83,13 +95,21 @@ fn chain(text: &str, by_number: &HashMap<&str, String>, by_name: &HashMap<String
     let calls = comment.split(" @[ ").skip(1).filter_map(|call| {
         let call = call.trim_end_matches([' ', ']']);
         let (rest, last) = call.rsplit_once(':')?;
-        let with_column = rest.rsplit_once(':').and_then(|(name, line)| Some((name, line.parse().ok()?, last.parse().ok()?)));
+        let with_column = rest
+            .rsplit_once(':')
+            .and_then(|(name, line)| Some((name, line.parse().ok()?, last.parse().ok()?)));
         let (name, line, column) = with_column.or_else(|| Some((rest, last.parse().ok()?, 0)))?;
         let file = by_name.get(name).map_or(name, |path| path).to_owned();
         Some(Location { file, line, column })
     });
     // Line 0 is code that belongs to no one line.
-    Some([own].into_iter().chain(calls).filter(|place| place.line > 0).collect())
+    Some(
+        [own]
+            .into_iter()
+            .chain(calls)
+            .filter(|place| place.line > 0)
+            .collect(),
+    )
 }
 
 /// The assembler writes bytes outside ASCII in octal.
@@ -97,9 +117,15 @@ fn unescaped(text: &str) -> String {
     let (mut bytes, mut rest) = (Vec::new(), text);
     while let Some((before, after)) = rest.split_once('\\') {
         bytes.extend(before.as_bytes());
-        let octal = after.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
+        let octal = after
+            .get(..3)
+            .and_then(|digits| u8::from_str_radix(digits, 8).ok());
         bytes.extend(octal.or(after.starts_with('\\').then_some(b'\\')));
-        rest = &after[if octal.is_some() { 3 } else { usize::from(after.starts_with('\\')) }..];
+        rest = &after[if octal.is_some() {
+            3
+        } else {
+            usize::from(after.starts_with('\\'))
+        }..];
     }
     bytes.extend(rest.as_bytes());
     String::from_utf8_lossy(&bytes).into_owned()

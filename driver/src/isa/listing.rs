@@ -44,9 +44,18 @@ impl<'a> Listing<'a> {
     pub fn symbols_for(code_object: &[u8], kernels: &[&str]) -> Result<Vec<String>> {
         let elf = Elf::parse(code_object)?;
         let all: HashSet<_> = elf.symbols().flat_map(|symbol| symbol.name()).collect();
-        let functions = elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
-        let callable = functions.flat_map(|symbol| symbol.name()).filter(|name| !all.contains(&*format!("{name}.kd")));
-        Ok(kernels.iter().copied().chain(callable).map(str::to_owned).collect())
+        let functions = elf
+            .symbols()
+            .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
+        let callable = functions
+            .flat_map(|symbol| symbol.name())
+            .filter(|name| !all.contains(&*format!("{name}.kd")));
+        Ok(kernels
+            .iter()
+            .copied()
+            .chain(callable)
+            .map(str::to_owned)
+            .collect())
     }
 
     /// Gives labels, and the names of callees, back to what `llvm-objdump -d` printed.
@@ -60,7 +69,8 @@ impl<'a> Listing<'a> {
             .collect();
 
         let (mut text, mut number) = (String::new(), 0);
-        let (mut lines, mut addresses, mut entries) = (Lines::default(), HashMap::new(), HashMap::new());
+        let (mut lines, mut addresses, mut entries) =
+            (Lines::default(), HashMap::new(), HashMap::new());
         for (name, body) in &functions {
             writeln!(text, ".type \"{name}\",@function\n\"{name}\":")?;
             number += 2;
@@ -73,26 +83,55 @@ impl<'a> Listing<'a> {
                 let own = body[0].address..=body[body.len() - 1].address;
                 let named = with_target(each, &mut counters, |target| match starts.get(&target) {
                     Some(callee) => Some(format!("\"{callee}\"@rel32")),
-                    None => own.contains(&target).then(|| format!("(.L{target:x}-.Lpost_getpc)")),
+                    None => own
+                        .contains(&target)
+                        .then(|| format!("(.L{target:x}-.Lpost_getpc)")),
                 });
-                writeln!(text, ".L{:x}: {}", each.address, named.as_deref().unwrap_or(each.text))?;
+                writeln!(
+                    text,
+                    ".L{:x}: {}",
+                    each.address,
+                    named.as_deref().unwrap_or(each.text)
+                )?;
                 addresses.insert(number, each.address);
                 lines.begin(number, dwarf.chain(each.address)?);
-                let from = dwarf.variables.partition_point(|variable| variable.0 < each.address);
-                let here = dwarf.variables[from..].iter().take_while(|variable| variable.0 == each.address);
-                (lines.variables).extend(here.map(|variable| (number, variable.1, variable.2.clone())));
+                let from = dwarf
+                    .variables
+                    .partition_point(|variable| variable.0 < each.address);
+                let here = dwarf.variables[from..]
+                    .iter()
+                    .take_while(|variable| variable.0 == each.address);
+                (lines.variables)
+                    .extend(here.map(|variable| (number, variable.1, variable.2.clone())));
             }
         }
-        Ok(Listing { text: text.into(), lines, addresses, entries })
+        Ok(Listing {
+            text: text.into(),
+            lines,
+            addresses,
+            entries,
+        })
     }
 
     /// What the hardware gives a kernel.
     pub fn entry(&self, assembly: &Assembly, kernel: &str) -> Entry {
-        let number = |name: &str| assembly.directive(kernel, &format!(".amdhsa_{name}"))?.parse().ok();
-        let system = ["workgroup_id_x", "workgroup_id_y", "workgroup_id_z", "workgroup_info", "private_segment_wavefront_offset"];
+        let number = |name: &str| {
+            assembly
+                .directive(kernel, &format!(".amdhsa_{name}"))?
+                .parse()
+                .ok()
+        };
+        let system = [
+            "workgroup_id_x",
+            "workgroup_id_y",
+            "workgroup_id_z",
+            "workgroup_info",
+            "private_segment_wavefront_offset",
+        ];
         let system = system.map(|name| number(&format!("system_sgpr_{name}")).unwrap_or(1));
         self.entries.get(kernel).copied().unwrap_or(Entry {
-            sgprs: number("user_sgpr_count").unwrap_or(16).min(32) + system.iter().map(|&each: &u16| each.min(1)).sum::<u16>(),
+            sgprs: number("user_sgpr_count").unwrap_or(16).min(32)
+                + system.iter().map(|&each: &u16| each.min(1)).sum::<u16>(),
             vgprs: 1 + number("system_vgpr_workitem_id").unwrap_or(0).min(2),
         })
     }
@@ -107,11 +146,17 @@ fn entry_of(inputs: u32) -> Entry {
 }
 
 /// The instructions under each function's symbol, without the padding after them.
-fn functions<'a>(disassembly: &'a str, symbols: &HashMap<&str, &[u8]>) -> Vec<(&'a str, Vec<Disassembled<'a>>)> {
+fn functions<'a>(
+    disassembly: &'a str,
+    symbols: &HashMap<&str, &[u8]>,
+) -> Vec<(&'a str, Vec<Disassembled<'a>>)> {
     let (mut functions, mut end): (Vec<(_, Vec<_>)>, _) = (Vec::new(), 0);
     let hexadecimal = |text: &str| u64::from_str_radix(text.trim(), 16).ok();
     for line in disassembly.lines() {
-        if let Some((address, name)) = line.strip_suffix(">:").and_then(|line| line.split_once(" <")) {
+        if let Some((address, name)) = line
+            .strip_suffix(">:")
+            .and_then(|line| line.split_once(" <"))
+        {
             // Hand-written code has symbols for its labels too.
             if let Some((code, start)) = symbols.get(name).zip(hexadecimal(address)) {
                 functions.push((name, Vec::new()));
@@ -124,7 +169,10 @@ fn functions<'a>(disassembly: &'a str, symbols: &HashMap<&str, &[u8]>) -> Vec<(&
             let text = text.trim();
             // A branch's operand may be a symbol's name, so its distance is taken from its encoding.
             let is_branch = text.starts_with("s_branch") || text.starts_with("s_cbranch");
-            body.push(Disassembled { address, text: if is_branch { line.trim() } else { text } });
+            body.push(Disassembled {
+                address,
+                text: if is_branch { line.trim() } else { text },
+            });
         }
     }
     functions
@@ -140,7 +188,10 @@ fn with_target<'a>(
     let next = instruction.address + 4;
     if let Some((_, comment)) = arguments.split_once("//") {
         let word = u32::from_str_radix(comment.split_whitespace().nth(1)?, 16).ok()?;
-        return Some(format!("{mnemonic} .L{:x}", next.wrapping_add_signed(4 * i64::from(word as i16))));
+        return Some(format!(
+            "{mnemonic} .L{:x}",
+            next.wrapping_add_signed(4 * i64::from(word as i16))
+        ));
     }
     if mnemonic == "s_getpc_b64" {
         counters.insert(arguments.strip_prefix("s[")?.split(':').next()?, next);
@@ -149,5 +200,8 @@ fn with_target<'a>(
     let (registers, offset) = arguments.rsplit_once(", ")?;
     let counter = counters.remove(registers.rsplit_once(", s")?.1)?;
     let offset = super::registers::number(offset)? as i32;
-    Some(format!("{mnemonic} {registers}, {}", name(counter.wrapping_add_signed(offset.into()))?))
+    Some(format!(
+        "{mnemonic} {registers}, {}",
+        name(counter.wrapping_add_signed(offset.into()))?
+    ))
 }

@@ -85,7 +85,9 @@ pub fn registers(text: &str) -> Range<Register> {
 /// The registers of a name in llc's comments, such as `$vgpr2_vgpr3`.
 pub fn named_in_comment(word: &str) -> impl Iterator<Item = Register> {
     let parts = word.strip_prefix('$').unwrap_or_default().split('_');
-    parts.filter_map(|part| part.split_once("gpr")).flat_map(|(file, number)| registers(&format!("{file}{number}")))
+    parts
+        .filter_map(|part| part.split_once("gpr"))
+        .flat_map(|(file, number)| registers(&format!("{file}{number}")))
 }
 
 pub fn name(register: Register) -> String {

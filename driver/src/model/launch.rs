@@ -175,15 +175,25 @@ impl Kernel {
             sgpr: demand.used.sgpr.min(most.sgpr),
             lds_bytes: demand.used.lds_bytes.min(most.lds_bytes),
         };
-        let lighter = Demand { used, reserved_vgpr: 0, reserved_sgpr: 0, ..demand };
+        let lighter = Demand {
+            used,
+            reserved_vgpr: 0,
+            reserved_sgpr: 0,
+            ..demand
+        };
         Some((step, gpu.occupancy(&lighter)?.waves))
     }
 
     /// The largest share of any resource that the next step asks for, in thousandths.
     pub fn distance_to_step(&self) -> Option<u32> {
         let (step, figures) = (self.occupancy_limit.as_ref()?.step_up?, &self.figures);
-        let pairs = [(step.vgpr, figures.vgpr), (step.sgpr, figures.sgpr), (step.lds_bytes, figures.lds_bytes)];
-        let share = |(less, of): (u32, Option<u32>)| less.saturating_mul(1000) / of.unwrap_or(0).max(1);
+        let pairs = [
+            (step.vgpr, figures.vgpr),
+            (step.sgpr, figures.sgpr),
+            (step.lds_bytes, figures.lds_bytes),
+        ];
+        let share =
+            |(less, of): (u32, Option<u32>)| less.saturating_mul(1000) / of.unwrap_or(0).max(1);
         pairs.map(share).into_iter().max()
     }
 

@@ -97,9 +97,13 @@ pub struct LdsVariable {
 
 impl Pressure {
     pub(crate) fn locations(&mut self) -> impl Iterator<Item = &mut String> {
-        let holders = self.holders.iter_mut().flat_map(|each| [&mut each.produced, &mut each.last_needed]);
+        let holders = self
+            .holders
+            .iter_mut()
+            .flat_map(|each| [&mut each.produced, &mut each.last_needed]);
         let scratch = self.scratch_lines.iter_mut().map(|each| &mut each.location);
-        let places = (self.peak.iter_mut().chain(&mut self.peak_chain)).chain(holders.flatten().chain(scratch));
+        let places = (self.peak.iter_mut().chain(&mut self.peak_chain))
+            .chain(holders.flatten().chain(scratch));
         let lines = self.lines.iter_mut().map(|line| &mut line.file);
         places.map(|place| &mut place.file).chain(lines)
     }

@@ -20,18 +20,27 @@ pub struct Blame<'a> {
 impl<'a> Blame<'a> {
     pub fn new(live: &Liveness, lines: &'a Lines) -> Blame<'a> {
         let instructions = live.function.instructions.iter();
-        let stated = Vec::from_iter(instructions.map(|each| Some(&lines.chains[lines.at(each.position)?])));
+        let stated =
+            Vec::from_iter(instructions.map(|each| Some(&lines.chains[lines.at(each.position)?])));
         let is_users = |chain: &&Chain| chain.iter().any(|place| !is_library(&place.file));
         // A kernel may be a library's own.
         let has_own = stated.iter().flatten().any(is_users);
-        let usable = stated.iter().map(|chain| chain.filter(|chain| !has_own || is_users(chain)));
+        let usable = stated
+            .iter()
+            .map(|chain| chain.filter(|chain| !has_own || is_users(chain)));
         let mut last = usable.clone().flatten().next();
         let chains = Vec::from_iter(usable.map(|chain| {
             last = chain.or(last);
             last
         }));
-        let home = home(Vec::from_iter(chains.iter().flatten().map(|chain| &chain[..])));
-        Blame { stated, chains, home }
+        let home = home(Vec::from_iter(
+            chains.iter().flatten().map(|chain| &chain[..]),
+        ));
+        Blame {
+            stated,
+            chains,
+            home,
+        }
     }
 
     /// The innermost place in the kernel's own file.
@@ -56,7 +65,8 @@ fn home(mut chains: Vec<&[Location]>) -> &str {
         for call in chains.iter().filter_map(|chain| chain.last()) {
             *calls.entry((&call.file, call.line)).or_default() += 1;
         }
-        let Some((&(file, line), _)) = calls.iter().max_by_key(|&(call, count)| (count, call)) else {
+        let Some((&(file, line), _)) = calls.iter().max_by_key(|&(call, count)| (count, call))
+        else {
             return home;
         };
         if is_library(file) && !home.is_empty() {
@@ -67,9 +77,17 @@ fn home(mut chains: Vec<&[Location]>) -> &str {
         if calls.len() > 3 {
             return home;
         }
-        let inside = |chain: &&[Location]| chain.last().is_some_and(|call| call.file == file && call.line == line);
+        let inside = |chain: &&[Location]| {
+            chain
+                .last()
+                .is_some_and(|call| call.file == file && call.line == line)
+        };
         let all = chains.len();
-        chains = chains.into_iter().filter(inside).map(|chain| &chain[..chain.len() - 1]).collect();
+        chains = chains
+            .into_iter()
+            .filter(inside)
+            .map(|chain| &chain[..chain.len() - 1])
+            .collect();
         if chains.len() * 100 < all * 97 {
             return home;
         }

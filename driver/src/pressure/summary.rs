@@ -20,13 +20,19 @@ const STRETCHES: usize = 16;
 pub fn of(kernel: &Kernel, live: &Liveness, listing: &Listing) -> Pressure {
     let facts = kernel.target_id().facts();
     let agprs = facts.map_or(Agprs::Shared, |facts| facts.agprs);
-    let (blame, instructions) = (Blame::new(live, &listing.lines), &live.function.instructions);
+    let (blame, instructions) = (
+        Blame::new(live, &listing.lines),
+        &live.function.instructions,
+    );
     let vgpr = |at: usize| live.counts[at].vector(agprs);
-    let real = Vec::from_iter((0..instructions.len()).filter(|&at| instructions[at].mnemonic != HINT));
+    let real =
+        Vec::from_iter((0..instructions.len()).filter(|&at| instructions[at].mnemonic != HINT));
     // Of equal places, one that the compiler named, and that is inlined least, is the plainest.
     let highest = |among: &[usize]| {
         let depth = |at: usize| blame.stated[at].map_or(usize::MAX, Vec::len);
-        let best = among.iter().min_by_key(|&&at| (Reverse(vgpr(at)), depth(at)));
+        let best = among
+            .iter()
+            .min_by_key(|&&at| (Reverse(vgpr(at)), depth(at)));
         best.copied().unwrap_or(0)
     };
     let position = |at: usize| {
@@ -47,40 +53,75 @@ pub fn of(kernel: &Kernel, live: &Liveness, listing: &Listing) -> Pressure {
         }
     }
     let peak = highest(&real);
-    let stretches = real.chunks(real.len().div_ceil(STRETCHES).max(1)).filter(|_| lines.is_empty());
+    let stretches = real
+        .chunks(real.len().div_ceil(STRETCHES).max(1))
+        .filter(|_| lines.is_empty());
     Pressure {
         peak_vgpr: vgpr(peak),
         peak_agpr: live.counts[peak].agpr,
         own_peak_vgpr: live.own_peak.vector(agprs),
-        peak_sgpr: live.counts.iter().map(|count| count.sgpr).max().unwrap_or(0),
+        peak_sgpr: live
+            .counts
+            .iter()
+            .map(|count| count.sgpr)
+            .max()
+            .unwrap_or(0),
         peak: blame.line(peak).cloned(),
         peak_chain: blame.chains[peak].cloned().unwrap_or_default(),
         peak_instruction: position(peak),
         holders: holders(live, &blame, listing, peak),
-        stretches: stretches.map(|stretch| position(highest(stretch))).collect(),
+        stretches: stretches
+            .map(|stretch| position(highest(stretch)))
+            .collect(),
         lines: (lines.into_iter())
-            .map(|((file, line), (vgpr, sgpr))| Line { file: file.to_owned(), line, vgpr, sgpr })
+            .map(|((file, line), (vgpr, sgpr))| Line {
+                file: file.to_owned(),
+                line,
+                vgpr,
+                sgpr,
+            })
             .collect(),
         scratch_lines: scratch_lines(kernel, live, &blame),
         lds_variables: Vec::new(),
-        read_undefined: live.read_undefined().into_iter().map(registers::name).collect(),
+        read_undefined: live
+            .read_undefined()
+            .into_iter()
+            .map(registers::name)
+            .collect(),
         estimated_because: live.doubts().to_vec(),
     }
 }
 
 fn whole_line(place: &Location) -> Location {
-    Location { column: 0, ..place.clone() }
+    Location {
+        column: 0,
+        ..place.clone()
+    }
 }
 
 fn holders(live: &Liveness, blame: &Blame, listing: &Listing, peak: usize) -> Vec<Holder> {
     let (values, around) = (live.values_at(peak), live.loop_around(peak));
     // Unrolled or not, a loop's lines in the kernel's own body are those between its first and last.
     let outermost = |at: usize| Some(blame.stated[at]?.last()?.line);
-    let in_loop: BTreeSet<u32> = around.iter().cloned().flatten().filter_map(outermost).collect();
+    let in_loop: BTreeSet<u32> = around
+        .iter()
+        .cloned()
+        .flatten()
+        .filter_map(outermost)
+        .collect();
     let kind = |value: &Value| match value.produced {
         None => HolderKind::Given,
-        Some(at) if around.is_empty() || around.iter().any(|block| block.contains(&at)) => HolderKind::Value,
-        Some(at) if value.read_in_loop && !value.written_in_loop && outermost(at).is_some_and(|line| in_loop.range(..=line).next().is_some() && in_loop.range(line..).next().is_some()) => {
+        Some(at) if around.is_empty() || around.iter().any(|block| block.contains(&at)) => {
+            HolderKind::Value
+        }
+        Some(at)
+            if value.read_in_loop
+                && !value.written_in_loop
+                && outermost(at).is_some_and(|line| {
+                    in_loop.range(..=line).next().is_some()
+                        && in_loop.range(line..).next().is_some()
+                }) =>
+        {
             HolderKind::Hoisted
         }
         Some(_) => HolderKind::AcrossLoop,
@@ -97,7 +138,9 @@ fn holders(live: &Liveness, blame: &Blame, listing: &Listing, peak: usize) -> Ve
     let mut groups: BTreeMap<_, (u32, BTreeSet<String>)> = BTreeMap::new();
     for value in &values {
         let place = |at: Option<usize>| blame.line(at?).map(whole_line);
-        let group = groups.entry((kind(value), place(value.produced), place(value.last_read))).or_default();
+        let group = groups
+            .entry((kind(value), place(value.produced), place(value.last_read)))
+            .or_default();
         group.0 += 1;
         group.1.extend(variable(value));
     }
@@ -105,7 +148,10 @@ fn holders(live: &Liveness, blame: &Blame, listing: &Listing, peak: usize) -> Ve
     let in_callee = (count.vgpr + count.agpr).saturating_sub(values.len() as u32);
     if in_callee > 0 {
         let call = blame.line(peak).map(whole_line);
-        groups.insert((HolderKind::Callee, call, None), (in_callee, BTreeSet::new()));
+        groups.insert(
+            (HolderKind::Callee, call, None),
+            (in_callee, BTreeSet::new()),
+        );
     }
     let holder = |((kind, produced, last_needed), (vgpr, names)): (_, (_, BTreeSet<_>))| Holder {
         kind,
@@ -121,12 +167,19 @@ fn holders(live: &Liveness, blame: &Blame, listing: &Listing, peak: usize) -> Ve
 
 fn scratch_lines(kernel: &Kernel, live: &Liveness, blame: &Blame) -> Vec<ScratchLine> {
     let mut lines: BTreeMap<Location, [u32; 2]> = BTreeMap::new();
-    for (at, transfer) in scratch_accesses(live.function, kernel.target_id().facts(), &kernel.figures) {
+    for (at, transfer) in
+        scratch_accesses(live.function, kernel.target_id().facts(), &kernel.figures)
+    {
         if let Some(place) = blame.line(at) {
-            lines.entry(whole_line(place)).or_default()[usize::from(transfer == Transfer::Store)] += 1;
+            lines.entry(whole_line(place)).or_default()
+                [usize::from(transfer == Transfer::Store)] += 1;
         }
     }
-    let line = |(location, [loads, stores]): (_, [u32; 2])| ScratchLine { location, loads, stores };
+    let line = |(location, [loads, stores]): (_, [u32; 2])| ScratchLine {
+        location,
+        loads,
+        stores,
+    };
     let mut lines = Vec::from_iter(lines.into_iter().map(line));
     lines.sort_by_key(|line| Reverse(line.loads + line.stores));
     lines

@@ -19,7 +19,11 @@ const PART: &str = "of which";
 pub fn text(report: &Report, sources: &Sources) -> String {
     let mut blocks = Vec::new();
     let mut troubled = 0;
-    for kernel in report.kernels.iter().filter(|k| !k.causes().is_empty() || k.pressure.is_some()) {
+    for kernel in report
+        .kernels
+        .iter()
+        .filter(|k| !k.causes().is_empty() || k.pressure.is_some())
+    {
         let Some(explanation) = &kernel.explanation else {
             continue;
         };
@@ -114,7 +118,8 @@ fn heading(kernel: &Kernel, explanation: &Explanation) -> Page {
     }]);
     if let Some(held) = &kernel.pressure {
         let step = pressure::next_step(kernel).filter(|_| !kernel.figures.uses_scratch());
-        step.into_iter().for_each(|step| page.item([format!("next step: {step}").into()]));
+        step.into_iter()
+            .for_each(|step| page.item([format!("next step: {step}").into()]));
         // An array in memory is no matter of pressure.
         if kernel.causes().is_empty() || kernel.figures.has_spills() {
             pressure::in_brief(&mut page, kernel, held);
@@ -320,7 +325,11 @@ fn totals(report: &Report, troubled: usize) -> Page {
         let builder = if is_wavefits { "stock LLVM" } else { &names };
         format!("Explained {troubled} of {kernels}, as {builder} builds them.").into()
     }]);
-    let is_left_out = |kernel: &&Kernel| kernel.distance_to_step().is_some() && kernel.pressure.is_none() && kernel.causes().is_empty();
+    let is_left_out = |kernel: &&Kernel| {
+        kernel.distance_to_step().is_some()
+            && kernel.pressure.is_none()
+            && kernel.causes().is_empty()
+    };
     let left_out = report.kernels.iter().filter(is_left_out).count();
     if left_out > 0 {
         page.line([format!("Below full occupancy, and further from a step: {left_out} more. --kernel explains any of them.").into()]);

@@ -22,7 +22,12 @@ const MAX_GAP: u32 = 2;
 
 pub fn page(report: &Report) -> Page {
     let mut page = Page::default();
-    let mut kernels = Vec::from_iter(report.kernels.iter().filter_map(|k| Some((k, k.pressure.as_ref()?))));
+    let mut kernels = Vec::from_iter(
+        report
+            .kernels
+            .iter()
+            .filter_map(|k| Some((k, k.pressure.as_ref()?))),
+    );
     let others = kernels.len().saturating_sub(MAX_KERNELS);
     if others > 0 {
         kernels.sort_by_key(|(kernel, _)| kernel.distance_to_step().unwrap_or(u32::MAX));
@@ -43,48 +48,74 @@ pub fn page(report: &Report) -> Page {
 
 fn of_kernel(page: &mut Page, kernel: &Kernel, pressure: &Pressure, sources: &Sources) {
     let allocated = kernel.figures.vgpr.unwrap_or(0);
-    let waves = kernel.figures.occupancy.map_or(String::new(), |waves| format!(", {}", count(waves as usize, "wave")));
+    let waves = kernel.figures.occupancy.map_or(String::new(), |waves| {
+        format!(", {}", count(waves as usize, "wave"))
+    });
     page.line([
-        Span::styled(format!("`{}`: {allocated} VGPRs{waves}", kernel.title()), BOLD),
+        Span::styled(
+            format!("`{}`: {allocated} VGPRs{waves}", kernel.title()),
+            BOLD,
+        ),
         format!(" ({}, {})", kernel.file, kernel.target).into(),
     ]);
-    next_step(kernel).into_iter().for_each(|step| page.item([Span::styled(step, CAUTION)]));
+    next_step(kernel)
+        .into_iter()
+        .for_each(|step| page.item([Span::styled(step, CAUTION)]));
     page.item([peak(pressure).into()]);
     if pressure.peak_chain.len() > 1 {
         let chain = Vec::from_iter(pressure.peak_chain.iter().map(place));
         page.item([Span::styled(chain.join(", inlined at "), DIM)]);
     }
     for why in &pressure.estimated_because {
-        page.item([Span::styled(format!("This is an estimate: {why}."), CAUTION)]);
+        page.item([Span::styled(
+            format!("This is an estimate: {why}."),
+            CAUTION,
+        )]);
     }
 
     page.gap();
     let bar = Bar::new(kernel, pressure);
     source(page, pressure, sources, &bar);
     for stretch in &pressure.stretches {
-        page.item(bar.row(format!("{:>12}", position(stretch)), Some(stretch.vgpr), &stretch.text));
+        page.item(bar.row(
+            format!("{:>12}", position(stretch)),
+            Some(stretch.vgpr),
+            &stretch.text,
+        ));
     }
     if pressure.lines.is_empty() {
         page.item([Span::styled("There are no line tables. For source lines, build with -gline-tables-only and link, or give the source.", DIM)]);
     }
-    bar.legend().into_iter().for_each(|legend| page.item([Span::styled(legend, DIM)]));
+    bar.legend()
+        .into_iter()
+        .for_each(|legend| page.item([Span::styled(legend, DIM)]));
 
     page.gap();
     page.item([Span::styled("At the peak:", BOLD)]);
     for holder in pressure.holders.iter().take(MAX_HOLDERS) {
         page.item([format!("{:>5} {}", holder.vgpr, held(holder, pressure)).into()]);
     }
-    let rest: u32 = pressure.holders.iter().skip(MAX_HOLDERS).map(|each| each.vgpr).sum();
+    let rest: u32 = pressure
+        .holders
+        .iter()
+        .skip(MAX_HOLDERS)
+        .map(|each| each.vgpr)
+        .sum();
     let idle = allocated.saturating_sub(pressure.peak_vgpr);
     for (amount, what) in [
         (rest, "in smaller groups"),
-        (idle, "allocated but not live, as in gaps between aligned groups of registers"),
+        (
+            idle,
+            "allocated but not live, as in gaps between aligned groups of registers",
+        ),
     ] {
         if amount > 0 {
             page.item([format!("{amount:>5} {what}").into()]);
         }
     }
-    scratch(pressure).into_iter().for_each(|text| page.item([text.into()]));
+    scratch(pressure)
+        .into_iter()
+        .for_each(|text| page.item([text.into()]));
     lds(page, kernel, pressure);
 }
 
@@ -97,10 +128,17 @@ pub fn in_brief(page: &mut Page, kernel: &Kernel, pressure: &Pressure) {
             page.item([format!("{:>5} {}", holder.vgpr, held(holder, pressure)).into()]);
         }
     }
-    for variable in pressure.lds_variables.iter().take(3).filter(|_| step.lds_bytes > 0) {
+    for variable in pressure
+        .lds_variables
+        .iter()
+        .take(3)
+        .filter(|_| step.lds_bytes > 0)
+    {
         page.item([format!("LDS: {} B in `{}`", variable.bytes, variable.name).into()]);
     }
-    scratch(pressure).into_iter().for_each(|text| page.item([text.into()]));
+    scratch(pressure)
+        .into_iter()
+        .for_each(|text| page.item([text.into()]));
 }
 
 /// Such as "give up 1 VGPR for 5 waves".
@@ -111,22 +149,40 @@ pub fn next_step(kernel: &Kernel) -> Option<String> {
         (step.sgpr, count(step.sgpr as usize, "SGPR")),
         (step.lds_bytes, format!("{} B of LDS", step.lds_bytes)),
     ];
-    let parts = Vec::from_iter(parts.into_iter().filter(|part| part.0 > 0).map(|part| part.1));
-    Some(format!("give up {} for {}", parts.join(" and "), count(waves as usize, "wave")))
+    let parts = Vec::from_iter(
+        parts
+            .into_iter()
+            .filter(|part| part.0 > 0)
+            .map(|part| part.1),
+    );
+    Some(format!(
+        "give up {} for {}",
+        parts.join(" and "),
+        count(waves as usize, "wave")
+    ))
 }
 
 fn peak(pressure: &Pressure) -> String {
-    let at = pressure.peak.as_ref().map_or(position(&pressure.peak_instruction), place);
+    let at = pressure
+        .peak
+        .as_ref()
+        .map_or(position(&pressure.peak_instruction), place);
     let agprs = match pressure.peak_agpr {
         0 => String::new(),
         agprs => format!(" ({agprs} of them AGPRs)"),
     };
-    format!("peak: {} live{agprs} at {at}; at most {} SGPRs", pressure.peak_vgpr, pressure.peak_sgpr)
+    format!(
+        "peak: {} live{agprs} at {at}; at most {} SGPRs",
+        pressure.peak_vgpr, pressure.peak_sgpr
+    )
 }
 
 fn scratch(pressure: &Pressure) -> Option<String> {
     let lines = Vec::from_iter(pressure.scratch_lines.iter().take(5).map(|line| {
-        let (loads, stores) = (count(line.loads as usize, "load"), count(line.stores as usize, "store"));
+        let (loads, stores) = (
+            count(line.loads as usize, "load"),
+            count(line.stores as usize, "store"),
+        );
         format!("{} ({loads}, {stores})", place(&line.location))
     }));
     (!lines.is_empty()).then(|| format!("scratch is used at {}", lines.join(", ")))
@@ -153,14 +209,22 @@ fn held(holder: &Holder, pressure: &Pressure) -> String {
         [] => String::new(),
         names => format!(" (`{}`)", names.join("`, `")),
     };
-    let from = holder.produced.as_ref().map(|at| format!("from {}{names}, ", line(at)));
-    let until = holder.last_needed.as_ref().map(|at| format!(" until {}", line(at)));
+    let from = holder
+        .produced
+        .as_ref()
+        .map(|at| format!("from {}{names}, ", line(at)));
+    let until = holder
+        .last_needed
+        .as_ref()
+        .map(|at| format!(" until {}", line(at)));
     let (from, until) = (from.unwrap_or_default(), until.unwrap_or_default());
     match holder.kind {
         HolderKind::Value if until.is_empty() => format!("{from}made near the peak"),
         HolderKind::Value => format!("{from}needed{until}"),
         HolderKind::AcrossLoop => format!("{from}held across the loop{until}"),
-        HolderKind::Hoisted => format!("{from}hoisted out of the loop by the compiler, and held{until}"),
+        HolderKind::Hoisted => {
+            format!("{from}hoisted out of the loop by the compiler, and held{until}")
+        }
         HolderKind::Given => format!("for the thread's index, held{until}"),
         HolderKind::Callee => format!("{from}inside the function that is called"),
     }
@@ -168,38 +232,63 @@ fn held(holder: &Holder, pressure: &Pressure) -> String {
 
 fn source(page: &mut Page, pressure: &Pressure, sources: &Sources, bar: &Bar) {
     let mut shown = Vec::from_iter(&pressure.lines);
-    let is_peak = |line: &Line| (pressure.peak.iter()).any(|at| at.file == line.file && at.line == line.line);
+    let is_peak =
+        |line: &Line| (pressure.peak.iter()).any(|at| at.file == line.file && at.line == line.line);
     shown.sort_by_key(|line| std::cmp::Reverse((is_peak(line), line.vgpr)));
     let mut files: BTreeMap<(bool, &str), BTreeMap<u32, u32>> = BTreeMap::new();
     for line in shown.iter().take(MAX_LINES) {
         let is_other = pressure.peak.iter().any(|peak| peak.file != line.file);
-        files.entry((is_other, &line.file)).or_default().insert(line.line, line.vgpr);
+        files
+            .entry((is_other, &line.file))
+            .or_default()
+            .insert(line.line, line.vgpr);
     }
     for ((_, file), lines) in files {
         let text = Vec::from_iter(sources.get(file).iter().flat_map(|text| text.lines()));
-        let missing = if text.is_empty() { " (the file is not here)" } else { "" };
+        let missing = if text.is_empty() {
+            " (the file is not here)"
+        } else {
+            ""
+        };
         page.item([Span::styled(format!("{file}{missing}"), DIM)]);
         let mut next = lines.keys().next().copied().unwrap_or(0);
         for &number in lines.keys() {
             if number - next > MAX_GAP {
                 page.item([Span::styled("    …", DIM)]);
             }
-            let first = if number - next > MAX_GAP || text.is_empty() { number } else { next };
+            let first = if number - next > MAX_GAP || text.is_empty() {
+                number
+            } else {
+                next
+            };
             for each in first..=number {
                 let code = text.get(each as usize - 1).copied().unwrap_or_default();
-                let code: String = code.replace('\t', "  ").chars().take(MAX_SOURCE_WIDTH).collect();
+                let code: String = code
+                    .replace('\t', "  ")
+                    .chars()
+                    .take(MAX_SOURCE_WIDTH)
+                    .collect();
                 page.item(bar.row(format!("{each:>5}"), lines.get(&each).copied(), &code));
             }
             next = number + 1;
         }
     }
     if shown.len() > MAX_LINES {
-        page.item([Span::styled(format!("{} with fewer live are left out.", count(shown.len() - MAX_LINES, "line")), DIM)]);
+        page.item([Span::styled(
+            format!(
+                "{} with fewer live are left out.",
+                count(shown.len() - MAX_LINES, "line")
+            ),
+            DIM,
+        )]);
     }
 }
 
 fn lds(page: &mut Page, kernel: &Kernel, pressure: &Pressure) {
-    let fixed = kernel.allocation.as_ref().map_or(0, |own| own.static_lds_bytes);
+    let fixed = kernel
+        .allocation
+        .as_ref()
+        .map_or(0, |own| own.static_lds_bytes);
     let total = kernel.figures.lds_bytes.unwrap_or(fixed);
     if total == 0 {
         return;
@@ -209,12 +298,19 @@ fn lds(page: &mut Page, kernel: &Kernel, pressure: &Pressure) {
     let variables = &pressure.lds_variables;
     let rest = fixed.saturating_sub(variables.iter().map(|each| each.bytes).sum());
     let rest_is = match variables.len() as u32 {
-        0 if kernel.code.is_some() => "in variables, which built code does not name: give the source",
+        0 if kernel.code.is_some() => {
+            "in variables, which built code does not name: give the source"
+        }
         many if rest < 16 * many => "of padding",
         _ => "of padding, or of private arrays that the compiler moved here",
     };
-    let named = variables.iter().map(|each| (each.bytes, format!("`{}`", each.name)));
-    let others = [(rest, rest_is.to_owned()), (total.saturating_sub(fixed), "given at the launch".into())];
+    let named = variables
+        .iter()
+        .map(|each| (each.bytes, format!("`{}`", each.name)));
+    let others = [
+        (rest, rest_is.to_owned()),
+        (total.saturating_sub(fixed), "given at the launch".into()),
+    ];
     for (bytes, what) in named.chain(others).filter(|each| each.0 > 0) {
         page.item([format!("{bytes:>7} B {what}").into()]);
     }
@@ -230,7 +326,12 @@ struct Bar {
 
 impl Bar {
     fn new(kernel: &Kernel, pressure: &Pressure) -> Bar {
-        let full = kernel.figures.vgpr.unwrap_or(0).max(pressure.peak_vgpr).max(1);
+        let full = kernel
+            .figures
+            .vgpr
+            .unwrap_or(0)
+            .max(pressure.peak_vgpr)
+            .max(1);
         let step = kernel.next_step().filter(|(step, _)| step.vgpr > 0);
         Bar {
             full,
@@ -249,11 +350,17 @@ impl Bar {
             Some(mark) => cells(vgprs).min(mark),
             None => cells(vgprs),
         };
-        let mut bar = Vec::from_iter((0..BAR_WIDTH).map(|cell| if cell < filled { '█' } else { ' ' }));
-        mark.into_iter().for_each(|mark| bar.insert(mark as usize, '┊'));
+        let mut bar =
+            Vec::from_iter((0..BAR_WIDTH).map(|cell| if cell < filled { '█' } else { ' ' }));
+        mark.into_iter()
+            .for_each(|mark| bar.insert(mark as usize, '┊'));
         let is_peak = live == Some(self.peak);
         let number = live.map_or(String::new(), |live| live.to_string());
-        let style = if is_over { CAUTION } else { anstyle::Style::new() };
+        let style = if is_over {
+            CAUTION
+        } else {
+            anstyle::Style::new()
+        };
         vec![
             Span::styled(label, DIM),
             Span::styled(format!(" {number:>4} {}", String::from_iter(bar)), style),
@@ -264,6 +371,9 @@ impl Bar {
 
     fn legend(&self) -> Option<String> {
         let (vgprs, waves) = self.step?;
-        Some(format!("┊ is {vgprs} VGPRs, the most for {}", count(waves as usize, "wave")))
+        Some(format!(
+            "┊ is {vgprs} VGPRs, the most for {}",
+            count(waves as usize, "wave")
+        ))
     }
 }

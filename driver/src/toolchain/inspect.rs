@@ -15,9 +15,15 @@ const IN_LDS: &str = " addrspace(3) global ";
 const MAX_SYMBOL_BYTES: usize = 60_000;
 
 /// What `llvm-objdump -d` prints for at least these functions.
-pub fn disassemble(runner: &Runner, code_object: &[u8], processor: &str, symbols: &[String]) -> Result<String> {
+pub fn disassemble(
+    runner: &Runner,
+    code_object: &[u8],
+    processor: &str,
+    symbols: &[String],
+) -> Result<String> {
     let objdump = Compiler::find(runner).and_then(|llvm| llvm.tool(runner, "llvm-objdump"));
-    let mut objdump = objdump.context("a code object needs LLVM's disassembler, which its assembly would not")?;
+    let mut objdump =
+        objdump.context("a code object needs LLVM's disassembler, which its assembly would not")?;
     let directory = runner.work_directory()?;
     let path = directory.path().join("code.hsaco");
     files::write(&path, code_object)?;
@@ -26,7 +32,9 @@ pub fn disassemble(runner: &Runner, code_object: &[u8], processor: &str, symbols
         ..MAX_SYMBOL_BYTES => format!("--disassemble-symbols={symbols}"),
         _ => "--disassemble".to_owned(),
     });
-    Ok(runner.run(objdump.arg(format!("--mcpu={processor}")).arg(path))?.stdout)
+    Ok(runner
+        .run(objdump.arg(format!("--mcpu={processor}")).arg(path))?
+        .stdout)
 }
 
 impl Build<'_> {
@@ -53,7 +61,10 @@ impl Build<'_> {
                 // A variable inside a function is `function::name` in HIP, and `function.name` in OpenCL.
                 let name = readable_name(symbol);
                 let name = name.rsplit("::").next()?;
-                let name = name.strip_prefix(&format!("{kernel}.")).unwrap_or(name).to_owned();
+                let name = name
+                    .strip_prefix(&format!("{kernel}."))
+                    .unwrap_or(name)
+                    .to_owned();
                 Some(LdsVariable { name, bytes })
             }));
             variables.sort_by_key(|variable| std::cmp::Reverse(variable.bytes));
@@ -69,10 +80,14 @@ impl Build<'_> {
         for line in text.lines() {
             if line.starts_with("target ") || line.starts_with('%') {
                 module += &format!("{line}\n");
-            } else if let Some((name, rest)) = line.split_once(IN_LDS).filter(|_| line.starts_with('@'))
+            } else if let Some((name, rest)) =
+                line.split_once(IN_LDS).filter(|_| line.starts_with('@'))
                 && let Some((of_type, _)) = rest.split_once(" undef").or(rest.split_once(" poison"))
             {
-                module += &format!("@v{} = addrspace(1) global {of_type} zeroinitializer\n", names.len());
+                module += &format!(
+                    "@v{} = addrspace(1) global {of_type} zeroinitializer\n",
+                    names.len()
+                );
                 names.push(symbol(&name[1..]));
             }
         }
@@ -81,7 +96,10 @@ impl Build<'_> {
         let assembly = self.trial(path, false, self.runner.timeout)?.assembly;
         let sizes = assembly.lines().filter_map(|line| {
             let (number, bytes) = line.trim().strip_prefix(".size\tv")?.split_once(", ")?;
-            Some((*names.get(number.parse::<usize>().ok()?)?, bytes.parse().ok()?))
+            Some((
+                *names.get(number.parse::<usize>().ok()?)?,
+                bytes.parse().ok()?,
+            ))
         });
         Ok(sizes.collect())
     }

@@ -188,7 +188,8 @@ impl Tracer<'_> {
             Op::Compare(_, left, right) if is_ours(left) && is_ours(right) => {}
             // An argument lies inside its object, so it is not null before or after the move.
             Op::Compare(Predicate::EQ | Predicate::NE, left, right)
-                if (left == self.root || self.root.is_alloca() && is_ours(left)) && is_null(right) => {}
+                if (left == self.root || self.root.is_alloca() && is_ours(left))
+                    && is_null(right) => {}
             Op::Compare(..) => return Err(Declined::AddressCompared),
             Op::LifetimeStart if self.root.is_alloca() => self.trace.lifetime_starts.push(user),
             _ if self.root.is_alloca() && ends_lifetime(user) => {

@@ -17,6 +17,7 @@ mod op;
 mod part;
 mod remark;
 mod shim;
+mod tuning;
 mod types;
 mod value;
 mod version;

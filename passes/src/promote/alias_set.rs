@@ -84,9 +84,11 @@ pub fn find(function: &Function, order: &Order) -> Vec<AliasSet> {
     let mut allocas = order.instructions.clone();
     allocas.retain(|value| value.is_alloca() && value.ty().address_space() == Some(PRIVATE));
     let derived_from = |pointer: Value| {
-        pointer
-            .users()
-            .filter(move |&user| order.position(user).is_some() && sources(user).is_some() && !matches!(user.op(), Op::Relabel(from) if from != pointer))
+        pointer.users().filter(move |&user| {
+            order.position(user).is_some()
+                && sources(user).is_some()
+                && !matches!(user.op(), Op::Relabel(from) if from != pointer)
+        })
     };
     let mut unclaimed: HashSet<Value> = allocas.iter().copied().collect();
     let mut pending = allocas.clone();

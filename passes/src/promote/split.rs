@@ -299,8 +299,12 @@ fn allocate(function: &Function, set: &AliasSet, pointers: &Pointers, part: &Par
     let whole = object.name.as_deref().unwrap_or("object");
     alloca.set_part_name(&match member {
         _ if part.bytes == *home => whole.to_owned(),
-        Some(member) if !part.is_indexed && bytes.end - bytes.start > 16 => format!("{whole}.{member}, bytes {} to {}", bytes.start, bytes.end - 1),
- Some(member) => format!("{whole}.{member}"),
+        Some(member) if !part.is_indexed && bytes.end - bytes.start > 16 => format!(
+            "{whole}.{member}, bytes {} to {}",
+            bytes.start,
+            bytes.end - 1
+        ),
+        Some(member) => format!("{whole}.{member}"),
         None => format!("{whole}, bytes {} to {}", bytes.start, bytes.end - 1),
     });
     alloca

@@ -81,7 +81,11 @@ impl Effects {
                 };
                 let is_relative = mode.contains(word) || instruction.is_any(&[start, "v_movrelsd"]);
                 if is_relative && named.start >= 2 * FIRST_VGPR && instruction.mnemonic != HINT {
-                    *role = if *role == Role::Read { *role } else { Role::Touch };
+                    *role = if *role == Role::Read {
+                        *role
+                    } else {
+                        Role::Touch
+                    };
                     indexed.push(position);
                 }
             }
@@ -115,7 +119,8 @@ impl Effects {
         };
         for (role, set) in [(Role::Read, &callee.reads), (Role::Write, &callee.writes)] {
             let each = set.intersection(&all).map(|half| half as u16);
-            self.accesses.extend(each.map(|half| (role, half..half + 1)));
+            self.accesses
+                .extend(each.map(|half| (role, half..half + 1)));
         }
         self.callees.insert(at, callee.at_peak);
     }
@@ -176,9 +181,12 @@ impl<'a> Addresses<'a> {
             }
             "v_writelane_b32" => (place(0, operand(2)), place(1, "")),
             "v_readlane_b32" => (place(0, ""), place(1, operand(2))),
-            "s_mov_b32" | "s_mov_b64" | "s_load_dwordx2" | "s_load_b64" => (place(0, ""), place(1, "")),
+            "s_mov_b32" | "s_mov_b64" | "s_load_dwordx2" | "s_load_b64" => {
+                (place(0, ""), place(1, ""))
+            }
             _ => {
-                self.0.extend(symbol.flatten().map(|name| (place(0, ""), name)));
+                self.0
+                    .extend(symbol.flatten().map(|name| (place(0, ""), name)));
                 return None;
             }
         };

@@ -18,7 +18,10 @@ impl Graph {
         for (number, block) in blocks.iter().enumerate() {
             (block.successors.iter()).for_each(|&next| predecessors[next].push(number));
         }
-        Graph { blocks, predecessors }
+        Graph {
+            blocks,
+            predecessors,
+        }
     }
 
     pub fn block_of(&self, instruction: usize) -> usize {
@@ -49,7 +52,8 @@ fn skips(instructions: &[Instruction]) -> Vec<(usize, usize)> {
         if instruction.branch.is_some() || !instruction.falls_through {
             open.clear();
         }
-        if !instruction.arguments.starts_with("exec") && !instruction.mnemonic.contains("saveexec")
+        if !instruction.arguments.starts_with("exec")
+            && !instruction.mnemonic.contains("saveexec")
             && !instruction.is_any(&["v_cmpx"])
             || instruction.arguments.ends_with("-1")
         {

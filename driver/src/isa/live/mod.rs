@@ -89,7 +89,8 @@ impl<'a> Program<'a> {
     pub fn kernel(&mut self, name: &str, entry: Entry) -> Option<Liveness<'a>> {
         let given = [0..entry.sgprs, FIRST_VGPR..FIRST_VGPR + entry.vgprs];
         let function = *self.functions.get(name)?;
-        (!function.instructions.is_empty()).then(|| self.analyse(function, set_of(given.map(halves))))
+        (!function.instructions.is_empty())
+            .then(|| self.analyse(function, set_of(given.map(halves))))
     }
 
     fn analyse(&mut self, function: &'a Function<'a>, given: Set) -> Liveness<'a> {
@@ -99,7 +100,8 @@ impl<'a> Program<'a> {
             doubts.extend(its_doubts);
             Some(summary)
         });
-        effects.doubts = Vec::from_iter(BTreeSet::from_iter(effects.doubts.drain(..).chain(doubts)));
+        effects.doubts =
+            Vec::from_iter(BTreeSet::from_iter(effects.doubts.drain(..).chain(doubts)));
         Liveness::solve(function, effects, given)
     }
 
@@ -230,22 +232,29 @@ impl<'a> Liveness<'a> {
         let (mut defined, mut firsts) = (self.defined_before[block].clone(), Vec::new());
         for at in instructions.clone() {
             let written = named(&self.effects, at, |role| role != Role::Read);
-            firsts.extend(written.filter(|&half| !defined.put(half)).map(|half| (at, half)));
+            firsts.extend(
+                written
+                    .filter(|&half| !defined.put(half))
+                    .map(|half| (at, half)),
+            );
         }
         let mut live = Tally::new(self.live_after[block].clone());
         for at in instructions.rev() {
             // A callee's results are live only if they are read.
             if !self.function.instructions[at].is_call() {
-                named(&self.effects, at, |role| role == Role::Write).for_each(|half| live.set(half, true));
+                named(&self.effects, at, |role| role == Role::Write)
+                    .for_each(|half| live.set(half, true));
             }
             visit(at, &live.set, live.count);
-            named(&self.effects, at, |role| role == Role::Write).for_each(|half| live.set(half, false));
+            named(&self.effects, at, |role| role == Role::Write)
+                .for_each(|half| live.set(half, false));
             while let Some((_, half)) = firsts.pop_if(|first| first.0 == at) {
                 defined.remove(half);
                 live.set(half, false);
             }
             let read = named(&self.effects, at, |role| role == Role::Read);
-            read.filter(|&half| defined[half]).for_each(|half| live.set(half, true));
+            read.filter(|&half| defined[half])
+                .for_each(|half| live.set(half, true));
             visit(at, &live.set, live.count);
         }
     }
@@ -293,7 +302,11 @@ impl<'a> Liveness<'a> {
 }
 
 /// The halves that an instruction accesses in some roles.
-fn named(effects: &Effects, at: usize, wanted: impl Fn(Role) -> bool) -> impl Iterator<Item = usize> {
+fn named(
+    effects: &Effects,
+    at: usize,
+    wanted: impl Fn(Role) -> bool,
+) -> impl Iterator<Item = usize> {
     let accesses = effects.at(at).iter().filter(move |each| wanted(each.0));
     accesses.flat_map(|each| each.1.clone()).map(usize::from)
 }
@@ -306,7 +319,10 @@ struct Tally {
 
 impl Tally {
     fn new(set: Set) -> Tally {
-        Tally { count: Count::of(&set), set }
+        Tally {
+            count: Count::of(&set),
+            set,
+        }
     }
 
     fn set(&mut self, half: usize, is_live: bool) {

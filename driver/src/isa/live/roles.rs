@@ -82,7 +82,8 @@ impl Roles {
         }
         if roles.contains('|') {
             let is_return = |word: &str| ["glc", "sc0"].contains(&word) || word.contains("RETURN");
-            let returns = !name.contains("atomic") || instruction.arguments.split(' ').any(is_return);
+            let returns =
+                !name.contains("atomic") || instruction.arguments.split(' ').any(is_return);
             roles = roles.split('|').find(|&each| (each != "r") == returns)?;
         }
         // The tables do not say that these leave bits as they were.
@@ -142,7 +143,8 @@ fn selected(instruction: &Instruction, at: usize, pair: Halves) -> Halves {
     }
     let is_high = |modifier, default| {
         let bits = instruction.modifier(modifier).map(str::as_bytes);
-        (bits.and_then(|bits| bits.get((2 * at).checked_sub(1)?))).map_or(default, |&bit| bit == b'1')
+        (bits.and_then(|bits| bits.get((2 * at).checked_sub(1)?)))
+            .map_or(default, |&bit| bit == b'1')
     };
     let first = is_high("op_sel", false);
     let second = match instruction.mnemonic {
@@ -150,7 +152,11 @@ fn selected(instruction: &Instruction, at: usize, pair: Halves) -> Halves {
         _ => is_high("op_sel_hi", true),
     };
     let start = pair.start + 2 * u16::from(first);
-    if first == second { start..start + 2 } else { pair }
+    if first == second {
+        start..start + 2
+    } else {
+        pair
+    }
 }
 
 /// `implicit-def: $vgpr2`, or `kill: def $vgpr0_vgpr1 killed $vgpr0`: what is defined and not read

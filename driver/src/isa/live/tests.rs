@@ -15,7 +15,8 @@ fn counts(body: &str) -> Vec<u32> {
     counts_with(Roles::llvms(), body)
 }
 
-const TIED: &str = "v_mov_b32 v1, 0 / v_mov_b32 v2, v0 / v_fmac_f32_e32 v1, v2, v0 / ds_write_b32 v0, v1";
+const TIED: &str =
+    "v_mov_b32 v1, 0 / v_mov_b32 v2, v0 / v_fmac_f32_e32 v1, v2, v0 / ds_write_b32 v0, v1";
 
 #[test]
 fn a_tied_operand_stays_live() {
@@ -55,7 +56,11 @@ fn an_index_reads_the_whole_array() {
 
 #[test]
 fn an_atomic_writes_only_if_it_returns() {
-    let with = |end| counts(&format!("v_mov_b32 v1, 0 / buffer_atomic_add v1, off, s[0:3], 0{end} / global_atomic_add v2, v0, v0, s[0:1] sc0"));
+    let with = |end| {
+        counts(&format!(
+            "v_mov_b32 v1, 0 / buffer_atomic_add v1, off, s[0:3], 0{end} / global_atomic_add v2, v0, v0, s[0:1] sc0"
+        ))
+    };
     assert_eq!(with(""), [2, 2, 1]);
     assert_eq!(with(" glc"), [2, 2, 1]);
 }

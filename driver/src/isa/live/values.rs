@@ -39,16 +39,22 @@ impl Liveness<'_> {
         }
         let point = instruction + usize::from(is_after);
         for forward in [false, true] {
-            self.search(instruction, point, forward, live.clone(), &mut |block, at, half| {
-                let value = values.entry(half / 2).or_default();
-                if forward {
-                    value.last_read = value.last_read.max(Some(at));
-                    value.read_in_loop |= cycle[block];
-                } else if self.function.instructions[at].mnemonic != HINT {
-                    value.produced = Some(value.produced.map_or(at, |first| first.min(at)));
-                    value.written_in_loop |= cycle[block];
-                }
-            });
+            self.search(
+                instruction,
+                point,
+                forward,
+                live.clone(),
+                &mut |block, at, half| {
+                    let value = values.entry(half / 2).or_default();
+                    if forward {
+                        value.last_read = value.last_read.max(Some(at));
+                        value.read_in_loop |= cycle[block];
+                    } else if self.function.instructions[at].mnemonic != HINT {
+                        value.produced = Some(value.produced.map_or(at, |first| first.min(at)));
+                        value.written_in_loop |= cycle[block];
+                    }
+                },
+            );
         }
         for value in values.values_mut() {
             let is_given = self.given[2 * usize::from(value.register)];
@@ -69,16 +75,26 @@ impl Liveness<'_> {
     ) {
         let (blocks, start) = (&self.graph.blocks, self.graph.block_of(instruction));
         let own = &blocks[start].instructions;
-        let first = if forward { point..own.end } else { own.start..point };
+        let first = if forward {
+            point..own.end
+        } else {
+            own.start..point
+        };
         let mut entered = vec![set_of([]); blocks.len()];
         // Blocks are taken in order, with all that has reached them, so that few are read twice.
         let mut pending = BTreeMap::new();
         let mut next = Some((start, first, live));
         while let Some((block, mut instructions, mut open)) = next {
-            while let Some(at) = if forward { instructions.next() } else { instructions.next_back() } {
+            while let Some(at) = if forward {
+                instructions.next()
+            } else {
+                instructions.next_back()
+            } {
                 let seen = named(&self.effects, at, |role| (role == Role::Read) == forward);
-                seen.filter(|&half| open[half]).for_each(|half| found(block, at, half));
-                named(&self.effects, at, |role| role == Role::Write).for_each(|half| open.remove(half));
+                seen.filter(|&half| open[half])
+                    .for_each(|half| found(block, at, half));
+                named(&self.effects, at, |role| role == Role::Write)
+                    .for_each(|half| open.remove(half));
             }
             let neighbours = match forward {
                 true => &blocks[block].successors,
@@ -92,7 +108,11 @@ impl Liveness<'_> {
                     (pending.entry(neighbour).or_insert_with(|| set_of([]))).union_with(&new);
                 }
             }
-            let taken = if forward { pending.pop_first() } else { pending.pop_last() };
+            let taken = if forward {
+                pending.pop_first()
+            } else {
+                pending.pop_last()
+            };
             next = taken.map(|(block, open)| (block, blocks[block].instructions.clone(), open));
         }
     }

@@ -12,7 +12,7 @@ inventory::submit!(Format {
     report: Some(|result, view| Ok(report(result, view, None))),
     comparison: Some(|result, view| Ok(comparison(result, view))),
     explanation: Some(|result, view| Ok(report(result, view, None))),
- registers: Some(|result, view| Ok(report(result, view, Some("registers")))),
+    registers: Some(|result, view| Ok(report(result, view, Some("registers")))),
     frames: Some(|result, _| Ok(document(result))),
     diagnosis: Some(|result, _| Ok(document(result))),
     ..Format::named("json")
