@@ -4,7 +4,7 @@ use amdgpu::message::Bounds;
 use amdgpu::occupancy::Step;
 use amdgpu::{Gpu, MAX_WORKGROUP_SIZE, PROCESSORS, Processor};
 
-use crate::llvm::Function;
+use crate::llvm::{Function, RECORDS_IMPLIED_WAVES};
 
 pub const FLAT: u32 = 0;
 pub const LDS: u32 = 3;
@@ -43,6 +43,14 @@ pub fn vgpr_limit(function: &Function) -> i64 {
         .div_ceil(gpu.threads_per_wave_of_occupancy());
     let vgprs = gpu.processor.vgprs * 64 / gpu.wave_size / needed.max(bounds.min_waves);
     vgprs.min(gpu.processor.addressable_vgprs).into()
+}
+
+/// Whether `amdgpu-waves-per-eu` is what the optimizer derives from the block size.
+pub fn has_implied_waves(function: &Function) -> bool {
+    let (gpu, threads) = (gpu(function), bounds(function).max_threads);
+    let least = threads.div_ceil(gpu.threads_per_wave_of_occupancy());
+    let implied = format!("{least},{}", gpu.processor.max_waves);
+    RECORDS_IMPLIED_WAVES && function.attribute("amdgpu-waves-per-eu") == Some(implied)
 }
 
 pub fn vgprs_at_full_occupancy(function: &Function) -> i64 {

@@ -105,7 +105,8 @@ impl Build<'_> {
                         .next()
                         .zip(place.next())
                         .and_then(|(line, file)| location(file, line)),
-                    bytes: bytes.parse()?,
+                    // Without debug info, `<unknown>:0:0:` comes before the number.
+                    bytes: bytes.rsplit(' ').next().unwrap_or(bytes).parse()?,
                     ..Frame::default()
                 });
             } else if let Some(fields) = line.strip_prefix("Offset: [SP") {

@@ -10,6 +10,7 @@ use crate::gate::Gate;
 use crate::llvm::{Block, Function, Op, Value, messages};
 use crate::promote::{self, AliasSet};
 use crate::report::runtime_accesses;
+use crate::target;
 
 const THREADS: &str = "amdgpu-flat-work-group-size";
 const WAVES: &str = "amdgpu-waves-per-eu";
@@ -42,10 +43,10 @@ impl Edits {
 pub fn run(function: &Function, edits: &Edits) -> bool {
     // Callees get the same bounds: the optimizer had handed them the kernel's old ones.
     if let Some(threads) = edits.threads {
-        function.set_attribute(THREADS, &format!("1,{threads}"));
-        if !function.is_kernel() {
+        if !function.is_kernel() || target::has_implied_waves(function) {
             function.remove_attribute(WAVES);
         }
+        function.set_attribute(THREADS, &format!("1,{threads}"));
     }
     if let Some(waves) = edits.waves {
         function.set_attribute(WAVES, &waves.to_string());

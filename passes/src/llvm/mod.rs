@@ -30,3 +30,4 @@ pub use op::{GepStep, Op};
 pub use remark::{Remark, Severity};
 pub use types::{Shape, Type};
 pub use value::{Block, Value};
+pub use version::RECORDS_IMPLIED_WAVES;
