@@ -1,18 +1,34 @@
 #!/usr/bin/env bash
 # Builds the release archive, tries it away from the checkout, and prints its path.
 # usage: ci/release.sh [DIRECTORY]     (default: target/dist)
+# Needs micromamba, for the other versions of LLVM.
 set -euo pipefail
 out=$(realpath -m "${1:-$(dirname "$0")/../target/dist}")
 cd "$(dirname "$0")/.."
 ci/setup.sh
+# shellcheck source=ci/compilers.sh
+source ci/compilers.sh
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
 cargo install --locked --no-track --path driver --root "$stage/new" >&2
 read -r _ version < <("$stage/new/bin/wavefit" --version)
-name=wavefit-$version-llvm$(tr -d '[:space:]' <llvm-version.txt)-$(uname -m)-linux
+default=$(tr -d '[:space:]' <llvm-version.txt)
+name=wavefit-$version-llvm$default-$(uname -m)-linux
 root=$stage/$name
 mv "$stage/new" "$root"
+
+# The executable carries the default plugin. It finds the others here, which is checked.
+for major in 19 20 21 22; do
+  [ "$major" != "$default" ] || continue
+  clang=$(clang_of "$major")/clang shipped=$root/lib/wavefit/llvm$major/libwavefit.so
+  built=$(XDG_CACHE_HOME=$stage/build CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-target} \
+    "$root/bin/wavefit" plugin-path --compiler "$clang")
+  install -D -m 644 "$built" "$shipped"
+  [ "$(XDG_CACHE_HOME=$stage/cache "$root/bin/wavefit" plugin-path --compiler "$clang")" -ef "$shipped" ]
+  "$clang" -fpass-plugin="$shipped" -x hip --cuda-device-only -nogpuinc -nogpulib --offload-arch=gfx942 \
+    -O3 -Werror -S tests/filetests/promote/idioms.hip -o "$stage/idioms.s"
+done
 
 completions() {
   mkdir -p "$root/share/$(dirname "$2")"
