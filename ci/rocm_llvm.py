@@ -62,9 +62,7 @@ class Llvm:
         target = c_void_p()
         self.check("LLVMGetTargetFromTriple", TRIPLE, byref(target))
         aggressive, default, assembly = 3, 0, 0
-        machine = self.make(
-            "LLVMCreateTargetMachine", target, TRIPLE, b"gfx942", b"", aggressive, default, default
-        )
+        machine = self.make("LLVMCreateTargetMachine", target, TRIPLE, b"gfx942", b"", aggressive, default, default)
         self.check("LLVMTargetMachineEmitToFile", machine, module, bytes(path), assembly)
 
 
