@@ -46,3 +46,23 @@ goal() {
   awk -v value="$2" -v limit="$3" 'BEGIN { exit !(value <= limit) }' || { verdict=MISSED missed=1; }
   printf '%-7s %s: %s (at most %s)\n' "$verdict" "$1" "$2" "$3"
 }
+
+# at_least WHAT VALUE LIMIT
+at_least() {
+  local verdict=ok
+  # shellcheck disable=SC2034 # as above
+  [ "$2" -ge "$3" ] || { verdict=MISSED missed=1; }
+  printf '%-7s %s: %s (at least %s)\n' "$verdict" "$1" "$2" "$3"
+}
+
+# optimize TARGET CORPUS_FILE...: leaves what `opt -O2` makes of each for that target in $work/TARGET.
+optimize() {
+  local target=$1 file
+  shift
+  mkdir -p "$work/$target"
+  for file; do
+    "$llvm/llvm-dis" "$file" -o - |
+      sed -E "s/\"target-cpu\"=\"gfx942\" \"target-features\"=\"[^\"]*\"/\"target-cpu\"=\"$target\"/" |
+      "$llvm/opt" -O2 -mcpu="$target" -o "$work/$target/$(basename "$(dirname "$file")")-${file##*/}" 2>"$work/warnings"
+  done
+}

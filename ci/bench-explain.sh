@@ -13,13 +13,6 @@ corpus=$1
 # shellcheck source=ci/bench-common.sh
 source "$(dirname "$0")/bench-common.sh"
 
-# at_least WHAT VALUE LIMIT
-at_least() {
-  local verdict=ok
-  [ "$2" -ge "$3" ] || { verdict=MISSED missed=1; }
-  printf '%-7s %s: %s (at least %s)\n' "$verdict" "$1" "$2" "$3"
-}
-
 counts() {
   local json=${KEEP:-$work/explain.json}
   "$WAVEFIT" explain "$corpus"/*/*.bc --target gfx942 --format json \

@@ -215,7 +215,7 @@ impl Tuning {
         let json: serde_json::Value =
             serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(not_one)?;
         match json["wavefit_tuning"].as_u64() {
-            Some(version) if version == VERSION.into() => {
+            Some(version) if version == u64::from(VERSION) => {
                 serde_json::from_value(json).map_err(not_one)
             }
             Some(version) => Err(format!(

@@ -109,7 +109,13 @@ fn no_worse_than_stock(
         for kernel in &compiled.report.kernels {
             let stock = kernel.stock.as_ref();
             let loss = stock.and_then(|stock| loss(stock, &kernel.figures, is_gate_raised));
-            if let Some(loss) = loss.filter(|_| !skipped.contains(&kernel.name)) {
+            // `tune` has weighed these already, by the user's own limits.
+            let is_tuned = build
+                .job
+                .tuning
+                .iter()
+                .any(|file| file.has_entry_for(&kernel.name));
+            if let Some(loss) = loss.filter(|_| !is_tuned && !skipped.contains(&kernel.name)) {
                 let name = printable(&kernel.readable_name());
                 observer.note(&format!(
                     "{name} is built as stock: the passes made it worse ({loss})"

@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 
 use crate::discover::database::without_launchers;
 use crate::request::Request;
+use crate::system::files;
 use crate::system::process::ToolError;
 use crate::toolchain::invocation::{may_be_for_gpu, parse_command};
 use crate::toolchain::{Compiler, Invocation};
@@ -123,6 +124,11 @@ fn with_passes(request: &Request, compiler: &Compiler, clang: &Invocation) -> Re
         Err(error) => return Err(error),
     };
     let mut back_end = clang.back_end(clang.action().unwrap_or("-emit-obj"), &ir);
+    // A tuning's switches act inside the code generator.
+    let passes = compiler.passes(&request.runner)?;
+    if request.tuning.is_some() && passes.loads_in_compiler {
+        back_end.arg("-load").arg(&passes.plugin);
+    }
     run(back_end.args(clang.output().iter().flat_map(|output| ["-o", output])))
 }
 
@@ -134,7 +140,17 @@ fn run_passes(request: &Request, compiler: &Compiler, from: &Path, to: &Path) ->
         .max_elements
         .map(|gate| format!("<max-elements={gate}>"));
     opt.arg(format!("-passes=wavefit{}", gate.unwrap_or_default()));
-    runner.run(opt.arg(from).arg("-o").arg(to)).map(drop)
+    if let Some(file) = &request.tuning {
+        let copy = to.with_file_name("tuning.json");
+        files::write(&copy, file.tuning.text())?;
+        opt.arg("-wavefit-tuning").arg(copy);
+    }
+    let said = runner.run(opt.arg(from).arg("-o").arg(to))?.stderr;
+    let stale = said
+        .lines()
+        .filter_map(|line| line.get(line.find("the tuning of `")?..));
+    stale.for_each(|warning| runner.observer.warning(warning));
+    Ok(())
 }
 
 /// The child shares this process's streams and its signals.

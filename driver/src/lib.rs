@@ -28,6 +28,8 @@ mod explain;
 mod frame;
 mod launcher;
 
+mod tune;
+
 mod pressure;
 mod report;
 mod sources;
@@ -54,3 +56,4 @@ pub use model::{Kernel, Report, Status, Target};
 pub use pressure::registers;
 pub use report::report;
 pub use request::{Patterns, Request};
+pub use tune::{Limits, tune};

@@ -77,8 +77,8 @@ fn measure_job(request: &Request, job: &Job, cache: &Cache, beside_stock: bool) 
     let mut report = report.with_context(|| format!("cannot compile for {}", job.target))?;
     if let Some(why) = why {
         ensure!(
-            !request.deny && request.max_elements.is_none(),
-            "--deny and --max-elements need the passes, but {why}"
+            !request.deny && request.max_elements.is_none() && request.tuning.is_none(),
+            "--deny, --max-elements and --tuning need the passes, but {why}"
         );
         (report.caveats).insert(format!(
             "these figures are {}'s own, without the passes: {why}",

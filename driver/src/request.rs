@@ -2,12 +2,14 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use wildmatch::WildMatch;
 
 use crate::model::{Kernel, Launches, Target};
 use crate::system::Runner;
+use crate::toolchain::TuningFile;
 
 /// The fields are the command's options of the same names. Work runs on the current rayon pool.
 #[derive(Default)]
@@ -31,6 +33,7 @@ pub struct Request {
     pub stock: bool,
     /// The size gate.
     pub max_elements: Option<u32>,
+    pub tuning: Option<Arc<TuningFile>>,
     /// Fail if the passes leave an array in memory.
     pub deny: bool,
     /// Skip `opt -O2` for IR.

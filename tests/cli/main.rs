@@ -20,6 +20,7 @@ mod launch;
 mod occupancy;
 mod policy;
 mod readme;
+mod registers;
 mod released;
 mod report;
 mod scene;
@@ -27,3 +28,4 @@ mod shipped;
 mod stress;
 #[path = "../support/mod.rs"]
 mod support;
+mod tune;

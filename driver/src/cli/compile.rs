@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
 
     let mut request =
         (arguments.tools).request(slice::from_ref(input), arguments.target.as_slice())?;
-    arguments.passes.apply(&mut request);
+    arguments.passes.apply(&mut request)?;
     match wavefit::compile(&request, form)? {
         None => return Ok(Status::Failed),
         Some(bytes) if output == Path::new("-") => console::print(&bytes, false)?,

@@ -11,7 +11,7 @@ use wavefit::toolchain::{Compiler, plugin};
 use wavefit::{Request, Status};
 
 use super::console::{self, Console};
-use super::options::Printer;
+use super::options::{Printer, read_tuning};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -31,6 +31,10 @@ pub struct Launcher {
     /// The size gate: larger arrays stay in memory [default: 32]
     #[arg(long, value_name = "N")]
     max_elements: Option<u32>,
+
+    /// Give kernels the settings that `wavefit tune` found
+    #[arg(long, value_name = "FILE")]
+    tuning: Option<PathBuf>,
 
     /// The compiler and its arguments
     #[arg(
@@ -90,6 +94,7 @@ impl Launcher {
     pub fn run(&self) -> Result<u8> {
         let mut request = request();
         request.max_elements = self.max_elements;
+        request.tuning = read_tuning(self.tuning.as_deref())?;
         wavefit::launch(&request, &self.command)
     }
 }

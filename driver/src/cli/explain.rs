@@ -26,7 +26,7 @@ pub struct Arguments {
     /// The form of the output
     #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.explanation))]
     format: Printer<Report>,
-    /// The compile time that one kernel's trials may use; 0 gives the causes alone
+    /// The CPU time that one kernel's trials may use; 0 gives the causes alone
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     time_limit: u64,
     #[command(flatten)]

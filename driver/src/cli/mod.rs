@@ -10,6 +10,7 @@ mod frame;
 mod options;
 mod registers;
 mod report;
+mod tune;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -56,6 +57,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Show which source lines hold the registers, and which variables the LDS
     Registers(registers::Arguments),
+    /// Find compiler settings that give each kernel less scratch and more waves
+    Tune(tune::Arguments),
     /// Print the path of the LLVM plugin, for opt, llc and clang
     PluginPath(compilers::PluginPath),
     /// Run a compiler with the passes, for one that loads no plugin
@@ -84,6 +87,7 @@ impl CommandLine {
             Some(Command::Frame(arguments)) => frame::run(arguments),
             Some(Command::Explain(arguments)) => explain::run(arguments),
             Some(Command::Registers(arguments)) => registers::run(arguments),
+            Some(Command::Tune(arguments)) => tune::run(arguments),
             Some(Command::PluginPath(arguments)) => arguments.run(),
             Some(Command::Cc(arguments)) => return arguments.run(),
             Some(Command::Doctor(arguments)) => arguments.run(),

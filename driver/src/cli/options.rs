@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,6 +11,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wavefit::model::{Figure, Launch};
 use wavefit::render::{Format, Render, View};
+use wavefit::toolchain::TuningFile;
 use wavefit::{Patterns, Policy, Request, Target};
 
 use super::console::{self, Console};
@@ -46,11 +48,14 @@ pub struct ToolOptions {
 #[command(next_help_heading = "The passes")]
 pub struct PassOptions {
     /// Leave wavefit's passes out
-    #[arg(long, conflicts_with_all = ["max_elements", "deny"])]
+    #[arg(long, conflicts_with_all = ["max_elements", "deny", "tuning"])]
     stock: bool,
     /// The size gate: larger arrays stay in memory [default: 32]
     #[arg(long, value_name = "N")]
     max_elements: Option<u32>,
+    /// Give kernels the settings that `wavefit tune` found
+    #[arg(long, value_name = "FILE")]
+    tuning: Option<PathBuf>,
     /// Exit with 1 if an array is left in memory
     #[arg(long)]
     deny: bool,
@@ -139,10 +144,16 @@ impl ToolOptions {
 }
 
 impl PassOptions {
-    pub fn apply(&self, request: &mut Request) {
+    pub fn apply(&self, request: &mut Request) -> Result<()> {
         (request.stock, request.deny) = (self.stock, self.deny);
         request.max_elements = self.max_elements;
+        request.tuning = read_tuning(self.tuning.as_deref())?;
+        Ok(())
     }
+}
+
+pub fn read_tuning(path: Option<&Path>) -> Result<Option<Arc<TuningFile>>> {
+    Ok(path.map(TuningFile::read).transpose()?.map(Arc::new))
 }
 
 impl InputOptions {
@@ -162,7 +173,7 @@ impl InputOptions {
 impl MeasureOptions {
     pub fn request(&self, paths: &[PathBuf], baseline: Option<&Path>) -> Result<(Request, Policy)> {
         let mut request = self.tools.request(paths, &self.targets)?;
-        self.passes.apply(&mut request);
+        self.passes.apply(&mut request)?;
         request.resources_only = self.resources_only;
         let policy = self.inputs.apply(&mut request, baseline)?;
         Ok((request, policy))

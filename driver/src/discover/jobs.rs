@@ -105,6 +105,7 @@ impl<'a> Planner<'a> {
             debug_info: DebugInfo::Lines,
             max_elements: self.request.max_elements,
             launches: self.request.launches.clone(),
+            tuning: self.request.tuning.clone(),
         }
     }
 

@@ -3,7 +3,8 @@
 use super::edit::Edit;
 use super::stock::Stock;
 use super::trial::Trial;
-use crate::model::explanation::{Change, Remedy, Site};
+use crate::model::explanation::{Change, Remedy, RemedyKind, Site};
+use crate::model::tuning::{Setting, Tuned};
 use crate::model::{Kernel, readable_name};
 use crate::text::shell_line;
 use crate::toolchain::Build;
@@ -71,6 +72,19 @@ fn change(build: &Build, stock: &Stock, kernel: &Kernel, trial: &Trial, edit: &E
                 vec![function(&kernel.name)],
             )
         },
+        Edit::MoreWaves(waves) => Change {
+            value: Some(*waves),
+            hip: Some(format!(
+                "__launch_bounds__({}, {waves})",
+                kernel
+                    .max_workgroup_size
+                    .unwrap_or(amdgpu::MAX_WORKGROUP_SIZE)
+            )),
+            ..write(
+                format!("__attribute__((amdgpu_waves_per_eu({waves})))"),
+                vec![function(&kernel.name)],
+            )
+        },
         Edit::Threads(threads) => Change {
             value: Some(*threads),
             hip: Some(format!("__launch_bounds__({threads})")),
@@ -83,6 +97,34 @@ fn change(build: &Build, stock: &Stock, kernel: &Kernel, trial: &Trial, edit: &E
             )
         },
     }
+}
+
+/// What `tune` found, if that is a gain beyond the passes.
+pub fn tuning(tuned: &Tuned) -> Option<Remedy> {
+    let is_plain = |setting: &Setting| matches!(setting, Setting::Passes | Setting::NoPasses);
+    (!tuned.settings.iter().all(is_plain)).then_some(())?;
+    let settings = Vec::from_iter(tuned.settings.iter().map(Setting::to_string));
+    let message = format!("tune the compiler for this kernel ({})", settings.join(" "));
+    let command = Some("wavefit tune -o wavefit-tuning.json".to_owned());
+    let growth = (tuned.cost - 1.0) * 100.0;
+    Some(Remedy {
+        kind: RemedyKind::Tuning,
+        changes: vec![Change {
+            kind: RemedyKind::Tuning,
+            message: message.clone(),
+            value: None,
+            hip: command.clone(),
+            opencl: command,
+            remove: None,
+            sites: Vec::new(),
+            be_sure: None,
+        }],
+        message,
+        after: tuned.after.clone(),
+        costs: Vec::from_iter(
+            (growth >= 1.0).then(|| format!("{growth:.0}% more loop-weighted instructions")),
+        ),
+    })
 }
 
 /// Flags for clang, or for a clang that loads no plugin, the launcher to put before it.

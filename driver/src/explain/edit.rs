@@ -19,6 +19,7 @@ pub enum Edit {
     Inline(Vec<String>),
     DropVolatile,
     Waves(u32),
+    MoreWaves(u32),
     Threads(u32),
 }
 
@@ -34,7 +35,7 @@ impl Edit {
             Edit::Unroll => RemedyKind::Unroll,
             Edit::Inline(_) => RemedyKind::Inline,
             Edit::DropVolatile => RemedyKind::DropVolatile,
-            Edit::Waves(_) => RemedyKind::WavesPerEu,
+            Edit::Waves(_) | Edit::MoreWaves(_) => RemedyKind::WavesPerEu,
             Edit::Threads(_) => RemedyKind::LaunchBound,
         }
     }
@@ -52,6 +53,7 @@ impl Edit {
             }
             Edit::DropVolatile => "drop `volatile` from private variables".into(),
             Edit::Waves(waves) => format!("lower the waves per SIMD asked for to {waves}"),
+            Edit::MoreWaves(waves) => format!("ask the compiler for {waves} waves per SIMD"),
             Edit::Threads(threads) => format!("limit blocks to {threads} threads"),
         }
     }
@@ -114,7 +116,9 @@ impl Plan {
                 "\"amdgpu-flat-work-group-size\"",
                 format!("1,{threads}"),
             )],
-            Edit::Waves(waves) => vec![set("\"amdgpu-waves-per-eu\"", waves.to_string())],
+            Edit::Waves(waves) | Edit::MoreWaves(waves) => {
+                vec![set("\"amdgpu-waves-per-eu\"", waves.to_string())]
+            }
             Edit::Inline(callees) => callees.iter().map(inline).collect(),
             _ => Vec::new(),
         });
@@ -130,7 +134,9 @@ impl Plan {
                 Edit::Passes | Edit::Gate(_) => {}
                 Edit::Unroll => parameters.push("unroll".to_owned()),
                 Edit::DropVolatile => parameters.push("drop-volatile".to_owned()),
-                Edit::Waves(waves) => parameters.push(format!("waves={waves}")),
+                Edit::Waves(waves) | Edit::MoreWaves(waves) => {
+                    parameters.push(format!("waves={waves}"))
+                }
                 Edit::Threads(threads) => parameters.push(format!("threads={threads}")),
                 Edit::Inline(callees) => {
                     inline = Some("forceattrs,always-inline,wavefit-isolate".to_owned());

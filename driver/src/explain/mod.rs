@@ -19,11 +19,11 @@ use rayon::prelude::*;
 
 use crate::discover::Found;
 use crate::isa::Keep;
-use crate::model::explanation::{Cause, CauseKind, Explanation};
+use crate::model::explanation::{Cause, CauseKind, Explanation, Remedy};
 use crate::model::{Kernel, Report};
 use crate::request::Request;
 use crate::toolchain::{Build, DebugInfo, Job};
-use crate::{pressure, sources};
+use crate::{pressure, sources, tune};
 use stock::Stock;
 use trial::Trials;
 
@@ -32,7 +32,7 @@ const NEAREST: usize = 5;
 
 /// A report whose kernels have explanations, as their compiler builds them by itself, for one target.
 ///
-/// `time_limit` is the compile time that one kernel's trials may use.
+/// `time_limit` is the CPU time that one kernel's trials may use.
 pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
     let (found, mut jobs) = Found::read(request, &request.paths, None, Keep::Code);
     jobs.dedup_by(|later, first| later.name == first.name);
@@ -111,6 +111,12 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
             register_cap: Some(registers::cap(kernel, frame)),
             untried: if time_limit.is_zero() {
                 "No remedy was tried, since --time-limit is 0."
+            } else if kernel.distance_to_step().is_some()
+                && !kernel.figures.uses_scratch()
+                && !kernel.figures.has_spills()
+                && !tune::is_limited_by_registers(kernel)
+            {
+                "No compiler setting frees LDS. Smaller arrays, or another block size, give more waves."
             } else {
                 "None of the remedies that wavefit knows fits these causes, so none was tried."
             },
@@ -125,12 +131,53 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
     pressure::analyse_build(request, &build, std::mem::take(&mut stock.assembly), chosen)?;
 
     let mut troubled: Vec<_> = (report.kernels.iter_mut())
-        .filter(|kernel| !time_limit.is_zero() && !kernel.causes().is_empty())
+        .filter(|kernel| !time_limit.is_zero() && kernel.pressure.is_some())
+        .filter(|kernel| !kernel.causes().is_empty() || tune::is_limited_by_registers(kernel))
         .collect();
     let step = (request.runner.observer).progress("trying remedies", troubled.len());
     (troubled.par_iter_mut().with_max_len(1))
         .try_for_each(|kernel| add_remedies(&build, &stock, kernel, time_limit).map(|()| step()))?;
+    if job.compiler.passes(&request.runner).is_ok() {
+        add_tunings(request, &build, troubled)?;
+    }
     Ok(report)
+}
+
+/// For the kernels that are short of waves, and those whose spills nothing has ended.
+fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) -> Result<()> {
+    kernels.retain(|kernel| {
+        let mut remedies = kernel.explanation.iter().flat_map(|each| &each.remedies);
+        let is_cured = remedies.any(|remedy| !remedy.after.uses_scratch());
+        let spills = kernel
+            .causes()
+            .iter()
+            .any(|cause| cause.kind == CauseKind::VgprSpills);
+        kernel.causes().is_empty() || spills && !is_cured
+    });
+    if kernels.is_empty() {
+        return Ok(());
+    }
+    let names = Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str()));
+    let found = tune::some_kernels(request, build, &names)?;
+    for kernel in kernels {
+        let tuned = found
+            .iter()
+            .find(|each| each.name == kernel.name)
+            .and_then(|each| each.tuned.as_ref());
+        if let Some((remedy, explanation)) = tuned
+            .and_then(advice::tuning)
+            .zip(kernel.explanation.as_mut())
+        {
+            let rank = |remedy: &Remedy| tune::rank(&remedy.after);
+            let better = explanation
+                .remedies
+                .iter()
+                .take_while(|other| rank(other) <= rank(&remedy))
+                .count();
+            explanation.remedies.insert(better, remedy);
+        }
+    }
+    Ok(())
 }
 
 /// Says what a plugin in the compiler would have added.

@@ -95,8 +95,17 @@ impl Options {
             .unwrap_or(0)
             .max(bounds.min_threads);
         let spills = |frame: &&Frame| frame.slots.iter().any(|slot| slot.kind == SlotKind::Spill);
+        let more_waves = kernel
+            .next_step()
+            .filter(|_| kernel.causes().is_empty())
+            .map(|step| Edit::MoreWaves(step.1));
         Ok(Options {
-            single: single.into_iter().flatten().filter(is_possible).collect(),
+            single: single
+                .into_iter()
+                .chain([more_waves])
+                .flatten()
+                .filter(is_possible)
+                .collect(),
             together: together.into_iter().flatten().filter(is_possible).collect(),
             threads: (threads
                 .into_iter()

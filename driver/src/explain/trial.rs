@@ -1,8 +1,9 @@
 //! Compiles one kernel with a plan's edits, and judges the result. Nothing it makes is kept.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use amdgpu::message::Message;
 use anyhow::{Context, Result};
@@ -11,7 +12,7 @@ use super::edit::{Edit, Plan};
 use super::stock::Stock;
 use crate::model::explanation::{Attempt, Outcome, Site};
 use crate::model::{Figures, Kernel};
-use crate::system::process::ToolError;
+use crate::system::process::{ToolError, cpu_spent};
 use crate::toolchain::{Build, Compiled};
 
 /// A kernel, measured with a plan applied.
@@ -50,6 +51,8 @@ pub struct Burden {
     lds_bytes: u32,
     /// Counted only for a kernel that had nothing worse.
     spills: u32,
+    /// Counted only for a kernel that had nothing else.
+    waves: Reverse<u32>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -98,13 +101,13 @@ impl<'a> Trials<'a> {
     }
 
     fn compile_in_time(&self, plan: &Plan) -> State {
-        let (start, limit) = (Instant::now(), *lock(&self.time_left));
+        let (start, limit) = (cpu_spent(), *lock(&self.time_left));
         if limit.is_zero() {
             return State::OutOfTime;
         }
-        let result = self.compile(plan, || limit.saturating_sub(start.elapsed()));
+        let result = self.compile(plan, || limit.saturating_sub(cpu_spent() - start));
         let mut time_left = lock(&self.time_left);
-        *time_left = time_left.saturating_sub(start.elapsed());
+        *time_left = time_left.saturating_sub(cpu_spent() - start);
         result.unwrap_or_else(|error| match error.downcast_ref() {
             Some(ToolError::TimedOut { .. }) => State::OutOfTime,
             _ => State::Failed(format!("{error:#}")),
@@ -142,7 +145,7 @@ impl<'a> Trials<'a> {
             Edit::Unroll => !loops.is_empty(),
             Edit::DropVolatile => !volatiles.is_empty(),
             Edit::Passes | Edit::Gate(_) => rewrote,
-            Edit::Inline(_) | Edit::Waves(_) | Edit::Threads(_) => true,
+            Edit::Inline(_) | Edit::Waves(_) | Edit::MoreWaves(_) | Edit::Threads(_) => true,
         });
         if effective != *plan {
             return Ok(State::SameAs(effective));
@@ -186,6 +189,12 @@ impl<'a> Trials<'a> {
             scratch_bytes: figures.scratch_bytes.unwrap_or(0),
             lds_bytes: figures.lds_bytes.unwrap_or(0),
             spills: if only_spills { spills } else { 0 },
+            waves: Reverse(
+                figures
+                    .occupancy
+                    .filter(|_| self.kernel.causes().is_empty())
+                    .unwrap_or(0),
+            ),
         }
     }
 

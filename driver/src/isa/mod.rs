@@ -21,9 +21,11 @@ mod machine_code;
 mod metadata;
 mod offloading;
 pub mod registers;
+mod weight;
 
 pub use calls::CallGraph;
 pub use counts::scratch_accesses;
+pub use weight::loop_weighted;
 
 /// How much to take from built code. Each includes those before it.
 #[derive(Clone, Copy, PartialEq)]

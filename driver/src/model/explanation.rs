@@ -101,6 +101,8 @@ pub enum RemedyKind {
     WavesPerEu,
     LaunchBound,
     Combination,
+    /// Settings from `wavefit tune`.
+    Tuning,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::explanation::{Cause, Explanation};
 use super::pressure::{Code, Pressure};
+use super::tuning::Tuned;
 use super::{Allocation, Figures, Finding, Launch, OccupancyLimit, Target};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,6 +41,9 @@ pub struct Kernel {
     /// From `registers`, and from `explain` for the kernels that it goes into.
     #[serde(flatten, skip_deserializing)]
     pub pressure: Option<Pressure>,
+    /// Only `tune` has one.
+    #[serde(flatten, skip_deserializing)]
+    pub tuned: Option<Tuned>,
     /// Kept for built kernels whose registers may be asked about.
     #[serde(skip)]
     pub code: Option<Arc<Code>>,

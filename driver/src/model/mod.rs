@@ -9,6 +9,7 @@ pub(crate) mod launch;
 pub mod pressure;
 mod report;
 pub(crate) mod saved;
+pub mod tuning;
 
 pub use amdgpu::Target;
 pub use amdgpu::message::{Finding, Location, Severity};

@@ -57,6 +57,14 @@ fn compile(request: &Request, job: &Job) -> Result<Report> {
     Ok(report)
 }
 
+pub(crate) fn analyse_assembly(
+    request: &Request,
+    assembly: String,
+    kernels: &mut [&mut Kernel],
+) -> Result<()> {
+    analyse_code(request, &Code::Assembly(assembly), kernels)
+}
+
 /// For kernels that were compiled here, whose IR names what is in LDS.
 pub(crate) fn analyse_build(
     request: &Request,
@@ -64,7 +72,7 @@ pub(crate) fn analyse_build(
     assembly: String,
     mut kernels: Vec<&mut Kernel>,
 ) -> Result<()> {
-    analyse_code(request, &Code::Assembly(assembly), &mut kernels)?;
+    analyse_assembly(request, assembly, &mut kernels)?;
     kernels.retain(|kernel| {
         kernel
             .allocation

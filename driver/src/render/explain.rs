@@ -265,9 +265,15 @@ fn instructions(change: &Change, is_opencl: bool) -> Vec<(&'static str, String)>
             return vec![("put before the compiler", hip.clone())];
         }
         RemedyKind::Passes | RemedyKind::Gate => return vec![("add to clang", hip.clone())],
+        RemedyKind::Tuning => {
+            return vec![(
+                "run",
+                format!("`{hip}` on this input, and build with the file that it writes"),
+            )];
+        }
         RemedyKind::Unroll => "above the loop, in place of any other such pragma",
         RemedyKind::Inline => "on the function, in place of any `noinline`",
-        RemedyKind::WavesPerEu => "on the kernel, in place of its present request",
+        RemedyKind::WavesPerEu if hip == opencl => "on the kernel, in place of its present request",
         _ => "before the kernel's name, in place of any other bound",
     };
     if is_opencl || hip == opencl {

@@ -13,6 +13,7 @@ mod pressure;
 mod report;
 mod snippet;
 pub mod style;
+mod tuning;
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -35,6 +36,7 @@ pub struct Format {
     pub comparison: Option<Render<Comparison>>,
     pub explanation: Option<Render<Report>>,
     pub registers: Option<Render<Report>>,
+    pub tuning: Option<Render<Report>>,
     pub frames: Option<Render<Frames>>,
     pub diagnosis: Option<Render<Diagnosis>>,
 }
@@ -50,6 +52,7 @@ impl Format {
             comparison: None,
             explanation: None,
             registers: None,
+            tuning: None,
             frames: None,
             diagnosis: None,
         }

@@ -1,6 +1,7 @@
 //! Runs a child process under a time limit, and outlives its crash.
 
-use std::fs::File;
+use std::cell::Cell;
+use std::fs::{self, File};
 use std::io::{Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
@@ -38,8 +39,23 @@ impl ToolError {
     }
 }
 
-/// Runs a command that must succeed. Its own failure is a `ToolError`.
-pub fn run(command: &mut Command, directory: &Path, limit: Duration) -> Result<Output> {
+thread_local! {
+    static CPU_SPENT: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// The CPU time of all the tools that this thread has run.
+pub fn cpu_spent() -> Duration {
+    CPU_SPENT.get()
+}
+
+/// Runs a command that must succeed, within a time on the clock and one on the CPU.
+/// Its own failure is a `ToolError`.
+pub fn run(
+    command: &mut Command,
+    directory: &Path,
+    limit: Duration,
+    cpu_limit: Duration,
+) -> Result<Output> {
     let program = Path::new(command.get_program()).to_owned();
     let tool = program
         .file_name()
@@ -60,10 +76,14 @@ pub fn run(command: &mut Command, directory: &Path, limit: Duration) -> Result<O
         .env("LLVM_DISABLE_SYMBOLIZATION", "1")
         // So that stopping clang also stops what clang started.
         .process_group(0);
-    let status =
-        wait(command, limit).with_context(|| format!("cannot run {}", program.display()))?;
+    let status = wait(command, limit, cpu_limit)
+        .with_context(|| format!("cannot run {}", program.display()))?;
     let Some(status) = status else {
-        return Err(ToolError::TimedOut { tool, limit }.into());
+        return Err(ToolError::TimedOut {
+            tool,
+            limit: limit.min(cpu_limit),
+        }
+        .into());
     };
     let stderr = contents(stderr)?;
     if let Some(signal) = status.signal() {
@@ -90,7 +110,11 @@ pub fn run(command: &mut Command, directory: &Path, limit: Duration) -> Result<O
 }
 
 /// The child's status, or `None` if it had to be stopped.
-fn wait(command: &mut Command, limit: Duration) -> std::io::Result<Option<ExitStatus>> {
+fn wait(
+    command: &mut Command,
+    limit: Duration,
+    cpu_limit: Duration,
+) -> std::io::Result<Option<ExitStatus>> {
     let mut pending = cleanup::pending();
     let mut child = command.spawn()?;
     let pid = Pid::from_child(&child);
@@ -103,17 +127,28 @@ fn wait(command: &mut Command, limit: Duration) -> std::io::Result<Option<ExitSt
             (start.elapsed() / 16).clamp(Duration::from_millis(1), Duration::from_millis(50)),
         );
         let mut pending = cleanup::pending();
+        // Once the child is reaped, its time can no longer be read.
+        let spent = cpu_time(pid).unwrap_or(start.elapsed());
         let status = child.try_wait()?;
         if status.is_none() {
-            if start.elapsed() < limit {
+            if start.elapsed() < limit && spent < cpu_limit {
                 continue;
             }
             kill_process_group(pid, Signal::KILL)?;
             child.wait()?;
         }
         pending.children.retain(|&other| other != pid);
+        CPU_SPENT.set(CPU_SPENT.get() + spent);
         return Ok(status);
     }
+}
+
+fn cpu_time(pid: Pid) -> Option<Duration> {
+    let statistics =
+        fs::read_to_string(format!("/proc/{}/schedstat", pid.as_raw_nonzero())).ok()?;
+    Some(Duration::from_nanos(
+        statistics.split(' ').next()?.parse().ok()?,
+    ))
 }
 
 fn contents(mut file: File) -> Result<String> {

@@ -55,12 +55,19 @@ impl Runner {
         self.run_within(command, self.timeout)
     }
 
-    pub(crate) fn run_within(&self, command: &mut Command, limit: Duration) -> Result<Output> {
-        self.run_for(command, limit.min(self.timeout))
+    /// The same, within so much CPU time.
+    pub(crate) fn run_within(&self, command: &mut Command, cpu_limit: Duration) -> Result<Output> {
+        self.announce(command);
+        process::run(command, self.directory()?, self.timeout, cpu_limit)
     }
 
     /// Runs what is no compile of the user's, and so not bound by `timeout`.
     pub(crate) fn run_for(&self, command: &mut Command, limit: Duration) -> Result<Output> {
+        self.announce(command);
+        process::run(command, self.directory()?, limit, Duration::MAX)
+    }
+
+    fn announce(&self, command: &Command) {
         let words = [command.get_program()]
             .into_iter()
             .chain(command.get_args());
@@ -69,12 +76,16 @@ impl Runner {
             Some(directory) => format!("(cd {} && {})", shell_line([directory]), shell_line(words)),
             None => shell_line(words),
         });
-        process::run(command, self.directory()?, limit)
     }
 
     /// Runs a question such as `--version`, which a working tool answers at once.
     pub(crate) fn ask(&self, command: &mut Command) -> Result<Output> {
-        process::run(command, self.directory()?, Duration::from_secs(60))
+        process::run(
+            command,
+            self.directory()?,
+            Duration::from_secs(60),
+            Duration::MAX,
+        )
     }
 
     /// A directory for one job. Unless kept, it goes when dropped, so that files do not pile up.

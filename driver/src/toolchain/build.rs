@@ -175,6 +175,9 @@ impl<'a> Build<'a> {
         opt.arg(self.load_plugin()?)
             .args(&options)
             .arg(format!("-passes=wavefit{parameters}"));
+        if let Some(file) = &self.job.tuning {
+            opt.arg(self.tuning_option(&file.tuning)?);
+        }
         self.runner
             .run(opt.arg(optimized).arg("-o").arg(&bitcode))?;
 
@@ -397,6 +400,7 @@ impl Compiled {
                     .or_default()
                     .push(each),
                 Message::Frame(frame) => self.frames.push(frame),
+                Message::Stale(warning) => drop(self.report.caveats.insert(warning)),
                 _ => {}
             }
         }

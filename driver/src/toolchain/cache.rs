@@ -123,6 +123,7 @@ fn place(build: &Build, purpose: &str) -> Option<PathBuf> {
         job.debug_info,
         job.max_elements,
         &job.launches,
+        job.tuning.as_ref().map(|file| &file.tuning),
         &job.compiler.name,
     );
     let key = format!(

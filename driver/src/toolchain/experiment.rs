@@ -80,10 +80,14 @@ impl Build<'_> {
         )
     }
 
-    fn opt_keeping(&self, kernels: &[String]) -> Result<Command> {
+    pub(super) fn opt_keeping(&self, kernels: &[impl AsRef<str>]) -> Result<Command> {
         let mut opt = self.targeted("opt")?;
         opt.arg(self.load_plugin()?);
-        opt.args(kernels.iter().map(|name| format!("-wavefit-keep={name}")));
+        opt.args(
+            kernels
+                .iter()
+                .map(|name| format!("-wavefit-keep={}", name.as_ref())),
+        );
         Ok(opt)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Compiler, DebugInfo, Invocation, Module, Source};
+use super::{Compiler, DebugInfo, Invocation, Module, Source, TuningFile};
 use crate::model::{Launches, Target};
 
 pub struct Job {
@@ -17,6 +17,7 @@ pub struct Job {
     /// The size gate, where it is not the default.
     pub max_elements: Option<u32>,
     pub launches: Launches,
+    pub tuning: Option<Arc<TuningFile>>,
 }
 
 #[derive(Clone)]

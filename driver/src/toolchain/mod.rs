@@ -12,6 +12,7 @@ mod ir;
 mod job;
 pub mod plugin;
 mod plugin_source;
+mod tuned;
 mod weaken;
 mod without_plugin;
 
@@ -24,4 +25,5 @@ pub use installed::{LLVM_MAJOR, installed_clangs};
 pub(crate) use invocation::{DebugInfo, Invocation};
 pub(crate) use ir::{Module, NotForAmdGpu};
 pub(crate) use job::{Job, Program};
+pub use tuned::TuningFile;
 pub(crate) use without_plugin::Attributes;

@@ -13,11 +13,11 @@ use super::shim::Text;
 
 /// `TunedKernel` in the shim.
 #[repr(C)]
-struct Kernel {
+struct Kernel<'a> {
     function: *mut c_void,
-    name: Text,
-    processor: Text,
-    version: Text,
+    name: Text<'a>,
+    processor: Text<'a>,
+    version: Text<'a>,
     fingerprint: u64,
     set_attribute: extern "C" fn(*mut c_void, Text, Text),
     warn: extern "C" fn(*mut c_void, Text),

@@ -13,6 +13,7 @@ inventory::submit!(Format {
     comparison: Some(|result, view| Ok(comparison(result, view))),
     explanation: Some(|result, view| Ok(report(result, view, None))),
     registers: Some(|result, view| Ok(report(result, view, Some("registers")))),
+    tuning: Some(|result, view| Ok(report(result, view, Some("tuning")))),
     frames: Some(|result, _| Ok(document(result))),
     diagnosis: Some(|result, _| Ok(document(result))),
     ..Format::named("json")

@@ -1,6 +1,6 @@
 //! Pages for a terminal.
 
-use crate::render::{Format, comparison, doctor, explain, frame, pressure, report};
+use crate::render::{Format, comparison, doctor, explain, frame, pressure, report, tuning};
 
 inventory::submit!(Format {
     is_styled: true,
@@ -10,6 +10,7 @@ inventory::submit!(Format {
     }),
     explanation: Some(|result, _| Ok(explain::text(result, &result.sources))),
     registers: Some(|result, _| Ok(pressure::page(result).text())),
+    tuning: Some(|result, _| Ok(tuning::page(result).text())),
     frames: Some(|result, _| Ok(frame::page(&result.functions).text())),
     diagnosis: Some(|result, _| Ok(doctor::page(result).text())),
     ..Format::named("text")

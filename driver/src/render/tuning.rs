@@ -1,0 +1,106 @@
+//! `tune` for people: what each kernel gains, and how to have it in a build.
+
+use std::collections::BTreeMap;
+
+use super::page::{Align, Page, Span, Table};
+use super::report::incomplete;
+use super::style::{BOLD, DIM, of_change};
+use crate::model::tuning::{Setting, Tuned};
+use crate::model::{Figure, Kernel, Report};
+use crate::text::count;
+
+const FIGURES: [Figure; 3] = [Figure::ScratchBytes, Figure::Occupancy, Figure::Vgpr];
+
+pub fn page(report: &Report) -> Page {
+    let mut page = Page::default();
+    let all = Vec::from_iter(
+        report
+            .kernels
+            .iter()
+            .filter_map(|kernel| Some((kernel, kernel.tuned.as_ref()?))),
+    );
+    let gains = |tuned: &Tuned| {
+        tuned.gains_waves() || tuned.after.scratch_bytes < tuned.before.scratch_bytes
+    };
+    let gaining = Vec::from_iter(all.iter().filter(|each| gains(each.1)));
+    if !gaining.is_empty() {
+        let mut columns = vec![("kernel", Align::Left), ("target", Align::Left)];
+        columns.extend(FIGURES.map(|figure| (figure.label(), Align::Right)));
+        columns.extend([("cost", Align::Right), ("settings", Align::Left)]);
+        page.table(Table {
+            columns,
+            rows: gaining
+                .iter()
+                .map(|(kernel, tuned)| row(kernel, tuned))
+                .collect(),
+        });
+        page.gap();
+    }
+    let number = |test: fn(&Tuned) -> bool| all.iter().filter(|each| test(each.1)).count();
+    page.line([Span::styled(
+        format!(
+            "Of {}: {} with more waves, {} freed of scratch, {} with nothing to gain or none found.",
+            count(all.len(), "kernel"),
+            number(Tuned::gains_waves),
+            number(Tuned::ends_scratch),
+            all.len() - gaining.len()
+        ),
+        BOLD,
+    )]);
+    if !gaining.is_empty() {
+        page.line(["To build with the tuning file, give it to one of these:".into()]);
+        for line in [
+            "wavefit compile --tuning FILE ...",
+            "wavefit cc --tuning FILE COMPILER ...",
+            "clang -fpass-plugin=$(wavefit plugin-path) -mllvm -wavefit-tuning=FILE ...",
+        ] {
+            page.item([Span::name(line)]);
+        }
+    }
+    without_a_tool(&mut page, &all);
+    let legend = "Cost is the change in instructions, counted 8 times for each loop around them. It is a model: time the result on a GPU.";
+    page.line([Span::styled(legend, DIM)]);
+    incomplete(&mut page, &report.errors);
+    page
+}
+
+fn row(kernel: &Kernel, tuned: &Tuned) -> Vec<Span> {
+    let mut row = vec![Span::name(kernel.title()), kernel.target.as_str().into()];
+    row.extend(FIGURES.map(|figure| {
+        let (old, new) = (tuned.before.get(figure), tuned.after.get(figure));
+        Span::styled(figure.change(old, new), of_change(figure, old, new))
+    }));
+    let settings = Vec::from_iter(tuned.settings.iter().map(Setting::to_string));
+    row.extend([
+        format!("{:+.1}%", (tuned.cost - 1.0) * 100.0).into(),
+        settings.join(" ").into(),
+    ]);
+    row
+}
+
+fn without_a_tool(page: &mut Page, all: &[(&Kernel, &Tuned)]) {
+    let (mut lines, mut flags) = (Vec::new(), BTreeMap::new());
+    for (kernel, tuned) in all {
+        if let Some(own) = &tuned.in_source {
+            let change =
+                |figure: Figure| figure.change(tuned.before.get(figure), own.after.get(figure));
+            let (waves, scratch) = (change(Figure::Occupancy), change(Figure::ScratchBytes));
+            lines.push(format!(
+                "on `{}`, write `{}` ({}: waves {waves}, scratch {scratch})",
+                kernel.title(),
+                own.attributes,
+                kernel.target
+            ));
+        }
+        if !tuned.file_flags.is_empty() {
+            flags.insert((&kernel.file, &kernel.target), tuned.file_flags.join(" "));
+        }
+    }
+    lines.extend(flags.iter().map(|((file, target), flags)| {
+        format!("compile {file} with `{flags}`, which hurts none of its kernels on {target}")
+    }));
+    if !lines.is_empty() {
+        page.line(["With no tool in the build:".into()]);
+    }
+    lines.into_iter().for_each(|line| page.item([line.into()]));
+}

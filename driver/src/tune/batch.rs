@@ -1,0 +1,246 @@
+//! Runs the searches of some kernels in step, so that each round is one compile.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use amdgpu::tuning::{Entry, Setting, Subject, Tuning};
+use anyhow::{Context, Result};
+
+use super::Limits;
+use super::measure::{self, Measured, Untuned};
+use super::search::Search;
+use crate::model::Kernel;
+use crate::model::tuning::{Candidate, InSource, Tuned};
+use crate::toolchain::Build;
+
+/// How many of a kernel's best candidates a benchmark chooses among, besides the untuned one.
+const BENCHMARKED: usize = 3;
+
+struct Member<'a> {
+    search: Search<'a>,
+    subject: Subject,
+    stock_weight: f64,
+}
+
+impl Member<'_> {
+    fn entry(&self, settings: &[Setting]) -> Entry {
+        Entry {
+            subject: self.subject.clone(),
+            settings: settings.to_vec(),
+        }
+    }
+
+    fn candidate(&self, settings: Vec<Setting>, measured: Measured) -> Candidate {
+        Candidate {
+            settings,
+            after: measured.kernel.figures,
+            cost: measured.weight / self.stock_weight,
+        }
+    }
+}
+
+/// Returns the kernels with their stock figures and their `tuned`.
+pub fn tune(build: &Build, kernels: Vec<Untuned>, limits: &Limits) -> Result<Vec<Kernel>> {
+    let names = Vec::from_iter(kernels.iter().map(|each| each.subject.kernel.clone()));
+    let mut made: Option<PathBuf> = None;
+    let mut measure = |entries: &[Entry], verifies| {
+        if entries.is_empty() {
+            return Ok(Vec::new());
+        }
+        let part: &Path = match &made {
+            Some(part) => part,
+            None => made.insert(build.part(&Vec::from_iter(names.iter().map(String::as_str)))?),
+        };
+        measure::each(build, part, entries, verifies)
+    };
+
+    let rewritten = kernels.iter().filter(|each| each.is_rewritten);
+    let without = |each: &Untuned| Entry {
+        subject: each.subject.clone(),
+        settings: vec![Setting::NoPasses],
+    };
+    let mut stocks = measure(&Vec::from_iter(rewritten.map(without)), false)?.into_iter();
+    let has_switches = build.job.compiler.shows_frames(build.runner);
+    let member = |each: Untuned| {
+        let stock = each.is_rewritten.then(|| stocks.next()).flatten().flatten();
+        member(each, stock, has_switches, limits)
+    };
+    let mut members = Vec::from_iter(kernels.into_iter().map(member));
+
+    loop {
+        let asking = members
+            .iter_mut()
+            .filter_map(|each| Some((each.search.next()?, each)));
+        let (entries, asking): (Vec<_>, Vec<_>) = asking
+            .map(|(settings, each)| (each.entry(&settings), each))
+            .unzip();
+        if entries.is_empty() {
+            break;
+        }
+        let results = measure(&entries, false)?;
+        for ((member, entry), measured) in asking.into_iter().zip(entries).zip(results) {
+            if let Some(measured) = measured {
+                member
+                    .search
+                    .record(member.candidate(entry.settings, measured));
+            }
+        }
+    }
+
+    // Each choice is built once more, with LLVM's machine verifier. One that fails gives way to the next.
+    let mut choices = members
+        .iter()
+        .map(|each| ranked(build, each, limits))
+        .collect::<Result<Vec<_>>>()?;
+    let mut open = Vec::from_iter((0..members.len()).filter(|&at| choices[at].len() > 1));
+    while !open.is_empty() {
+        let entries = Vec::from_iter(
+            open.iter()
+                .map(|&at| members[at].entry(&choices[at][0].settings)),
+        );
+        let mut results = measure(&entries, true)?.into_iter();
+        open.retain(|&at| {
+            let is_same = results
+                .next()
+                .flatten()
+                .is_some_and(|each| each.kernel.figures == choices[at][0].after);
+            if !is_same {
+                choices[at].remove(0);
+            }
+            !is_same && choices[at].len() > 1
+        });
+    }
+    Ok(members
+        .into_iter()
+        .zip(choices)
+        .map(|(member, mut choices)| result(member, choices.remove(0)))
+        .collect())
+}
+
+fn member(
+    untuned: Untuned,
+    stock: Option<Measured>,
+    has_switches: bool,
+    limits: &Limits,
+) -> Member<'_> {
+    let Untuned {
+        measured,
+        subject,
+        largest_array,
+        ..
+    } = untuned;
+    let stock_weight = stock
+        .as_ref()
+        .map_or(measured.weight, |stock| stock.weight)
+        .max(1.0);
+    let mut start = Candidate {
+        settings: Vec::new(),
+        after: measured.kernel.figures.clone(),
+        cost: 1.0,
+    };
+    let mut kernel = measured.kernel;
+    if let Some(stock) = stock.filter(|stock| stock.kernel.figures != start.after) {
+        kernel = Kernel {
+            pressure: kernel.pressure,
+            ..stock.kernel
+        };
+        (start.settings, start.cost) = (vec![Setting::Passes], measured.weight / stock_weight);
+        if !limits.allow(&kernel.figures, &start) {
+            start = Candidate {
+                settings: vec![Setting::NoPasses],
+                after: kernel.figures.clone(),
+                cost: 1.0,
+            };
+        }
+    }
+    let largest_array = largest_array.filter(|_| start.after.uses_scratch());
+    Member {
+        search: Search::new(kernel, start, has_switches, largest_array, limits),
+        subject,
+        stock_weight,
+    }
+}
+
+/// What to choose, in order. The last is the untuned kernel.
+fn ranked(build: &Build, member: &Member, limits: &Limits) -> Result<Vec<Candidate>> {
+    let mut ranked = Vec::from_iter(member.search.ranked().into_iter().cloned());
+    let Some(command) = limits.benchmark.as_ref().filter(|_| ranked.len() > 1) else {
+        return Ok(ranked);
+    };
+    let last = ranked.len() - 1;
+    ranked.drain(BENCHMARKED.min(last)..last);
+    let mut timed = Vec::new();
+    for candidate in ranked.iter().rev() {
+        let tuning = Tuning {
+            entries: vec![member.entry(&candidate.settings)],
+        };
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", command])
+            .env("WAVEFIT_TUNING", build.write_tuning(&tuning)?);
+        shell
+            .env("WAVEFIT_KERNEL", &member.subject.kernel)
+            .env("WAVEFIT_TARGET", &member.subject.target);
+        let output = build
+            .runner
+            .run(&mut shell)
+            .context("the benchmark did not run")?
+            .stdout;
+        let time = output
+            .lines()
+            .last()
+            .and_then(|line| line.trim().parse::<f64>().ok())
+            .filter(|time| time.is_finite());
+        timed.push((
+            time.context("the benchmark's last line of output must be a number, such as a time")?,
+            candidate.clone(),
+        ));
+    }
+    // What is no quicker than the untuned kernel is of no use.
+    let untuned = timed.remove(0);
+    timed.retain(|each| each.0 < untuned.0);
+    timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(timed
+        .into_iter()
+        .chain([untuned])
+        .map(|each| each.1)
+        .collect())
+}
+
+fn result(member: Member, chosen: Candidate) -> Kernel {
+    let attribute = |setting: &Setting| match setting {
+        Setting::WavesPerEu(waves) => Some(format!("amdgpu_waves_per_eu({waves})")),
+        Setting::BlockSize(size) => Some(format!("amdgpu_flat_work_group_size(1, {size})")),
+        _ => None,
+    };
+    let in_source = member.search.ranked().into_iter().find_map(|candidate| {
+        let settings = candidate
+            .settings
+            .iter()
+            .filter(|&&each| each != Setting::NoPasses);
+        let list = settings
+            .map(attribute)
+            .collect::<Option<Vec<_>>>()
+            .filter(|list| !list.is_empty())?;
+        Some(InSource {
+            attributes: format!("__attribute__(({}))", list.join(", ")),
+            after: candidate.after.clone(),
+        })
+    });
+    let Search { kernel, trials, .. } = member.search;
+    let tuned = Tuned {
+        before: kernel.figures.clone(),
+        after: chosen.after,
+        settings: chosen.settings,
+        cost: chosen.cost,
+        trials,
+        in_source,
+        file_flags: Vec::new(),
+        subject: member.subject,
+    };
+    Kernel {
+        tuned: Some(tuned),
+        pressure: None,
+        ..kernel
+    }
+}

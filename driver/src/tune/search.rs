@@ -1,0 +1,278 @@
+//! One kernel's search: which settings to try next, and which result to choose.
+//!
+//! It climbs. Each move is tried on top of those that have lowered the pressure so far. The limit
+//! is a number of trials, so the answer does not depend on how busy the machine is.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
+use amdgpu::tuning::Setting;
+
+use super::Limits;
+use crate::model::pressure::HolderKind;
+use crate::model::tuning::Candidate;
+use crate::model::{Figures, Kernel, Resource};
+
+enum Move {
+    /// On top of the moves that have helped.
+    Add(Vec<Setting>),
+    /// By itself.
+    Alone(Vec<Setting>),
+    /// Ask the compiler for the next step, on top of the moves that have helped.
+    AskForWaves,
+}
+
+pub struct Search<'a> {
+    /// The stock kernel.
+    pub kernel: Kernel,
+    limits: &'a Limits,
+    /// What there is without a search: stock, or the passes where they do no harm.
+    start: Candidate,
+    /// The settings with the lowest pressure so far.
+    base: Candidate,
+    moves: VecDeque<Move>,
+    pub trials: Vec<Candidate>,
+    /// All that has been asked for, whether or not it compiled.
+    asked: Vec<Vec<Setting>>,
+}
+
+fn named(names: &str) -> Vec<Setting> {
+    names
+        .split(' ')
+        .map(|name| name.parse().expect("the name of a setting"))
+        .collect()
+}
+
+/// Whether registers, and nothing else, keep it from the next step.
+pub fn is_limited_by_registers(kernel: &Kernel) -> bool {
+    let mut limits = kernel
+        .occupancy_limit
+        .iter()
+        .flat_map(|limit| &limit.limited_by);
+    kernel.next_step().is_some()
+        && limits.all(|each| matches!(each, Resource::Vgpr | Resource::Sgpr))
+}
+
+/// Whether `after` is worse than `before` in anything but waves.
+fn takes_more_memory(before: &Figures, after: &Figures) -> bool {
+    let memory = |each: &Figures| {
+        [
+            each.scratch_bytes,
+            each.vgpr_spills,
+            each.sgpr_spills,
+            each.lds_bytes,
+            each.dynamic_stack.map(u32::from),
+        ]
+    };
+    memory(after)
+        .iter()
+        .zip(memory(before))
+        .any(|(new, old)| *new > old)
+}
+
+impl Limits {
+    /// Whether a result may be chosen at all.
+    pub(super) fn allow(&self, before: &Figures, candidate: &Candidate) -> bool {
+        let after = &candidate.after;
+        let is_traded = self.trade_waves
+            && before.uses_scratch()
+            && !after.uses_scratch()
+            && after.occupancy > Some(0);
+        !takes_more_memory(before, after)
+            && (after.occupancy >= before.occupancy || is_traded)
+            && self.afford(candidate)
+    }
+
+    fn afford(&self, candidate: &Candidate) -> bool {
+        candidate.cost <= 1.0 + self.max_cost_percent / 100.0
+    }
+}
+
+/// Less is better.
+pub fn rank(figures: &Figures) -> (Option<u32>, Reverse<Option<u32>>) {
+    (figures.scratch_bytes, Reverse(figures.occupancy))
+}
+
+/// A finer measure than `rank`, which also shows progress towards a step.
+fn pressure(figures: &Figures) -> impl Ord + use<> {
+    (
+        rank(figures),
+        figures.vgpr_spills,
+        figures.vgpr,
+        figures.sgpr_spills,
+        figures.sgpr,
+    )
+}
+
+impl<'a> Search<'a> {
+    /// `largest_array` is the most elements that an array left in memory has.
+    pub fn new(
+        kernel: Kernel,
+        start: Candidate,
+        has_switches: bool,
+        largest_array: Option<u32>,
+        limits: &'a Limits,
+    ) -> Search<'a> {
+        let figures = &start.after;
+        let spills_to_memory = figures.uses_scratch() && figures.has_spills();
+        let mut moves = VecDeque::new();
+        let allowed = kernel
+            .allocation
+            .as_ref()
+            .map(|own| (own.min_workgroup_size, own.max_workgroup_size));
+        if let Some(size) = kernel.launch.block_size
+            && allowed.is_some_and(|(fewest, most)| fewest == 1 && size < most)
+            && figures.uses_scratch()
+        {
+            moves.push_back(Move::Add(vec![Setting::BlockSize(size)]));
+        }
+        moves.extend(largest_array.map(|elements| Move::Add(vec![Setting::MaxElements(elements)])));
+        if spills_to_memory && limits.trade_waves {
+            moves.push_back(Move::Add(vec![Setting::WavesPerEu(1)]));
+        }
+        if spills_to_memory || is_limited_by_registers(&kernel) {
+            moves.extend(against_pressure(&kernel, has_switches));
+        }
+        Search {
+            kernel,
+            limits,
+            base: start.clone(),
+            start,
+            moves,
+            trials: Vec::new(),
+            asked: Vec::new(),
+        }
+    }
+
+
+    /// The next settings to measure, if any are worth it.
+    pub fn next(&mut self) -> Option<Vec<Setting>> {
+        while self.asked.len() < self.limits.trials && !self.is_done() {
+            let (on, added) = match self.moves.pop_front()? {
+                Move::Add(added) => (&self.base, added),
+                Move::Alone(added) => (&self.start, added),
+                Move::AskForWaves => match self.with(&self.best().after).next_step() {
+                    Some((_, waves)) if !self.base.after.has_spills() => {
+                        (&self.base, vec![Setting::WavesPerEu(waves)])
+                    }
+                    _ => continue,
+                },
+            };
+            let is_kept = |old: &&Setting| {
+                let is_replaced = |new| {
+                    !matches!(new, &Setting::Switch(_))
+                        && std::mem::discriminant(new) == std::mem::discriminant(*old)
+                };
+                !added.iter().any(is_replaced)
+                    && !(**old == Setting::NoPasses && matches!(added[0], Setting::MaxElements(_)))
+            };
+            let mut settings =
+                Vec::from_iter(on.settings.iter().filter(is_kept).chain(&added).copied());
+            settings.sort();
+            settings.dedup();
+            if !self.asked.contains(&settings) {
+                self.asked.push(settings.clone());
+                return Some(settings);
+            }
+        }
+        None
+    }
+
+    pub fn record(&mut self, trial: Candidate) {
+        let asks_for_waves = trial
+            .settings
+            .iter()
+            .any(|each| matches!(each, Setting::WavesPerEu(2..)));
+        if pressure(&trial.after) < pressure(&self.base.after)
+            && self.limits.afford(&trial)
+            && !asks_for_waves
+        {
+            self.base = trial.clone();
+        }
+        self.trials.push(trial);
+    }
+
+    /// The kernel as it would be with those figures.
+    fn with(&self, figures: &Figures) -> Kernel {
+        let mut kernel = Kernel {
+            target: self.kernel.target.clone(),
+            figures: figures.clone(),
+            allocation: self.kernel.allocation.clone(),
+            ..Kernel::default()
+        };
+        if let Some(own) = &mut kernel.allocation {
+            (own.reserved_vgpr, own.reserved_sgpr) = (0, 0);
+        }
+        kernel.set_launch(self.kernel.launch);
+        kernel
+    }
+
+    fn is_done(&self) -> bool {
+        let best = &self.best().after;
+        !best.uses_scratch() && !is_limited_by_registers(&self.with(best))
+    }
+
+    /// Those that may be chosen and gain something, best first, and last of all the start.
+    pub fn ranked(&self) -> Vec<&Candidate> {
+        let gains = |each: &&Candidate| {
+            self.limits.allow(&self.kernel.figures, each)
+                && rank(&each.after) < rank(&self.start.after)
+        };
+        let mut ranked = Vec::from_iter(self.trials.iter().filter(gains));
+        ranked.sort_by(|a, b| {
+            rank(&a.after)
+                .cmp(&rank(&b.after))
+                .then(a.cost.total_cmp(&b.cost))
+        });
+        ranked.push(&self.start);
+        ranked
+    }
+
+    pub fn best(&self) -> &Candidate {
+        self.ranked()[0]
+    }
+}
+
+/// In the order that the kernel's peak suggests: what loops hoist, or else what the scheduler does.
+fn against_pressure(kernel: &Kernel, has_switches: bool) -> Vec<Move> {
+    let minreg = || named("scheduler=iterative-minreg");
+    if !has_switches {
+        return vec![
+            Move::AskForWaves,
+            Move::Add(minreg()),
+            Move::AskForWaves,
+            Move::Add(named("scheduler=iterative-maxocc")),
+        ];
+    }
+    let mut holders = kernel
+        .pressure
+        .iter()
+        .flat_map(|pressure| &pressure.holders);
+    let is_in_loop =
+        holders.any(|each| matches!(each.kind, HolderKind::Hoisted | HolderKind::AcrossLoop));
+    let add = |names| Move::Add(named(names));
+    let mut moves = vec![Move::AskForWaves];
+    if is_in_loop {
+        moves.extend([add("no-machine-licm trackers"), add("no-lsr")]);
+    } else {
+        moves.push(add("trackers"));
+    }
+    moves.extend([
+        add("no-clauses no-clustering"),
+        Move::Add(minreg()),
+        Move::AskForWaves,
+    ]);
+    moves.extend([
+        add("no-machine-cse no-slsr"),
+        add("no-scheduler"),
+        Move::Alone(minreg()),
+        Move::AskForWaves,
+    ]);
+    moves.extend([
+        add("no-vectorizer"),
+        add("no-machine-licm sink"),
+        Move::AskForWaves,
+    ]);
+    moves.extend(["scheduler=iterative-maxocc", "scheduler=max-ilp"].map(add));
+    moves
+}
