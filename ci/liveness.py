@@ -25,7 +25,7 @@ TOLERANCE = 2
 class Block:
     successors: list[str] = field(default_factory=list)
     live_in: int = 0
-    instructions: list[tuple[int, int]] = field(default_factory=list)
+    instructions: list[tuple[int, int, int]] = field(default_factory=list)
 
 
 @cache
@@ -37,9 +37,9 @@ def halves(name: str, lanes: str) -> int:
     return (mask & int(lanes, 16) if lanes else mask) << 2 * first
 
 
-def roles(line: str) -> tuple[int, int]:
-    """What an instruction writes, and what it reads."""
-    written = read = 0
+def roles(line: str) -> tuple[int, int, int]:
+    """What an instruction writes, what it reads, and what it is the last to read."""
+    written = read = killed = 0
     results = line.find(" = ")
     for operand in OPERAND.finditer(line):
         flags = operand[1].split()
@@ -47,7 +47,8 @@ def roles(line: str) -> tuple[int, int]:
             written |= halves(operand[2], "")
         elif "undef" not in flags:
             read |= halves(operand[2], "")
-    return written, read
+            killed |= halves(operand[2], "") if "killed" in flags else 0
+    return written, read, killed
 
 
 def peak(blocks: dict[str, Block]) -> int:
@@ -57,7 +58,12 @@ def peak(blocks: dict[str, Block]) -> int:
         live = 0
         for name in block.successors:
             live |= blocks[name].live_in
-        for written, read in reversed(block.instructions):
+        # An operand may name a pair of which only one register holds a value.
+        holding, steps = block.live_in, []
+        for written, read, killed in block.instructions:
+            steps.append((written, read & holding))
+            holding = holding & ~killed | written
+        for written, read in reversed(steps):
             before = live & ~written | read
             for each in (live | written, before):
                 most = max(most, ((each | each >> 1) & low_halves).bit_count())

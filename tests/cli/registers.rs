@@ -15,7 +15,9 @@ fn pressure() -> Scene {
 }
 
 fn analysed(scene: &Scene, arguments: &str) -> Vec<Value> {
-    let run = scene.run(&format!("registers -f json {arguments}")).exits(0);
+    let run = scene
+        .run(&format!("registers -f json {arguments}"))
+        .exits(0);
     assert_eq!(run.json()["kind"], "registers");
     run.kernels()
 }
@@ -23,11 +25,16 @@ fn analysed(scene: &Scene, arguments: &str) -> Vec<Value> {
 #[test]
 fn the_peak_is_in_the_second_loop_from_source_and_from_a_code_object() {
     let scene = pressure();
-    scene.llvm(&format!("{HIP} --offload-arch=gfx942 -g -c p.hip -o p.hsaco"));
+    scene.llvm(&format!(
+        "{HIP} --offload-arch=gfx942 -g -c p.hip -o p.hsaco"
+    ));
     for input in ["p.hip", "p.hsaco"] {
         let kernel = &analysed(&scene, &format!("{input} -k two_phases"))[0];
         assert_eq!(kernel["peak"]["file"], "p.hip");
-        assert!(SECOND_LOOP.contains(&kernel["peak"]["line"].as_u64().unwrap()), "{kernel:#}");
+        assert!(
+            SECOND_LOOP.contains(&kernel["peak"]["line"].as_u64().unwrap()),
+            "{kernel:#}"
+        );
         let from = |line: u64| -> u64 {
             let holders = kernel["holders"].as_array().unwrap().iter();
             let chosen = holders.filter(|each| each["produced"]["line"] == line);
@@ -50,10 +57,18 @@ fn text_and_bytes_agree_on_every_generation() {
     let scene = pressure();
     for processor in ["gfx90a", "gfx950", "gfx1100", "gfx1201"] {
         scene.llvm(&format!("{HIP} --offload-arch={processor} -S p.hip -o p.s"));
-        let (text, bytes) = (analysed(&scene, "p.s"), analysed(scene.assemble("p", processor), "p.hsaco"));
-        assert_eq!(column(&text, "peak_vgpr"), column(&bytes, "peak_vgpr"), "{processor}");
+        let (text, bytes) = (
+            analysed(&scene, "p.s"),
+            analysed(scene.assemble("p", processor), "p.hsaco"),
+        );
+        assert_eq!(
+            column(&text, "peak_vgpr"),
+            column(&bytes, "peak_vgpr"),
+            "{processor}"
+        );
         for kernel in bytes {
-            let [peak, allocated] = ["peak_vgpr", "vgpr"].map(|field| kernel[field].as_u64().unwrap());
+            let [peak, allocated] =
+                ["peak_vgpr", "vgpr"].map(|field| kernel[field].as_u64().unwrap());
             assert!(peak <= allocated && peak * 4 >= allocated * 3, "{kernel:#}");
             assert_eq!(kernel["estimated_because"], serde_json::json!([]));
             assert!(kernel["peak"].is_null() && kernel["peak_instruction"]["address"].is_u64());
@@ -66,7 +81,10 @@ fn text_and_bytes_agree_on_every_generation() {
 fn an_unknown_instruction_makes_an_estimate() {
     let scene = pressure();
     scene.llvm(&format!("{HIP} --offload-arch=gfx942 -S p.hip -o p.s"));
-    scene.write("p.s", scene.text("p.s").replace("v_mov_b32_e32", "v_novel_b32"));
+    scene.write(
+        "p.s",
+        scene.text("p.s").replace("v_mov_b32_e32", "v_novel_b32"),
+    );
     (scene.run("registers p.s").exits(0)).prints("estimate: `v_novel_b32` is not understood");
 }
 
@@ -80,13 +98,20 @@ fn blame_leaves_headers_and_lds_is_named() {
         __attribute__((shared)) float tile[8000];\n __attribute__((shared)) char flags[3];\n\
         unsigned lane = __builtin_amdgcn_workitem_id_x();\n tile[lane] = dot(io + lane);\n flags[lane % 3] = lane;\n\
         __builtin_amdgcn_s_barrier();\n io[lane] = tile[lane ^ 1] + flags[1];\n}\n";
-    scene.write("include/hip/dot.h", header).write("k.hip", kernel);
+    scene
+        .write("include/hip/dot.h", header)
+        .write("k.hip", kernel);
     let kernel = &analysed(&scene, "k.hip")[0];
-    assert_eq!((&kernel["peak"]["file"], &kernel["peak"]["line"]), (&"k.hip".into(), &6.into()));
+    assert_eq!(
+        (&kernel["peak"]["file"], &kernel["peak"]["line"]),
+        (&"k.hip".into(), &6.into())
+    );
     assert_eq!(kernel["peak_chain"][0]["file"], "include/hip/dot.h");
-    (scene.run("registers k.hip --block-size 64").prints("32000 B `tile`"))
-        .prints("3 B `flags`")
-        .prints("B of LDS for");
+    (scene
+        .run("registers k.hip --block-size 64")
+        .prints("32000 B `tile`"))
+    .prints("3 B `flags`")
+    .prints("B of LDS for");
 }
 
 #[test]
@@ -94,7 +119,10 @@ fn triton_is_shown_by_its_python_lines() {
     let scene = Scene::new();
     scene.copy("tests/cli/data/matmul.gfx950.amdgcn", "matmul.amdgcn");
     let kernel = &analysed(&scene, "matmul.amdgcn")[0];
-    assert!(kernel["peak"]["file"].as_str().unwrap().ends_with(".py"), "{kernel:#}");
+    assert!(
+        kernel["peak"]["file"].as_str().unwrap().ends_with(".py"),
+        "{kernel:#}"
+    );
 }
 
 #[test]
@@ -105,7 +133,9 @@ fn explain_takes_low_occupancy_and_names_the_lines_that_spill() {
         .prints("`__launch_bounds__(256, 8)`")
         .prints("waves 7 → 8");
     scene.copy("examples/explain.hip", "e.hip");
-    scene.llvm(&format!("{HIP} --offload-arch=gfx942 -gline-tables-only -c e.hip -o e.hsaco"));
+    scene.llvm(&format!(
+        "{HIP} --offload-arch=gfx942 -gline-tables-only -c e.hip -o e.hsaco"
+    ));
     (scene.run("explain e.hsaco -k recurrence").exits(0)).prints("scratch is used at e.hip:");
 }
 
@@ -113,5 +143,8 @@ fn explain_takes_low_occupancy_and_names_the_lines_that_spill() {
 fn a_saved_report_has_no_code() {
     let scene = Scene::new();
     scene.copy("tests/cli/data/released/report.json", "report.json");
-    scene.run("registers report.json").exits(2).complains("holds no code");
+    scene
+        .run("registers report.json")
+        .exits(2)
+        .complains("holds no code");
 }

@@ -4,12 +4,16 @@ use serde_json::Value;
 
 use crate::scene::{Scene, column};
 
-const HIP: &str = "-x hip --cuda-device-only -nogpuinc -nogpulib -O3 --offload-arch=gfx942 -S p.hip";
+const HIP: &str =
+    "-x hip --cuda-device-only -nogpuinc -nogpulib -O3 --offload-arch=gfx942 -S p.hip";
 
 fn tuned(options: &str) -> (Scene, Vec<Value>) {
     let scene = Scene::new();
     scene.copy("examples/pressure.hip", "p.hip");
-    let kernels = (scene.run(&format!("tune p.hip -o t.json -f json {options}")).exits(0)).kernels();
+    let kernels = (scene
+        .run(&format!("tune p.hip -o t.json -f json {options}"))
+        .exits(0))
+    .kernels();
     (scene, kernels)
 }
 
@@ -26,15 +30,34 @@ fn assert_built_as_promised(built: &[Value], promised: &[Value]) {
 fn every_way_to_build_gives_what_was_promised() {
     let (scene, kernels) = tuned("--max-cost 50");
     for (kernel, waves) in kernels.iter().zip([5, 8, 8]) {
-        assert!(kernel["after"]["occupancy"].as_u64() >= Some(waves), "{kernel:#}");
+        assert!(
+            kernel["after"]["occupancy"].as_u64() >= Some(waves),
+            "{kernel:#}"
+        );
     }
-    scene.run("compile p.hip --tuning t.json -o compile.s").exits(0);
+    scene
+        .run("compile p.hip --tuning t.json -o compile.s")
+        .exits(0);
     let plugin = scene.run("plugin-path").stdout;
-    let clang = crate::support::llvm("clang").get_program().to_str().unwrap().to_owned();
-    let line = format!("{clang} -fpass-plugin='{}' -mllvm -wavefit-tuning=t.json {HIP} -o clang.s", plugin.trim());
+    let clang = crate::support::llvm("clang")
+        .get_program()
+        .to_str()
+        .unwrap()
+        .to_owned();
+    let line = format!(
+        "{clang} -fpass-plugin='{}' -mllvm -wavefit-tuning=t.json {HIP} -o clang.s",
+        plugin.trim()
+    );
     scene.shell(&line).exits(0);
-    scene.run(&format!("cc --tuning t.json {clang} {HIP} -o cc.s")).exits(0);
-    for built in ["compile.s", "clang.s", "cc.s", "p.hip -t gfx942 --tuning t.json"] {
+    scene
+        .run(&format!("cc --tuning t.json {clang} {HIP} -o cc.s"))
+        .exits(0);
+    for built in [
+        "compile.s",
+        "clang.s",
+        "cc.s",
+        "p.hip -t gfx942 --tuning t.json",
+    ] {
         assert_built_as_promised(&scene.kernels(built), &kernels);
     }
 }
@@ -44,12 +67,22 @@ fn an_entry_binds_only_its_kernel_and_target() {
     let (scene, _) = tuned("-k hoisted_addresses");
     let plain = scene.kernels("p.hip");
     let with_tuning = scene.kernels("p.hip --tuning t.json");
-    let changed = plain.iter().zip(&with_tuning).filter(|(old, new)| old != new);
+    let changed = plain
+        .iter()
+        .zip(&with_tuning)
+        .filter(|(old, new)| old != new);
     let changed = Vec::from_iter(changed.map(|each| each.0.clone()));
-    assert_eq!([column(&changed, "name"), column(&changed, "target")], [["hoisted_addresses"], ["gfx942"]]);
+    assert_eq!(
+        [column(&changed, "name"), column(&changed, "target")],
+        [["hoisted_addresses"], ["gfx942"]]
+    );
 
     scene.run("tune p.hip -o t.json -k eager_loads").exits(0);
-    assert!(["eager_loads", "hoisted_addresses"].iter().all(|name| scene.text("t.json").contains(name)));
+    assert!(
+        ["eager_loads", "hoisted_addresses"]
+            .iter()
+            .all(|name| scene.text("t.json").contains(name))
+    );
 }
 
 #[test]
@@ -60,19 +93,31 @@ fn a_stale_entry_is_reported_and_not_used() {
         run.exits(0).complains(why).kernels()[0]["occupancy"].clone()
     };
     let (source, tuning) = (scene.text("p.hip"), scene.text("t.json"));
-    scene.write("t.json", format!("\u{feff}{}", tuning.replace('\n', "\r\n")));
+    scene.write(
+        "t.json",
+        format!("\u{feff}{}", tuning.replace('\n', "\r\n")),
+    );
     assert_eq!(waves(""), 8);
     scene.write("t.json", tuning.replace("\"llvm\":\"", "\"llvm\":\"1"));
     assert_eq!(waves("it was made with LLVM 1"), 7);
-    scene.write("t.json", tuning).write("p.hip", source.replace("double sum = 0", "double sum = 1"));
+    scene
+        .write("t.json", tuning)
+        .write("p.hip", source.replace("double sum = 0", "double sum = 1"));
     assert_eq!(waves("have changed"), 7);
 }
 
 #[test]
 fn no_choice_costs_more_than_allowed_or_depends_on_the_threads() {
     let (scene, kernels) = tuned("--max-cost 0");
-    assert!(kernels.iter().all(|kernel| kernel["cost"].as_f64() <= Some(1.0)));
-    assert_eq!(scene.text("t.json"), tuned("--max-cost 0 -j 1").0.text("t.json"));
+    assert!(
+        kernels
+            .iter()
+            .all(|kernel| kernel["cost"].as_f64() <= Some(1.0))
+    );
+    assert_eq!(
+        scene.text("t.json"),
+        tuned("--max-cost 0 -j 1").0.text("t.json")
+    );
 }
 
 #[test]
@@ -81,14 +126,19 @@ fn a_launch_bound_is_used_only_where_it_is_stated() {
     scene.copy("examples/explain.hip", "e.hip");
     let command = "tune e.hip -k recurrence -o t.json --trials 1 --trade-waves";
     scene.run(command).exits(0).never_says("block-size");
-    (scene.run(&format!("{command} --block-size 256")).exits(0)).prints("block-size=256").prints("320 → 0");
+    (scene.run(&format!("{command} --block-size 256")).exits(0))
+        .prints("block-size=256")
+        .prints("320 → 0");
 }
 
 #[test]
 fn a_benchmark_has_the_last_word() {
     let (scene, _) = tuned("-k eager_loads");
     for (tuned_time, is_kept) in [(1, true), (3, false)] {
-        scene.write("time.sh", format!("grep -q '\\[\\]' \"$WAVEFIT_TUNING\" && echo 2 || echo {tuned_time}"));
+        scene.write(
+            "time.sh",
+            format!("grep -q '\\[\\]' \"$WAVEFIT_TUNING\" && echo 2 || echo {tuned_time}"),
+        );
         let mut command = scene.command("tune p.hip -k eager_loads -o t.json --benchmark");
         crate::scene::Run::of(command.arg("sh time.sh")).exits(0);
         assert_eq!(scene.text("t.json").contains("eager_loads"), is_kept);
@@ -98,7 +148,9 @@ fn a_benchmark_has_the_last_word() {
 #[test]
 fn a_file_that_is_no_tuning_is_neither_read_nor_overwritten() {
     let scene = Scene::new();
-    scene.copy("examples/pressure.hip", "p.hip").write("t.json", "{}");
+    scene
+        .copy("examples/pressure.hip", "p.hip")
+        .write("t.json", "{}");
     for command in ["tune p.hip -o t.json", "report p.hip --tuning t.json"] {
         scene.run(command).exits(2).complains("not a tuning file");
     }

@@ -27,12 +27,15 @@ pub fn of(kernel: &Kernel, live: &Liveness, listing: &Listing) -> Pressure {
     let vgpr = |at: usize| live.counts[at].vector(agprs);
     let real =
         Vec::from_iter((0..instructions.len()).filter(|&at| instructions[at].mnemonic != HINT));
+    // A copy carries the line of whatever the compiler had at hand, which may be far away.
+    let is_stray =
+        |at: usize| blame.stated[at].is_none() || instructions[at].is_any(&["v_mov_", "s_mov_"]);
     // Of equal places, one that the compiler named, and that is inlined least, is the plainest.
     let highest = |among: &[usize]| {
         let depth = |at: usize| blame.stated[at].map_or(usize::MAX, Vec::len);
         let best = among
             .iter()
-            .min_by_key(|&&at| (Reverse(vgpr(at)), depth(at)));
+            .min_by_key(|&&at| (Reverse(vgpr(at)), is_stray(at), depth(at)));
         best.copied().unwrap_or(0)
     };
     let position = |at: usize| {
@@ -46,13 +49,18 @@ pub fn of(kernel: &Kernel, live: &Liveness, listing: &Listing) -> Pressure {
     };
 
     let mut lines: BTreeMap<(&str, u32), (u32, u32)> = BTreeMap::new();
-    for &at in &real {
+    let peak = highest(&real);
+    for &at in real.iter().filter(|&&at| at == peak || !is_stray(at)) {
         for place in blame.lines(at) {
             let most = lines.entry((&place.file, place.line)).or_default();
             *most = (most.0.max(vgpr(at)), most.1.max(live.counts[at].sgpr));
         }
     }
-    let peak = highest(&real);
+    for &at in real.iter().filter(|&&at| is_stray(at)) {
+        for place in blame.lines(at) {
+            (lines.entry((&place.file, place.line))).or_insert((vgpr(at), live.counts[at].sgpr));
+        }
+    }
     let stretches = real
         .chunks(real.len().div_ceil(STRETCHES).max(1))
         .filter(|_| lines.is_empty());

@@ -220,6 +220,9 @@ fn held(holder: &Holder, pressure: &Pressure) -> String {
     let (from, until) = (from.unwrap_or_default(), until.unwrap_or_default());
     match holder.kind {
         HolderKind::Value if until.is_empty() => format!("{from}made near the peak"),
+        HolderKind::Value if holder.produced == holder.last_needed => {
+            format!("{from}needed only there")
+        }
         HolderKind::Value => format!("{from}needed{until}"),
         HolderKind::AcrossLoop => format!("{from}held across the loop{until}"),
         HolderKind::Hoisted => {

@@ -144,7 +144,6 @@ impl<'a> Search<'a> {
         }
     }
 
-
     /// The next settings to measure, if any are worth it.
     pub fn next(&mut self) -> Option<Vec<Setting>> {
         while self.asked.len() < self.limits.trials && !self.is_done() {
