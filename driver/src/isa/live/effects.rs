@@ -16,6 +16,8 @@ pub type Set = FixedBitSet;
 /// The widest register class, and the number of registers of each kind that carry arguments.
 const WIDEST: Register = 32;
 
+const MAX_CLAUSE: usize = 14;
+
 pub fn set_of(ranges: impl IntoIterator<Item = Halves>) -> Set {
     let mut set = Set::with_capacity(2 * usize::from(REGISTERS));
     (ranges.into_iter()).for_each(|range| set.insert_range(range.start.into()..range.end.into()));
@@ -89,6 +91,7 @@ impl Effects {
                     indexed.push(position);
                 }
             }
+            effects.end_clause(&function.instructions, at);
             effects.starts.push(effects.accesses.len());
         }
         effects.widen(&indexed);
@@ -107,6 +110,37 @@ impl Effects {
     fn doubt(&mut self, why: String) {
         if !self.doubts.contains(&why) {
             self.doubts.push(why);
+        }
+    }
+
+    /// After a page fault, gfx9 runs a clause of loads again, so their addresses last until its end.
+    fn end_clause(&mut self, instructions: &[Instruction], at: usize) {
+        let is_load = |each: &Instruction| {
+            each.is_any(&["global_load_", "flat_load_", "buffer_load_"])
+                && !each.mnemonic.contains("load_b")
+        };
+        if !is_load(&instructions[at]) || instructions.get(at + 1).is_some_and(is_load) {
+            return;
+        }
+        let before = instructions[..at]
+            .iter()
+            .rev()
+            .take(MAX_CLAUSE)
+            .take_while(|each| is_load(each));
+        let clause = &self.accesses[self.starts[at - before.count()]..];
+        let written = set_of(
+            clause
+                .iter()
+                .filter(|each| each.0 != Role::Read)
+                .map(|each| each.1.clone()),
+        );
+        let addresses = Vec::from_iter(clause.iter().filter(|each| each.0 == Role::Read).cloned());
+        // The compiler made no clause if it reused one.
+        if addresses
+            .iter()
+            .all(|each| !written.contains_any_in_range(each.1.start.into()..each.1.end.into()))
+        {
+            self.accesses.extend(addresses);
         }
     }
 

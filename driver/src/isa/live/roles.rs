@@ -170,6 +170,9 @@ fn hinted(comment: &str, found: &mut Vec<Access>) {
         }
         before = word;
     }
+    // A `kill` that defines nothing holds the addresses of a clause of loads until it has ended.
+    let held = read.iter().filter(|_| defined.is_empty());
+    found.extend(held.map(|&each| (Role::Read, halves(each..each + 1))));
     let fresh = defined.into_iter().filter(|each| !read.contains(each));
     found.extend(fresh.map(|each| (Role::Write, halves(each..each + 1))));
 }
