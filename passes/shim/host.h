@@ -59,5 +59,3 @@ Place placeOf(const llvm::Function &F);
 void isolate(llvm::Module &M, llvm::ArrayRef<std::string> Kernels, bool WithSharers);
 
 void addFrameWriter(llvm::TargetPassConfig &Config);
-
-extern "C" bool wavefit_fits_host();

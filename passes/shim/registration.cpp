@@ -165,18 +165,14 @@ void addToCodeGenerator(TargetMachine &TM, PassManagerBase &, TargetPassConfig *
     Config->insertPass(Last->getTypeInfo(), new LateInbounds(TM));
 }
 
-// This runs on loading, since `-load` calls nothing. Before LLVM 22 that is the only way into llc,
-// and the only way to have the options known by the time that clang reads `-mllvm`.
-__attribute__((constructor)) void load() {
-  if (!wavefit_fits_host())
-    return;
-  flags();
-  compat::hookCodeGenerator(addToCodeGenerator);
-}
-
 } // namespace
 
 extern "C" {
+
+void wavefit_load() {
+  flags();
+  compat::hookCodeGenerator(addToCodeGenerator);
+}
 
 void wavefit_register(PassBuilder *Builder) {
   using Nested = ArrayRef<PassBuilder::PipelineElement>;

@@ -23,6 +23,20 @@ pub struct PluginInfo {
     optional_callbacks: MaybeUninit<[usize; OPTIONAL_CALLBACKS]>,
 }
 
+/// This runs on loading, since `-load` calls nothing. Before LLVM 22 that is the only way into llc,
+/// and the only way to have the options known by the time that clang reads `-mllvm`.
+/// The unit tests have no LLVM to link it with.
+#[cfg_attr(not(test), used, unsafe(link_section = ".init_array"))]
+#[cfg_attr(test, expect(dead_code))]
+static ON_LOAD: extern "C" fn() = load;
+
+extern "C" fn load() {
+    if shim::wavefit_fits_host() {
+        // SAFETY: the host is the LLVM that the shim was built for.
+        unsafe { shim::wavefit_load() };
+    }
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
     if !shim::wavefit_fits_host() {

@@ -85,6 +85,7 @@ impl Place<'_> {
 unsafe extern "C" {
     pub safe fn wavefit_fits_host() -> bool;
     pub safe fn wavefit_refusal() -> super::entry::PluginInfo;
+    pub fn wavefit_load();
     pub fn wavefit_register(builder: *mut c_void);
     pub safe fn wavefit_message_file() -> Text<'static>;
     pub safe fn wavefit_abort(message: Text) -> !;
