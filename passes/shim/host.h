@@ -63,5 +63,3 @@ void applyTuning(llvm::Module &M, llvm::StringRef File);
 void bindSwitches(llvm::Module &M);
 
 void addFrameWriter(llvm::TargetPassConfig &Config);
-
-extern "C" bool wavefit_fits_host();
