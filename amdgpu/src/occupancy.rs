@@ -119,7 +119,7 @@ impl Gpu {
 
     /// A descriptor may reserve more registers than are used. That is the limit where the kernel
     /// asks for few waves, but LLVM also hands out what other limits leave idle.
-    fn what_counts(self, demand: &Demand) -> Step {
+    pub fn what_counts(self, demand: &Demand) -> Step {
         let (used, sizes) = (demand.used, &demand.workgroup_sizes);
         let reserved = |vgpr: u32, sgpr: u32| Step {
             vgpr: used.vgpr.max(vgpr),
@@ -139,7 +139,8 @@ impl Gpu {
         fewest.unwrap_or(used)
     }
 
-    fn waves(self, used: Step, sizes: &RangeInclusive<u32>) -> u32 {
+    /// With the best of these work-group sizes.
+    pub fn waves(self, used: Step, sizes: &RangeInclusive<u32>) -> u32 {
         let bound = self.estimate(used, sizes);
         let mut best = 0;
         for each in self.waves_per_group(sizes) {

@@ -45,7 +45,7 @@ pub mod model;
 pub mod system;
 pub mod text;
 
-pub use check::{Comparison, Policy, check, diff, update};
+pub use check::{Comparison, Policy, check, diff, init, update};
 pub use compile::{Output, compile};
 pub use discover::NothingMeasured;
 pub use doctor::doctor;

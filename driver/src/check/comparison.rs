@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::identity;
 use super::judge::Judge;
 use super::policy::{Policy, Verdict};
+use super::{identity, renamed};
 use crate::model::{Failure, Figure, Figures, Kernel, Report, Status, Target};
 use crate::request::Request;
 use crate::text::count;
@@ -35,6 +35,10 @@ pub struct Entry {
     pub kernel: Kernel,
     /// Absent for a new kernel.
     pub old: Option<Figures>,
+    /// Its symbol on the old side, if that was another.
+    pub old_name: Option<String>,
+    /// Whether all that it lost was the price of far less scratch.
+    pub is_trade_off: bool,
     pub outcome: Outcome,
     pub observations: Vec<Observation>,
 }
@@ -45,6 +49,8 @@ pub struct Entry {
 pub enum Outcome {
     /// A checked figure got worse by more than its tolerance.
     Hurt,
+    /// A trade-off, under a policy that has a verdict for those.
+    Traded,
     Missing,
     New,
     /// A checked figure got better, and none got worse.
@@ -55,9 +61,10 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub const ALL: [Outcome; 6] = [
+    pub const ALL: [Outcome; 7] = [
         Outcome::Hurt,
         Outcome::Helped,
+        Outcome::Traded,
         Outcome::Missing,
         Outcome::New,
         Outcome::Changed,
@@ -95,6 +102,7 @@ pub enum Subject {
     Unmeasured,
     /// Its occupancy is 0, whatever the baseline says.
     CannotLaunch,
+    Renamed,
     Missing,
     New,
 }
@@ -124,6 +132,10 @@ impl Comparison {
                 .push(kernel);
         }
         let pairs = identity::pair(&old.kernels, &new.kernels);
+        // A waiver for the whole of a kernel was written for it as missing, or as new.
+        let is_waived =
+            |kernel: &Kernel| policy.waivers.iter().any(|each| each.excuses(kernel, None));
+        let pairs = renamed::join(pairs, |kernel| !is_waived(kernel));
         let mut entries: Vec<Entry> = pairs
             .into_iter()
             .filter_map(|(old, new)| {

@@ -37,7 +37,7 @@ impl<'a> Judge<'a> {
     pub fn entry(&mut self, old: Option<&Kernel>, new: Option<&Kernel>) -> Option<Entry> {
         let mut kernel = new.or(old)?.clone();
         let mut old_figures = old.map(|old| old.figures.clone());
-        let (outcome, mut facts) = match (old, new) {
+        let (mut outcome, mut facts) = match (old, new) {
             (Some(old), Some(new)) => {
                 kernel.figures = restate::figures(new, old);
                 if restate::has_lost_dynamic_lds(old, new) {
@@ -51,6 +51,21 @@ impl<'a> Judge<'a> {
             (Some(_), None) => (Outcome::Missing, vec![(Subject::Missing, None)]),
             (None, _) => (Outcome::New, vec![(Subject::New, None)]),
         };
+        let is_trade_off = old_figures
+            .as_ref()
+            .is_some_and(|old| is_trade_off(old, &kernel.figures, &facts));
+        let traded = self.policy.verdict.traded.filter(|_| is_trade_off);
+        if traded.is_some() {
+            outcome = Outcome::Traded;
+        }
+        let old_name = old
+            .map(|old| &old.name)
+            .filter(|&name| *name != kernel.name)
+            .cloned();
+        if old_name.is_some() {
+            facts.insert(0, (Subject::Renamed, None));
+            outcome = outcome.min(Outcome::Changed);
+        }
         for fact in new
             .map(|kernel| self.against_budgets(kernel))
             .unwrap_or_default()
@@ -64,11 +79,13 @@ impl<'a> Judge<'a> {
         }
         let observations = facts
             .into_iter()
-            .map(|fact| self.observe(&kernel, fact))
+            .map(|fact| self.observe(&kernel, fact, traded))
             .collect();
         Some(Entry {
             kernel,
             old: old_figures,
+            old_name,
+            is_trade_off,
             outcome,
             observations,
         })
@@ -143,13 +160,21 @@ impl<'a> Judge<'a> {
         facts
     }
 
-    fn observe(&mut self, kernel: &Kernel, (subject, figure): Fact) -> Observation {
+    fn observe(
+        &mut self,
+        kernel: &Kernel,
+        (subject, figure): Fact,
+        traded: Option<Verdict>,
+    ) -> Observation {
         let verdicts = &self.policy.verdict;
         let verdict = match subject {
-            Subject::Regression
-            | Subject::OverBudget { .. }
-            | Subject::UnderBudget { .. }
-            | Subject::CannotLaunch => Verdict::Fail,
+            Subject::Regression => traded.unwrap_or(Verdict::Fail),
+            Subject::Renamed => verdicts
+                .renamed
+                .unwrap_or(verdicts.missing.max(verdicts.new)),
+            Subject::OverBudget { .. } | Subject::UnderBudget { .. } | Subject::CannotLaunch => {
+                Verdict::Fail
+            }
             Subject::Improvement => verdicts.improved,
             Subject::Unmeasured => verdicts.unmeasured,
             Subject::Missing => verdicts.missing,
@@ -166,4 +191,21 @@ impl<'a> Judge<'a> {
             waived: waiver.map(|(_, waiver)| waiver.reason.clone()),
         }
     }
+}
+
+/// Whether scratch fell by half or more, and what got worse is only what that costs.
+fn is_trade_off(old: &Figures, new: &Figures, facts: &[Fact]) -> bool {
+    let halved = old
+        .scratch_bytes
+        .zip(new.scratch_bytes)
+        .is_some_and(|(old, new)| old > 0 && new <= old / 2);
+    let is_memory = |figure| matches!(figure, Some(Figure::DynamicStack | Figure::VgprSpills));
+    let mut losses = facts
+        .iter()
+        .filter(|fact| fact.0 == Subject::Regression)
+        .peekable();
+    halved
+        && new.dynamic_stack != Some(true)
+        && losses.peek().is_some()
+        && losses.all(|fact| !is_memory(fact.1))
 }

@@ -1,13 +1,15 @@
 //! The regression check: a build against its baseline, or against another build.
 //!
-//! This file does the I/O. `identity` pairs the kernels, `restate` makes each pair comparable,
+//! This file does the I/O. `identity` and `renamed` pair the kernels, `restate` makes each pair comparable,
 //! `judge` holds it to the `policy`, `comparison` sums up, and `baseline` writes the figures that were accepted.
 
 mod baseline;
 mod comparison;
 mod identity;
+mod init;
 mod judge;
 mod policy;
+mod renamed;
 mod restate;
 
 use std::collections::BTreeSet;
@@ -17,6 +19,7 @@ use std::{mem, slice};
 use anyhow::{Context, Result, ensure};
 
 pub use comparison::{Comparison, Entry, Observation, Outcome, Subject, Total};
+pub use init::init;
 pub use policy::{Policy, Verdict};
 
 use crate::model::{Kernel, Report, saved};

@@ -53,6 +53,10 @@ pub struct Verdicts {
     pub unmeasured: Verdict,
     /// For a waiver that excuses nothing, or a budget that covers no kernel.
     pub stale: Verdict,
+    /// For a trade-off. Without it, such a kernel is hurt.
+    pub traded: Option<Verdict>,
+    /// Without it, the harsher of `missing` and `new`.
+    pub renamed: Option<Verdict>,
 }
 
 impl Default for Verdicts {
@@ -64,6 +68,8 @@ impl Default for Verdicts {
             improved: Pass,
             unmeasured: Fail,
             stale: Warn,
+            traded: None,
+            renamed: None,
         }
     }
 }

@@ -7,6 +7,7 @@ pub mod console;
 mod diff;
 mod explain;
 mod frame;
+mod init;
 mod options;
 mod registers;
 mod report;
@@ -49,6 +50,8 @@ enum Command {
     Report(report::Arguments),
     /// Fail if a kernel is worse than in a committed baseline
     Check(check::Arguments),
+    /// Write a policy that fails only on cliffs, a first baseline, and a step for CI
+    Init(init::Arguments),
     /// Compare two builds, kernel by kernel
     Diff(diff::Arguments),
     /// Show each function's stack frame, and check the accesses to it
@@ -83,6 +86,7 @@ impl CommandLine {
             Some(Command::Compile(arguments)) => compile::run(arguments),
             Some(Command::Report(arguments)) => report::run(arguments),
             Some(Command::Check(arguments)) => check::run(arguments),
+            Some(Command::Init(arguments)) => init::run(arguments),
             Some(Command::Diff(arguments)) => diff::run(arguments),
             Some(Command::Frame(arguments)) => frame::run(arguments),
             Some(Command::Explain(arguments)) => explain::run(arguments),

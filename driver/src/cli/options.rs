@@ -10,7 +10,7 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wavefit::model::{Figure, Launch};
-use wavefit::render::{Format, Render, View};
+use wavefit::render::{Format, Order, Render, View};
 use wavefit::toolchain::TuningFile;
 use wavefit::{Patterns, Policy, Request, Target};
 
@@ -78,11 +78,11 @@ pub struct MeasureOptions {
     #[command(flatten)]
     inputs: InputOptions,
 
-    /// Put the worst in this figure first
-    #[arg(long, value_name = "FIGURE", help_heading = CHOOSING)]
-    sort: Option<Figure>,
+    /// Put the worst first, by severity or in one figure
+    #[arg(long, value_name = "FIGURE", help_heading = CHOOSING, value_parser = orders())]
+    sort: Option<Order>,
 
-    /// List at most this many kernels
+    /// List only this many kernels, the worst
     #[arg(long, value_name = "N", help_heading = CHOOSING)]
     pub top: Option<usize>,
 }
@@ -183,9 +183,20 @@ impl MeasureOptions {
         View {
             sort: self.sort,
             top: self.top,
+            width: terminal_size::terminal_size_of(std::io::stdout())
+                .map_or(View::new(request).width, |size| size.0.0.into()),
             ..View::new(request)
         }
     }
+}
+
+fn orders() -> impl TypedValueParser<Value = Order> {
+    let keys = || Figure::ALL.iter().map(|figure| figure.key());
+    PossibleValuesParser::new(["severity"].into_iter().chain(keys())).map(move |name| {
+        keys()
+            .position(|key| key == name)
+            .map_or(Order::Severity, |at| Order::By(Figure::ALL[at]))
+    })
 }
 
 /// The `--format` that was chosen for one kind of result.

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
+use wavefit::model::triage::Condition;
 use wavefit::{Report, Status};
 
 use super::options::{MeasureOptions, Paths, Printer};
@@ -10,7 +11,8 @@ use super::options::{MeasureOptions, Paths, Printer};
 #[command(after_help = "Examples:
   wavefit report -p build
   wavefit report kernels.hip -- -Iinclude
-  wavefit report build/libkernels.so --sort scratch_bytes --top 20
+  wavefit report build/libkernels.so --where 'scratch_bytes>0' --group template
+  wavefit report build/libkernels.so --format html > kernels.html
   wavefit report ~/.triton/cache --format json > report.json")]
 pub struct Arguments {
     #[command(flatten)]
@@ -18,6 +20,12 @@ pub struct Arguments {
     /// The form of the output
     #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.report))]
     format: Printer<Report>,
+    /// Fold instantiations and targets together
+    #[arg(long, value_name = "BY", value_parser = ["template"])]
+    group: Option<String>,
+    /// Only kernels whose figures meet a condition, such as 'scratch_bytes>0 and occupancy<4'
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<Condition>,
     #[command(flatten)]
     measuring: MeasureOptions,
 }
@@ -25,11 +33,18 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let (mut request, _) = arguments.measuring.request(&arguments.files.paths, None)?;
     request.build.clone_from(&arguments.files.build);
-    let report = wavefit::report(&request)?;
+    let mut report = wavefit::report(&request)?;
+    (report.kernels).retain(|kernel| arguments.conditions.iter().all(|each| each.holds(kernel)));
     let all = report.kernels.len();
-    if let Some(top) = arguments.measuring.top.filter(|&top| top < all) {
+    if let Some(top) = arguments
+        .measuring
+        .top
+        .filter(|&top| top < all && arguments.group.is_none())
+    {
         (request.runner.observer).note(&format!("showing {top} of {all} kernels"));
     }
-    (arguments.format).print(&report, &arguments.measuring.view(&request))?;
+    let mut view = arguments.measuring.view(&request);
+    view.groups = arguments.group.is_some();
+    arguments.format.print(&report, &view)?;
     Ok(report.status())
 }

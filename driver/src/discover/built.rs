@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Input, Kind, triton};
+use super::{Input, Kind, large, triton};
 use crate::isa::assembly::Assembly;
 use crate::isa::{Keep, binary};
 use crate::model::pressure::Code;
@@ -11,10 +11,12 @@ use crate::request::Request;
 use crate::system::files;
 
 pub fn read(input: &Input, request: &Request, keep: Keep) -> Result<Report> {
-    let bytes = input.bytes()?;
     let mut report = match input.kind {
-        Kind::Binary => binary::read(&bytes, keep)?,
+        Kind::Binary => {
+            large::read(&input.path, keep).unwrap_or_else(|| binary::read(&input.bytes()?, keep))?
+        }
         Kind::Assembly => {
+            let bytes = input.bytes()?;
             let text = files::text(&bytes);
             let mut report = assembly(&text)?;
             if keep == Keep::Code {
@@ -23,6 +25,7 @@ pub fn read(input: &Input, request: &Request, keep: Keep) -> Result<Report> {
             report
         }
         _ => {
+            let bytes = input.bytes()?;
             let text = files::text(&bytes);
             if input.discovered && !saved::is_report(&text) {
                 return Ok(Report::default());

@@ -6,6 +6,7 @@ mod forms;
 mod found;
 mod jobs;
 mod kind;
+mod large;
 mod triton;
 mod walk;
 

@@ -57,7 +57,7 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
         .iter_mut()
         .filter(|k| k.explanation.is_none())
     {
-        kernel.explanation = Some(built::from_metadata(kernel));
+        kernel.explanation = Some(built::from_metadata(kernel).into());
     }
     let built = report
         .kernels
@@ -105,7 +105,7 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
         .filter(|k| request.kernels.matches(k))
     {
         let frame = stock.frame(&kernel.name)?;
-        kernel.explanation = Some(Explanation {
+        kernel.explanation = Some(Box::new(Explanation {
             location: frame.location.clone(),
             causes: causes::of_kernel(&stock, kernel)?,
             register_cap: Some(registers::cap(kernel, frame)),
@@ -121,7 +121,7 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
                 "None of the remedies that wavefit knows fits these causes, so none was tried."
             },
             ..Explanation::default()
-        });
+        }));
         if !shows_frames {
             add_limits(kernel, &build);
         }
@@ -163,7 +163,7 @@ fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) 
         let tuned = found
             .iter()
             .find(|each| each.name == kernel.name)
-            .and_then(|each| each.tuned.as_ref());
+            .and_then(|each| each.tuned.as_deref());
         if let Some((remedy, explanation)) = tuned
             .and_then(advice::tuning)
             .zip(kernel.explanation.as_mut())

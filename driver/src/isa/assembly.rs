@@ -164,7 +164,7 @@ impl<'a> Assembly<'a> {
                 if self.is_from_triton {
                     kernel.needs_dynamic_lds();
                 }
-                counts::count(function, target.facts(), &mut kernel.figures);
+                counts::count(function, target.facts(), &mut kernel);
                 kernel.figures.code_bytes = self.note(name, "codeLenInByte");
                 report.kernels.push(kernel);
             }

@@ -66,6 +66,17 @@ pub fn read(bytes: &[u8], keep: Keep) -> Result<Report> {
     Reader { keep }.any(bytes)
 }
 
+/// Reads a run of offload bundles.
+pub fn bundles(bytes: &[u8], keep: Keep) -> Result<Report> {
+    Reader { keep }.bundles(bytes)
+}
+
+/// Whether a host's section of this name has any bearing on its GPU code.
+pub fn may_hold_gpu_code(name: &[u8]) -> bool {
+    let starts: [&[u8]; 4] = [bundle::MAGIC, b".hip_fat", b".rocm_kpack", b".llvm.of"];
+    starts.iter().any(|start| name.starts_with(start))
+}
+
 #[derive(Clone, Copy)]
 struct Reader {
     keep: Keep,

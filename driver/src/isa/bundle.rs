@@ -39,6 +39,25 @@ pub fn for_each_entry(mut bytes: &[u8], visit: &mut dyn FnMut(Entry) -> Result<(
     Ok(())
 }
 
+/// The length of the bundle that begins so, where its header gives that.
+pub fn length(head: &[u8]) -> Option<u64> {
+    if let Some(mut header) = head.strip_prefix(COMPRESSED_MAGIC) {
+        let stored = match number::<4>(&mut header).ok()? & 0xffff {
+            2 => number::<4>(&mut header),
+            3 => number::<8>(&mut header),
+            _ => return None,
+        };
+        return stored.ok().filter(|&stored| stored > 0);
+    }
+    let (mut table, mut end) = (head.strip_prefix(MAGIC)?, 0);
+    for _ in 0..number::<8>(&mut table).ok()? {
+        let [offset, size, id_length] = [(); 3].map(|()| number::<8>(&mut table).ok());
+        take(&mut table, id_length?).ok()?;
+        end = offset?.checked_add(size?)?.max(end);
+    }
+    Some(end.max((head.len() - table.len()) as u64))
+}
+
 /// Returns the bundle's length.
 fn visit_plain(bundle: &[u8], visit: &mut dyn FnMut(Entry) -> Result<()>) -> Result<usize> {
     let mut table = bundle

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use petgraph::algo::kosaraju_scc;
+use petgraph::graphmap::DiGraphMap;
+
 use super::instruction::Instruction;
 
 pub struct Function<'a> {
@@ -22,7 +25,24 @@ impl Function<'_> {
         self.blocks_with(&[])
     }
 
-    /// The same, with further jumps from one instruction to another.
+    /// For each instruction, whether it is on a cycle.
+    pub fn in_loops(&self) -> Vec<bool> {
+        let blocks = self.blocks();
+        let mut graph = DiGraphMap::<usize, ()>::new();
+        for (number, block) in blocks.iter().enumerate() {
+            graph.extend(block.successors.iter().map(|&next| (number, next)));
+        }
+        let mut in_loops = vec![false; self.instructions.len()];
+        for members in kosaraju_scc(&graph) {
+            if members.len() > 1 || graph.contains_edge(members[0], members[0]) {
+                (members.iter())
+                    .for_each(|&each| in_loops[blocks[each].instructions.clone()].fill(true));
+            }
+        }
+        in_loops
+    }
+
+    /// The same as `blocks`, with further jumps from one instruction to another.
     pub fn blocks_with(&self, jumps: &[(usize, usize)]) -> Vec<Block> {
         let count = self.instructions.len();
         let mut starts = vec![0];

@@ -55,7 +55,7 @@ pub fn read(elf: &Elf, keep: Keep) -> Result<Report> {
             if let Some(encoding) = encoding.filter(|_| keep != Keep::Resources)
                 && let Some(function) = machine_code::decode(name, code, encoding)
             {
-                counts::count(&function, target.facts(), &mut kernel.figures);
+                counts::count(&function, target.facts(), &mut kernel);
             }
             report.kernels.push(kernel);
         }

@@ -6,11 +6,12 @@ use amdgpu::Processor;
 
 use super::code::Function;
 use super::instruction::Operation;
-use crate::model::Figures;
 use crate::model::frame::Transfer;
+use crate::model::{Figures, Kernel};
 
 /// Adds the counts to figures that already hold the metadata's.
-pub fn count(function: &Function, processor: Option<&Processor>, figures: &mut Figures) {
+pub fn count(function: &Function, processor: Option<&Processor>, kernel: &mut Kernel) {
+    let figures = &mut kernel.figures;
     let (mut scratch, mut lds, mut flat, mut matrix) = ([0; 2], [0; 2], [0; 2], 0);
     for instruction in &function.instructions {
         match instruction.operation {
@@ -20,8 +21,14 @@ pub fn count(function: &Function, processor: Option<&Processor>, figures: &mut F
             _ => {}
         }
     }
-    for (_, direction) in scratch_accesses(function, processor, figures) {
+    let accesses = scratch_accesses(function, processor, figures);
+    for &(_, direction) in &accesses {
         scratch[direction as usize] += 1;
+    }
+    if !accesses.is_empty() {
+        let in_loops = function.in_loops();
+        kernel.scratch_in_loops =
+            Some(accesses.iter().filter(|each| in_loops[each.0]).count() as u32);
     }
     figures.instructions = Some(function.instructions.len() as u32);
     [figures.scratch_loads, figures.scratch_stores] = scratch.map(Some);

@@ -5,7 +5,7 @@
 
 pub mod assembly;
 pub mod binary;
-mod bundle;
+pub mod bundle;
 mod calls;
 mod code;
 mod code_object;

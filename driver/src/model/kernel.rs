@@ -23,6 +23,9 @@ pub struct Kernel {
     pub variant: Option<String>,
     #[serde(flatten)]
     pub figures: Figures,
+    /// How many of its scratch loads and stores are inside a loop. Absent where it has none at all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scratch_in_loops: Option<u32>,
     pub max_workgroup_size: Option<u32>,
     /// The threads in a block that `occupancy` assumes. Files that an old release wrote have none.
     pub block_size: Option<u32>,
@@ -37,13 +40,13 @@ pub struct Kernel {
     pub findings: Vec<Finding>,
     /// Only `explain` has one.
     #[serde(flatten, skip_deserializing)]
-    pub explanation: Option<Explanation>,
+    pub explanation: Option<Box<Explanation>>,
     /// From `registers`, and from `explain` for the kernels that it goes into.
     #[serde(flatten, skip_deserializing)]
-    pub pressure: Option<Pressure>,
+    pub pressure: Option<Box<Pressure>>,
     /// Only `tune` has one.
     #[serde(flatten, skip_deserializing)]
-    pub tuned: Option<Tuned>,
+    pub tuned: Option<Box<Tuned>>,
     /// Kept for built kernels whose registers may be asked about.
     #[serde(skip)]
     pub code: Option<Arc<Code>>,

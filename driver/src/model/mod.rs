@@ -9,6 +9,7 @@ pub(crate) mod launch;
 pub mod pressure;
 mod report;
 pub(crate) mod saved;
+pub mod triage;
 pub mod tuning;
 
 pub use amdgpu::Target;

@@ -77,7 +77,10 @@ impl Report {
 
     pub(crate) fn absorb(&mut self, mut other: Report) {
         self.toolchain.append(&mut other.toolchain);
-        self.kernels.append(&mut other.kernels);
+        match self.kernels.capacity() {
+            0 => self.kernels = other.kernels,
+            _ => self.kernels.append(&mut other.kernels),
+        }
         self.other_findings.append(&mut other.other_findings);
         self.errors.append(&mut other.errors);
         self.caveats.append(&mut other.caveats);

@@ -153,7 +153,7 @@ fn analyse_code(request: &Request, code: &Code, kernels: &mut [&mut Kernel]) -> 
             program.kernel(&kernel.name, listing.entry(part, &kernel.name))
         });
         let live = live.with_context(|| format!("the code of `{}` cannot be read", kernel.name))?;
-        kernel.pressure = Some(summary::of(kernel, &live, &listing));
+        kernel.pressure = Some(summary::of(kernel, &live, &listing).into());
     }
     Ok(())
 }

@@ -5,11 +5,12 @@ use std::collections::{BTreeSet, HashSet};
 use anstyle::Style;
 
 use super::View;
+use super::names::Names;
 use super::page::{Align, Page, Span, Table};
 use super::report::incomplete;
 use super::style::{BAD, BOLD, CAUTION, DIM, GOOD};
 use crate::check::{Comparison, Entry, Observation, Outcome, Subject, Verdict};
-use crate::model::{Figure, Status};
+use crate::model::{Figure, Status, readable_name};
 use crate::text::count;
 
 /// Enough to act on, and short enough for a comment on a pull request.
@@ -17,7 +18,7 @@ const DEFAULT_TOP: usize = 40;
 /// A failed check gives the `explain` command for this many kernels, the worst first.
 const MOST_TO_EXPLAIN: usize = 3;
 
-pub fn page(comparison: &Comparison, view: &View) -> Page {
+pub fn page(comparison: &Comparison, view: &View, with_table: bool) -> Page {
     let mut page = Page::default();
     page.line([Span::styled(comparison.headline(), BOLD)]);
     totals(&mut page, comparison);
@@ -26,8 +27,12 @@ pub fn page(comparison: &Comparison, view: &View) -> Page {
     notable.retain(|entry| entry.is_notable());
     let (listed, rest) = notable.split_at(view.top.unwrap_or(DEFAULT_TOP).min(notable.len()));
     page.gap();
+    let names = Names::among(notable.iter().map(|entry| &entry.kernel));
+    if with_table && !listed.is_empty() {
+        page.table(table(listed, &names, view.width));
+    }
     for entry in listed {
-        list(&mut page, entry);
+        list(&mut page, entry, &names, view.width);
     }
     if !rest.is_empty() {
         let failing = rest
@@ -82,6 +87,22 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
         let advice = "To accept these figures as the baseline: ";
         page.line([advice.into(), Span::name(update_command)]);
     }
+    if entries.iter().any(|entry| {
+        entry.is_trade_off && entry.outcome == Outcome::Hurt && entry.verdict() == Verdict::Fail
+    }) {
+        page.line([
+            "A trade-off for less scratch passes with ".into(),
+            Span::name("traded = \"warn\""),
+            " under [verdict] in wavefit.toml.".into(),
+        ]);
+    }
+    if let Some(entry) = entries
+        .iter()
+        .find(|entry| entry.verdict() == Verdict::Fail)
+    {
+        page.line(["To let this one through, add to wavefit.toml:".into()]);
+        page.code(waiver(entry));
+    }
     if observations().any(|each| {
         !each.subject.is_relative()
             && each.subject != Subject::CannotLaunch
@@ -90,6 +111,27 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
         let advice = "A budget is changed or waived in wavefit.toml; --update does not move it.";
         page.line([advice.into()]);
     }
+}
+
+fn waiver(entry: &Entry) -> Vec<String> {
+    let quoted = |text: &str| serde_json::Value::from(text).to_string();
+    let failing = entry
+        .observations
+        .iter()
+        .filter(|each| each.verdict == Verdict::Fail);
+    let figures: Option<BTreeSet<_>> = failing
+        .map(|each| Some(quoted(each.figure?.key())))
+        .collect();
+    let mut lines = vec![
+        "[[waiver]]".into(),
+        format!("kernel = {}", quoted(&entry.kernel.name)),
+        format!("target = {}", quoted(&entry.kernel.target)),
+    ];
+    lines.extend(
+        figures.map(|figures| format!("figures = [{}]", Vec::from_iter(figures).join(", "))),
+    );
+    lines.push("reason = \"say why here\"".into());
+    lines
 }
 
 fn totals(page: &mut Page, comparison: &Comparison) {
@@ -122,12 +164,45 @@ fn totals(page: &mut Page, comparison: &Comparison) {
     }
 }
 
-fn list(page: &mut Page, entry: &Entry) {
+fn table(entries: &[&Entry], names: &Names, width: usize) -> Table {
+    let figures = [
+        Figure::ScratchBytes,
+        Figure::Occupancy,
+        Figure::Vgpr,
+        Figure::LdsBytes,
+    ];
+    let mut columns = Vec::from(["verdict", "kernel", "target"].map(|title| (title, Align::Left)));
+    columns.extend(figures.map(|figure| (figure.label(), Align::Right)));
+    let row = |entry: &&Entry| {
+        let (kernel, verdict) = (
+            &entry.kernel,
+            verdict_label(entry.verdict(), &entry.outcome.word()),
+        );
+        let mut row = vec![
+            verdict,
+            Span::name(names.short(kernel, width / 2)),
+            kernel.target.as_str().into(),
+        ];
+        row.extend(figures.map(|figure| {
+            let (old, new) = entry.values(figure);
+            figure
+                .change(if entry.old.is_some() { old } else { new }, new)
+                .into()
+        }));
+        row
+    };
+    Table {
+        columns,
+        rows: entries.iter().map(row).collect(),
+    }
+}
+
+fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
     let kernel = &entry.kernel;
     page.line([
         verdict_label(entry.verdict(), &entry.outcome.word()),
         " ".into(),
-        Span::name(kernel.title()),
+        Span::name(names.short(kernel, width * 2 / 3)),
         format!(" on {}, in ", kernel.target).into(),
         Span::name(&kernel.file),
     ]);
@@ -138,6 +213,9 @@ fn list(page: &mut Page, entry: &Entry) {
             _ => Style::new(),
         };
         page.item([Span::styled(describe(entry, observation), style)]);
+    }
+    if entry.outcome == Outcome::Traded {
+        page.item(["a trade-off: it gave up waves or registers for less scratch".into()]);
     }
     let is_observed = |figure| {
         entry
@@ -192,6 +270,10 @@ pub fn describe(entry: &Entry, observation: &Observation) -> String {
         Subject::CannotLaunch => format!(
             "cannot launch: {}",
             entry.kernel.why_it_cannot_launch().unwrap_or_default()
+        ),
+        Subject::Renamed => format!(
+            "renamed: it was `{}`",
+            readable_name(entry.old_name.as_deref().unwrap_or_default())
         ),
         Subject::Missing => "missing: it was there before".into(),
         Subject::New => {

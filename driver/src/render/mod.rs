@@ -8,11 +8,13 @@ mod doctor;
 mod explain;
 mod format;
 mod frame;
+mod names;
 mod page;
 mod pressure;
 mod report;
 mod snippet;
 pub mod style;
+mod summary;
 mod tuning;
 
 use std::cmp::Reverse;
@@ -66,11 +68,22 @@ impl Format {
     }
 }
 
+/// What puts a kernel first.
+#[derive(Clone, Copy)]
+pub enum Order {
+    Severity,
+    /// The worst in this figure.
+    By(Figure),
+}
+
 /// How much of a result to show, and what is needed to suggest the next command.
 pub struct View<'a> {
     pub request: &'a Request,
-    /// Put the worst in this figure first.
-    pub sort: Option<Figure>,
+    pub sort: Option<Order>,
+    /// Fold the kernels of each template together.
+    pub groups: bool,
+    /// The columns that text should fit in.
+    pub width: usize,
     /// List at most this many kernels.
     pub top: Option<usize>,
     /// For a check against a baseline: the command that accepts the figures.
@@ -82,6 +95,8 @@ impl<'a> View<'a> {
         View {
             request,
             sort: None,
+            groups: false,
+            width: 120,
             top: None,
             update_command: None,
         }
@@ -89,7 +104,11 @@ impl<'a> View<'a> {
 
     fn kernels<'r>(&self, report: &'r Report) -> Vec<&'r Kernel> {
         let mut kernels = Vec::from_iter(&report.kernels);
-        if let Some(figure) = self.sort {
+        let is_cut = self.top.is_some_and(|top| top < kernels.len());
+        if matches!(self.sort, Some(Order::Severity)) || self.sort.is_none() && is_cut {
+            kernels.sort_by_cached_key(|kernel| kernel.severity());
+        }
+        if let Some(Order::By(figure)) = self.sort {
             let badness = |value| figure.loss(0, value);
             kernels.sort_by_key(|kernel| Reverse(kernel.figures.get(figure).map(badness)));
         }
@@ -100,12 +119,18 @@ impl<'a> View<'a> {
     /// All of them, in the order to show them in.
     fn entries<'c>(&self, comparison: &'c Comparison) -> Vec<&'c Entry> {
         let mut entries = Vec::from_iter(&comparison.entries);
-        entries.sort_by_key(|entry| self.sort.map(|figure| Reverse(entry.loss(figure))));
+        if let Some(Order::By(figure)) = self.sort {
+            entries.sort_by_key(|entry| Reverse(entry.loss(figure)));
+        }
         entries
     }
 
     /// The command that explains a kernel, as it was built for this result.
     fn explain_command(&self, kernel: &Kernel) -> String {
+        self.explain_command_for(kernel, &kernel.name)
+    }
+
+    fn explain_command_for(&self, kernel: &Kernel, pattern: &str) -> String {
         let request = self.request;
         let mut words = vec!["wavefit".to_owned(), "explain".into()];
         if Path::new(&kernel.file).is_file() {
@@ -118,7 +143,7 @@ impl<'a> View<'a> {
             .iter()
             .find(|t| t.agrees_with(&kernel.target_id()));
         let target = target.map_or(kernel.target.clone(), Target::to_string);
-        words.extend(["--kernel", &kernel.name, "--target", &target].map(String::from));
+        words.extend(["--kernel", pattern, "--target", &target].map(String::from));
         for (flag, path) in [("-p", &request.build), ("--compiler", &request.compiler)] {
             words.extend(
                 path.iter()

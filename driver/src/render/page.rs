@@ -59,6 +59,8 @@ pub enum Block {
     Line(Vec<Span>),
     Item(Vec<Span>),
     Table(Table),
+    /// Lines to copy as they are.
+    Code(Vec<String>),
     Gap,
 }
 
@@ -79,6 +81,10 @@ impl Page {
         self.0.push(Block::Table(table));
     }
 
+    pub fn code(&mut self, lines: Vec<String>) {
+        self.0.push(Block::Code(lines));
+    }
+
     /// An empty line, except at the top or after another.
     pub fn gap(&mut self) {
         if !matches!(self.0.last(), None | Some(Block::Gap)) {
@@ -92,6 +98,10 @@ impl Page {
             Block::Line(spans) => line(spans),
             Block::Item(spans) => format!("  {}", line(spans)),
             Block::Table(table) => table.text(),
+            Block::Code(lines) => lines
+                .iter()
+                .map(|each| format!("  {}\n", printable(each)))
+                .collect(),
             Block::Gap => "\n".into(),
         });
         blocks.collect()
@@ -99,6 +109,14 @@ impl Page {
 }
 
 impl Table {
+    pub fn width(&self) -> usize {
+        let widest = |column: usize| self.rows.iter().map(|row| row[column].text.width()).max();
+        let columns = self.columns.iter().enumerate();
+        columns
+            .map(|(at, column)| 2 + widest(at).unwrap_or(0).max(column.0.len()))
+            .sum()
+    }
+
     fn text(&self) -> String {
         let header: Vec<Span> = self
             .columns

@@ -162,7 +162,7 @@ pub fn next_step(kernel: &Kernel) -> Option<String> {
     ))
 }
 
-fn peak(pressure: &Pressure) -> String {
+pub fn peak(pressure: &Pressure) -> String {
     let at = pressure
         .peak
         .as_ref()
@@ -192,7 +192,7 @@ fn place(location: &Location) -> String {
     format!("{}:{}", location.file, location.line)
 }
 
-fn position(position: &Position) -> String {
+pub fn position(position: &Position) -> String {
     match position.address {
         Some(address) => format!("{address:#x}"),
         None => format!("asm line {}", position.assembly_line.unwrap_or(0)),
@@ -200,7 +200,7 @@ fn position(position: &Position) -> String {
 }
 
 /// What follows a holder's count.
-fn held(holder: &Holder, pressure: &Pressure) -> String {
+pub fn held(holder: &Holder, pressure: &Pressure) -> String {
     let line = |at: &Location| match &pressure.peak {
         Some(peak) if peak.file == at.file => format!("line {}", at.line),
         _ => place(at),

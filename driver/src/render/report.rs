@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
-use super::View;
+use super::names::Names;
 use super::page::{Align, Page, Span, Table};
 use super::style::{BAD, BOLD, CAUTION, DIM};
+use super::{Order, View, summary};
+use crate::model::triage::Trouble;
 use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, Resource};
 use crate::text::count;
 
@@ -29,18 +31,44 @@ const OPTIONAL: [Figure; 4] = [
     Figure::Instructions,
 ];
 
+const RANKED: [Figure; 3] = [Figure::ScratchBytes, Figure::Vgpr, Figure::Occupancy];
+
 const NOTES_PER_FUNCTION: usize = 3;
 
-/// Each file has a table of its own, unless the kernels are sorted.
+/// Of more kernels than this, a summary is shown unless an order or a number is asked for.
+const MAX_LISTED: usize = 60;
+
 pub fn page(report: &Report, view: &View) -> Page {
-    let (shown, by_file) = (view.kernels(report), view.sort.is_none());
+    let is_large = report.kernels.len() > MAX_LISTED && view.sort.is_none() && view.top.is_none();
     let mut page = Page::default();
+    if report.kernels.is_empty() {
+        page.line(["No kernel meets the condition.".into()]);
+        incomplete(&mut page, &report.errors);
+    } else if view.groups || is_large {
+        totals(&mut page, report, false);
+        summary::add(&mut page, report, view);
+    } else {
+        list(&mut page, report, view);
+    }
+    page
+}
+
+/// Each file has a table of its own, unless the kernels are ranked.
+fn list(page: &mut Page, report: &Report, view: &View) {
+    let (shown, names) = (view.kernels(report), Names::among(&report.kernels));
+    let by_file = view.sort.is_none() && shown.len() == report.kernels.len();
+    let is_ranked = !by_file && !matches!(view.sort, Some(Order::By(_)));
+    let with_file = !by_file
+        && report
+            .kernels
+            .iter()
+            .any(|each| each.file != report.kernels[0].file);
     for kernels in shown.chunk_by(|a, b| !by_file || a.file == b.file) {
         page.gap();
         if by_file {
             page.line([Span::name(&kernels[0].file)]);
         }
-        page.table(table(kernels, !by_file));
+        page.table(table(kernels, with_file, is_ranked, &names, view.width));
         // Each target repeats the findings of the others, as a rule.
         let mut shown = HashSet::new();
         for kernel in kernels {
@@ -48,7 +76,7 @@ pub fn page(report: &Report, view: &View) -> Page {
                 let which = format!(" {} on {}: {why}", kernel.title(), kernel.target);
                 page.item([Span::styled("cannot launch:", BAD), which.into()]);
             }
-            findings(&mut page, Some(kernel), &kernel.findings, &mut shown);
+            findings(page, Some(kernel), &kernel.findings, &mut shown);
         }
     }
     let mut listed = HashSet::new();
@@ -56,21 +84,35 @@ pub fn page(report: &Report, view: &View) -> Page {
         .other_findings
         .chunk_by(|a, b| a.function == b.function)
     {
-        findings(&mut page, None, group, &mut listed);
+        findings(page, None, group, &mut listed);
     }
     page.gap();
-    totals(&mut page, report);
+    totals(page, report, true);
+    if is_ranked {
+        let order = Trouble::ALL[..7].iter().map(|each| each.words());
+        page.line([Span::styled(
+            format!("Order: {}.", Vec::from_iter(order).join(", ")),
+            DIM,
+        )]);
+    }
     let worst = (shown.iter())
         .filter(|kernel| kernel.figures.uses_scratch() || kernel.figures.has_spills())
         .min_by_key(|kernel| Reverse(kernel.figures.scratch_bytes));
     if let Some(kernel) = worst {
-        let command = view.explain_command(kernel);
+        let short =
+            (kernel.name.len() > view.width / 2).then(|| names.short(kernel, view.width / 2));
+        let command = view.explain_command_for(kernel, short.as_ref().unwrap_or(&kernel.name));
         page.line(["For causes and remedies: ".into(), Span::name(command)]);
     }
-    page
 }
 
-fn table(kernels: &[&Kernel], with_file: bool) -> Table {
+fn table(
+    kernels: &[&Kernel],
+    with_file: bool,
+    is_ranked: bool,
+    names: &Names,
+    width: usize,
+) -> Table {
     let sides = || {
         kernels
             .iter()
@@ -83,29 +125,38 @@ fn table(kernels: &[&Kernel], with_file: bool) -> Table {
         .filter(|&figure| !OPTIONAL.contains(&figure) || is_used(figure))
         .collect();
 
+    // A ranking leaves more of the line to the names.
+    let figures = if is_ranked { RANKED.to_vec() } else { figures };
+
     let mut columns = vec![("target", Align::Left)];
     columns.extend(figures.iter().map(|figure| (figure.label(), Align::Right)));
-    columns.extend([
-        ("at block", Align::Right),
-        ("limited by", Align::Left),
-        ("kernel", Align::Left),
-    ]);
-    columns.extend(with_file.then_some(("file", Align::Left)));
+    match is_ranked {
+        true => columns.push(("severity", Align::Left)),
+        false => columns.extend([("at block", Align::Right), ("limited by", Align::Left)]),
+    }
     let rows = kernels.iter().map(|kernel| {
         let mut row = vec![Span::from(&kernel.target)];
         row.extend(figures.iter().map(|&figure| cell(kernel, figure)));
-        row.extend([
-            block_size(kernel).into(),
-            limit(kernel).into(),
-            Span::name(kernel.title()),
-        ]);
-        row.extend(with_file.then(|| Span::name(&kernel.file)));
+        match is_ranked {
+            true => row.push(kernel.trouble().words().into()),
+            false => row.extend([block_size(kernel).into(), limit(kernel).into()]),
+        }
         row
     });
-    Table {
+    let mut table = Table {
         columns,
         rows: rows.collect(),
+    };
+    let room = width.saturating_sub(table.width() + 2);
+    table.columns.push(("kernel", Align::Left));
+    table
+        .columns
+        .extend(with_file.then_some(("file", Align::Left)));
+    for (row, kernel) in table.rows.iter_mut().zip(kernels) {
+        row.push(Span::name(names.short(kernel, room)));
+        row.extend(with_file.then(|| Span::name(&kernel.file)));
     }
+    table
 }
 
 fn cell(kernel: &Kernel, figure: Figure) -> Span {
@@ -171,7 +222,7 @@ fn findings(
     }
 }
 
-fn totals(page: &mut Page, report: &Report) {
+fn totals(page: &mut Page, report: &Report, with_legend: bool) {
     let kernels = &report.kernels;
     let compared = kernels.iter().any(|kernel| kernel.stock.is_some());
     let having = |test: fn(&Figures) -> bool, what: &str| {
@@ -203,7 +254,10 @@ fn totals(page: &mut Page, report: &Report) {
         .iter()
         .map(|kernel| kernel.target.as_str())
         .collect();
-    let targets = Vec::from_iter(targets).join(", ");
+    let targets = match targets.len() {
+        ..=4 => Vec::from_iter(targets).join(", "),
+        many => count(many, "target"),
+    };
     if !kernels.is_empty() {
         let total = Span::styled(count(kernels.len(), "kernel"), BOLD);
         page.line([total, format!(" on {targets}: {scratch}, {spills}.").into()]);
@@ -223,7 +277,7 @@ fn totals(page: &mut Page, report: &Report) {
         legend
             .push("A * marks the block size that gives the most waves; --block-size states yours.");
     }
-    for sentence in legend {
+    for sentence in legend.into_iter().filter(|_| with_legend) {
         page.line([Span::styled(sentence, DIM)]);
     }
     incomplete(page, &report.errors);

@@ -17,7 +17,7 @@ pub fn page(report: &Report) -> Page {
         report
             .kernels
             .iter()
-            .filter_map(|kernel| Some((kernel, kernel.tuned.as_ref()?))),
+            .filter_map(|kernel| Some((kernel, kernel.tuned.as_deref()?))),
     );
     let gains = |tuned: &Tuned| {
         tuned.gains_waves() || tuned.after.scratch_bytes < tuned.before.scratch_bytes

@@ -239,7 +239,7 @@ fn result(member: Member, chosen: Candidate) -> Kernel {
         subject: member.subject,
     };
     Kernel {
-        tuned: Some(tuned),
+        tuned: Some(tuned.into()),
         pressure: None,
         ..kernel
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::check::{Comparison, Observation, Outcome, Total, Verdict};
+use crate::model::triage::{Group, Trouble, groups};
 use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, SCHEMA, Status};
 use crate::render::{Format, View};
 
@@ -39,6 +40,7 @@ fn document(body: &impl Serialize) -> String {
 #[derive(Serialize)]
 struct NamedKernel<'a> {
     readable_name: String,
+    severity: Trouble,
     #[serde(flatten)]
     kernel: &'a Kernel,
 }
@@ -47,6 +49,7 @@ impl<'a> From<&'a Kernel> for NamedKernel<'a> {
     fn from(kernel: &'a Kernel) -> Self {
         NamedKernel {
             readable_name: kernel.readable_name(),
+            severity: kernel.trouble(),
             kernel,
         }
     }
@@ -57,6 +60,8 @@ fn report(report: &Report, view: &View, kind: Option<&str>) -> String {
     struct Body<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         kind: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        groups: Option<Vec<Group<'a>>>,
         kernels: Vec<NamedKernel<'a>>,
         other_findings: &'a [Finding],
         toolchain: Vec<&'a String>,
@@ -64,6 +69,7 @@ fn report(report: &Report, view: &View, kind: Option<&str>) -> String {
     }
     document(&Body {
         kind,
+        groups: view.groups.then(|| groups(&report.kernels)),
         kernels: view
             .kernels(report)
             .into_iter()
@@ -98,6 +104,8 @@ fn comparison(comparison: &Comparison, view: &View) -> String {
         target: &'a str,
         variant: Option<&'a str>,
         block_size: Option<u32>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        old_name: Option<&'a str>,
         outcome: Outcome,
         verdict: Verdict,
         /// The new figures, as in a report.
@@ -116,6 +124,7 @@ fn comparison(comparison: &Comparison, view: &View) -> String {
             target: &entry.kernel.target,
             variant: entry.kernel.variant.as_deref(),
             block_size: entry.kernel.block_size,
+            old_name: entry.old_name.as_deref(),
             outcome: entry.outcome,
             verdict: entry.verdict(),
             new: entry.new_figures().unwrap_or(&unknown),

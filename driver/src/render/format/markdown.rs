@@ -6,7 +6,7 @@ use crate::text::printable;
 
 inventory::submit!(Format {
     report: Some(|result, view| Ok(page(&report::page(result, view)))),
-    comparison: Some(|result, view| Ok(page(&comparison::page(result, view)))),
+    comparison: Some(|result, view| Ok(page(&comparison::page(result, view, true)))),
     ..Format::named("markdown")
 });
 
@@ -19,6 +19,10 @@ fn page(Page(blocks): &Page) -> String {
             Block::Line(spans) => line(spans),
             Block::Item(spans) => format!("- {}", line(spans)),
             Block::Table(rows) => table(rows),
+            Block::Code(lines) => lines
+                .iter()
+                .map(|each| format!("    {}\n", printable(each)))
+                .collect(),
             Block::Gap => continue,
         };
         let is_item = matches!(block, Block::Item(_));
@@ -28,7 +32,22 @@ fn page(Page(blocks): &Page) -> String {
         page += &text;
         in_list = is_item;
     }
-    page
+    within_a_comment(page)
+}
+
+/// GitHub refuses a comment of over 65,536 characters. The end is kept, since it has the verdict.
+fn within_a_comment(page: String) -> String {
+    const HEAD_BYTES: usize = 55_000;
+    const TAIL_BYTES: usize = 9_000;
+    if page.len() <= HEAD_BYTES + TAIL_BYTES {
+        return page;
+    }
+    let bytes = page.as_bytes();
+    let head = memchr::memrchr(b'\n', &bytes[..HEAD_BYTES]).unwrap_or(0);
+    let tail = page.len() - TAIL_BYTES;
+    let tail = memchr::memmem::find(&bytes[tail..], b"\n\n").map_or(page.len(), |at| tail + at);
+    let note = "**Some lines are left out here, to fit a comment.** `--format html` has them all.";
+    format!("{}\n\n{note}{}", &page[..head], &page[tail..])
 }
 
 fn table(table: &Table) -> String {

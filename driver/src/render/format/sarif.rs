@@ -43,7 +43,12 @@ fn findings(report: &Report, view: &View) -> String {
     let in_kernels = view.kernels(report).into_iter().flat_map(|kernel| {
         (kernel.findings.iter()).map(|finding| (finding, Some(kernel.file.as_str())))
     });
-    let others = report.other_findings.iter().map(|finding| (finding, None));
+    // Review tools refuse a result that has no file.
+    let first_input = report.kernels.first().map(|kernel| kernel.file.as_str());
+    let others = report
+        .other_findings
+        .iter()
+        .map(|finding| (finding, first_input));
     let results = in_kernels
         .chain(others)
         .map(|(finding, file): (&Finding, _)| {

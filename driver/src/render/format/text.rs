@@ -6,7 +6,11 @@ inventory::submit!(Format {
     is_styled: true,
     report: Some(|result, view| Ok(report::page(result, view).text())),
     comparison: Some(|result, view| {
-        Ok(comparison::page(result, view).text().trim_end().to_owned() + "\n")
+        Ok(comparison::page(result, view, false)
+            .text()
+            .trim_end()
+            .to_owned()
+            + "\n")
     }),
     explanation: Some(|result, _| Ok(explain::text(result, &result.sources))),
     registers: Some(|result, _| Ok(pressure::page(result).text())),
