@@ -120,7 +120,9 @@ def main(wavefit: str, clang: str, *chosen: str) -> int:
                         partial += 1
                     else:
                         wrong += 1
-                        print(processor, *flags, ours["file"][-3:], shape, f"clang {theirs}, wavefit {ours['occupancy']}")
+                        print(
+                            processor, *flags, ours["file"][-3:], shape, f"clang {theirs}, wavefit {ours['occupancy']}"
+                        )
     print(f"{len(set(processors))} processors: {equal} equal, {partial} less by part of a work-group, {wrong} wrong")
     return int(wrong > 0 or equal == 0)
 

@@ -24,6 +24,7 @@ if [ "${1:-}" = --tests ]; then
   need clang-19 clang-19 # a compiler that has no plugin
   need clang-tools-19 clang-offload-bundler-19
   need bsdutils script
+  need chromium chromium # for the HTML page
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 fi
 

@@ -15,5 +15,6 @@ linters=target/linters/bin
 [ -x $linters/mypy ] || { python3 -m venv target/linters && $linters/pip install -q ruff mypy; }
 $linters/ruff check --cache-dir target/ruff
 $linters/ruff format --check --cache-dir target/ruff
-$linters/mypy --strict --cache-dir target/mypy ci/*.py
+$linters/mypy --strict --cache-dir target/mypy ci/*.py python/wavefit
 cargo test --locked
+ci/wheel.sh --debug 3.9.0

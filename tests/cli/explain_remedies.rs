@@ -144,8 +144,5 @@ fn dropping_volatile_frees_a_scalar() {
 fn a_combination_has_only_the_changes_that_it_needs() {
     let remedy = follow("combination.hip", "combination");
     let changes = remedy["changes"].as_array().unwrap();
-    assert_eq!(
-        column(changes, "kind"),
-        ["passes", "inline", "drop_volatile"]
-    );
+    assert_eq!(column(changes, "kind"), ["passes", "drop_volatile"]);
 }

@@ -14,6 +14,7 @@ mod false_passes;
 mod flags;
 mod formats;
 mod frame;
+mod html;
 mod install;
 mod kernels;
 mod launch;
@@ -28,4 +29,5 @@ mod shipped;
 mod stress;
 #[path = "../support/mod.rs"]
 mod support;
+mod triage;
 mod tune;

@@ -8,11 +8,22 @@ use crate::support::repository;
 
 #[test]
 fn its_commands_print_what_it_shows() {
-    let readme = fs::read_to_string(repository("README.md")).unwrap();
+    run_commands_of("README.md");
+}
+
+#[test]
+fn so_do_those_of_the_hip_tutorial() {
+    run_commands_of("docs/tutorial-hip.md");
+}
+
+fn run_commands_of(page: &str) {
+    let readme = fs::read_to_string(repository(page)).unwrap();
     let scene = Scene::new();
     for example in fs::read_dir(repository("examples")).unwrap() {
         let example = format!("examples/{}", example.unwrap().file_name().display());
-        scene.copy(&example, &example);
+        if repository(&example).is_file() {
+            scene.copy(&example, &example);
+        }
     }
     symlink(WAVEFIT, scene.path(".tmp/wavefit")).unwrap();
 

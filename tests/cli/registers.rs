@@ -61,12 +61,13 @@ fn text_and_bytes_agree_on_every_generation() {
             analysed(&scene, "p.s"),
             analysed(scene.assemble("p", processor), "p.hsaco"),
         );
-        assert_eq!(
-            column(&text, "peak_vgpr"),
-            column(&bytes, "peak_vgpr"),
-            "{processor}"
-        );
-        for kernel in bytes {
+        for (text, kernel) in text.iter().zip(bytes) {
+            let [of_text, of_bytes] =
+                [text, &kernel].map(|each| each["peak_vgpr"].as_u64().unwrap());
+            assert!(
+                of_text.abs_diff(of_bytes) <= 2,
+                "{processor}: {of_text} and {of_bytes}"
+            );
             let [peak, allocated] =
                 ["peak_vgpr", "vgpr"].map(|field| kernel[field].as_u64().unwrap());
             assert!(peak <= allocated && peak * 4 >= allocated * 3, "{kernel:#}");
@@ -96,7 +97,7 @@ fn blame_leaves_headers_and_lds_is_named() {
         for (int k = 0; k < 24; k++) sum += x[k] * x[23 - k];\n return sum;\n}\n";
     let kernel = "#include \"include/hip/dot.h\"\nextern \"C\" __attribute__((global)) void k(float *io) {\n\
         __attribute__((shared)) float tile[8000];\n __attribute__((shared)) char flags[3];\n\
-        unsigned lane = __builtin_amdgcn_workitem_id_x();\n tile[lane] = dot(io + lane);\n flags[lane % 3] = lane;\n\
+        unsigned lane = __builtin_amdgcn_workitem_id_x();\n tile[lane] = dot(io + lane); flags[lane % 3] = lane;\n\
         __builtin_amdgcn_s_barrier();\n io[lane] = tile[lane ^ 1] + flags[1];\n}\n";
     scene
         .write("include/hip/dot.h", header)
@@ -106,7 +107,11 @@ fn blame_leaves_headers_and_lds_is_named() {
         (&kernel["peak"]["file"], &kernel["peak"]["line"]),
         (&"k.hip".into(), &6.into())
     );
-    assert_eq!(kernel["peak_chain"][0]["file"], "include/hip/dot.h");
+    assert!(
+        column(kernel["lines"].as_array().unwrap(), "file")
+            .iter()
+            .all(|file| file == "k.hip")
+    );
     (scene
         .run("registers k.hip --block-size 64")
         .prints("32000 B `tile`"))

@@ -135,7 +135,9 @@ impl Comparison {
         // A waiver for the whole of a kernel was written for it as missing, or as new.
         let is_waived =
             |kernel: &Kernel| policy.waivers.iter().any(|each| each.excuses(kernel, None));
-        let pairs = renamed::join(pairs, |kernel| !is_waived(kernel));
+        let pairs = renamed::join(pairs, policy.verdict.renamed.is_some(), |kernel| {
+            !is_waived(kernel)
+        });
         let mut entries: Vec<Entry> = pairs
             .into_iter()
             .filter_map(|(old, new)| {

@@ -52,7 +52,22 @@ pub fn pair<'a>(old: &'a [Kernel], new: &'a [Kernel]) -> Vec<Pair<'a>> {
             pairs.push((Some(namesakes[0][0]), Some(namesakes[1][0])));
             continue;
         }
-        for alike in group(namesakes, |kernel| &kernel.variant) {
+        // Triton's constexprs follow a bar. They count only if both sides know them.
+        let is_labelled = |kernel: &&Kernel| {
+            kernel
+                .variant
+                .as_ref()
+                .is_some_and(|text| text.contains(" | "))
+        };
+        let both_are = namesakes.iter().all(|side| side.iter().all(is_labelled));
+        let variant = |kernel: &'a Kernel| {
+            let text = kernel.variant.as_deref()?;
+            text.split(" | ")
+                .next()
+                .filter(|_| !both_are)
+                .or(Some(text))
+        };
+        for alike in group(namesakes, variant) {
             pair_by_path(alike, &mut pairs);
         }
     }

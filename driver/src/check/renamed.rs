@@ -10,7 +10,12 @@ use crate::model::triage::split_template;
 const MAX_COMPARISONS: usize = 4_000_000;
 
 /// Joins a missing kernel and a new one that resemble each other and nothing else.
-pub fn join<'a>(pairs: Vec<Pair<'a>>, may_join: impl Fn(&Kernel) -> bool) -> Vec<Pair<'a>> {
+/// With `by_figures`, equal figures are enough where the names have nothing in common.
+pub fn join<'a>(
+    pairs: Vec<Pair<'a>>,
+    by_figures: bool,
+    may_join: impl Fn(&Kernel) -> bool,
+) -> Vec<Pair<'a>> {
     let mut places: HashMap<_, [Vec<(usize, &Kernel, String)>; 2]> = HashMap::new();
     for (at, pair) in pairs.iter().enumerate() {
         if let &(Some(kernel), None) | &(None, Some(kernel)) = pair
@@ -39,7 +44,11 @@ pub fn join<'a>(pairs: Vec<Pair<'a>>, may_join: impl Fn(&Kernel) -> bool) -> Vec
         for (old, old_name) in missing.iter().zip(&old_names) {
             for (new, new_name) in new.iter().zip(&new_names) {
                 if old.1.name != new.1.name
-                    && resemble(old_name, new_name, old.1.figures == new.1.figures)
+                    && resemble(
+                        old_name,
+                        new_name,
+                        by_figures && old.1.figures == new.1.figures,
+                    )
                 {
                     likely.push((old.0, new.0));
                     [old.0, new.0]

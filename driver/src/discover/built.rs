@@ -33,6 +33,23 @@ pub fn read(input: &Input, request: &Request, keep: Keep) -> Result<Report> {
             saved::parse(&text)?
         }
     };
+    // Triton keeps the assembly beside its code object, and that needs no disassembler.
+    let assembly = input.path.with_extension("amdgcn");
+    if keep == Keep::Code && input.kind == Kind::Binary && assembly.is_file() {
+        let text = files::read_text(&assembly)?;
+        let figures = |report: &Report| {
+            Vec::from_iter(report.kernels.iter().map(|each| {
+                (
+                    each.name.clone(),
+                    each.figures.vgpr,
+                    each.figures.instructions,
+                )
+            }))
+        };
+        if self::assembly(&text).is_ok_and(|twin| figures(&twin) == figures(&report)) {
+            report.keep_code(Code::Assembly(text));
+        }
+    }
     if input.kind != Kind::Saved {
         triton::complete(&input.path, &mut report.kernels)?;
     }

@@ -1,6 +1,6 @@
 //! What Triton records beside a kernel and not in it: its LDS, its launch size, its configuration.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -21,6 +21,9 @@ struct Options {
     waves_per_eu: Option<u32>,
     matrix_instr_nonkdim: Option<u32>,
     kpack: Option<u32>,
+    /// Added by the Python package.
+    #[serde(default)]
+    wavefit_constexprs: BTreeMap<String, String>,
 }
 
 /// Adds what the `.json` and `.ttir` files beside `path` say, if they are Triton's.
@@ -74,6 +77,9 @@ pub fn complete(path: &Path, kernels: &mut [Kernel]) -> Result<()> {
     if let Ok(ir) = files::read_text(&path.with_extension("ttir")) {
         words.extend(tiles(&ir));
     }
+    let constexprs = options.wavefit_constexprs.iter();
+    words.extend(constexprs.clone().next().map(|_| "|".to_owned()));
+    words.extend(constexprs.map(|(name, value)| format!("{name}={value}")));
     let sizes = options.num_warps.zip(options.warp_size);
     let block_size = sizes.and_then(|(warps, lanes)| warps.checked_mul(lanes));
     for kernel in kernels {

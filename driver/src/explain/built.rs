@@ -47,7 +47,7 @@ pub fn from_metadata(kernel: &Kernel) -> Explanation {
                 .is_some_and(|variant| variant.contains("warps="))
         {
             true => {
-                "In Triton, the remedies are the kernel's options. Try more `num_warps`, smaller blocks, or fewer `num_stages` for LDS, and report on the cache again."
+                "In Triton, the remedies are the kernel's options. Try more `num_warps`, smaller blocks or fewer `num_stages`; `wavefit.triton.explain` in Python measures them."
             }
             false => {
                 "This is compiled code: for exact causes, and remedies, explain its source or IR."

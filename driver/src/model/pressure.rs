@@ -44,9 +44,10 @@ pub struct Pressure {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Position {
-    /// One of these two is known.
+    /// Among the kernel's instructions, from 0.
+    pub index: usize,
+    /// In a code object.
     pub address: Option<u64>,
-    pub assembly_line: Option<u32>,
     pub text: String,
     pub vgpr: u32,
 }

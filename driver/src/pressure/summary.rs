@@ -42,7 +42,7 @@ pub fn of(kernel: &Kernel, live: &Liveness, listing: &Listing) -> Pressure {
         let address = listing.addresses.get(&instructions[at].position).copied();
         Position {
             address,
-            assembly_line: address.is_none().then_some(instructions[at].position),
+            index: real.partition_point(|&each| each < at),
             text: instructions[at].text().trim_end().to_owned(),
             vgpr: vgpr(at),
         }

@@ -83,10 +83,6 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
         page.line(["For causes and remedies: ".into(), Span::name(command)]);
     }
     let observations = || entries.iter().flat_map(|entry| &entry.observations);
-    if observations().any(|each| each.subject.is_relative() && each.waived.is_none()) {
-        let advice = "To accept these figures as the baseline: ";
-        page.line([advice.into(), Span::name(update_command)]);
-    }
     if entries.iter().any(|entry| {
         entry.is_trade_off && entry.outcome == Outcome::Hurt && entry.verdict() == Verdict::Fail
     }) {
@@ -102,6 +98,10 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
     {
         page.line(["To let this one through, add to wavefit.toml:".into()]);
         page.code(waiver(entry));
+    }
+    if observations().any(|each| each.subject.is_relative() && each.waived.is_none()) {
+        let advice = "To accept these figures as the baseline: ";
+        page.line([advice.into(), Span::name(update_command)]);
     }
     if observations().any(|each| {
         !each.subject.is_relative()

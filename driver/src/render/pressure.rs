@@ -78,7 +78,7 @@ fn of_kernel(page: &mut Page, kernel: &Kernel, pressure: &Pressure, sources: &So
     source(page, pressure, sources, &bar);
     for stretch in &pressure.stretches {
         page.item(bar.row(
-            format!("{:>12}", position(stretch)),
+            format!("{:>17}", position(stretch)),
             Some(stretch.vgpr),
             &stretch.text,
         ));
@@ -195,7 +195,7 @@ fn place(location: &Location) -> String {
 pub fn position(position: &Position) -> String {
     match position.address {
         Some(address) => format!("{address:#x}"),
-        None => format!("asm line {}", position.assembly_line.unwrap_or(0)),
+        None => format!("instruction {}", position.index),
     }
 }
 

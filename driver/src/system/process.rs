@@ -43,7 +43,8 @@ thread_local! {
     static CPU_SPENT: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }
 
-/// The CPU time of all the tools that this thread has run.
+/// The CPU time of all the tools that this thread has run. Time asleep counts too, so that a tool
+/// that hangs meets its limit.
 pub fn cpu_spent() -> Duration {
     CPU_SPENT.get()
 }
@@ -128,7 +129,9 @@ fn wait(
         );
         let mut pending = cleanup::pending();
         // Once the child is reaped, its time can no longer be read.
-        let spent = cpu_time(pid).unwrap_or(start.elapsed());
+        let spent = start
+            .elapsed()
+            .saturating_sub(time_in_queue(pid).unwrap_or_default());
         let status = child.try_wait()?;
         if status.is_none() {
             if start.elapsed() < limit && spent < cpu_limit {
@@ -143,11 +146,12 @@ fn wait(
     }
 }
 
-fn cpu_time(pid: Pid) -> Option<Duration> {
+/// How long it has waited for a CPU.
+fn time_in_queue(pid: Pid) -> Option<Duration> {
     let statistics =
         fs::read_to_string(format!("/proc/{}/schedstat", pid.as_raw_nonzero())).ok()?;
     Some(Duration::from_nanos(
-        statistics.split(' ').next()?.parse().ok()?,
+        statistics.split(' ').nth(1)?.parse().ok()?,
     ))
 }
 

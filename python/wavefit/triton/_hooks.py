@@ -1,0 +1,94 @@
+"""All that wavefit uses of Triton's insides."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._command import Error
+
+try:
+    import triton
+except ImportError as missing:
+    raise ImportError("wavefit.triton needs Triton: pip install triton") from missing
+
+TRIED = "3.7, 3.8 and 3.9"
+# Triton has one active driver for the whole process.
+_swapping = threading.RLock()
+
+
+def require(owner: object, *names: str) -> None:
+    for name in names:
+        if not hasattr(owner, name):
+            raise Error(f"Triton {triton.__version__} has no `{name}`, which wavefit needs; it is tried with {TRIED}")
+
+
+class _AbsentGpu:
+    """What a launch asks its driver before it compiles. It is also its own device."""
+
+    def __init__(self, processor: str) -> None:
+        from triton.backends.compiler import GPUTarget
+
+        self._target = GPUTarget("hip", processor, 64 if processor.startswith("gfx9") else 32)
+
+    def get_current_device(self) -> object:
+        return self
+
+    def get_current_stream(self, device: object = None) -> int:
+        return 0
+
+    def get_current_target(self) -> Any:
+        return self._target
+
+
+def layers(kernel: Any) -> list[Any]:
+    """The decorators around a kernel, outermost first, and then the kernel itself."""
+    found = [kernel]
+    while not isinstance(found[-1], triton.JITFunction):
+        if (
+            not hasattr(found[-1], "arg_names")
+            or not hasattr(found[-1], "configs")
+            and not hasattr(found[-1], "values")
+        ):
+            raise Error(f"{kernel!r} is not a kernel that @triton.jit made, or TRITON_INTERPRET is set")
+        found.append(found[-1].fn)
+    return found
+
+
+def warm_up(function: Any, processor: str, arguments: Sequence[object], keywords: Mapping[str, object]) -> Any:
+    """Compiles through the launch's own code, which specialises on the arguments."""
+    drivers, gpu = triton.runtime.driver, _AbsentGpu(processor)
+    require(drivers, "_active", "set_active")
+    require(function, "device_caches", "pre_run_hooks")
+    with _swapping:
+        active, hooks = drivers._active, function.pre_run_hooks
+        try:
+            drivers.set_active(gpu)
+            # They prepare tensors for a launch, and there is none.
+            function.pre_run_hooks = []
+            compiled = function.warmup(*arguments, grid=(1,), **keywords)
+        finally:
+            drivers._active, function.pre_run_hooks = active, hooks
+            function.device_caches.pop(gpu, None)
+    if compiled is None:
+        raise Error("Triton compiled nothing, since its `jit_cache_hook` told it not to")
+    compiled = compiled.result() if hasattr(compiled, "result") else compiled
+    require(compiled, "metadata_group", "src")
+    return compiled
+
+
+def present_gpu() -> str | None:
+    """`None` if it is not AMD's."""
+    target = triton.runtime.driver.active.get_current_target()
+    return str(target.arch) if target.backend == "hip" else None
+
+
+def constexprs(source: Any) -> dict[str, str]:
+    """The values of a kernel's `tl.constexpr` parameters, as text that is the same in every run."""
+    parameters = source.fn.params if hasattr(source, "fn") else []
+    values = {}
+    for path, value in getattr(source, "constants", {}).items():
+        parameter = parameters[path[0]]
+        if parameter.is_constexpr:
+            value = getattr(value, "value", value)
+            values[".".join([parameter.name, *map(str, path[1:])])] = str(getattr(value, "__name__", value))
+    return values
