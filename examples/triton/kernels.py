@@ -9,12 +9,14 @@ def matmul(a, b, c, M, N, K, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK
     rows = tl.program_id(0) * BLOCK_M + tl.arange(0, BLOCK_M)
     columns = tl.program_id(1) * BLOCK_N + tl.arange(0, BLOCK_N)
     depth = tl.arange(0, BLOCK_K)
+    left = a + (rows % M)[:, None] * K + depth[None, :]
+    right = b + depth[:, None] * N + (columns % N)[None, :]
     total = tl.zeros((BLOCK_M, BLOCK_N), tl.float32)
     for start in range(0, K, BLOCK_K):
-        inside = start + depth < K
-        left = tl.load(a + rows[:, None] * K + (start + depth)[None, :], inside[None, :], 0.0)
-        right = tl.load(b + (start + depth)[:, None] * N + columns[None, :], inside[:, None], 0.0)
-        total = tl.dot(left, right, total)
+        inside = depth < K - start
+        total = tl.dot(tl.load(left, inside[None, :], 0.0), tl.load(right, inside[:, None], 0.0), total)
+        left += BLOCK_K
+        right += BLOCK_K * N
     inside = (rows < M)[:, None] & (columns < N)[None, :]
     tl.store(c + rows[:, None] * N + columns[None, :], total.to(tl.float16), inside)
 

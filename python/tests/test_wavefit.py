@@ -10,7 +10,7 @@ RELEASED = REPOSITORY / "tests/cli/data/released"
 def test_report_gives_the_json_fields():
     shutil.copy(RELEASED / "kernels.hsaco", "-k.hsaco")
     kernel = wavefit.report("-k.hsaco", block_size=64)[0]
-    assert (kernel.launch.block_size, kernel.vgpr > 0) == (64, True)
+    assert (kernel.launch.block_size, kernel.target) == (64, "gfx942")
 
 
 def test_check_gives_a_verdict_and_errors_have_the_commands_words():

@@ -178,7 +178,7 @@ pub fn peak(pressure: &Pressure) -> String {
 }
 
 fn scratch(pressure: &Pressure) -> Option<String> {
-    let lines = Vec::from_iter(pressure.scratch_lines.iter().take(5).map(|line| {
+    let lines = Vec::from_iter(pressure.scratch_lines.iter().take(3).map(|line| {
         let (loads, stores) = (
             count(line.loads as usize, "load"),
             count(line.stores as usize, "store"),
