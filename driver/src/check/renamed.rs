@@ -9,6 +9,9 @@ use crate::model::triage::split_template;
 /// Beyond so many comparisons in one file, its kernels stay missing and new.
 const MAX_COMPARISONS: usize = 4_000_000;
 
+/// A kernel's place among the pairs, and its readable name.
+type Unpaired<'a> = (usize, &'a Kernel, String);
+
 /// Joins a missing kernel and a new one that resemble each other and nothing else.
 /// With `by_figures`, equal figures are enough where the names have nothing in common.
 pub fn join<'a>(
@@ -16,7 +19,7 @@ pub fn join<'a>(
     by_figures: bool,
     may_join: impl Fn(&Kernel) -> bool,
 ) -> Vec<Pair<'a>> {
-    let mut places: HashMap<_, [Vec<(usize, &Kernel, String)>; 2]> = HashMap::new();
+    let mut places: HashMap<_, [Vec<Unpaired>; 2]> = HashMap::new();
     for (at, pair) in pairs.iter().enumerate() {
         if let &(Some(kernel), None) | &(None, Some(kernel)) = pair
             && may_join(kernel)

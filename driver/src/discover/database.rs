@@ -57,9 +57,7 @@ pub fn read(build_directory: &Path) -> Result<Vec<Entry>> {
         let directory = tidy(&root.join(directory));
         if let [compiler, arguments @ ..] = without_launchers(&words)
             && may_be_for_gpu(&words)
-            && !["nvcc", "gcc", "g++"]
-                .iter()
-                .any(|other| compiler.ends_with(other))
+            && !is_no_clang(compiler)
         {
             let is_path = compiler.contains('/');
             entries.push(Entry {
@@ -76,6 +74,14 @@ pub fn read(build_directory: &Path) -> Result<Vec<Entry>> {
     }
     entries.sort_by(|a, b| a.file.cmp(&b.file));
     Ok(entries)
+}
+
+fn is_no_clang(compiler: &str) -> bool {
+    // A cross compiler has its target before a dash.
+    matches!(
+        compiler.rsplit(['/', '-']).next(),
+        Some("nvcc" | "gcc" | "g++")
+    )
 }
 
 /// The words from the compiler on.
@@ -122,5 +128,22 @@ impl Entry {
         let mut command = Command::new(compiler);
         command.args(&self.arguments).current_dir(&self.directory);
         command
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn clang_plus_plus_is_not_g_plus_plus() {
+        let compilers = [
+            "/opt/bin/clang++",
+            "amdclang++",
+            "g++",
+            "/bin/x86_64-linux-gnu-g++",
+        ];
+        assert_eq!(
+            compilers.map(super::is_no_clang),
+            [false, false, true, true]
+        );
     }
 }

@@ -162,8 +162,8 @@ impl<'a> Search<'a> {
                     !matches!(new, &Setting::Switch(_))
                         && std::mem::discriminant(new) == std::mem::discriminant(*old)
                 };
-                !added.iter().any(is_replaced)
-                    && !(**old == Setting::NoPasses && matches!(added[0], Setting::MaxElements(_)))
+                let needs_passes = matches!(added[0], Setting::MaxElements(_));
+                !(added.iter().any(is_replaced) || **old == Setting::NoPasses && needs_passes)
             };
             let mut settings =
                 Vec::from_iter(on.settings.iter().filter(is_kept).chain(&added).copied());
