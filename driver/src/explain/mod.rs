@@ -138,13 +138,13 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
     (troubled.par_iter_mut().with_max_len(1))
         .try_for_each(|kernel| add_remedies(&build, &stock, kernel, time_limit).map(|()| step()))?;
     if job.compiler.passes(&request.runner).is_ok() {
-        add_tunings(request, &build, troubled)?;
+        add_tunings(request, &build, troubled);
     }
     Ok(report)
 }
 
 /// For the kernels that are short of waves, and those whose spills nothing has ended.
-fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) -> Result<()> {
+fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) {
     kernels.retain(|kernel| {
         let mut remedies = kernel.explanation.iter().flat_map(|each| &each.remedies);
         let is_cured = remedies.any(|remedy| !remedy.after.uses_scratch());
@@ -155,10 +155,16 @@ fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) 
         kernel.causes().is_empty() || spills && !is_cured
     });
     if kernels.is_empty() {
-        return Ok(());
+        return;
     }
     let names = Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str()));
-    let found = tune::some_kernels(request, build, &names)?;
+    let found = tune::some_kernels(request, build, &names).unwrap_or_else(|error| {
+        (request.runner.observer).warning(&format!(
+            "{}: tuning was not tried: {error:#}",
+            build.job.name
+        ));
+        Vec::new()
+    });
     for kernel in kernels {
         let tuned = found
             .iter()
@@ -177,7 +183,6 @@ fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) 
             explanation.remedies.insert(better, remedy);
         }
     }
-    Ok(())
 }
 
 /// Says what a plugin in the compiler would have added.

@@ -329,7 +329,10 @@ fn totals(report: &Report, troubled: usize) -> Page {
             .all(|name| name.starts_with("LLVM "));
         let names = Vec::from_iter(report.toolchain.iter().map(String::as_str)).join(" or ");
         let builder = if is_wavefits { "stock LLVM" } else { &names };
-        format!("Explained {troubled} of {kernels}, as {builder} builds them.").into()
+        match report.kernels.iter().any(|kernel| kernel.code.is_some()) {
+            true => format!("Explained {troubled} of {kernels}, as they were built.").into(),
+            false => format!("Explained {troubled} of {kernels}, as {builder} builds them.").into(),
+        }
     }]);
     let is_left_out = |kernel: &&Kernel| {
         kernel.distance_to_step().is_some()
