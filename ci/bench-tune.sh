@@ -22,7 +22,7 @@ for target in ${TARGETS:-gfx942 gfx950}; do
     "$(count '.after.scratch_bytes < .before.scratch_bytes') less"
   jq -r '[.kernels[] | .before as $old | .trials[] | select(.cost <= 1.05 and .after.occupancy > $old.occupancy
       and .after.scratch_bytes <= $old.scratch_bytes) | .settings - ["passes", "no-passes"] | map(sub("=[0-9]+"; ""))
-      | join(" ")] | group_by(.) | max_by(length) // [] | "        the best one choice of settings (\(.[0])) gives more waves \(length) times"' \
+      | join(" ")] | group_by(.) | max_by(length) // [] | "        the best single choice of settings (\(.[0])) gives more waves \(length) times"' \
     "$work/tune-$target.out"
   goal "$target: kernels hurt" "$(count '.after.occupancy < .before.occupancy or .cost > 1.05
     or ([.before, .after] | [map(.scratch_bytes), map(.vgpr_spills), map(.sgpr_spills), map(.lds_bytes)] | any(.[1] > .[0]))')" 0
