@@ -1,16 +1,27 @@
 #!/usr/bin/env bash
 # The oracle's long run, and the replay of one seed. See docs/oracle.md.
-# usage: ci/oracle.sh [all|private|flat|wave|wave-stock] [COUNT] [FIRST_SEED]
+# usage: ci/oracle.sh [all|private|flat|wave|wave-stock|tuned] [COUNT] [FIRST_SEED]
 set -euo pipefail
 cd "$(dirname "$0")/.."
-usage="usage: ci/oracle.sh [all|private|flat|wave|wave-stock] [COUNT] [FIRST_SEED]"
+usage="usage: ci/oracle.sh [all|private|flat|wave|wave-stock|tuned] [COUNT] [FIRST_SEED]"
 family=${1:-all} count=${2:-20000} first=${3:-0}
-if ! [[ $family =~ ^(all|private|flat|wave|wave-stock)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
+if ! [[ $family =~ ^(all|private|flat|wave|wave-stock|tuned)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
   echo "$usage" >&2
   exit 2
 fi
 # llvm-sys looks for llvm-config on PATH.
 PATH=${WAVEFIT_LLVM_BIN:+$WAVEFIT_LLVM_BIN:}$PATH
+
+if [ "$family" = tuned ]; then
+  # What `wavefit tune` can choose, each as the option or the attribute that does the same.
+  mapfile -t settings < <(grep -o '"-[a-z][a-z=-]*"' amdgpu/src/tuning.rs | tr -d '"' | grep -v '=$')
+  for each in "${settings[@]}" amdgpu-waves-per-eu=8 wavefit-max-elements=128 \
+    amdgpu-sched-strategy={iterative-minreg,iterative-maxocc,max-ilp}; do
+    echo "$each"
+    WAVEFIT_WAVE_SETTINGS=$each ci/oracle.sh wave "$count" "$first"
+  done
+  exit
+fi
 
 case $family in
   wave) test=wave::every_lane_keeps_its_meaning ;;
