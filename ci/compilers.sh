@@ -24,6 +24,6 @@ clang_of() {
   case $1 in
     "$(tr -d '[:space:]' <"$(dirname "${BASH_SOURCE[0]}")/../llvm-version.txt")") echo "${WAVEFIT_LLVM_BIN:-/usr/lib/llvm-$1/bin}" ;;
     23) conda clang23 clang=23 ;;
-    *) conda "llvm$1" "llvmdev=$1" "clang=$1" "clangxx=$1" "lld=$1" ;;
+    *) conda "llvm$1" "llvmdev=$1" "clang=$1" "clangxx=$1" "clang-tools=$1" "lld=$1" ;;
   esac
 }
