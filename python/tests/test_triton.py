@@ -22,6 +22,8 @@ ROWS = (FLOATS, FLOATS, 1024)
 def gpu(monkeypatch):
     driver = Mock(**{"get_current_target.return_value": GPUTarget("hip", "gfx942", 64)})
     monkeypatch.setattr(triton.runtime.driver, "_active", driver)
+    with wt._hooks._torch_or_stand_in():
+        yield
 
 
 @pytest.mark.parametrize(

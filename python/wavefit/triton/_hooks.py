@@ -1,7 +1,11 @@
 """All that wavefit uses of Triton's insides."""
 
+import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
 
 from .._command import Error
@@ -54,6 +58,19 @@ def layers(kernel: Any) -> list[Any]:
     return found
 
 
+@contextmanager
+def _torch_or_stand_in() -> Iterator[None]:
+    """Triton 3.7 imports PyTorch to ask a tensor's size, and then does not use it for ours."""
+    is_needed = triton.__version__.startswith("3.7.") and "torch" not in sys.modules and not find_spec("torch")
+    if is_needed:
+        sys.modules["torch"] = ModuleType("torch")
+    try:
+        yield
+    finally:
+        if is_needed:
+            del sys.modules["torch"]
+
+
 def warm_up(function: Any, processor: str, arguments: Sequence[object], keywords: Mapping[str, object]) -> Any:
     """Compiles through the launch's own code, which specialises on the arguments."""
     drivers, gpu = triton.runtime.driver, _AbsentGpu(processor)
@@ -65,7 +82,8 @@ def warm_up(function: Any, processor: str, arguments: Sequence[object], keywords
             drivers.set_active(gpu)
             # They prepare tensors for a launch, and there is none.
             function.pre_run_hooks = []
-            compiled = function.warmup(*arguments, grid=(1,), **keywords)
+            with _torch_or_stand_in():
+                compiled = function.warmup(*arguments, grid=(1,), **keywords)
         finally:
             drivers._active, function.pre_run_hooks = active, hooks
             function.device_caches.pop(gpu, None)

@@ -13,7 +13,7 @@ use std::collections::{BTreeSet, HashMap};
 use amdgpu::Agprs;
 
 use super::code::Function;
-use super::registers::{FIRST_AGPR, FIRST_VGPR, Register};
+use super::registers::{FIRST_AGPR, FIRST_VGPR, Register, VCC};
 use effects::{Effects, Set, Summary, argument_registers, set_of};
 use graph::Graph;
 pub use roles::Roles;
@@ -297,6 +297,8 @@ impl<'a> Liveness<'a> {
                 defined.extend(named(&self.effects, at, |role| role != Role::Read));
             }
         }
+        // With 32 lanes, an unwritten read of VCC is of its low half alone.
+        found.remove(&(VCC + 1));
         found
     }
 }

@@ -70,7 +70,9 @@ impl Roles {
     fn of(&self, instruction: &Instruction) -> Option<&'static str> {
         let suffixes = ["_dpp", "_sdwa", "_e32", "_e64"].into_iter();
         let name = suffixes.fold(instruction.mnemonic, |name, end| name.trim_end_matches(end));
-        let mut roles = *self.0.get(name)?;
+        // The table has only the first halves of dual-issue pairs.
+        let alone = || self.0.get(&*name.replace("v_dual_", "v_"));
+        let mut roles = *self.0.get(name).or_else(alone)?;
         if roles.contains(':') {
             // Commas also stand inside the modifiers that follow the last operand.
             let pieces = instruction.arguments.split(',');

@@ -71,3 +71,9 @@ fn a_call_holds_its_arguments_and_its_callees_registers() {
                 / .type f,@function / f: ds_read_b128 v[2:5], v1 / ds_write_b128 v1, v[2:5] / s_setpc_b64 s[30:31]";
     assert_eq!(counts(body), [2, 2, 6, 1, 0]);
 }
+
+#[test]
+fn both_halves_of_a_pair_read_before_either_writes() {
+    let body = "v_dual_mov_b32 v1, v0 :: v_dual_and_b32 v2, 1, v0 / ds_write_b32 v1, v2";
+    assert_eq!(counts(body), [2, 2]);
+}
