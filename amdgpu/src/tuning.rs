@@ -13,6 +13,14 @@ pub const VERSION: u32 = 1;
 const SKIPPED_PASSES: &str = "wavefit-skip-passes";
 const OPTIONS: &str = "wavefit-options";
 
+/// The attribute that has `wavefit-anchor` act even where nothing would spill.
+pub const ALWAYS_ANCHOR: &str = "wavefit-anchor";
+
+/// The attribute that says how many VGPRs `wavefit-recompute` is to free.
+pub const RECOMPUTE: &str = "wavefit-recompute";
+
+pub const MAX_RECOMPUTED: u32 = 512;
+
 pub const SCHEDULERS: [&str; 5] = [
     "iterative-minreg",
     "iterative-maxocc",
@@ -26,7 +34,7 @@ pub const SCHEDULERS: [&str; 5] = [
 pub struct Switch {
     pub name: &'static str,
     attribute: &'static str,
-    /// The name of a pass to skip, or an option with its value.
+    /// The names of a pass to skip, or an option with its value.
     value: &'static str,
     /// What does the same for a whole file, after `-mllvm`.
     pub flag: Option<&'static str>,
@@ -50,34 +58,45 @@ const fn option(name: &'static str, flag: &'static str) -> Switch {
     }
 }
 
-/// Each leaves out an optimisation, or changes a heuristic.
-pub const SWITCHES: [Switch; 10] = [
+/// Each leaves out an optimisation, or changes a heuristic. A pass has two names: LLVM 22 asks
+/// about a function pass by the short one, and LLVM 21 by the long one.
+pub const SWITCHES: [Switch; 11] = [
+    Switch {
+        name: "anchor",
+        attribute: ALWAYS_ANCHOR,
+        value: "",
+        flag: None,
+    },
     option("trackers", "-amdgpu-use-amdgpu-trackers=true"),
     option("no-clustering", "-misched-cluster=false"),
     option("sink", "-sink-insts-to-avoid-spills=true"),
     skip(
         "no-machine-licm",
-        "Early Machine Loop Invariant Code Motion",
+        "early-machinelicm,Early Machine Loop Invariant Code Motion",
         Some("-disable-machine-licm"),
     ),
     skip("no-lsr", "Loop Strength Reduction", Some("-disable-lsr")),
     skip(
         "no-machine-cse",
-        "Machine Common Subexpression Elimination",
+        "machine-cse,Machine Common Subexpression Elimination",
         Some("-disable-machine-cse"),
     ),
     skip(
         "no-vectorizer",
-        "GPU Load and Store Vectorizer",
+        "load-store-vectorizer,GPU Load and Store Vectorizer",
         Some("-amdgpu-load-store-vectorizer=false"),
     ),
     skip(
         "no-scheduler",
-        "Machine Instruction Scheduler",
+        "machine-scheduler,Machine Instruction Scheduler",
         Some("-enable-misched=false"),
     ),
-    skip("no-clauses", "SI Form memory clauses", None),
-    skip("no-slsr", "Straight line strength reduction", None),
+    skip(
+        "no-clauses",
+        "si-form-memory-clauses,SI Form memory clauses",
+        None,
+    ),
+    skip("no-slsr", "slsr,Straight line strength reduction", None),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -90,6 +109,8 @@ pub enum Setting {
     /// A launch bound, and so a promise about every launch.
     BlockSize(u32),
     WavesPerEu(u32),
+    /// How many VGPRs to free by computing cheap values again.
+    Recompute(u32),
     Scheduler(&'static str),
     Switch(&'static Switch),
 }
@@ -103,6 +124,7 @@ impl Setting {
             Setting::MaxElements(gate) => ("wavefit-max-elements", gate.to_string()),
             Setting::BlockSize(size) => ("amdgpu-flat-work-group-size", format!("1,{size}")),
             Setting::WavesPerEu(waves) => ("amdgpu-waves-per-eu", waves.to_string()),
+            Setting::Recompute(registers) => (RECOMPUTE, registers.to_string()),
             Setting::Scheduler(name) => ("amdgpu-sched-strategy", name.to_owned()),
             Setting::Switch(switch) => (switch.attribute, switch.value.to_owned()),
         })
@@ -139,6 +161,7 @@ impl fmt::Display for Setting {
             Setting::MaxElements(gate) => write!(f, "max-elements={gate}"),
             Setting::BlockSize(size) => write!(f, "block-size={size}"),
             Setting::WavesPerEu(waves) => write!(f, "waves-per-eu={waves}"),
+            Setting::Recompute(registers) => write!(f, "recompute={registers}"),
             Setting::Scheduler(name) => write!(f, "scheduler={name}"),
             Setting::Switch(switch) => f.write_str(switch.name),
         }
@@ -163,6 +186,7 @@ impl FromStr for Setting {
                 number(value, MAX_WORKGROUP_SIZE).map(Setting::BlockSize)
             }
             Some(("waves-per-eu", value)) => number(value, 20).map(Setting::WavesPerEu),
+            Some(("recompute", value)) => number(value, MAX_RECOMPUTED).map(Setting::Recompute),
             Some(("scheduler", value)) => SCHEDULERS
                 .into_iter()
                 .find(|&each| each == value)

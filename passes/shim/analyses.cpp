@@ -74,12 +74,6 @@ bool wavefit_always_continues(Instruction *I) {
   return isGuaranteedToTransferExecutionToSuccessor(I);
 }
 
-bool wavefit_only_computes(Instruction *I) {
-  auto *Call = dyn_cast<CallBase>(I);
-  return !isa<PHINode, AllocaInst>(I) && !I->mayReadFromMemory() && !I->mayHaveSideEffects() &&
-         !(Call && Call->isConvergent());
-}
-
 bool wavefit_may_be_undef(Value *V) { return !isGuaranteedNotToBeUndef(V); }
 
 uint64_t wavefit_dereferenceable_bytes(Host *H, Value *Pointer) {

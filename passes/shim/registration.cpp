@@ -163,19 +163,20 @@ void addToModule(ModulePassManager &Passes, StringRef Name) {
 }
 
 // The code generator still runs on the legacy pass manager, so this brings its own analyses.
-struct LateInbounds : FunctionPass {
+struct LatePasses : FunctionPass {
   static inline char ID = 0;
   PassBuilder Builder;
   FunctionAnalysisManager Analyses;
 
-  explicit LateInbounds(TargetMachine &TM) : FunctionPass(ID), Builder(&TM) {
+  explicit LatePasses(TargetMachine &TM) : FunctionPass(ID), Builder(&TM) {
     Builder.registerFunctionAnalyses(Analyses);
   }
-  StringRef getPassName() const override { return "wavefit: flat offsets"; }
+  StringRef getPassName() const override { return "wavefit: late passes"; }
   void getAnalysisUsage(AnalysisUsage &Usage) const override { Usage.setPreservesCFG(); }
 
   bool runOnFunction(Function &F) override {
-    bool Changed = runPass("wavefit-inbounds<late>", F, Analyses);
+    bool Changed = runPass("wavefit-recompute", F, Analyses);
+    Changed |= runPass("wavefit-inbounds<late>", F, Analyses);
     Analyses.clear();
     return Changed;
   }
@@ -192,7 +193,7 @@ void addToCodeGenerator(TargetMachine &TM, PassManagerBase &Passes, TargetPassCo
   // After loop strength reduction and CodeGenPrepare, which both drop inbounds.
   if (auto *Last = PassRegistry::getPassRegistry()->getPassInfo(
           StringRef("amdgpu-late-codegenprepare")))
-    Config->insertPass(Last->getTypeInfo(), new LateInbounds(TM));
+    Config->insertPass(Last->getTypeInfo(), new LatePasses(TM));
 }
 
 } // namespace

@@ -3,10 +3,10 @@
 //! The default gate limits only wavefit; LLVM's own promotion is no bolder, and may still use LDS.
 //! A gate that the user lowered also binds LLVM, so that what it refuses lands in scratch.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use amdgpu::DEFAULT_MAX_ELEMENTS;
+use foldhash::HashMap;
 
 use crate::index::Site;
 use crate::llvm::{Builder, Function, Shape, Type, Value};
@@ -77,7 +77,7 @@ impl Gate {
             let is_addressable = function.allocation_size(ty.scalar()).map(|n| n * 8) == Some(bits);
             is_addressable && first != last && elements(function, ty, span) > self.max_elements
         });
-        let mut slots = HashMap::new();
+        let mut slots = HashMap::default();
         for site in &refused {
             // Not `site.vector`, which an earlier iteration may have replaced.
             let (ty, access) = (site.instruction.operand(0).ty(), site.instruction);

@@ -1,5 +1,6 @@
 //! LLVM passes for AMD GPU kernels. `docs/passes.md` says what each does and why that is legal.
 
+mod anchor;
 mod calls;
 mod explain;
 mod gate;
@@ -12,6 +13,7 @@ mod planted;
 mod pressure;
 mod progression;
 mod promote;
+mod recompute;
 mod report;
 mod shifter;
 mod target;
@@ -45,6 +47,8 @@ fn run(Request { pass, options }: &Request, function: &Function) -> bool {
             demoted | promoted | split | gate.record(function) | gate.bind_late(function)
         }
         Pass::Index => index::run(function, index::Scope::All),
+        Pass::Anchor => anchor::run(function, options.always),
+        Pass::Recompute => recompute::run(function, options.registers),
         Pass::Inbounds if options.late => {
             index::define_lanes(function) | inbounds::run(function, true)
         }
@@ -64,6 +68,8 @@ fn run_all(function: &Function, gate: Gate, options: &Options) -> bool {
     // Before the index pass dissolves them.
     report::vector_offsets(function);
     for _ in 0..MAX_ROUNDS {
+        // First, so that the budget for arrays has the registers that this frees.
+        changed |= anchor::run(function, false);
         let promoted = promote::run(function, gate);
         report::promoted_offsets(function, &promoted.offsets);
         if !(promoted.changed | index::run(function, index::Scope::All)) {

@@ -9,6 +9,8 @@ pub enum Pass {
     Calls,
     Promote,
     Index,
+    Anchor,
+    Recompute,
     Inbounds,
     Report,
     Inventory,
@@ -16,12 +18,14 @@ pub enum Pass {
 }
 
 /// Each pass with the parameters that it takes.
-const PASSES: [(&str, Pass, &[&str]); 9] = [
+const PASSES: [(&str, Pass, &[&str]); 11] = [
     ("wavefit", Pass::All, &["max-elements", "deny"]),
     ("wavefit-gate", Pass::Gate, &["max-elements"]),
     ("wavefit-calls", Pass::Calls, &["max-elements"]),
     ("wavefit-promote", Pass::Promote, &["max-elements"]),
     ("wavefit-index", Pass::Index, &[]),
+    ("wavefit-anchor", Pass::Anchor, &["always"]),
+    ("wavefit-recompute", Pass::Recompute, &["registers"]),
     ("wavefit-inbounds", Pass::Inbounds, &["late"]),
     ("wavefit-report", Pass::Report, &["max-elements", "deny"]),
     ("wavefit-inventory", Pass::Inventory, &[]),
@@ -37,6 +41,10 @@ pub struct Options {
     pub max_elements: Option<u32>,
     pub trial: Edits,
     pub deny: bool,
+    /// Whether to anchor even where registers are not short.
+    pub always: bool,
+    /// How many VGPRs to free by recomputing.
+    pub registers: Option<u32>,
     /// Whether instruction selection comes next.
     pub late: bool,
 }
@@ -76,16 +84,21 @@ impl Options {
         match parameter {
             "deny" => self.deny = true,
             "late" => self.late = true,
+            "always" => self.always = true,
             _ if self.trial.set(parameter) => {}
-            _ => {
-                let count = parameter
-                    .strip_prefix("max-elements=")
-                    .and_then(|n| n.parse().ok());
-                self.max_elements = Some(count.ok_or_else(|| {
-                    format!("wavefit cannot read '{parameter}'; write max-elements=32, or deny")
-                })?);
+            _ if parameter.starts_with("registers") => {
+                self.registers = Some(number(parameter, "registers=8")?);
             }
+            _ => self.max_elements = Some(number(parameter, "max-elements=32, or deny")?),
         }
         Ok(())
     }
+}
+
+fn number(parameter: &str, example: &str) -> Result<u32, String> {
+    let value = parameter
+        .split_once('=')
+        .filter(|(key, _)| example.starts_with(key));
+    (value.and_then(|(_, digits)| digits.parse().ok()))
+        .ok_or_else(|| format!("wavefit cannot read '{parameter}'; write {example}"))
 }

@@ -1,6 +1,6 @@
 //! Program order: the instructions that can run, numbered in reverse post-order.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::llvm::Value;
 

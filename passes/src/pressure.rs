@@ -4,11 +4,23 @@
 //! order, and throughout any loop that uses it and does not define it. Vectors count lane by lane,
 //! and moving lanes about is free.
 
-use std::collections::HashMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
-use crate::llvm::{Block, Function, Op, Value};
+use foldhash::HashMap;
+
+use crate::llvm::{Block, Function, GepStep, Op, Value};
 use crate::order::Order;
+
+/// How many times a loop is assumed to run.
+pub const LOOP_WEIGHT: f64 = 8.0;
+
+/// Finding out which values are uniform is slow, and a bound often settles the question without it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Uniformity {
+    Analysed,
+    /// Every value counts as divergent.
+    Ignored,
+}
 
 /// The positions of the first and the last use of a lane.
 type Demand = Option<(usize, usize)>;
@@ -67,6 +79,36 @@ impl Demands {
     }
 }
 
+/// What is left of an address without its constants. llc keeps that in a register, and folds the
+/// constants into each access.
+#[derive(PartialEq, Eq, Hash)]
+struct Address {
+    base: Option<Value>,
+    indices: Vec<(Value, i64)>,
+}
+
+impl Address {
+    fn of(function: &Function, value: Value) -> Option<Self> {
+        let Op::Gep { base, .. } = value.op() else {
+            return None;
+        };
+        let variable_part = |step| match step {
+            GepStep::Constant(_) => None,
+            GepStep::Scaled { index, stride } => Some(match index.op() {
+                Op::Add(part, more) | Op::DisjointOr(part, more) if more.is_constant() => {
+                    (part, stride)
+                }
+                _ => (index, stride),
+            }),
+        };
+        let steps = function.gep_steps(value)?.into_iter();
+        Some(Self {
+            base: Some(base).filter(|base| !base.is_constant()),
+            indices: steps.filter_map(variable_part).collect(),
+        })
+    }
+}
+
 pub struct Pressure<'a> {
     function: &'a Function,
     order: &'a Order,
@@ -74,20 +116,27 @@ pub struct Pressure<'a> {
     loops: HashMap<Block, RangeInclusive<usize>>,
     /// The VGPRs live after each instruction.
     pub live: Vec<i64>,
+    /// Each lane that takes VGPRs: its value, and where it starts and ends.
+    spans: Vec<(Value, Range<usize>)>,
 }
 
 impl<'a> Pressure<'a> {
     pub fn of_values(function: &'a Function, order: &'a Order) -> Self {
+        Self::new(function, order, Uniformity::Analysed)
+    }
+
+    pub fn new(function: &'a Function, order: &'a Order, uniformity: Uniformity) -> Self {
         let mut pressure = Self {
             function,
             order,
-            loops: HashMap::new(),
+            loops: HashMap::default(),
             live: Vec::new(),
+            spans: Vec::new(),
         };
-        let position = |instruction| order.position(instruction).expect("the block is reachable");
+        let place = |instruction| order.position(instruction).expect("the block is reachable");
         for block in function.blocks() {
             for header in function.loops_around(block) {
-                let span = position(header.first())..=position(block.terminator());
+                let span = place(header.first())..=place(block.terminator());
                 pressure.loops.insert(header, span);
             }
         }
@@ -100,17 +149,36 @@ impl<'a> Pressure<'a> {
         }
         // Backwards, so that a value's users have found their places before it finds its own.
         let mut spans = Vec::new();
+        let mut addresses: HashMap<Address, (usize, usize, i64)> = HashMap::default();
+        let sinking: HashMap<_, _> = function.sinking().into_iter().collect();
         for (position, &value) in order.instructions.iter().enumerate().rev() {
             let lanes = demands.0.remove(&value).unwrap_or_default();
             if demands.pass_through(value, &lanes) {
                 continue;
             }
             let demand = lanes.iter().copied().fold(None, merge);
-            let start = pressure.sunk(value, demand).unwrap_or(position);
-            let bits = demand.map_or(0, |_| lane_bits(function, value));
+            // llc sinks a computation towards its uses, and its operands live until then.
+            let sunk = sinking.get(&value).zip(demand);
+            let start = sunk.map_or(position, |(to, (first, _))| {
+                first.min(place(to.terminator()))
+            });
+            let bits = demand.map_or(0, |_| lane_bits(function, value, uniformity));
             for (_, last) in lanes.into_iter().flatten().filter(|_| bits > 0) {
-                let end = *pressure.span(order.instructions[last], value).end();
-                spans.push((start, end, bits));
+                let user = order.instructions[last];
+                let is_local = user.block() == value.block();
+                let end = if is_local {
+                    last
+                } else {
+                    *pressure.span(user, value).end()
+                };
+                pressure.spans.push((value, start..end));
+                match Address::of(function, value) {
+                    Some(address) => {
+                        let shared = addresses.entry(address).or_insert((start, end, bits));
+                        *shared = (shared.0.min(start), shared.1.max(end), bits);
+                    }
+                    None => spans.push((start, end, bits)),
+                }
             }
             if !value.is_phi() {
                 value
@@ -118,21 +186,31 @@ impl<'a> Pressure<'a> {
                     .for_each(|operand| demands.add(operand, None, Some((start, start))));
             }
         }
-        let live_bits = accumulate(0, order.instructions.len(), spans.into_iter());
+        let live_bits = accumulate(
+            0,
+            order.instructions.len(),
+            spans.into_iter().chain(addresses.into_values()),
+        );
         pressure.live = live_bits.into_iter().map(|bits| (bits + 31) / 32).collect();
         pressure
     }
 
-    /// llc sinks a computation into the one block that uses it, and its operands live until then.
-    fn sunk(&self, value: Value, demand: Demand) -> Option<usize> {
-        let (first, last) = demand?;
-        let block = |position: usize| self.order.instructions[position].block();
-        let innermost_loop = |block| self.function.loops_around(block).next();
-        let sinks = block(first) != value.block()
-            && block(first) == block(last)
-            && innermost_loop(block(first)) == innermost_loop(value.block())
-            && value.only_computes();
-        sinks.then_some(first)
+    pub fn peak(&self) -> i64 {
+        self.live.iter().copied().max().unwrap_or(0)
+    }
+
+    /// The values that are live where the most are, in program order.
+    pub fn held_at_peak(&self) -> Vec<Value> {
+        let peak = self.peak();
+        let at = self.live.iter().position(|&live| live == peak).unwrap_or(0);
+        let held = self
+            .spans
+            .iter()
+            .rev()
+            .filter(|(_, span)| span.contains(&at));
+        let mut values = Vec::from_iter(held.map(|&(value, _)| value));
+        values.dedup();
+        values
     }
 
     /// The positions over which something made at `birth` is kept alive by a use at `user`.
@@ -164,15 +242,21 @@ pub fn accumulate(
     sums
 }
 
+/// The VGPRs that a value takes.
+pub fn registers(function: &Function, value: Value, uniformity: Uniformity) -> i64 {
+    (lane_bits(function, value, uniformity) * i64::from(value.ty().lanes().unwrap_or(1)) + 31) / 32
+}
+
 /// The VGPR bits that each lane of a value takes.
-fn lane_bits(function: &Function, value: Value) -> i64 {
+fn lane_bits(function: &Function, value: Value, uniformity: Uniformity) -> i64 {
     let ty = value.ty();
     // Uniform values and conditions live in SGPRs; a constant offset folds into its access.
-    let is_free = match value.op() {
-        Op::Gep { .. } => value.operands().skip(1).all(Value::is_constant),
-        _ => ty.scalar().integer_bits() == Some(1),
+    let is_uniform = || uniformity == Uniformity::Analysed && !function.is_divergent(value);
+    let is_free = match value.is_gep() {
+        true => value.operands().skip(1).all(Value::is_constant),
+        false => ty.scalar().integer_bits() == Some(1),
     };
-    if is_free || function.allocation_size(ty).is_none() || !function.is_divergent(value) {
+    if is_free || function.allocation_size(ty).is_none() || is_uniform() {
         return 0;
     }
     match ty.lanes() {

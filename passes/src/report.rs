@@ -1,7 +1,8 @@
 //! `wavefit-report`: a note for each run-time offset, and a warning for each array left in memory.
 
-use std::collections::HashSet;
 use std::ffi::CStr;
+
+use foldhash::HashSet;
 
 use crate::gate::Gate;
 use crate::index::Site;
@@ -73,7 +74,7 @@ fn vectorised_by_llc(function: &Function, gate: Gate, candidates: &[Candidate]) 
     let objects = (candidates.iter().filter(is_open)).flat_map(|it| &it.set.objects);
     let allocas = Vec::from_iter(objects.map(|object| object.alloca));
     if allocas.is_empty() || gate.is_lowered() {
-        return HashSet::new();
+        return HashSet::default();
     }
     HashSet::from_iter(function.vectorised_by_llc(&allocas))
 }
@@ -102,7 +103,7 @@ fn note_offset(
 
 /// The accesses whose pointer is more than an alloca plus constants, with that operand's position.
 pub fn runtime_accesses(set: &AliasSet) -> Vec<(Value, u32)> {
-    let mut varying = HashSet::new();
+    let mut varying = HashSet::default();
     for &pointer in &set.pointers {
         let varies = match pointer.op() {
             Op::Alloca { .. } => false,

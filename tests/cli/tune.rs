@@ -17,6 +17,14 @@ fn tuned(options: &str) -> (Scene, Vec<Value>) {
     (scene, kernels)
 }
 
+fn clang_and_plugin(scene: &Scene) -> (String, String) {
+    let clang = crate::support::llvm("clang")
+        .get_program()
+        .display()
+        .to_string();
+    (clang, scene.run("plugin-path").stdout.trim().to_owned())
+}
+
 fn assert_built_as_promised(built: &[Value], promised: &[Value]) {
     assert_eq!(built.len(), promised.len());
     for (built, promised) in built.iter().zip(promised) {
@@ -38,16 +46,9 @@ fn every_way_to_build_gives_what_was_promised() {
     scene
         .run("compile p.hip --tuning t.json -o compile.s")
         .exits(0);
-    let plugin = scene.run("plugin-path").stdout;
-    let clang = crate::support::llvm("clang")
-        .get_program()
-        .to_str()
-        .unwrap()
-        .to_owned();
-    let line = format!(
-        "{clang} -fpass-plugin='{}' -mllvm -wavefit-tuning=t.json {HIP} -o clang.s",
-        plugin.trim()
-    );
+    let (clang, plugin) = clang_and_plugin(&scene);
+    let line =
+        format!("{clang} -fpass-plugin='{plugin}' -mllvm -wavefit-tuning=t.json {HIP} -o clang.s");
     scene.shell(&line).exits(0);
     scene
         .run(&format!("cc --tuning t.json {clang} {HIP} -o cc.s"))
@@ -155,4 +156,30 @@ fn a_file_that_is_no_tuning_is_neither_read_nor_overwritten() {
         scene.run(command).exits(2).complains("not a tuning file");
     }
     assert_eq!(scene.text("t.json"), "{}");
+}
+
+/// The plugin is asked about each pass before LLVM's bisection is, which lists those that run.
+#[test]
+fn each_setting_that_leaves_out_a_pass_does_leave_it_out() {
+    let scene = Scene::new();
+    scene.copy("examples/pressure.hip", "p.hip");
+    scene
+        .run("tune p.hip -k hoisted_addresses -o t.json")
+        .exits(0);
+    let mut tuning: Value = serde_json::from_str(&scene.text("t.json")).unwrap();
+    let (clang, plugin) = clang_and_plugin(&scene);
+    let mut passes_run = |settings: &[&str]| {
+        tuning["entries"][0]["settings"] = settings.into();
+        scene.write("t.json", tuning.to_string());
+        let options = "-mllvm -wavefit-tuning=t.json -mllvm -opt-bisect-limit=-1";
+        let run = scene.shell(&format!(
+            "{clang} -fpass-plugin='{plugin}' {options} {HIP} -o p.s"
+        ));
+        run.exits(0).stderr.matches("running pass").count()
+    };
+    let all = passes_run(&[]);
+    let switches = amdgpu::tuning::SWITCHES.iter().map(|switch| switch.name);
+    for name in switches.filter(|name| name.starts_with("no-") && *name != "no-clustering") {
+        assert!(passes_run(&[name]) < all, "{name} leaves out nothing");
+    }
 }

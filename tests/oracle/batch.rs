@@ -15,6 +15,9 @@ pub const BATCH: u64 = 40;
 /// How many of each batch also go through all of llc.
 const COMPILED: u64 = 1;
 
+/// The programs are too small for the last two to act unless they are told to.
+const AGAINST_PRESSURE: &str = "wavefit,wavefit-anchor<always>,wavefit-recompute<registers=64>";
+
 #[derive(Clone, Copy)]
 enum Stage {
     Opt(&'static str),
@@ -39,7 +42,7 @@ impl Treatment {
                 Stage::Opt("wavefit-calls,wavefit-promote"),
                 Stage::Opt("wavefit"),
                 Stage::Opt("wavefit-index"),
-                Stage::Opt("wavefit"),
+                Stage::Opt(AGAINST_PRESSURE),
                 Stage::Opt("wavefit-promote<max-elements=80>,wavefit-index"),
                 Stage::Opt("wavefit<max-elements=12>"),
             ],
@@ -48,7 +51,7 @@ impl Treatment {
                 Stage::Late,
                 Stage::Opt("wavefit-inbounds"),
                 Stage::Late,
-                Stage::Opt("wavefit"),
+                Stage::Opt(AGAINST_PRESSURE),
                 Stage::Opt("wavefit-inbounds,wavefit-inbounds"),
                 Stage::Late,
             ],

@@ -59,10 +59,13 @@ impl Options {
             Obstacle::OverGate,
         ]) || has(CauseKind::Temporary)
             || is_unknown;
+        // The passes also anchor computations, which frees registers.
+        let passes_may_help =
+            promotable || has(CauseKind::VgprSpills) || kernel.causes().is_empty();
         let can_unroll = any(|object| object.can_unroll);
         let single = [
             volatile.clone(),
-            promotable.then_some(Edit::Passes),
+            passes_may_help.then_some(Edit::Passes),
             gate.clone(),
             can_unroll.then_some(Edit::Unroll),
             inline.clone(),
@@ -72,7 +75,7 @@ impl Options {
             volatile,
             (can_unroll || has_arrays && inline.is_some()).then_some(Edit::Unroll),
             inline,
-            gate.or((has_arrays || promotable).then_some(Edit::Passes)),
+            gate.or((has_arrays || passes_may_help).then_some(Edit::Passes)),
         ];
 
         let is_possible = |edit: &Edit| match edit {

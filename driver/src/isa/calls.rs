@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::Function;
+use super::registers::{FIRST_AGPR, FIRST_VGPR};
 
 pub struct CallGraph(BTreeMap<String, Node>);
 
 struct Node {
     instructions: usize,
+    /// The VGPRs up to the last that it writes. Counted only if it is called.
+    vgprs: u32,
     /// The symbols whose address it takes, which include every function that it calls directly.
     callees: BTreeSet<String>,
 }
@@ -21,11 +24,23 @@ impl CallGraph {
                 .filter_map(|each| each.symbol());
             let node = Node {
                 instructions: function.instructions.len(),
+                vgprs: 0,
                 callees: symbols.map(str::to_owned).collect(),
             };
             (function.name.to_owned(), node)
         };
-        CallGraph(functions.iter().map(node).collect())
+        let mut graph = CallGraph(functions.iter().map(node).collect());
+        let called = BTreeSet::from_iter(graph.callees().cloned());
+        for function in functions.iter().filter(|each| called.contains(each.name)) {
+            let written = function.instructions.iter().flat_map(|each| each.writes());
+            let last = written
+                .filter(|at| (FIRST_VGPR..FIRST_AGPR).contains(at))
+                .max();
+            if let Some((node, last)) = graph.0.get_mut(function.name).zip(last) {
+                node.vgprs = u32::from(last - FIRST_VGPR) + 1;
+            }
+        }
+        graph
     }
 
     pub fn is_empty(&self) -> bool {
@@ -60,6 +75,12 @@ impl CallGraph {
             }
         }
         reached
+    }
+
+    /// The fewest VGPRs that a kernel can have, because of the functions that it calls.
+    pub fn callee_vgprs(&self, kernel: &str) -> u32 {
+        let callees = self.reachable(kernel).into_iter().skip(1);
+        callees.map(|name| self.0[name].vgprs).max().unwrap_or(0)
     }
 
     /// The instructions of a function and of all that it calls.

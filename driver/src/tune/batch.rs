@@ -126,7 +126,7 @@ fn member(
     let Untuned {
         measured,
         subject,
-        largest_array,
+        hints,
         ..
     } = untuned;
     let stock_weight = stock
@@ -153,9 +153,8 @@ fn member(
             };
         }
     }
-    let largest_array = largest_array.filter(|_| start.after.uses_scratch());
     Member {
-        search: Search::new(kernel, start, has_switches, largest_array, limits),
+        search: Search::new(kernel, start, has_switches, hints, limits),
         subject,
         stock_weight,
     }

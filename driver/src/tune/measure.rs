@@ -7,6 +7,7 @@ use amdgpu::message::Message;
 use amdgpu::tuning::{Entry, Subject, Tuning};
 use anyhow::{Context, Result};
 
+use super::search::Hints;
 use crate::isa::loop_weighted;
 use crate::model::Kernel;
 use crate::system::process::ToolError;
@@ -24,8 +25,7 @@ pub struct Untuned {
     pub subject: Subject,
     /// Whether the passes changed it, or a function that it calls.
     pub is_rewritten: bool,
-    /// The most registers that an array which they left in memory would take.
-    pub largest_array: Option<u32>,
+    pub hints: Hints,
 }
 
 /// No larger array leaves room for anything else.
@@ -79,7 +79,10 @@ pub fn untuned(build: &Build, only: &[&str]) -> Result<(Vec<Untuned>, Compiled)>
                 .reachable(name)
                 .iter()
                 .any(|each| rewritten.contains(*each)),
-            largest_array: arrays.get(name).copied(),
+            hints: Hints {
+                largest_array: arrays.get(name).copied(),
+                callee_vgprs: compiled.calls.callee_vgprs(name),
+            },
             measured,
         })
     });

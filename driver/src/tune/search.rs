@@ -6,12 +6,15 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use amdgpu::tuning::Setting;
+use amdgpu::tuning::{MAX_RECOMPUTED, Setting};
 
 use super::Limits;
 use crate::model::pressure::HolderKind;
 use crate::model::tuning::Candidate;
 use crate::model::{Figures, Kernel, Resource};
+
+/// The pass works from an estimate, so it is asked for a little more than is needed.
+const SPARE_VGPRS: u32 = 2;
 
 enum Move {
     /// On top of the moves that have helped.
@@ -20,12 +23,25 @@ enum Move {
     Alone(Vec<Setting>),
     /// Ask the compiler for the next step, on top of the moves that have helped.
     AskForWaves,
+    /// Compute again as many values as the next step needs, on top of the moves that have helped.
+    Recompute,
+}
+
+/// What the first build of a kernel shows about the settings that could help it.
+pub struct Hints {
+    /// The most registers that an array which the passes left in memory would take.
+    pub largest_array: Option<u32>,
+    /// Settings bind only the kernel, so none gets it under the VGPRs of what it calls.
+    pub callee_vgprs: u32,
 }
 
 pub struct Search<'a> {
     /// The stock kernel.
     pub kernel: Kernel,
     limits: &'a Limits,
+    callee_vgprs: u32,
+    /// How many moves, from the first on, are against scratch of any kind.
+    first_moves: usize,
     /// What there is without a search: stock, or the passes where they do no harm.
     start: Candidate,
     /// The settings with the lowest pressure so far.
@@ -51,6 +67,11 @@ pub fn is_limited_by_registers(kernel: &Kernel) -> bool {
         .flat_map(|limit| &limit.limited_by);
     kernel.next_step().is_some()
         && limits.all(|each| matches!(each, Resource::Vgpr | Resource::Sgpr))
+}
+
+/// SGPRs spill to VGPRs, and only those to memory.
+fn spills_to_memory(figures: &Figures) -> bool {
+    figures.uses_scratch() && figures.vgpr_spills > Some(0)
 }
 
 /// Whether `after` is worse than `before` in anything but waves.
@@ -105,16 +126,14 @@ fn pressure(figures: &Figures) -> impl Ord + use<> {
 }
 
 impl<'a> Search<'a> {
-    /// `largest_array` is the most elements that an array left in memory has.
     pub fn new(
         kernel: Kernel,
         start: Candidate,
         has_switches: bool,
-        largest_array: Option<u32>,
+        hints: Hints,
         limits: &'a Limits,
     ) -> Search<'a> {
         let figures = &start.after;
-        let spills_to_memory = figures.uses_scratch() && figures.has_spills();
         let mut moves = VecDeque::new();
         let allowed = kernel
             .allocation
@@ -126,22 +145,26 @@ impl<'a> Search<'a> {
         {
             moves.push_back(Move::Add(vec![Setting::BlockSize(size)]));
         }
+        let largest_array = hints.largest_array.filter(|_| figures.uses_scratch());
         moves.extend(largest_array.map(|elements| Move::Add(vec![Setting::MaxElements(elements)])));
-        if spills_to_memory && limits.trade_waves {
+        if spills_to_memory(figures) && limits.trade_waves {
             moves.push_back(Move::Add(vec![Setting::WavesPerEu(1)]));
         }
-        if spills_to_memory || is_limited_by_registers(&kernel) {
-            moves.extend(against_pressure(&kernel, has_switches));
-        }
-        Search {
+        let mut search = Search {
             kernel,
             limits,
+            callee_vgprs: hints.callee_vgprs,
+            first_moves: moves.len(),
             base: start.clone(),
             start,
             moves,
             trials: Vec::new(),
             asked: Vec::new(),
+        };
+        if search.shortfall(&search.start.after).is_some() {
+            (search.moves).extend(against_pressure(&search.kernel, has_switches));
         }
+        search
     }
 
     /// The next settings to measure, if any are worth it.
@@ -153,6 +176,17 @@ impl<'a> Search<'a> {
                 Move::AskForWaves => match self.with(&self.best().after).next_step() {
                     Some((_, waves)) if !self.base.after.has_spills() => {
                         (&self.base, vec![Setting::WavesPerEu(waves)])
+                    }
+                    _ => continue,
+                },
+                Move::Recompute => match self.shortfall(&self.base.after) {
+                    Some(vgprs @ 1..) => {
+                        let recompute =
+                            Setting::Recompute((vgprs + SPARE_VGPRS).min(MAX_RECOMPUTED));
+                        (
+                            &self.base,
+                            [vec![recompute], named("no-machine-licm")].concat(),
+                        )
                     }
                     _ => continue,
                 },
@@ -208,7 +242,20 @@ impl<'a> Search<'a> {
 
     fn is_done(&self) -> bool {
         let best = &self.best().after;
-        !best.uses_scratch() && !is_limited_by_registers(&self.with(best))
+        let has_more_to_try = best.uses_scratch() && self.asked.len() < self.first_moves;
+        !has_more_to_try && self.shortfall(best).is_none()
+    }
+
+    /// The VGPRs that must go to end the spills, or else for the next step. Absent if no setting
+    /// could gain anything.
+    fn shortfall(&self, figures: &Figures) -> Option<u32> {
+        if spills_to_memory(figures) {
+            return figures.vgpr_spills;
+        }
+        let kernel = self.with(figures);
+        let (step, _) = kernel.next_step()?;
+        let is_reachable = figures.vgpr?.saturating_sub(step.vgpr) >= self.callee_vgprs;
+        (is_reachable && is_limited_by_registers(&kernel)).then_some(step.vgpr)
     }
 
     /// Those that may be chosen and gain something, best first, and last of all the start.
@@ -256,22 +303,24 @@ fn against_pressure(kernel: &Kernel, has_switches: bool) -> Vec<Move> {
     } else {
         moves.push(add("trackers"));
     }
+    moves.extend([Move::Recompute, add("no-slsr"), Move::Add(minreg())]);
     moves.extend([
-        add("no-clauses no-clustering"),
-        Move::Add(minreg()),
         Move::AskForWaves,
-    ]);
-    moves.extend([
-        add("no-machine-cse no-slsr"),
         add("no-scheduler"),
-        Move::Alone(minreg()),
-        Move::AskForWaves,
+        add("no-clauses no-clustering"),
     ]);
     moves.extend([
-        add("no-vectorizer"),
-        add("no-machine-licm sink"),
+        Move::Alone(minreg()),
+        add("anchor"),
+        Move::Recompute,
         Move::AskForWaves,
     ]);
-    moves.extend(["scheduler=iterative-maxocc", "scheduler=max-ilp"].map(add));
+    let others = [
+        "no-vectorizer",
+        "scheduler=iterative-maxocc",
+        "no-machine-licm sink",
+        "no-machine-cse",
+    ];
+    moves.extend(others.map(add));
     moves
 }

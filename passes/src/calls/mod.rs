@@ -26,8 +26,9 @@ mod summary;
 mod trace;
 mod window;
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::CStr;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::llvm::{Function, Module, Remark, Severity, Value};
 use plan::{Plan, Planner, Variant};
@@ -39,10 +40,10 @@ pub fn run(module: &Module, max_elements: Option<u32>) -> bool {
     let mut mover = Mover {
         module,
         planner: Planner::new(Summaries::new(module), max_elements),
-        copies: HashMap::new(),
-        copies_of: HashMap::new(),
+        copies: HashMap::default(),
+        copies_of: HashMap::default(),
     };
-    let (mut dead, mut heirs) = (HashSet::new(), Vec::new());
+    let (mut dead, mut heirs) = (HashSet::default(), Vec::new());
     for function in callers_first(module) {
         let copies = mover.copies_of.get(&function);
         if let Some(copies) = copies
@@ -114,7 +115,7 @@ impl Mover<'_> {
 fn callers_first(module: &Module) -> Vec<Value> {
     let definitions = module.definitions();
     let positions: HashMap<_, usize> = definitions.iter().copied().zip(0..).collect();
-    let (mut order, mut seen) = (Vec::new(), HashSet::new());
+    let (mut order, mut seen) = (Vec::new(), HashSet::default());
     let mut pending: Vec<_> = definitions.iter().rev().map(|&it| (it, false)).collect();
     while let Some((function, is_ready)) = pending.pop() {
         if is_ready {

@@ -1,6 +1,8 @@
 //! Decides which of a function's objects move, and the copy that each call then needs. Reads only.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
 
 use super::declined::Declined;
 use super::summary::{Body, Summaries};
@@ -8,6 +10,7 @@ use super::trace::{Handover, Trace, derived, trace};
 use super::window::{WORD, Window};
 use crate::gate::{self, Gate};
 use crate::llvm::{Function, Op, Shape, Type, Value};
+use crate::pressure::Uniformity;
 use crate::target::{self, PRIVATE};
 
 /// Arguments have v0 to v30, since v31 holds the work-item ID. Results have v0 to v31.
@@ -88,9 +91,9 @@ impl<'m> Planner<'m> {
         Self {
             summaries,
             max_elements,
-            verdicts: HashMap::new(),
-            considered: HashMap::new(),
-            chosen: HashMap::new(),
+            verdicts: HashMap::default(),
+            considered: HashMap::default(),
+            chosen: HashMap::default(),
         }
     }
 
@@ -177,7 +180,7 @@ impl<'m> Planner<'m> {
         changes: Vec<(Option<Variant>, Variant)>,
         is_inherited: bool,
     ) -> Result<(), Declined> {
-        let mut after: HashMap<Value, HashMap<Variant, usize>> = HashMap::new();
+        let mut after: HashMap<Value, HashMap<Variant, usize>> = HashMap::default();
         for (old, new) in &changes {
             let so_far = || self.chosen.get(&new.callee).cloned().unwrap_or_default();
             let uses = after.entry(new.callee).or_insert_with(so_far);
@@ -314,7 +317,11 @@ fn stale_markers(function: &Function, trace: Trace) -> Vec<Value> {
 
 /// Words that would be spilled are better left where they are.
 fn check_budget(body: &Body, words: i64) -> Result<(), Declined> {
-    let (needed, limit) = (body.peak() + words, target::vgpr_limit(&body.function));
+    let limit = target::vgpr_limit(&body.function);
+    if body.peak(Uniformity::Ignored) + words <= limit {
+        return Ok(());
+    }
+    let needed = body.peak(Uniformity::Analysed) + words;
     (needed <= limit)
         .then_some(())
         .ok_or(Declined::OverBudget { needed, limit })

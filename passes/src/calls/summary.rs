@@ -1,14 +1,16 @@
 //! What a function and its callees do through one parameter, whatever that points to.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::declined::Declined;
 use super::trace::{Access, Handover, trace};
 use crate::llvm::{Function, Module, Value};
 use crate::order::Order;
-use crate::pressure::Pressure;
+use crate::pressure::{Pressure, Uniformity};
 use crate::progression::Progression;
 
 /// Bounds the recursion here and in planning.
@@ -32,7 +34,7 @@ pub struct Body {
     pub function: Function,
     pub order: Order,
     /// An estimate of the most VGPRs that are live at once.
-    peak: std::cell::OnceCell<i64>,
+    peaks: [std::cell::OnceCell<i64>; 2],
     returns: Vec<Value>,
     obstacle: Option<Declined>,
 }
@@ -52,16 +54,17 @@ impl Body {
         };
         Self {
             returns: returns.copied().collect(),
-            peak: Default::default(),
+            peaks: Default::default(),
             function,
             order,
             obstacle,
         }
     }
 
-    pub fn peak(&self) -> i64 {
-        let live = || Pressure::of_values(&self.function, &self.order).live;
-        *(self.peak).get_or_init(|| live().into_iter().max().unwrap_or(0))
+    /// The estimated VGPRs that it has live at most.
+    pub fn peak(&self, uniformity: Uniformity) -> i64 {
+        let peak = || Pressure::new(&self.function, &self.order, uniformity).peak();
+        *self.peaks[uniformity as usize].get_or_init(peak)
     }
 
     fn always_runs(&self, instruction: Value) -> bool {
@@ -82,9 +85,9 @@ impl<'m> Summaries<'m> {
     pub fn new(module: &'m Module) -> Self {
         Self {
             module,
-            bodies: HashMap::new(),
-            known: HashMap::new(),
-            open: HashSet::new(),
+            bodies: HashMap::default(),
+            known: HashMap::default(),
+            open: HashSet::default(),
         }
     }
 

@@ -1,7 +1,9 @@
 //! Follows one pointer, an alloca or a parameter, through its function. Reads only.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::declined::Declined;
 use crate::llvm::{Function, GepStep, Op, Predicate, Shape, Type, Value};
@@ -72,7 +74,7 @@ pub fn trace(function: &Function, order: &Order, root: Value) -> Result<Trace, D
     let mut tracer = Tracer {
         function,
         root,
-        offsets: HashMap::from([(root, Progression::single(0))]),
+        offsets: HashMap::from_iter([(root, Progression::single(0))]),
         trace: Trace {
             accesses: Vec::new(),
             handovers: Vec::new(),

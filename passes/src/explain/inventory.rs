@@ -2,9 +2,8 @@
 //!
 //! It also renames each alloca to the message's label, by which llc's frame slots are then known.
 
-use std::collections::HashSet;
-
 use amdgpu::message::{Message, Object, Obstacle, Use};
+use foldhash::HashSet;
 
 use super::identify;
 use super::trial::indexing_loops;

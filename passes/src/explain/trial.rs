@@ -1,9 +1,8 @@
 //! `wavefit-trial<threads=N;waves=N;drop-volatile;unroll>`: does to the IR what an author might
 //! do to the source. A message names each variable and loop that it changed.
 
-use std::collections::HashSet;
-
 use amdgpu::message::{Message, Site};
+use foldhash::HashSet;
 
 use super::identify;
 use crate::gate::Gate;
@@ -52,7 +51,7 @@ pub fn run(function: &Function, edits: &Edits) -> bool {
         function.set_attribute(WAVES, &waves.to_string());
     }
     if edits.drop_volatile || edits.unroll {
-        let mut unrolled = HashSet::new();
+        let mut unrolled = HashSet::default();
         for candidate in promote::survey(function, Gate::of(function, None)) {
             if edits.drop_volatile {
                 drop_volatile(&candidate.set);
@@ -99,8 +98,8 @@ pub fn indexing_loops(function: &Function, set: &AliasSet) -> Vec<Block> {
 
 /// The blocks whose phis an address is computed from. A loop's counter is a phi in its header.
 fn blocks_with_phis_behind(address: Value) -> HashSet<Block> {
-    let mut blocks = HashSet::new();
-    let mut seen = HashSet::new();
+    let mut blocks = HashSet::default();
+    let mut seen = HashSet::default();
     let mut pending = vec![address];
     while let Some(value) = pending.pop() {
         if !value.is_instruction() || !seen.insert(value) {

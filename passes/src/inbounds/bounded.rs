@@ -1,18 +1,18 @@
 //! The first proof: an object of known size, and an offset whose every partial sum stays inside it.
 
-use std::collections::HashMap;
+use std::iter::successors;
+
+use foldhash::{HashMap, HashSet};
 
 use super::step_offsets;
 use crate::llvm::{Function, Op, Value};
 use crate::progression::Progression;
 
-/// The GEPs that cannot leave their object, marked or not, in program order.
-pub fn inside_known_objects(function: &Function) -> Vec<Value> {
+/// Those of `geps` that cannot leave their object.
+pub fn inside_known_objects(function: &Function, geps: &[Value]) -> Vec<Value> {
     // For each pointer known to be inside an object: its offsets, and the object's size.
-    let mut inside: HashMap<Value, (Progression, i128)> = HashMap::new();
-    let mut geps = Vec::new();
-    let is_pointer = |value: &Value| value.ty().address_space().is_some();
-    for pointer in function.instructions().filter(is_pointer) {
+    let mut inside: HashMap<Value, (Progression, i128)> = HashMap::default();
+    for pointer in with_bases(geps) {
         let (Op::Gep { base, .. } | Op::AddressSpaceCast(base)) = pointer.op() else {
             continue;
         };
@@ -32,8 +32,22 @@ pub fn inside_known_objects(function: &Function) -> Vec<Value> {
         });
         if let Some(end) = end {
             inside.insert(pointer, (end, size));
-            geps.push(pointer);
         }
     }
-    geps
+    Vec::from_iter(geps.iter().copied().filter(|gep| inside.contains_key(gep)))
+}
+
+/// These pointers and those that they are derived from, each after its base.
+fn with_bases(pointers: &[Value]) -> Vec<Value> {
+    let base = |pointer: &Value| match pointer.op() {
+        Op::Gep { base, .. } | Op::AddressSpaceCast(base) => Some(base),
+        _ => None,
+    };
+    let (mut seen, mut all) = (HashSet::default(), Vec::new());
+    for &pointer in pointers {
+        let start = all.len();
+        all.extend(successors(Some(pointer), base).take_while(|&each| seen.insert(each)));
+        all[start..].reverse();
+    }
+    all
 }

@@ -2,8 +2,9 @@
 //!
 //! Volatile accesses, prefetches and copies, which may be empty, are no evidence.
 
-use std::collections::{HashMap, HashSet};
 use std::iter::once;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::llvm::{Block, Function, GepStep, Op, Value};
 
@@ -62,11 +63,11 @@ impl<'a> Evidence<'a> {
         let mut evidence = Self {
             function,
             accesses: Vec::new(),
-            addresses: HashMap::new(),
-            from_integers: HashSet::new(),
-            segments: HashMap::new(),
-            in_segment: HashSet::new(),
-            accessed_by: HashMap::new(),
+            addresses: HashMap::default(),
+            from_integers: HashSet::default(),
+            segments: HashMap::default(),
+            in_segment: HashSet::default(),
+            accessed_by: HashMap::default(),
         };
         let mut segment = 0;
         for instruction in function.instructions() {

@@ -32,15 +32,20 @@ pub fn run(function: &Function, late: bool) -> bool {
         let space = pointer.ty().address_space();
         space.is_some_and(|space| space == FLAT || !(late || is_non_integral(space)))
     };
-    let is_unmarked =
-        |gep: Value| matches!(gep.op(), Op::Gep { inbounds, .. } if !inbounds) && is_wanted(gep);
-    let is_wanted_gep = |gep: Value| is_wanted(gep) && matches!(gep.op(), Op::Gep { .. });
-    if !function.instructions().any(is_wanted_gep) {
+    let is_unmarked = |gep: Value| {
+        gep.is_gep() && matches!(gep.op(), Op::Gep { inbounds, .. } if !inbounds) && is_wanted(gep)
+    };
+    let geps = Vec::from_iter(function.instructions().filter(|gep| gep.is_gep()));
+    let unmarked = Vec::from_iter(geps.iter().copied().filter(|&gep| is_unmarked(gep)));
+    if unmarked.is_empty()
+        && geps
+            .iter()
+            .all(|gep| gep.ty().address_space() != Some(FLAT))
+    {
         return false;
     }
 
-    let mut bounded = bounded::inside_known_objects(function);
-    bounded.retain(|&gep| is_unmarked(gep));
+    let bounded = bounded::inside_known_objects(function, &unmarked);
     let why = "its offset is bounded inside an object of known size";
     mark(function, &bounded, "KnownObject", why);
     let mut changed = !bounded.is_empty();

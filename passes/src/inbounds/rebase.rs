@@ -3,7 +3,7 @@
 //! That serves a shared base that is never accessed, negative offsets, which no flat instruction
 //! can hold, and a GEP with other uses that the proof does not cover.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::PASS;
 use super::evidence::{Access, Address, Evidence, inbounds_step};
@@ -72,8 +72,8 @@ impl FlatAccesses<'_> {
         let mut ascending = self.accesses.clone();
         ascending.sort_by_key(|(_, address)| address.offset);
         // For each root, the offsets that need a register of their own anyway.
-        let mut bases: HashMap<Value, Vec<i64>> = HashMap::new();
-        let mut moves = HashMap::new();
+        let mut bases: HashMap<Value, Vec<i64>> = HashMap::default();
+        let mut moves = HashMap::default();
         for (access, address) in ascending {
             let bases = bases.entry(address.root).or_default();
             let is_inside = |address| self.evidence.is_inside(address, access.instruction);

@@ -1,7 +1,8 @@
 //! The cost model: estimated instructions for each way to serve an index, llc's own included.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use super::site::Site;
 use crate::llvm::{Function, Value};
@@ -64,7 +65,7 @@ pub struct Costs<'a> {
 
 impl<'a> Costs<'a> {
     pub fn new(function: &'a Function, sites: &'a [Site]) -> Self {
-        let mut sharing: HashMap<_, Sharing> = HashMap::new();
+        let mut sharing: HashMap<_, Sharing> = HashMap::default();
         for site in sites {
             let shared = sharing.entry(site.index).or_default();
             match site.is_write() {

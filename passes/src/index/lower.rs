@@ -1,6 +1,6 @@
 //! The code for each strategy.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::choice::Choice;
 use super::cost::Strategy;
@@ -24,7 +24,7 @@ pub fn lower(function: &Function, site: &Site, strategy: &Strategy) -> Value {
     match (strategy, site.element, &site.choice) {
         (Strategy::Conditions, None, Some(choice)) => by_conditions(build, site, choice),
         (Strategy::Tree, None, _) => {
-            let tests = &mut HashMap::new();
+            let tests = &mut HashMap::default();
             tree(build, site.vector, index(), &site.lanes, tests)
         }
         (Strategy::Split, None, _) => split(build, site, index()),

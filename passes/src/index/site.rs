@@ -19,7 +19,9 @@ pub struct Site {
 impl Site {
     pub fn all(function: &Function) -> Vec<Self> {
         let at = |instruction| Self::at(function, instruction);
-        function.instructions().filter_map(at).collect()
+        (function.instructions().filter(|it| it.is_lane_access()))
+            .filter_map(at)
+            .collect()
     }
 
     fn at(function: &Function, instruction: Value) -> Option<Self> {

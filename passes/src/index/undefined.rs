@@ -5,7 +5,7 @@
 //! reads. A `freeze` does not write a register, so each such lane becomes zero where it starts.
 //! That is legal because undef and poison may be replaced by any value.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::llvm::{Builder, Function, Op, Value};
 
@@ -15,10 +15,10 @@ type Lane = (Value, u32);
 /// Returns whether it changed anything.
 pub fn define_lanes(function: &Function) -> bool {
     let mut pending: Vec<_> = (function.instructions())
-        .filter(|&user| has_runtime_index(user))
+        .filter(|&user| user.is_lane_access() && has_runtime_index(user))
         .flat_map(|user| all_lanes(user, 0))
         .collect();
-    let (mut seen, mut shuffled, mut changed) = (HashSet::new(), Vec::new(), false);
+    let (mut seen, mut shuffled, mut changed) = (HashSet::default(), Vec::new(), false);
     while let Some((user, position, lane)) = pending.pop() {
         let value = user.operand(position);
         if is_undefined_constant((value, lane)) {

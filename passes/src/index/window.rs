@@ -10,7 +10,7 @@
 //! ends. A write out of range makes the vector poison, but later writes define their lanes again,
 //! so only the last of them is sure to be in range.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{PASS, Site};
 use crate::llvm::{Builder, Function, Op, Remark, Severity, Type, Value};
@@ -59,7 +59,7 @@ pub fn run(function: &Function) -> bool {
 fn groups(sites: &[Site]) -> Vec<Group<'_>> {
     let mut groups: Vec<Group> = Vec::new();
     // Reads go by their vector. A write follows the write that made its vector.
-    let mut open = HashMap::new();
+    let mut open = HashMap::default();
     for site in sites {
         let (base, distance) = match site.index.op() {
             Op::Add(base, constant) | Op::DisjointOr(base, constant) => {

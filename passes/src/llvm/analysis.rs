@@ -84,6 +84,33 @@ impl Function {
         unsafe { shim::wavefit_ask_to_unroll(self.host, self.checked_header(header)) }
     }
 
+    /// The instructions that llc will sink, each with its new block. Users come before operands.
+    pub fn sinking(&self) -> Vec<(Value, Block)> {
+        self.motions(shim::wavefit_sinking)
+    }
+
+    /// The computations that could run in an earlier block, where their last input is loaded, each
+    /// with that block. Users come before operands.
+    pub fn hoistable(&self) -> Vec<(Value, Block)> {
+        let mut found = self.motions(shim::wavefit_hoistable);
+        found.reverse();
+        found
+    }
+
+    fn motions(
+        &self,
+        find: unsafe extern "C" fn(shim::Host, *mut shim::Motion) -> usize,
+    ) -> Vec<(Value, Block)> {
+        let mut list = Vec::with_capacity(unsafe { shim::wavefit_instruction_count(self.host) });
+        // SAFETY: the shim writes at most one item for each instruction, and says how many.
+        unsafe {
+            let count = find(self.host, list.as_mut_ptr());
+            list.set_len(count);
+        }
+        let wrap = |shim::Motion(what, to)| (Value::new(what), Block::of(to));
+        list.into_iter().map(wrap).collect()
+    }
+
     /// Those of `allocas` that llc would turn into vectors by itself, if there were no others.
     pub fn vectorised_by_llc(&self, allocas: &[Value]) -> Vec<Value> {
         assert!(allocas.iter().all(|alloca| alloca.is_alloca()));

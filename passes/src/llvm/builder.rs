@@ -1,5 +1,6 @@
 //! inkwell's builder, folding constants and operations that change nothing.
 
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::builder::BuilderError;
 use inkwell::intrinsics::Intrinsic;
 use inkwell::llvm_sys::core::{LLVMBuildFreeze, LLVMPositionBuilderBeforeInstrAndDbgRecords};
@@ -176,6 +177,33 @@ impl<'f> Builder<'f> {
         let (builder, value) = (self.ir().as_mut_ptr(), value.basic().as_value_ref());
         // SAFETY: the builder has a position, and any basic value can be frozen.
         Value::new(unsafe { LLVMBuildFreeze(builder, value, c"".as_ptr()) })
+    }
+
+    /// Empty assembly that needs `value` in VGPRs. It stays, since it does not promise to return.
+    pub fn use_in_vgprs(&self, value: Value) {
+        let context = self.function.context;
+        let signature = context
+            .void_type()
+            .fn_type(&[value.ty().basic().into()], false);
+        let assembly = context.create_inline_asm(
+            signature,
+            String::new(),
+            "v".into(),
+            true,
+            false,
+            None,
+            false,
+        );
+        let call = self
+            .ir()
+            .build_indirect_call(signature, assembly, &[value.basic().into()], "");
+        let call = call.expect("the builder has a position");
+        // The value 0 is `memory(none)`.
+        for name in ["nounwind", "memory"] {
+            let attribute =
+                context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
+            call.add_attribute(AttributeLoc::Function, attribute);
+        }
     }
 
     pub fn phi(&self, ty: Type) -> Value {

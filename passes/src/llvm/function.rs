@@ -1,8 +1,8 @@
 //! The function that a pass runs on: its code, attributes and data layout.
 
-use std::collections::HashSet;
 use std::mem::ManuallyDrop;
 
+use foldhash::HashSet;
 use inkwell::attributes::AttributeLoc;
 use inkwell::context::ContextRef;
 use inkwell::llvm_sys::LLVMCallConv;
@@ -112,8 +112,13 @@ impl Function {
 
     /// The distance between two of these in an array, if the type has a fixed size.
     pub fn allocation_size(&self, ty: Type) -> Option<i64> {
+        if let Shape::Integer(_) | Shape::Float | Shape::Pointer { .. } | Shape::Vector { .. } =
+            ty.shape()
+        {
+            return self.layout.get_abi_size(&ty.basic()).try_into().ok();
+        }
         let mut pending = vec![ty];
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         while let Some(part) = pending.pop() {
             match part.shape() {
                 Shape::Other => return None,
@@ -156,7 +161,7 @@ impl Function {
         slots: &[Value],
         markers: impl IntoIterator<Item = &'a mut Value>,
     ) {
-        let mut freed = HashSet::new();
+        let mut freed = HashSet::default();
         let dead: Vec<_> = dead
             .iter()
             .filter(|&&value| freed.insert(value))
@@ -190,7 +195,7 @@ impl Function {
 
     /// Erases unused instructions, and the operands that only they used.
     pub fn erase_with_operands(&self, unused: &[Value]) {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let is_unused = |&value: &Value| value.users().next().is_none() && seen.insert(value);
         assert!(unused.iter().all(is_unused));
         let unused: Vec<_> = unused.iter().map(|value| value.instruction()).collect();

@@ -1,9 +1,9 @@
 //! The module that a pass runs on, and the edits that change a function's signature.
 
-use std::collections::HashSet;
 use std::iter::successors;
 use std::ptr::{NonNull, null_mut};
 
+use foldhash::HashSet;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMTypeRef, LLVMValueRef as Raw};

@@ -130,7 +130,11 @@ impl Value {
             Opcode::ExtractElement => Op::Extract(operand(0), operand(1)),
             Opcode::InsertElement => Op::Insert(operand(0), operand(1), operand(2)),
             Opcode::ShuffleVector => Op::Shuffle,
-            Opcode::Call if self.callee().is_some_and(|it| it.name() == "llvm.assume") => {
+            Opcode::Call
+                if self
+                    .callee()
+                    .is_some_and(|it| it.with_name(|name| name == "llvm.assume")) =>
+            {
                 Op::MemoryHint
             }
             // An operand bundle can hand a pointer to anyone.
@@ -160,10 +164,18 @@ impl Value {
         let callee = self.callee();
         let is_intrinsic = |f: FunctionValue| f.get_intrinsic_id() != 0;
         let intrinsic = callee.filter(|callee| callee.as_function().is_some_and(is_intrinsic));
-        let name = intrinsic.map(Value::name).unwrap_or_default();
+        match intrinsic {
+            Some(intrinsic) => intrinsic.with_name(|name| self.intrinsic_call(name)),
+            None => Op::Call(callee),
+        }
+    }
+
+    fn intrinsic_call(self, name: &str) -> Op {
+        let callee = self.callee();
         // What follows the base name is the mangled pointer type.
         let is_mangling = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
-        let mangling = (name.match_indices(".p")).find(|&(at, _)| is_mangling(&name[at + 2..]));
+        let mangling = (name.match_indices('.'))
+            .find(|&(at, _)| name[at + 1..].strip_prefix('p').is_some_and(is_mangling));
         match mangling.map_or("", |(at, _)| &name[..at]) {
             "llvm.memset" | "llvm.memset.inline" => Op::Fill(self.operand(2)),
             "llvm.memcpy" | "llvm.memcpy.inline" | "llvm.memmove" => Op::Copy(self.operand(2)),
@@ -227,11 +239,34 @@ impl Value {
     }
 
     pub fn is_alloca(self) -> bool {
-        matches!(self.op(), Op::Alloca { .. })
+        self.is(LLVMIsAAllocaInst)
     }
 
     pub fn is_phi(self) -> bool {
-        matches!(self.op(), Op::Phi)
+        self.is(LLVMIsAPHINode)
+    }
+
+    pub fn is_gep(self) -> bool {
+        self.is(LLVMIsAGetElementPtrInst)
+    }
+
+    /// Whether this is an `extractelement` or an `insertelement`.
+    pub fn is_lane_access(self) -> bool {
+        self.is(LLVMIsAExtractElementInst) || self.is(LLVMIsAInsertElementInst)
+    }
+
+    /// Whether this is integer or address arithmetic that takes an instruction or two, and cannot fail.
+    pub fn is_cheap_arithmetic(self) -> bool {
+        use Opcode::*;
+        let is_scalar = self.ty().integer_bits().is_some() || self.ty().address_space().is_some();
+        is_scalar
+            && self.is_instruction()
+            && match self.instruction().get_opcode() {
+                Add | Sub | Shl | LShr | AShr | And | Or | Xor | ICmp | Select => true,
+                ZExt | SExt | Trunc | GetElementPtr => true,
+                Mul => self.ty().integer_bits() <= Some(32),
+                _ => false,
+            }
     }
 
     /// Whether a load or store is atomic.

@@ -67,7 +67,10 @@ impl Remark {
                 let location = unsafe { shim::wavefit_remark_place(at) }.as_given();
                 messages::send(Message::Finding(self.finding(function, location)));
             }
-            (b"wavefit-calls" | b"wavefit-promote" | b"wavefit-index", Severity::Passed) => {
+            (
+                b"wavefit-anchor" | b"wavefit-calls" | b"wavefit-promote" | b"wavefit-index",
+                Severity::Passed,
+            ) => {
                 messages::send(Message::Rewrote(function.name()));
             }
             _ => {}

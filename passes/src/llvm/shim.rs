@@ -19,6 +19,10 @@ type Instruction = InstructionValue<'static>;
 #[repr(C)]
 pub struct Pair(pub Value, pub Value);
 
+/// An instruction, and a block that it can move to.
+#[repr(C)]
+pub struct Motion(pub Value, pub Block);
+
 /// Borrowed items. Whoever hands one over keeps them alive for the call, or for as long as the IR.
 #[repr(C)]
 pub struct Slice<'a, T> {
@@ -98,7 +102,9 @@ unsafe extern "C" {
     pub fn wavefit_reverse_post_order(host: Host, out: *mut Block) -> usize;
     pub fn wavefit_loop_header(host: Host, block: Block, outer: bool) -> Option<Block>;
     pub fn wavefit_always_continues(instruction: Instruction) -> bool;
-    pub fn wavefit_only_computes(instruction: Instruction) -> bool;
+    pub fn wavefit_sinking(host: Host, out: *mut Motion) -> usize;
+    pub fn wavefit_hoistable(host: Host, out: *mut Motion) -> usize;
+    pub fn wavefit_instruction_count(host: Host) -> usize;
     pub fn wavefit_may_be_undef(value: Value) -> bool;
     pub fn wavefit_dereferenceable_bytes(host: Host, pointer: Value) -> u64;
     pub fn wavefit_llc_vectorises(host: Host, allocas: Slice<Value>, out: *mut bool);
@@ -109,6 +115,7 @@ unsafe extern "C" {
     pub fn wavefit_clean_up(host: Host);
     pub fn wavefit_split_if_else(condition: Value, before: Instruction) -> Pair;
     pub fn wavefit_split_loop(runs: Value, count: Value, before: Instruction) -> Pair;
+    pub fn wavefit_hoist(instruction: Instruction, to: Block);
     pub fn wavefit_move_before(instruction: Instruction, before: Instruction);
 
     pub fn wavefit_erase_if_dead(instruction: Instruction);

@@ -42,7 +42,7 @@ impl Value {
     }
 
     /// Applies one of LLVM's `LLVMIsA` tests.
-    fn is(self, test: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef) -> bool {
+    pub(super) fn is(self, test: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef) -> bool {
         // SAFETY: they take any live value.
         !unsafe { test(self.raw()) }.is_null()
     }
@@ -79,13 +79,16 @@ impl Value {
     }
 
     pub fn name(self) -> String {
+        self.with_name(str::to_owned)
+    }
+
+    pub(super) fn with_name<T>(self, read: impl FnOnce(&str) -> T) -> T {
         let mut size = 0;
-        // SAFETY: LLVM returns `size` bytes that the value owns, and never null.
         let name: &[u8] = unsafe {
             let data = LLVMGetValueName2(self.raw(), &mut size);
             std::slice::from_raw_parts(data.cast(), size)
         };
-        String::from_utf8_lossy(name).into_owned()
+        read(&String::from_utf8_lossy(name))
     }
 
     pub fn rename(self, name: &str) {
@@ -200,7 +203,8 @@ impl Value {
 
     /// The operands of an instruction or constant expression.
     pub fn operands(self) -> impl Iterator<Item = Value> {
-        (0..self.operand_count()).map(move |position| self.operand(position))
+        let operand = move |position| Value::new(unsafe { LLVMGetOperand(self.raw(), position) });
+        (0..self.operand_count()).map(operand)
     }
 
     /// The users of an instruction or argument, once for each use.
@@ -220,7 +224,9 @@ impl Value {
     }
 
     pub fn next(self) -> Option<Value> {
-        self.instruction().get_next_instruction().map(Value::of)
+        assert!(self.is_instruction());
+        let next = unsafe { LLVMGetNextInstruction(self.raw()) };
+        (!next.is_null()).then(|| Value::new(next))
     }
 
     /// Whether the next instruction or block is certain to run after this instruction.
@@ -229,15 +235,15 @@ impl Value {
         unsafe { shim::wavefit_always_continues(self.instruction()) }
     }
 
-    /// Whether the instruction's result depends on its operands alone, so that it can be moved.
-    pub fn only_computes(self) -> bool {
-        // SAFETY: any live instruction will do.
-        unsafe { shim::wavefit_only_computes(self.instruction()) }
-    }
-
     pub fn set_operand(self, position: u32, value: Value) {
         assert!(self.operand(position).ty() == value.ty());
         self.instruction().set_operand(position, value.basic());
+    }
+
+    pub fn replace_operand(self, old: Value, new: Value) {
+        for position in (0..self.operand_count()).filter(|&at| self.operand(at) == old) {
+            self.set_operand(position, new);
+        }
     }
 
     pub fn add_incoming(self, value: Value, from: Block) {
@@ -253,6 +259,11 @@ impl Value {
     pub fn move_before(self, other: Value) {
         // SAFETY: both are live instructions.
         unsafe { shim::wavefit_move_before(self.instruction(), other.instruction()) }
+    }
+
+    /// Moves an instruction that is safe to run anywhere to the end of a block.
+    pub fn hoist_to(self, block: Block) {
+        unsafe { shim::wavefit_hoist(self.instruction(), block.get()) }
     }
 
     pub fn replace_with(self, new: Value) {

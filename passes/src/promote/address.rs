@@ -1,6 +1,6 @@
 //! An alias set's pointers as run-time integers.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::alias_set::AliasSet;
 use super::footprint::Footprint;
@@ -29,7 +29,7 @@ impl<'a> Addresses<'a> {
         let mut addresses = Self {
             function,
             pointers,
-            bases: HashMap::new(),
+            bases: HashMap::default(),
         };
         let yes = function.integer(1).constant(1);
         for (object, bytes) in set.objects.iter().zip(&pointers.layout) {
@@ -64,7 +64,7 @@ impl<'a> Addresses<'a> {
         }
         for &phi in set.pointers.iter().filter(|pointer| pointer.is_phi()) {
             // A block with two edges to the phi must give the same value on both.
-            let mut given = HashMap::new();
+            let mut given = HashMap::default();
             for (source, from) in phi.incoming() {
                 let offset = *given.entry(from).or_insert_with(|| {
                     addresses.offset_of(&Builder::before(function, from.terminator()), source)

@@ -2,7 +2,9 @@
 //!
 //! The objects of a set are laid end to end and promoted as one, or not at all.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
 
 use crate::llvm::{Function, Op, Remark, Shape, Type, Value};
 use crate::order::Order;

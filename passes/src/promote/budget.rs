@@ -4,7 +4,9 @@
 //! only trades its scratch for spills. An array that no loop uses may not cost a wave either,
 //! unless the user raised the size gate.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 
 use super::Candidate;
 use super::declined::{Limit, Reason};
@@ -14,11 +16,9 @@ use super::uses::Use;
 use crate::gate::Gate;
 use crate::llvm::{Function, Op, Value};
 use crate::order::Order;
-use crate::pressure::{Pressure, accumulate};
+use crate::pressure::{LOOP_WEIGHT, Pressure, accumulate};
 use crate::target;
 
-/// How many times a loop is assumed to run.
-const LOOP_WEIGHT: f64 = 8.0;
 /// The indices and temporaries that an array in registers needs besides its words.
 const UNSEEN_REGISTERS: i64 = 4;
 /// Loads count as issued together if they are this few instructions apart, over at most so many.
@@ -45,7 +45,7 @@ pub fn spend(function: &Function, order: &Order, gate: Gate, candidates: &mut [C
     let allowed = target::vgpr_limit(function);
     let lds_bytes = lds_bytes(function, order);
     let mut pressure = Pressure::of_values(function, order);
-    let mut peak = pressure.live.iter().copied().max().unwrap_or(0);
+    let mut peak = pressure.peak();
     for (_, Candidate { set, plan: outcome }) in ranked {
         let Ok(plan) = outcome else { continue };
         let Some((first, live)) = live_words(function, &pressure, plan, set.objects[0].alloca)
@@ -82,7 +82,7 @@ pub fn spend(function: &Function, order: &Order, gate: Gate, candidates: &mut [C
 /// The most VGPRs that are live while the array is filled, if it stays in memory. llc issues a
 /// block's loads together, so all that the block moves from memory to the array is live at once.
 fn registers_to_fill(order: &Order, pressure: &Pressure, plan: &Plan) -> i64 {
-    let mut bytes_by_block = HashMap::new();
+    let mut bytes_by_block = HashMap::default();
     let fills = plan.uses.iter().filter_map(|(user, what)| {
         let is_from_memory = match user.op() {
             Op::Store { value, .. } => matches!(value.op(), Op::Load(..)),
@@ -164,7 +164,7 @@ fn live_words(
 fn lds_bytes(function: &Function, order: &Order) -> i64 {
     let operands = order.instructions.iter().flat_map(|user| user.operands());
     let mut pending: Vec<_> = operands.collect();
-    let (mut seen, mut bytes) = (HashSet::new(), 0i64);
+    let (mut seen, mut bytes) = (HashSet::default(), 0i64);
     while let Some(value) = pending.pop() {
         if value.is_constant_expression() && seen.insert(value) {
             pending.extend(value.operands());

@@ -4,7 +4,9 @@
 //! in the trip count that LLVM derives for a pointer loop, any address would have given a valid
 //! result, and nothing can turn that result back into a pointer to the alias set.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::alias_set::AliasSet;
 use super::declined::{Declined, Reason};
@@ -23,7 +25,7 @@ pub fn check(order: &Order, set: &AliasSet, pointers: &Pointers) -> Result<(), D
     // A flat and a private address of one object differ by the aperture's.
     let pointer_type = order.instructions[first].operand(0).ty();
 
-    let mut multiples: HashMap<Value, i64> = HashMap::new();
+    let mut multiples: HashMap<Value, i64> = HashMap::default();
     while let Some(position) = pending.pop_first() {
         let value = order.instructions[position];
         let of = |operand| multiples.get(&operand).copied().unwrap_or(0);

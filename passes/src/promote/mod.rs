@@ -31,12 +31,13 @@ mod uses;
 mod words;
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
 use std::ffi::CStr;
 
 pub use alias_set::{AliasSet, Object, sources};
 pub use declined::{Declined, Reason};
 pub use rewrite::RuntimeOffset;
+
+use foldhash::HashSet;
 
 use crate::gate::Gate;
 use crate::llvm::{Function, Op, Remark, Severity, Value};
@@ -93,7 +94,7 @@ pub fn run(function: &Function, gate: Gate) -> Promoted {
             return Promoted { changed, offsets };
         }
         rewrite::hoist_static_allocas(function);
-        let mut rewritten: HashSet<Value> = HashSet::new();
+        let mut rewritten: HashSet<Value> = HashSet::default();
         for Candidate { set, plan } in &candidates {
             let Ok(plan) = plan else { continue };
             if set.users.iter().all(|user| !rewritten.contains(user)) {
@@ -114,7 +115,7 @@ fn split_large_objects(
     edits: &mut Edits,
 ) -> bool {
     let order = LazyCell::new(|| Order::new(function.instructions().collect()));
-    let mut rewritten: HashSet<Value> = HashSet::new();
+    let mut rewritten: HashSet<Value> = HashSet::default();
     let mut splits = Vec::new();
     for Candidate { set, plan } in candidates {
         if let Err(Declined {

@@ -1,7 +1,9 @@
 //! Where each pointer of an alias set can point.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::alias_set::{self, AliasSet};
 use super::declined::{Declined, Reason};
@@ -44,9 +46,9 @@ impl Pointers {
         let mut pointers = Self {
             layout: lay_out(function, set)?,
             flat_is_inbounds: true,
-            offsets: HashMap::new(),
-            bases: HashMap::new(),
-            long_sums: HashMap::new(),
+            offsets: HashMap::default(),
+            bases: HashMap::default(),
+            long_sums: HashMap::default(),
         };
         for (object, bytes) in set.objects.iter().zip(&pointers.layout) {
             let offsets = Some(Progression::single(bytes.start.into()));
@@ -92,7 +94,7 @@ impl Pointers {
     /// Grows the merges' bases until each covers all of its sources.
     fn settle(&mut self, function: &Function, order: &Order, merges: &[Value]) {
         let mut sources: Vec<Vec<(Offset, Value)>> = vec![Vec::new(); merges.len()];
-        let mut dependents: HashMap<Value, Vec<usize>> = HashMap::new();
+        let mut dependents: HashMap<Value, Vec<usize>> = HashMap::default();
         for (position, merge) in merges.iter().enumerate() {
             for (source, at) in inputs(order, *merge) {
                 if let Some(offset) = self.long_sums.get(merge).or(self.offset(source)) {

@@ -197,6 +197,10 @@ impl<'a> Parser<'a> {
             "call" => {
                 operation.ty = self.tokens.ty()?;
                 operation.callee = self.tokens.take()?;
+                if operation.callee == "asm" {
+                    let empty = ["sideeffect", "\"\"", ",", "\"v\""];
+                    empty.iter().try_for_each(|word| self.tokens.expect(word))?;
+                }
                 self.tokens.expect("(")?;
                 self.list(operation)?;
             }

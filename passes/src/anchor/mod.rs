@@ -1,0 +1,139 @@
+//! `wavefit-anchor`: keeps a computation beside the loads that feed it.
+//!
+//! ```text
+//! %a = load ...   ; 64 of them            %a = load ...
+//! %sum = ...      ; adds them up     =>   %sum = ...
+//! br i1 %masked, ...                      call void asm sideeffect "", "v"(%sum)
+//! ...                                     br i1 %masked, ...
+//! store %sum
+//! ```
+//!
+//! LLVM sinks the sum to the block that uses it. The loads cannot follow, so 64 registers stay
+//! live where one would do. A use at the end of the loads' block stops llc from doing that. If the
+//! optimiser has done it already, the sum moves back first.
+//!
+//! It is legal because the assembly is empty, touches no memory, and may be given poison. What
+//! moves back reads no memory, is not convergent, cannot fail, and loses its promises that a
+//! value is defined. It goes to a block that dominates its own and that its operands reach.
+
+mod groups;
+
+use std::ffi::CStr;
+
+use amdgpu::tuning::ALWAYS_ANCHOR;
+
+use crate::llvm::{Block, Builder, Function, Remark, Severity, Value};
+use crate::order::Order;
+use crate::pressure::{Pressure, Uniformity};
+use crate::{MAX_ROUNDS, target};
+use groups::{Delayed, Group};
+
+const PASS: &CStr = c"wavefit-anchor";
+
+/// A smaller saving can be lost in what else the scheduler then does differently.
+const MIN_SAVING: i64 = 16;
+
+pub fn run(function: &Function, always: bool) -> bool {
+    let is_asked = always || function.attribute(ALWAYS_ANCHOR).is_some();
+    let least = if is_asked { 1 } else { MIN_SAVING };
+    let mut changed = false;
+    // An anchor can leave another group as the last to need an input.
+    for _ in 0..MAX_ROUNDS {
+        let groups = saving_at_least(function, &will_sink(function), least)
+            .or_else(|| saving_at_least(function, &has_sunk(function), least))
+            .filter(|groups| is_asked || changed || is_short_of_vgprs(function, groups));
+        let Some(groups) = groups else { break };
+        apply(function, &groups);
+        changed = true;
+    }
+    changed
+}
+
+fn will_sink(function: &Function) -> Vec<Delayed> {
+    let delayed = |(value, late): (Value, _)| Delayed {
+        value,
+        early: value.block(),
+        late,
+    };
+    function.sinking().into_iter().map(delayed).collect()
+}
+
+fn has_sunk(function: &Function) -> Vec<Delayed> {
+    let delayed = |(value, early): (Value, _)| Delayed {
+        value,
+        early,
+        late: value.block(),
+    };
+    function.hoistable().into_iter().map(delayed).collect()
+}
+
+fn saving_at_least(function: &Function, delayed: &[Delayed], least: i64) -> Option<Vec<Group>> {
+    let enough = |uniformity| {
+        let groups = groups::worth_anchoring(function, delayed, uniformity);
+        (groups.iter().map(|group| group.saving).sum::<i64>() >= least).then_some(groups)
+    };
+    enough(Uniformity::Ignored).and_then(|_| enough(Uniformity::Analysed))
+}
+
+fn apply(function: &Function, groups: &[Group]) {
+    let mut has_moved = false;
+    for group in groups {
+        let mut name = "Anchored";
+        for member in &group.members {
+            if hoist(function, member.value, member.early) {
+                (name, has_moved) = ("MovedBack", true);
+            }
+        }
+        if function.wants_remarks(PASS) {
+            (Remark::new(Severity::Passed, PASS, name))
+                .text("a computation stays beside its inputs, which frees ")
+                .field("Registers", group.saving)
+                .text(" VGPRs sooner")
+                .emit(function, group.to_anchor[0]);
+        }
+    }
+    for &value in groups.iter().flat_map(|group| &group.to_anchor) {
+        anchor(function, value);
+    }
+    // Anchors alone leave the analyses true, since nothing uses what they add.
+    if has_moved {
+        function.forget_analyses();
+    }
+}
+
+/// Moves `value` up to `block`, with those of its operands that are made after that. `hoistable`
+/// has found all of them safe to move. Returns whether any had to.
+fn hoist(function: &Function, value: Value, block: Block) -> bool {
+    let is_late = |it: &Value| it.is_instruction() && !function.block_dominates(it.block(), block);
+    let mut pending = Vec::from_iter(Some(value).filter(is_late));
+    let has_to_move = !pending.is_empty();
+    while let Some(&next) = pending.last() {
+        match next.operands().find(is_late) {
+            Some(operand) => pending.push(operand),
+            None => pending.pop().into_iter().for_each(|it| it.hoist_to(block)),
+        }
+    }
+    has_to_move
+}
+
+/// The estimate leaves out addresses, temporaries and gaps, so it only has to come near a step.
+fn is_short_of_vgprs(function: &Function, groups: &[Group]) -> bool {
+    let is_near = |vgprs| 4 * vgprs >= 3 * target::vgprs_at_full_occupancy(function);
+    let peak =
+        || Pressure::of_values(function, &Order::new(function.instructions().collect())).peak();
+    groups.iter().any(|group| is_near(group.saving)) || is_near(peak())
+}
+
+/// Every processor takes whole dwords as operands of assembly, but not every one takes a half.
+fn anchor(function: &Function, value: Value) {
+    let build = Builder::before(function, value.block().terminator());
+    let bits = function.bits(value.ty()) as u32;
+    let dwords = match bits {
+        ..=32 => build.resize(
+            build.reinterpret(value, function.integer(bits)),
+            function.i32(),
+        ),
+        _ => build.reinterpret(value, function.i32().vector(bits / 32)),
+    };
+    build.use_in_vgprs(dwords);
+}
