@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What the benchmarks share. Sets `repository`, `llvm`, `work` (removed on exit), `missed` and WAVEFIT.
 repository=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+"$repository/ci/setup.sh" --benchmarks
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 missed=0

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Compares stock LLVM with the plugin on the corpus, for gfx942 and gfx950, and times the passes.
-# Exits with 1 if a goal is missed. It takes about 20 minutes of CPU, most of them for hashcat.
+# Exits with 1 if a goal is missed. It takes about 40 minutes of CPU, most of them for hashcat.
 # usage: ci/bench-corpus.sh [DIRECTORY]     the corpus, built if missing (default: target/corpus)
-# Needs jq, GNU time and what ci/corpus.sh needs. WAVEFIT names an executable to use instead of building one.
+# Needs what ci/corpus.sh needs. WAVEFIT names an executable to use instead of building one.
 set -euo pipefail
 export LC_ALL=C
 corpus=$(realpath -m "${1:-$(dirname "$0")/../target/corpus}")
@@ -57,6 +57,14 @@ share() {
 goal "kernels that lose occupancy" "$(count '.occupancy < .stock.occupancy')" 0
 goal "kernels that gain scratch" "$(count '.scratch_bytes > .stock.scratch_bytes')" 0
 goal "kernels that fold fewer flat offsets" "$(count '.folded_flat_offsets < .stock.folded_flat_offsets')" 0
+for target in gfx942 gfx950; do
+  # total FIELD
+  total() { jq "[.kernels[] | select(.target == \"$target\") | $1] | add" report.json; }
+  at_least "kernels freed of scratch on $target" \
+    "$(count ".target == \"$target\" and .stock.scratch_bytes > 0 and .scratch_bytes == 0")" 12
+  goal "scratch on $target" "$(total .scratch_bytes)" $(($(total .stock.scratch_bytes) * 9 / 10))
+  goal "VGPR spills on $target" "$(total .vgpr_spills)" "$(total .stock.vgpr_spills)"
+done
 # Most flat accesses are in callees, which a kernel's own figures leave out.
 # flat SIDE PATTERN
 flat() { cat "$work/$1"/gfx942/*/*.s | grep -c "^\sflat_$2" || true; }
@@ -77,5 +85,5 @@ goal "files that a second run of the passes changes" "$(wc -l <"$work/unstable")
 seconds() { awk '{ sum += $1 + $2 } END { print sum }' "$work/$1"; }
 passes=$(awk "BEGIN { print $(seconds passes) - $(seconds parsing) }")
 goal "the passes' $passes s of CPU as a share of llc's $(seconds llc) s" \
-  "$(awk "BEGIN { printf \"%.4f\", $passes / $(seconds llc) }")" 0.03
+  "$(awk "BEGIN { printf \"%.4f\", $passes / $(seconds llc) }")" 0.02
 exit "$missed"

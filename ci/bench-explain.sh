@@ -2,7 +2,7 @@
 # Measures `explain` on a built corpus (DIRECTORY/<project>/*.bc). See docs/explain.md.
 # usage: ci/bench-explain.sh DIRECTORY [all|counts|time]
 # WAVEFIT names an executable to use in place of a fresh build. TIME_LIMIT sets --time-limit.
-# KEEP names a file in which to keep explain's JSON. Needs jq.
+# KEEP names a file in which to keep explain's JSON.
 set -euo pipefail
 part=${2:-all}
 if ! [[ -d ${1:-} && $part =~ ^(all|counts|time)$ ]]; then
@@ -35,7 +35,7 @@ counts() {
   goal "kernels whose causes do not add up" "$(ask 'count(.adds_up | not)')" 0
   goal "per cent of bytes that are padding or unknown" \
     "$(ask '(map(.vague) | add) / (map(.bytes) | add) * 10000 | round / 100')" 4.99
-  at_least "kernels with a remedy that ends scratch" "$(ask 'count(.zero)')" 70
+  at_least "kernels with a remedy that ends scratch" "$(ask 'count(.zero)')" 100
   at_least "kernels with a remedy that reduces it" "$(ask 'count(.reduced)')" 100
 }
 

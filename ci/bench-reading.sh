@@ -2,7 +2,7 @@
 # Reads the 2,501 code objects of the amd-aiter wheel, checks the figures against llvm-readelf and
 # llvm-objdump, and times wavefit beside them. Exits with 1 if a figure differs or a goal is missed.
 # usage: ci/bench-reading.sh [DIRECTORY]     where the wheel is unpacked (default: target/aiter)
-# Needs pip, unzip, jq and GNU time. WAVEFIT names an executable to use instead of building one.
+# WAVEFIT names an executable to use instead of building one.
 set -euo pipefail
 export LC_ALL=C
 objects=$(realpath -m "${1:-$(dirname "$0")/../target/aiter}")

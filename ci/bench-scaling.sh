@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Shows that the passes grow in step with their input: ten times the functions, arrays, accesses or
 # blocks may take at most twelve times the time and memory. Exits with 1 otherwise.
-# Needs GNU time. WAVEFIT names an executable to use instead of building one.
+# WAVEFIT names an executable to use instead of building one.
 set -euo pipefail
 export LC_ALL=C
 # shellcheck source=ci/bench-common.sh

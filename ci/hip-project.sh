@@ -3,7 +3,7 @@
 # `report -p` to the library that comes out, and times a second run and `wavefit cc`.
 # usage: ci/hip-project.sh [MAJOR...]
 # SOURCES is a pattern for the GPU sources to keep. All of them ('*') take hours.
-# Needs micromamba, pip, unzip, jq and GNU time. WAVEFIT names an executable to use instead of building one.
+# Needs micromamba. WAVEFIT names an executable to use instead of building one.
 set -euo pipefail
 shopt -s extglob
 # shellcheck source=ci/bench-common.sh

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tries the plugin and the launcher's IR on AMD's own libLLVM. That is not ROCm's clang: upstream's
 # clang of the same major version stands in for it. See docs/compilers.md.
-# Needs micromamba, pip and unzip. WAVEFIT names an executable to use instead of building one.
+# Needs micromamba. WAVEFIT names an executable to use instead of building one.
 set -euo pipefail
 # shellcheck source=ci/bench-common.sh
 source "$(dirname "$0")/bench-common.sh"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what building and running wavefit needs, or says what to install.
-# usage: ci/setup.sh [--tests]     --tests adds what the tests and lints need
+# usage: ci/setup.sh [--tests|--benchmarks]     each adds what those need
 # WAVEFIT_LLVM_BIN names the bin directory of an LLVM installed elsewhere.
 set -euo pipefail
 major=$(tr -d '[:space:]' <"$(dirname "$0")/../llvm-version.txt")
@@ -26,6 +26,13 @@ if [ "${1:-}" = --tests ]; then
   need bsdutils script
   need chromium chromium # for the HTML page
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+fi
+
+if [ "${1:-}" = --benchmarks ]; then
+  need jq jq
+  need time /usr/bin/time
+  need unzip unzip
+  python3 -m pip --version >/dev/null 2>&1 || missing+=(python3-pip)
 fi
 
 if [ ${#missing[@]} -gt 0 ]; then

@@ -2,7 +2,7 @@
 # Builds the plugin for each version of LLVM, and tries it with that version's tools.
 # usage: ci/versions.sh [MAJOR...]     (default: 19 to 23; clang 23 has no passes)
 # PROGRAMS is the number of oracle programs for each version, half of each family.
-# Needs micromamba and jq. WAVEFIT names an executable to use instead of building one.
+# Needs micromamba. WAVEFIT names an executable to use instead of building one.
 set -euo pipefail
 # shellcheck source=ci/bench-common.sh
 source "$(dirname "$0")/bench-common.sh"

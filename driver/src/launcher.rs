@@ -5,10 +5,10 @@
 //! version runs the passes, and the compiler generates the code.
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::{Command, ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
 
@@ -71,9 +71,7 @@ pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
     let compiler = match found.and_then(|found| found.passes(runner).map(drop).map(|()| found)) {
         Ok(compiler) => compiler,
         Err(why) => {
-            (runner.observer).warning(&format!(
-                "this file is built without wavefit's passes: {why:#}"
-            ));
+            warn_of_no_passes(request, &format!("{why:#}"));
             return untouched();
         }
     };
@@ -113,23 +111,46 @@ fn with_passes(request: &Request, compiler: &Compiler, clang: &Invocation) -> Re
     if status != 0 {
         return Ok(status);
     }
-    let ir = match run_passes(request, compiler, &optimized, &changed) {
-        Ok(()) => changed,
-        // A fork may write IR that the upstream version does not read.
-        Err(error) if error.is::<ToolError>() => {
-            let warning = format!("this file is built without wavefit's passes: {error:#}");
-            request.runner.observer.warning(&warning);
-            optimized
+    let back_end = |ir: &Path| -> Result<Command> {
+        let mut command = clang.back_end(clang.action().unwrap_or("-emit-obj"), ir);
+        // A tuning's switches act inside the code generator.
+        let passes = compiler.passes(&request.runner)?;
+        if request.tuning.is_some() && passes.loads_in_compiler {
+            command.arg("-load").arg(&passes.plugin);
         }
+        command.args(clang.output().iter().flat_map(|output| ["-o", output]));
+        Ok(command)
+    };
+    // A fork may write IR that the upstream version does not read, or not read what that writes.
+    let why = match run_passes(request, compiler, &optimized, &changed) {
+        Ok(()) => {
+            let mut command = back_end(&changed)?;
+            let output = command.stdout(Stdio::inherit()).output();
+            let output = output.with_context(|| format!("cannot run {}", compiler.name))?;
+            if output.status.success() {
+                io::stderr().write_all(&output.stderr)?;
+                return Ok(0);
+            }
+            let said = String::from_utf8_lossy(&output.stderr);
+            format!(
+                "the compiler failed on their output: {}",
+                said.lines().next().unwrap_or_default()
+            )
+        }
+        Err(error) if error.is::<ToolError>() => format!("{error:#}"),
         Err(error) => return Err(error),
     };
-    let mut back_end = clang.back_end(clang.action().unwrap_or("-emit-obj"), &ir);
-    // A tuning's switches act inside the code generator.
-    let passes = compiler.passes(&request.runner)?;
-    if request.tuning.is_some() && passes.loads_in_compiler {
-        back_end.arg("-load").arg(&passes.plugin);
+    // If this fails too, the fault is not the passes', and the compiler has said what it is.
+    let status = run(&mut back_end(&optimized)?)?;
+    if status == 0 {
+        warn_of_no_passes(request, &why);
     }
-    run(back_end.args(clang.output().iter().flat_map(|output| ["-o", output])))
+    Ok(status)
+}
+
+fn warn_of_no_passes(request: &Request, why: &str) {
+    let warning = format!("this file is built without wavefit's passes: {why}");
+    request.runner.observer.warning(&warning);
 }
 
 fn run_passes(request: &Request, compiler: &Compiler, from: &Path, to: &Path) -> Result<()> {

@@ -6,6 +6,7 @@
 #include "llvm/Analysis/PostDominators.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 
@@ -74,6 +75,17 @@ extern "C" size_t wavefit_sinking(Host *H, Motion *Out) {
   return Count;
 }
 
+// LLVM assumes the default rounding and denormal modes, but keeps arithmetic in order around these.
+static bool setsFloatMode(const Instruction &I) {
+  auto *Call = dyn_cast<CallBase>(&I);
+  if (!Call || !Call->getType()->isVoidTy())
+    return false;
+  auto *Assembly = dyn_cast<InlineAsm>(Call->getCalledOperand());
+  StringRef Text = Assembly ? StringRef(Assembly->getAsmString()) : Call->getCalledOperand()->getName();
+  return Text.contains("setreg") || Text.contains("_mode") || Text.starts_with("llvm.set.") ||
+         Text.starts_with("llvm.reset.");
+}
+
 // The computations whose last input is loaded in an earlier block, each with that block. It is in
 // the same loop and always leads to theirs, so they would run no more often there.
 extern "C" size_t wavefit_hoistable(Host *H, Motion *Out) {
@@ -90,6 +102,8 @@ extern "C" size_t wavefit_hoistable(Host *H, Motion *Out) {
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&H->F)) {
     DomTreeNode *Here = Tree[Block];
     for (Instruction &I : *Block) {
+      if (setsFloatMode(I))
+        return 0;
       Ready Last{Tree.getRootNode(), false};
       for (Value *Operand : I.operands()) {
         auto *Input = dyn_cast<Instruction>(Operand);

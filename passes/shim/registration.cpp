@@ -172,7 +172,7 @@ struct LatePasses : FunctionPass {
     Builder.registerFunctionAnalyses(Analyses);
   }
   StringRef getPassName() const override { return "wavefit: late passes"; }
-  void getAnalysisUsage(AnalysisUsage &Usage) const override { Usage.setPreservesCFG(); }
+  // It does not claim to preserve the CFG: some versions would then keep a stale uniformity analysis.
 
   bool runOnFunction(Function &F) override {
     bool Changed = runPass("wavefit-recompute", F, Analyses);

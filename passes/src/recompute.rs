@@ -29,6 +29,9 @@ const PASS: &CStr = c"wavefit-recompute";
 const MAX_STEPS: usize = 4;
 const MAX_BLOCKS: usize = 4;
 
+/// Counting all the uses of a shared input for each recipe would be quadratic.
+const MANY_USES: usize = 64;
+
 /// How to make a value again.
 struct Recipe {
     /// The instructions to copy, in program order. The last is the value.
@@ -126,7 +129,7 @@ fn recipe(function: &Function, order: &Order, value: Value) -> Option<Recipe> {
     };
     let blocks = users.chunk_by(|a, b| a.block() == b.block()).count();
     if !(1..=MAX_BLOCKS).contains(&blocks)
-        || users.iter().any(|user| user.is_phi())
+        || users.iter().any(|user| user.must_lead_its_block())
         || !may_copy(value)
     {
         return None;
@@ -135,7 +138,7 @@ fn recipe(function: &Function, order: &Order, value: Value) -> Option<Recipe> {
     let (mut steps, mut inputs) = (Vec::new(), vec![value]);
     // An input with many users is the likeliest to serve other recipes too, so it goes last.
     while let Some(step) = (inputs.iter().copied().filter(|&it| may_copy(it)))
-        .min_by_key(|it| it.users().count())
+        .min_by_key(|it| it.uses_up_to(MANY_USES))
         .filter(|_| steps.len() < MAX_STEPS)
     {
         steps.push(step);

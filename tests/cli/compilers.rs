@@ -216,6 +216,22 @@ fn the_launcher_leaves_host_code_and_other_versions_untouched() {
 }
 
 /// A database with both forms of command, a launcher, a response file and relative paths.
+#[test]
+fn the_launcher_builds_without_the_passes_if_the_compiler_refuses_their_output() {
+    let scene = scene();
+    let line = format!("./clang {FLAGS} --offload-arch=gfx950 -c src/a.hip -o out.o");
+    scene.shell(&line).exits(0);
+    let stock = scene.kernels("out.o");
+    fs::remove_file(scene.path("out.o")).unwrap();
+    scene.intercept(
+        "opt",
+        "case ${@: -1} in *wavefit.bc) echo garbage >\"${@: -1}\"; exit ;; esac",
+    );
+    let run = scene.run(&format!("cc {line}")).exits(0);
+    run.complains("the compiler failed on their output");
+    assert_eq!(scene.kernels("out.o"), stock);
+}
+
 fn with_build(scene: &Scene) {
     scene.write(
         "src/b.cpp",

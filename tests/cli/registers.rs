@@ -153,3 +153,26 @@ fn a_saved_report_has_no_code() {
         .exits(2)
         .complains("holds no code");
 }
+
+/// Naming a multiplication for each `v_fmac_f32` is the same as a wrong role for its tied operand.
+#[test]
+fn llvms_own_liveness_agrees_and_catches_a_wrong_role() {
+    let scene = Scene::new();
+    scene.copy("tests/cli/data/accumulate.hip", "a.hip");
+    scene.copy("ci/liveness.py", "liveness.py");
+    scene.llvm(&format!(
+        "{HIP} --offload-arch=gfx942 -fno-slp-vectorize -emit-llvm -c a.hip -o a.bc"
+    ));
+    let planted =
+        "#!/bin/bash\nsed -i s/v_fmac_f32/v_mul_f32/ \"${@: -1}\"\nexec \"$WAVEFIT\" \"$@\"\n";
+    scene.write("planted", planted).shell("chmod +x planted");
+    let llc = crate::support::LLVM_BIN.join("llc");
+    let compare = |wavefit| {
+        scene.shell(&format!(
+            "python3 liveness.py {wavefit} '{}' gfx942 a.bc",
+            llc.display()
+        ))
+    };
+    compare("\"$WAVEFIT\"").exits(0).prints("1 are within 2");
+    compare("./planted").exits(1).prints("0 are within 2");
+}

@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use wavefit::render::View;
-use wavefit::{Report, Status, Target};
+use wavefit::{Report, Status};
 
-use super::options::{InputOptions, Paths, Printer, ToolOptions};
+use super::options::{OneTarget, Printer};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -16,13 +16,6 @@ use super::options::{InputOptions, Paths, Printer, ToolOptions};
   wavefit explain kernels.bc --kernel 'attention*' --time-limit 300
   wavefit explain kernels.hip --format sarif > wavefit.sarif")]
 pub struct Arguments {
-    #[command(flatten)]
-    files: Paths,
-    /// Compile for this GPU, and read only its code [default: what each input names, else gfx942]
-    #[arg(short, long)]
-    target: Option<Target>,
-    #[command(flatten)]
-    inputs: InputOptions,
     /// The form of the output
     #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.explanation))]
     format: Printer<Report>,
@@ -30,14 +23,11 @@ pub struct Arguments {
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     time_limit: u64,
     #[command(flatten)]
-    tools: ToolOptions,
+    inputs: OneTarget,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let mut request =
-        (arguments.tools).request(&arguments.files.paths, arguments.target.as_slice())?;
-    request.build.clone_from(&arguments.files.build);
-    arguments.inputs.apply(&mut request, None)?;
+    let request = arguments.inputs.request()?;
     let report = wavefit::explain(&request, Duration::from_secs(arguments.time_limit))?;
     arguments.format.print(&report, &View::new(&request))?;
     Ok(report.status())

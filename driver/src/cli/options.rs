@@ -99,6 +99,31 @@ pub struct Paths {
     pub build: Option<PathBuf>,
 }
 
+/// The inputs of a command that looks at one target's code.
+#[derive(Args)]
+pub struct OneTarget {
+    #[command(flatten)]
+    files: Paths,
+    /// Compile for this GPU, and read only its code [default: what each input names, else gfx942]
+    #[arg(short, long, help_heading = None)]
+    target: Option<Target>,
+    #[command(flatten)]
+    inputs: InputOptions,
+    #[command(flatten)]
+    tools: ToolOptions,
+}
+
+impl OneTarget {
+    pub fn request(&self) -> Result<Request> {
+        let mut request = self
+            .tools
+            .request(&self.files.paths, self.target.as_slice())?;
+        request.build.clone_from(&self.files.build);
+        self.inputs.apply(&mut request, None)?;
+        Ok(request)
+    }
+}
+
 /// Which files and kernels count, and how the kernels are launched.
 #[derive(Args)]
 pub struct InputOptions {

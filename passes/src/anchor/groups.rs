@@ -1,10 +1,11 @@
 //! Which of the computations that run late hold more registers as inputs than they would as results.
 
+use std::cmp::Reverse;
+
 use foldhash::{HashMap, HashSet};
 
 use crate::llvm::{Block, Function, Shape, Value};
 use crate::pressure::{Uniformity, registers};
-use crate::target::is_non_integral;
 
 /// The VGPRs of inputs that may wait for the next anchor of a chain.
 const MAX_GATHERED: i64 = 4;
@@ -100,14 +101,12 @@ impl Finder<'_> {
         self.members.contains(&other) && self.late(other) == self.late(member)
     }
 
+    /// Not a pointer, since an anchor would let an array's address out of sight.
     fn takes_anchor(&self, value: Value) -> bool {
-        let is_plain = match value.ty().scalar().shape() {
-            Shape::Integer(_) | Shape::Float => true,
-            Shape::Pointer { address_space } => !is_non_integral(address_space),
-            _ => false,
-        };
-        is_plain
-            && matches!(self.function.bits(value.ty()), 8 | 16 | 32 | 64 | 96 | 128)
+        matches!(
+            value.ty().scalar().shape(),
+            Shape::Integer(_) | Shape::Float
+        ) && matches!(self.function.bits(value.ty()), 8 | 16 | 32 | 64 | 96 | 128)
             && self.registers(value) > 0
     }
 
@@ -132,20 +131,22 @@ impl Finder<'_> {
             }
             found.extend(near.into_iter().filter(|other| left.remove(other)));
         }
-        (saving > 0).then(|| {
-            found.sort_by_key(|member| self.positions[member]);
-            found.reverse();
-            Group {
-                members: found.iter().map(|&member| self.delay(member)).collect(),
-                to_anchor: self.to_anchor(&found, &inputs),
-                saving,
-            }
+        if saving <= 0 {
+            return None;
+        }
+        found.sort_by_key(|member| Reverse(self.positions[member]));
+        Some(Group {
+            members: found.iter().map(|&member| self.delay(member)).collect(),
+            to_anchor: self.to_anchor(&found, &inputs)?,
+            saving,
         })
     }
 
     /// An anchor can cost an instruction, as it parts operations that llc would merge. So along a
     /// chain through many blocks, a link gets one only when enough inputs have gathered behind it.
-    fn to_anchor(&self, members: &[Value], inputs: &HashSet<Value>) -> Vec<Value> {
+    /// Absent if a member needs an anchor and cannot take one.
+    fn to_anchor(&self, members: &[Value], inputs: &HashSet<Value>) -> Option<Vec<Value>> {
+        let group = HashSet::from_iter(members.iter().copied());
         let (mut gathered, mut anchored) = (HashMap::default(), Vec::new());
         for &member in members {
             let behind = |operand| match inputs.contains(&operand) {
@@ -153,15 +154,14 @@ impl Finder<'_> {
                 false => gathered.get(&operand).copied().unwrap_or(0),
             };
             let held = member.operands().map(behind).sum::<i64>().min(MAX_GATHERED);
-            let can_wait =
-                held < MAX_GATHERED && member.users().all(|user| self.run_together(member, user));
-            if can_wait || self.stays_with_users(member) {
+            let is_inner = member.users().all(|user| group.contains(&user));
+            if is_inner && (held < MAX_GATHERED || self.stays_with_users(member)) {
                 gathered.insert(member, held);
             } else {
-                anchored.push(member);
+                anchored.push(self.takes_anchor(member).then_some(member)?);
             }
         }
-        anchored
+        Some(anchored)
     }
 
     /// Whether late members keep an input live after all else is done with it.

@@ -15,6 +15,7 @@
 //! It is legal because the assembly is empty, touches no memory, and may be given poison. What
 //! moves back reads no memory, is not convergent, cannot fail, and loses its promises that a
 //! value is defined. It goes to a block that dominates its own and that its operands reach.
+//! Nothing moves in a function that changes the floating-point mode.
 
 mod groups;
 
@@ -34,6 +35,9 @@ const PASS: &CStr = c"wavefit-anchor";
 const MIN_SAVING: i64 = 16;
 
 pub fn run(function: &Function, always: bool) -> bool {
+    if function.is_strict_about_floats() {
+        return false;
+    }
     let is_asked = always || function.attribute(ALWAYS_ANCHOR).is_some();
     let least = if is_asked { 1 } else { MIN_SAVING };
     let mut changed = false;

@@ -3,7 +3,7 @@
 use std::mem::ManuallyDrop;
 
 use foldhash::HashSet;
-use inkwell::attributes::AttributeLoc;
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::ContextRef;
 use inkwell::llvm_sys::LLVMCallConv;
 use inkwell::llvm_sys::core::LLVMGetGlobalParent;
@@ -53,6 +53,14 @@ impl Function {
 
     pub fn is_kernel(&self) -> bool {
         self.function.get_call_conventions() == LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32
+    }
+
+    pub fn is_strict_about_floats(&self) -> bool {
+        let kind = Attribute::get_named_enum_kind_id("strictfp");
+        (self
+            .function
+            .get_enum_attribute(AttributeLoc::Function, kind))
+        .is_some()
     }
 
     pub fn attribute(&self, key: &str) -> Option<String> {

@@ -246,6 +246,11 @@ impl Value {
         self.is(LLVMIsAPHINode)
     }
 
+    /// Whether nothing may be put before this instruction.
+    pub fn must_lead_its_block(self) -> bool {
+        self.is_phi() || self.is(LLVMIsAFuncletPadInst)
+    }
+
     pub fn is_gep(self) -> bool {
         self.is(LLVMIsAGetElementPtrInst)
     }

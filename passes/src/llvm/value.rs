@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 
 use amdgpu::message::Location;
 use inkwell::basic_block::BasicBlock;
+use inkwell::llvm_sys::LLVMUse;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 use inkwell::values::*;
@@ -209,14 +210,20 @@ impl Value {
 
     /// The users of an instruction or argument, once for each use.
     pub fn users(self) -> impl Iterator<Item = Value> {
-        // SAFETY: the list is read at once, before an edit can move or free a use.
-        let users: Vec<_> = unsafe {
-            let first = NonNull::new(LLVMGetFirstUse(self.raw()));
-            successors(first, |used| NonNull::new(LLVMGetNextUse(used.as_ptr())))
-                .map(|used| Value::new(LLVMGetUser(used.as_ptr())))
-                .collect()
-        };
-        users.into_iter()
+        let user = |used: NonNull<_>| Value::new(unsafe { LLVMGetUser(used.as_ptr()) });
+        // Collected, since the caller may change the uses.
+        Vec::from_iter(self.uses().map(user)).into_iter()
+    }
+
+    pub fn uses_up_to(self, most: usize) -> usize {
+        self.uses().take(most).count()
+    }
+
+    fn uses(self) -> impl Iterator<Item = NonNull<LLVMUse>> {
+        let first = NonNull::new(unsafe { LLVMGetFirstUse(self.raw()) });
+        successors(first, |used| {
+            NonNull::new(unsafe { LLVMGetNextUse(used.as_ptr()) })
+        })
     }
 
     pub fn block(self) -> Block {

@@ -1,4 +1,4 @@
-; RUN: %opt -passes='wavefit-anchor<always>' %s | FileCheck %s
+; RUN: %opt -passes='wavefit-anchor<always>' -pass-remarks=wavefit %s | FileCheck %s
 target triple = "amdgcn-amd-amdhsa"
 
 ; CHECK-LABEL: @two_in_one_out(
@@ -84,6 +84,57 @@ join:
   %sum = call noundef i32 @llvm.umax.i32(i32 %a, i32 %b)
   %share = udiv i32 1000, %sum
   store i32 %share, ptr addrspace(1) %p
+  ret void
+}
+
+; The sum's users go different ways and save nothing, so it needs an anchor of its own.
+; CHECK-LABEL: @users_part(
+; CHECK: call void asm sideeffect "", "v"(i32 %sum)
+define void @users_part(ptr addrspace(1) %p, ptr addrspace(1) %q, i1 %c) {
+  %a = load volatile i32, ptr addrspace(1) %p
+  %b = load volatile i32, ptr addrspace(1) %q
+  %sum = add i32 %a, %b
+  %left = xor i32 %sum, 1
+  %right = xor i32 %sum, 2
+  br label %fork
+fork:
+  br i1 %c, label %then, label %else
+then:
+  store i32 %left, ptr addrspace(1) %q
+  ret void
+else:
+  store i32 %right, ptr addrspace(1) %p
+  ret void
+}
+
+; An anchor on the address would keep the array in memory, so the index takes it.
+; CHECK-LABEL: @address(
+; CHECK-NOT: ptrtoint
+; CHECK: call void asm sideeffect "", "v"(i32 %sum)
+; CHECK-NOT: ptrtoint
+define void @address(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+  %array = alloca [8 x i32], addrspace(5)
+  %a = load volatile i32, ptr addrspace(1) %p
+  %b = load volatile i32, ptr addrspace(1) %q
+  %sum = add i32 %a, %b
+  %at = getelementptr i32, ptr addrspace(5) %array, i32 %sum
+  br label %next
+next:
+  store i32 0, ptr addrspace(5) %at
+  ret void
+}
+
+; CHECK-LABEL: @rounding(
+; CHECK: s.setreg
+; CHECK-NEXT: fadd
+define void @rounding(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+  %a = load volatile float, ptr addrspace(1) %p
+  %b = load volatile float, ptr addrspace(1) %q
+  br label %next
+next:
+  call void @llvm.amdgcn.s.setreg(i32 2049, i32 1)
+  %sum = fadd float %a, %b
+  store float %sum, ptr addrspace(1) %p
   ret void
 }
 
