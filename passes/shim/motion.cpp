@@ -45,7 +45,8 @@ extern "C" size_t wavefit_sinking(Host *H, Motion *Out) {
       Block = Block ? Block : User->getParent();
       if (Block == I.getParent())
         return Block;
-      if (Block != Common && Tree.isReachableFromEntry(Block))
+      // Asking first saves a walk up the tree for each use.
+      if (Tree.isReachableFromEntry(Block) && !(Common && Tree.dominates(Common, Block)))
         Common = Common ? Tree.findNearestCommonDominator(Common, Block) : Block;
     }
     return Common ? Common : I.getParent();
