@@ -15,7 +15,8 @@ PATH=${WAVEFIT_LLVM_BIN:+$WAVEFIT_LLVM_BIN:}$PATH
 if [ "$family" = tuned ]; then
   # What `wavefit tune` can choose, each as the option or the attribute that does the same.
   mapfile -t settings < <(grep -o '"-[a-z][a-z=-]*"' amdgpu/src/tuning.rs | tr -d '"' | grep -v '=$')
-  for each in "${settings[@]}" amdgpu-waves-per-eu=8 wavefit-max-elements=128 wavefit-anchor \
+  # The optimiser gives a real kernel `agpr-alloc`. Without it, half the registers are kept for AGPRs.
+  for each in "${settings[@]}" "amdgpu-waves-per-eu=8 amdgpu-agpr-alloc=0" wavefit-max-elements=128 wavefit-anchor \
     "wavefit-recompute=64 -disable-machine-licm" wavefit-skip-passes={slsr,si-form-memory-clauses} \
     amdgpu-sched-strategy={iterative-minreg,iterative-maxocc}; do
     echo "$each"

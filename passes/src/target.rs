@@ -2,16 +2,13 @@
 
 use amdgpu::message::Bounds;
 use amdgpu::occupancy::Step;
-use amdgpu::{Gpu, MAX_WORKGROUP_SIZE, PROCESSORS, Processor};
+use amdgpu::{Agprs, Gpu, MAX_WORKGROUP_SIZE, PROCESSORS, Processor};
 
 use crate::llvm::{Function, RECORDS_IMPLIED_WAVES};
 
 pub const FLAT: u32 = 0;
 pub const LDS: u32 = 3;
 pub const PRIVATE: u32 = 5;
-
-/// The widest register class. A run-time index into a longer vector goes through the stack.
-pub const WIDEST_VECTOR_BITS: i64 = 32 * 32;
 
 /// Pointers to buffers have no integer form.
 pub fn is_non_integral(address_space: u32) -> bool {
@@ -43,6 +40,21 @@ pub fn vgpr_limit(function: &Function) -> i64 {
         .div_ceil(gpu.threads_per_wave_of_occupancy());
     let vgprs = gpu.processor.vgprs * 64 / gpu.wave_size / needed.max(bounds.min_waves);
     vgprs.min(gpu.processor.addressable_vgprs).into()
+}
+
+/// The longest vector to give llc with a run-time index. One of more than 32 registers would go
+/// through the stack. Under a low limit it must be shorter still: llc needs up to twice its length
+/// in a row, and stops with an error if there is no such place.
+pub fn widest_vector_bits(function: &Function) -> i64 {
+    // The optimiser says where AGPRs are not needed. Otherwise llc keeps half the registers for them.
+    let has_no_agprs = function.attribute("amdgpu-agpr-alloc").as_deref() == Some("0")
+        || function.attribute("amdgpu-no-agpr").is_some();
+    let is_halved = gpu(function).processor.agprs == Agprs::Shared && !has_no_agprs;
+    match vgpr_limit(function) >> u32::from(is_halved) {
+        64.. => 32 * 32,
+        40.. => 32 * 16,
+        _ => 32 * 8,
+    }
 }
 
 /// Whether `amdgpu-waves-per-eu` is what the optimizer derives from the block size.

@@ -14,7 +14,7 @@ from conftest import REPOSITORY
 from kernels import attention, matmul, softmax
 from triton.backends.compiler import GPUTarget
 
-HALVES, FLOATS = wt.Tensor("float16", 4096, 4096), wt.Tensor("float32", 64, 1024)
+HALVES, FLOATS = wt.Tensor("float16", 4096, 4096), wt.Tensor("fp32", 64, 1024)
 ROWS = (FLOATS, FLOATS, 1024)
 
 

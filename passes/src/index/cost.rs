@@ -8,7 +8,7 @@ use super::site::Site;
 use crate::llvm::{Function, Value};
 use crate::order::Order;
 use crate::pressure::Pressure;
-use crate::target::{self, FLAT, PRIVATE, WIDEST_VECTOR_BITS};
+use crate::target::{self, FLAT, PRIVATE};
 
 /// `s_set_gpr_idx_on`, a move and `s_set_gpr_idx_off`.
 const INDEXED_MOVE: f64 = 3.0;
@@ -112,7 +112,7 @@ impl<'a> Costs<'a> {
         let access = Access::new(self, site);
         let is_packable = [8, 16].contains(&access.lane_bits) && access.vector_bits > 64;
         let is_splittable =
-            access.vector_bits > WIDEST_VECTOR_BITS && [32, 64].contains(&access.lane_bits);
+            access.vector_bits > access.widest_bits && [32, 64].contains(&access.lane_bits);
         let reads = !site.is_write();
         let unpack = access.unpack(&site.lanes);
         let mut options = Vec::new();
@@ -144,6 +144,7 @@ struct Access<'a> {
     divergent: bool,
     lane_bits: i64,
     vector_bits: i64,
+    widest_bits: i64,
 }
 
 impl<'a> Access<'a> {
@@ -155,6 +156,7 @@ impl<'a> Access<'a> {
             divergent: function.is_divergent_operand(site.instruction, site.index_position()),
             lane_bits: function.bits(site.vector.ty().scalar()),
             vector_bits: function.bits(site.vector.ty()),
+            widest_bits: target::widest_vector_bits(function),
         }
     }
 
@@ -208,7 +210,7 @@ impl<'a> Access<'a> {
     }
 
     fn split(&self) -> f64 {
-        let parts = (self.vector_bits as f64 / WIDEST_VECTOR_BITS as f64).ceil();
+        let parts = (self.vector_bits as f64 / self.widest_bits as f64).ceil();
         parts * (self.select() * (INDEXED_MOVE + 1.0) + self.compare())
     }
 
@@ -216,7 +218,7 @@ impl<'a> Access<'a> {
         let length = self.site.length();
         let expanded = f64::from(length) * (1.0 + self.select());
         match self.lane_bits {
-            _ if self.vector_bits > WIDEST_VECTOR_BITS => f64::INFINITY,
+            _ if self.vector_bits > self.widest_bits => f64::INFINITY,
             ..32 if self.vector_bits <= 64 => SHIFT,
             32.. if !self.divergent && expanded > LLC_EXPANDS_UP_TO => INDEXED_MOVE * self.select(),
             _ => self.chain(length as usize) + self.unpack(&(0..length).collect::<Vec<_>>()),

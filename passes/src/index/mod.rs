@@ -24,7 +24,7 @@ pub use site::Site;
 pub use undefined::define_lanes;
 
 use crate::llvm::{Builder, Function, Remark, Severity};
-use crate::target::WIDEST_VECTOR_BITS;
+use crate::target::widest_vector_bits;
 use cost::Costs;
 
 const PASS: &CStr = c"wavefit-index";
@@ -32,7 +32,7 @@ const PASS: &CStr = c"wavefit-index";
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     All,
-    /// Only vectors that llc would index through the stack.
+    /// Only vectors that llc would index through the stack, or not at all.
     TooLong,
 }
 
@@ -42,7 +42,7 @@ pub fn run(function: &Function, scope: Scope) -> bool {
     loop {
         let mut sites = Site::all(function);
         sites.retain(|site| {
-            scope == Scope::All || function.bits(site.vector.ty()) > WIDEST_VECTOR_BITS
+            scope == Scope::All || function.bits(site.vector.ty()) > widest_vector_bits(function)
         });
         let costs = Costs::new(function, &sites);
         let decided: Vec<_> = sites

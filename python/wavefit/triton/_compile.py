@@ -24,7 +24,9 @@ class Tensor:
     def __init__(self, dtype: object, *shape: int, aligned: bool = True) -> None:
         import triton.language as tl
 
-        self.dtype = getattr(tl, dtype, dtype) if isinstance(dtype, str) else dtype
+        # Triton also has short names, such as `fp16`.
+        named = {str(each): each for each in vars(tl).values() if isinstance(each, tl.dtype)}
+        self.dtype = getattr(tl, dtype, named.get(dtype, dtype)) if isinstance(dtype, str) else dtype
         if isinstance(self.dtype, str):
             raise Error(f"`{dtype}` is no type in triton.language, as `float16` is")
         self.shape = shape
