@@ -219,16 +219,18 @@ fn the_launcher_leaves_host_code_and_other_versions_untouched() {
 #[test]
 fn the_launcher_builds_without_the_passes_if_the_compiler_refuses_their_output() {
     let scene = scene();
-    let line = format!("./clang {FLAGS} --offload-arch=gfx950 -c src/a.hip -o out.o");
+    // It names itself in the commands that it would run.
+    let refuses = r#"case "$*" in
+        *wavefit.bc*) echo 'error: invalid record' >&2; exit 1 ;;
+        *-###*) "${0%fork-clang}clang" "$@" 2>&1 | sed 's|^ "[^"]*" "-cc1"| "./fork-clang" "-cc1"|' >&2; exit ;;
+    esac"#;
+    script(&scene, "fork-clang", refuses);
+    let line = format!("./fork-clang {FLAGS} --offload-arch=gfx950 -c src/a.hip -o out.o");
     scene.shell(&line).exits(0);
     let stock = scene.kernels("out.o");
     fs::remove_file(scene.path("out.o")).unwrap();
-    scene.intercept(
-        "opt",
-        "case ${@: -1} in *wavefit.bc) echo garbage >\"${@: -1}\"; exit ;; esac",
-    );
     let run = scene.run(&format!("cc {line}")).exits(0);
-    run.complains("the compiler failed on their output");
+    run.complains("the compiler failed on their output: error: invalid record");
     assert_eq!(scene.kernels("out.o"), stock);
 }
 

@@ -4,6 +4,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use amdgpu::DEFAULT_MAX_ELEMENTS;
 use amdgpu::message::{Frame, Object, Obstacle, SlotKind};
 use anyhow::Result;
 use rayon::prelude::*;
@@ -29,6 +30,8 @@ pub struct Options {
     waves: Vec<Edit>,
     /// Whether more registers alone might help.
     short_of_registers: bool,
+    /// Whether the causes are such that no single edit can end the scratch.
+    needs_several: bool,
 }
 
 impl Options {
@@ -71,11 +74,19 @@ impl Options {
             inline.clone(),
         ];
         let has_arrays = any(|object| object.is_array);
+        // An array that a call keeps in memory meets the size gate next, once the call is inlined.
+        let passed = objects.iter().filter(|object| !object.callees.is_empty());
+        let later_gate = (passed
+            .filter_map(|object| u32::try_from(object.bytes?.div_ceil(4)).ok()))
+        .filter(|words| (DEFAULT_MAX_ELEMENTS + 1..=MAX_GATE).contains(words))
+        .max()
+        .map(Edit::Gate);
         let together = [
             volatile,
             (can_unroll || has_arrays && inline.is_some()).then_some(Edit::Unroll),
             inline,
-            gate.or((has_arrays || passes_may_help).then_some(Edit::Passes)),
+            gate.max(later_gate)
+                .or((has_arrays || passes_may_help).then_some(Edit::Passes)),
         ];
 
         let is_possible = |edit: &Edit| match edit {
@@ -120,6 +131,7 @@ impl Options {
                 .rev()
                 .map(Edit::Waves)
                 .collect(),
+            needs_several: any(|object| object.is_volatile) && any(|object| !object.is_volatile),
             short_of_registers: frames.iter().any(spills)
                 || has(CauseKind::VgprSpills)
                 || (has(CauseKind::SgprSpills) && bounds.min_waves > block_waves)
@@ -140,6 +152,10 @@ fn inlining(frames: &[&Frame], objects: &[&Object]) -> Option<Edit> {
 
 /// The trials that helped, best first.
 pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
+    // In a large kernel, the single edits could use up the time. Trials are kept for later.
+    if options.needs_several {
+        combine(trials, options);
+    }
     let mut series: Vec<&[Edit]> = options.single.chunks(1).collect();
     if options.short_of_registers {
         series.splice(0..0, [&options.threads[..], &options.waves[..]]);
