@@ -135,6 +135,7 @@ fn loss(stock: &Figures, new: &Figures, is_gate_raised: bool) -> Option<String> 
     let pair = |figure| stock.get(figure).zip(new.get(figure));
     let by = |figure: Figure| pair(figure).map_or(0, |(old, new)| figure.loss(old, new));
     let saves_memory = by(Figure::ScratchBytes) < 0 || by(Figure::LdsBytes) < 0;
+    let gains_waves = by(Figure::Occupancy) < 0;
     let grows = pair(Figure::Instructions)
         .is_some_and(|(old, new)| new * 100 > old * (100 + TOLERATED_GROWTH_PERCENT));
     let strict = [
@@ -150,7 +151,7 @@ fn loss(stock: &Figures, new: &Figures, is_gate_raised: bool) -> Option<String> 
     let figure = (strict
         .into_iter()
         .find(|&figure| by(figure) > 0 && !is_paid_for(figure)))
-    .or((grows && !saves_memory).then_some(Figure::Instructions))?;
+    .or((grows && !saves_memory && !gains_waves).then_some(Figure::Instructions))?;
     Some(format!(
         "{} {}",
         figure.key(),

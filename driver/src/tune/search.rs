@@ -183,10 +183,7 @@ impl<'a> Search<'a> {
                     Some(vgprs @ 1..) => {
                         let recompute =
                             Setting::Recompute((vgprs + SPARE_VGPRS).min(MAX_RECOMPUTED));
-                        (
-                            &self.base,
-                            [vec![recompute], named("no-machine-licm")].concat(),
-                        )
+                        (&self.base, vec![recompute, named("no-machine-licm")[0]])
                     }
                     _ => continue,
                 },
