@@ -46,15 +46,24 @@ pub fn vgpr_limit(function: &Function) -> i64 {
 /// through the stack. Under a low limit it must be shorter still: llc needs up to twice its length
 /// in a row, and stops with an error if there is no such place.
 pub fn widest_vector_bits(function: &Function) -> i64 {
-    // The optimiser says where AGPRs are not needed. Otherwise llc keeps half the registers for them.
-    let has_no_agprs = function.attribute("amdgpu-agpr-alloc").as_deref() == Some("0")
-        || function.attribute("amdgpu-no-agpr").is_some();
-    let is_halved = gpu(function).processor.agprs == Agprs::Shared && !has_no_agprs;
-    match vgpr_limit(function) >> u32::from(is_halved) {
+    match indexable_vgprs(function) {
         64.. => 32 * 32,
         40.. => 32 * 16,
         _ => 32 * 8,
     }
+}
+
+/// The parts that a longer vector is split into. llc may want two of them at once.
+pub fn vector_part_bits(function: &Function) -> i64 {
+    32 << (indexable_vgprs(function) / 3).clamp(8, 32).ilog2()
+}
+
+/// The optimiser says where AGPRs are not needed. Otherwise llc keeps half the registers for them.
+fn indexable_vgprs(function: &Function) -> i64 {
+    let has_no_agprs = function.attribute("amdgpu-agpr-alloc").as_deref() == Some("0")
+        || function.attribute("amdgpu-no-agpr").is_some();
+    let is_halved = gpu(function).processor.agprs == Agprs::Shared && !has_no_agprs;
+    vgpr_limit(function) >> u32::from(is_halved)
 }
 
 /// Whether `amdgpu-waves-per-eu` is what the optimizer derives from the block size.

@@ -145,6 +145,7 @@ struct Access<'a> {
     lane_bits: i64,
     vector_bits: i64,
     widest_bits: i64,
+    part_bits: i64,
 }
 
 impl<'a> Access<'a> {
@@ -157,6 +158,7 @@ impl<'a> Access<'a> {
             lane_bits: function.bits(site.vector.ty().scalar()),
             vector_bits: function.bits(site.vector.ty()),
             widest_bits: target::widest_vector_bits(function),
+            part_bits: target::vector_part_bits(function),
         }
     }
 
@@ -210,7 +212,7 @@ impl<'a> Access<'a> {
     }
 
     fn split(&self) -> f64 {
-        let parts = (self.vector_bits as f64 / self.widest_bits as f64).ceil();
+        let parts = (self.vector_bits as f64 / self.part_bits as f64).ceil();
         parts * (self.select() * (INDEXED_MOVE + 1.0) + self.compare())
     }
 

@@ -7,7 +7,7 @@ use super::cost::Strategy;
 use super::site::Site;
 use crate::llvm::{Builder, Function, Op, Predicate, Value};
 use crate::planted;
-use crate::target::widest_vector_bits;
+use crate::target::vector_part_bits;
 
 /// Builds the value that replaces the site's instruction.
 pub fn lower(function: &Function, site: &Site, strategy: &Strategy) -> Value {
@@ -115,7 +115,7 @@ fn chain(build: &Builder, site: &Site, index: Value) -> Value {
 
 fn split(build: &Builder, site: &Site, index: Value) -> Value {
     let per_part =
-        (widest_vector_bits(build.function) / build.function.bits(site.instruction.ty())) as u32;
+        (vector_part_bits(build.function) / build.function.bits(site.instruction.ty())) as u32;
     let within = build.and(index, build.i32(i64::from(per_part) - 1));
     let read = |first| build.extract(build.slice(site.vector, first, per_part), within);
     let later_parts = (per_part..site.length()).step_by(per_part as usize);

@@ -62,7 +62,15 @@ define i8 @bytes(<32 x i8> %v, i32 %i) {
 
 ; CHECK-LABEL: @wider_than_any_register(
 ; CHECK-COUNT-2: extractelement <16 x double> %{{.*}}, i32 %
-define double @wider_than_any_register(<32 x double> %v, i32 inreg %i) {
+define double @wider_than_any_register(<32 x double> %v, i32 inreg %i) "amdgpu-agpr-alloc"="0" {
+  %x = extractelement <32 x double> %v, i32 %i
+  ret double %x
+}
+
+; Without that attribute there are 64 VGPRs, and two parts of 32 would leave llc none.
+; CHECK-LABEL: @shorter_parts(
+; CHECK-COUNT-4: extractelement <8 x double> %{{.*}}, i32 %
+define double @shorter_parts(<32 x double> %v, i32 inreg %i) {
   %x = extractelement <32 x double> %v, i32 %i
   ret double %x
 }
