@@ -101,6 +101,7 @@ impl Function {
         &self,
         find: unsafe extern "C" fn(shim::Host, *mut shim::Motion) -> usize,
     ) -> Vec<(Value, Block)> {
+        // SAFETY: the host is live for as long as the function is.
         let mut list = Vec::with_capacity(unsafe { shim::wavefit_instruction_count(self.host) });
         // SAFETY: the shim writes at most one item for each instruction, and says how many.
         unsafe {

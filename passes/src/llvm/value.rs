@@ -85,6 +85,7 @@ impl Value {
 
     pub(super) fn with_name<T>(self, read: impl FnOnce(&str) -> T) -> T {
         let mut size = 0;
+        // SAFETY: LLVM gives that many bytes, which last while the name is read.
         let name: &[u8] = unsafe {
             let data = LLVMGetValueName2(self.raw(), &mut size);
             std::slice::from_raw_parts(data.cast(), size)
@@ -204,12 +205,14 @@ impl Value {
 
     /// The operands of an instruction or constant expression.
     pub fn operands(self) -> impl Iterator<Item = Value> {
+        // SAFETY: each position is below the count.
         let operand = move |position| Value::new(unsafe { LLVMGetOperand(self.raw(), position) });
         (0..self.operand_count()).map(operand)
     }
 
     /// The users of an instruction or argument, once for each use.
     pub fn users(self) -> impl Iterator<Item = Value> {
+        // SAFETY: a use has a user.
         let user = |used: NonNull<_>| Value::new(unsafe { LLVMGetUser(used.as_ptr()) });
         // Collected, since the caller may change the uses.
         Vec::from_iter(self.uses().map(user)).into_iter()
@@ -220,8 +223,10 @@ impl Value {
     }
 
     fn uses(self) -> impl Iterator<Item = NonNull<LLVMUse>> {
+        // SAFETY: any live value has a list of uses.
         let first = NonNull::new(unsafe { LLVMGetFirstUse(self.raw()) });
         successors(first, |used| {
+            // SAFETY: callers finish the walk before they change the list.
             NonNull::new(unsafe { LLVMGetNextUse(used.as_ptr()) })
         })
     }
@@ -232,6 +237,7 @@ impl Value {
 
     pub fn next(self) -> Option<Value> {
         assert!(self.is_instruction());
+        // SAFETY: it is an instruction.
         let next = unsafe { LLVMGetNextInstruction(self.raw()) };
         (!next.is_null()).then(|| Value::new(next))
     }
@@ -270,6 +276,7 @@ impl Value {
 
     /// Moves an instruction that is safe to run anywhere to the end of a block.
     pub fn hoist_to(self, block: Block) {
+        // SAFETY: both are live, and a block has a terminator.
         unsafe { shim::wavefit_hoist(self.instruction(), block.get()) }
     }
 
