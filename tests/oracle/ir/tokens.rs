@@ -117,11 +117,12 @@ impl<'a> Tokens<'a> {
             open @ ("<" | "[") => {
                 let count = self.number()?;
                 self.expect("x")?;
-                let element = self.ty()?.into();
+                let element = self.ty()?;
                 self.take()?;
                 match open {
-                    "<" => Type::Vector(count, element),
-                    _ => Type::Array(count, element),
+                    "<" if element.is_wide() => bail!("the oracle has no vectors of wide integers"),
+                    "<" => Type::Vector(count, element.into()),
+                    _ => Type::Array(count, element.into()),
                 }
             }
             other => match integer_width(other) {
