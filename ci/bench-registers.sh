@@ -24,8 +24,13 @@ kernel() {
   echo '}'
 }
 
+instructions() { "$WAVEFIT" report --format json "$work/$1.s" | jq '.kernels[0].instructions'; }
+
 for shape in straight branches loops; do
-  for steps in 150 1500; do
+  # The compiler is very slow on many blocks.
+  [ "$shape" = straight ] && fewer=500 || fewer=20
+  small=$shape$fewer large=$shape$((fewer * 10))
+  for steps in "$fewer" $((fewer * 10)); do
     name=$shape$steps
     kernel "$shape" "$steps" >"$work/$name.hip"
     ONCE=1 timed "build-$name" "$llvm/clang" -x hip --cuda-device-only -nogpuinc -nogpulib --no-gpu-bundle-output \
@@ -35,9 +40,12 @@ for shape in straight branches loops; do
       timed "$name.$form" "$WAVEFIT" registers --format json "$work/$name.$form"
     done
   done
+  # Ten times the steps are not exactly ten times the instructions.
+  scale=$(awk "BEGIN { print 10 * $(instructions "$small") / $(instructions "$large") }")
   for form in s hsaco; do
-    goal "$shape, .$form: analysing over compiling" "$(ratio cpu "${shape}1500.$form" "build-${shape}1500")" 0.1
-    goal "$shape, .$form: ten times the instructions" "$(ratio cpu "${shape}1500.$form" "${shape}150.$form")" 12
+    goal "$shape, .$form: analysing over compiling" "$(ratio cpu "$large.$form" "build-$large")" 0.1
+    goal "$shape, .$form: ten times the instructions" \
+      "$(awk "BEGIN { print $(ratio cpu "$large.$form" "$small.$form") * $scale }")" 12
   done
 done
 exit "$missed"
