@@ -21,7 +21,8 @@ export work llvm plugin
 for target in ${TARGETS:-gfx942 gfx950}; do
   optimize "$target" "$@"
   tuned=$work/tune-$target.out
-  timed "tune-$target" "$WAVEFIT" tune --no-opt -t "$target" -f json -o "$work/tuning.json" "$work/$target"/*.bc
+  # The limit is wall time, and a busy machine must not lose the run to it.
+  timed "tune-$target" "$WAVEFIT" tune --timeout 7200 --no-opt -t "$target" -f json -o "$work/tuning.json" "$work/$target"/*.bc
   [ -z "${KEEP:-}" ] || cp "$tuned" "$KEEP"
   printf '%s\0' "$work/$target"/*.bc >"$work/files"
   timed "build-$target" xargs -0 -a "$work/files" -P "$(nproc)" -n 1 bash -c 'build "$@"' build "$target"
