@@ -1,36 +1,65 @@
 #!/usr/bin/env bash
 # Tunes files of the corpus that ci/corpus.sh builds, and checks that a build gives what was promised.
-# usage: ci/bench-tune.sh FILE.bc...     TARGETS chooses the GPUs; KEEP names a directory for the JSON.
+# usage: ci/bench-tune.sh FILE.bc...     TARGETS chooses the GPUs.
+# KEEP names a directory for each file's result. A run that was stopped goes on from what is there.
 set -euo pipefail
 [ $# -gt 0 ] || { echo "usage: ci/bench-tune.sh FILE.bc..." >&2 && exit 2; }
 # shellcheck source=ci/bench-common.sh
 source "$(dirname "$0")/bench-common.sh"
-export ONCE=1
 plugin=-load-pass-plugin=$("$WAVEFIT" plugin-path)
+results=${KEEP:-$work/results}
 
-# build TARGET FILE: with the tuning, and with LLVM's tools alone. `tune` has run the machine verifier.
-# shellcheck disable=SC2317 # xargs calls it
+# build BITCODE TUNING: as a user would, with LLVM's tools alone. `tune` has run the machine verifier.
+# shellcheck disable=SC2317 # xargs calls these
 build() {
-  set -euo pipefail
-  "$llvm/opt" "$plugin" -passes=wavefit -wavefit-tuning="$work/tuning.json" "$2" 2>/dev/null |
-    "$llvm/llc" "$plugin" -mcpu="$1" -o "${2%.bc}.s"
+  "$llvm/opt" "$plugin" -passes=wavefit -wavefit-tuning="$2" "$1" 2>/dev/null |
+    "$llvm/llc" "$plugin" -mcpu="$target" -o "${1%.bc}.s"
 }
-export -f build
-export work llvm plugin
+
+# one CORPUS_FILE: writes its kernels, those of its build, and the CPU seconds of each step.
+# shellcheck disable=SC2317
+one() {
+  set -euo pipefail
+  local name TIMEFORMAT='%3U %3S' keep
+  name=$(basename "$(dirname "$1")")-$(basename "$1" .bc)
+  local at=$work/$target/$name result=$results/$target/$name.json
+  [ ! -e "$result" ] || return 0
+  optimize "$target" "$1"
+  # A few files hold only helpers.
+  grep -q '^define.* amdgpu_kernel ' < <("$llvm/llvm-dis" "$at.bc" -o -) || return 0
+  # That limit is on the clock, and a busy machine must not lose the run to it.
+  { time "$WAVEFIT" tune -j 1 --timeout 7200 --no-opt -t "$target" -f json -o "$at.tuning" "$at.bc" \
+    >"$at.tuned" 2>&3; } 3>&2 2>"$at.times"
+  { time build "$at.bc" "$at.tuning" 2>&3; } 3>&2 2>>"$at.times"
+  "$WAVEFIT" report -f json "$at.s" >"$at.built"
+  mapfile -t keep < <(jq -r '.kernels[] | select(.trials != []) | "-wavefit-keep=" + .name' "$at.tuned")
+  case ${#keep[@]} in
+    0) echo 0 0 ;;
+    "$(jq '.kernels | length' "$at.tuned")") tail -1 "$at.times" ;;
+    *)
+      "$llvm/opt" "$plugin" -passes=wavefit-isolate "${keep[@]}" "$at.bc" -o "$at-searched.bc"
+      { time build "$at-searched.bc" "$at.tuning" 2>&3; } 3>&2 2>&1
+      ;;
+  esac >"$at.searched"
+  jq -s '{kernels: .[0].kernels, built: .[1].kernels, tune: (.[2] + .[3]), build: (.[4] + .[5]), searched: (.[6] + .[7])}' \
+    "$at".{tuned,built,times,searched} >"$result.part"
+  mv "$result.part" "$result"
+}
+export -f one build optimize
+export WAVEFIT work llvm plugin results target
+
+# ask JQ: of the list of all files' results
+ask() { jq -rs "$1" "$results/$target"/*.json; }
+# count JQ_CONDITION
+count() { ask "[.[].kernels[] | select($1)] | length"; }
 
 for target in ${TARGETS:-gfx942 gfx950}; do
-  optimize "$target" "$@"
-  tuned=$work/tune-$target.out
-  # The limit is wall time, and a busy machine must not lose the run to it.
-  timed "tune-$target" "$WAVEFIT" tune --timeout 7200 --no-opt -t "$target" -f json -o "$work/tuning.json" "$work/$target"/*.bc
-  [ -z "${KEEP:-}" ] || cp "$tuned" "$KEEP"
-  printf '%s\0' "$work/$target"/*.bc >"$work/files"
-  timed "build-$target" xargs -0 -a "$work/files" -P "$(nproc)" -n 1 bash -c 'build "$@"' build "$target"
-  "$WAVEFIT" report -f json "$work/$target"/*.s >"$work/built.json"
+  mkdir -p "$results/$target"
+  # The largest first, so that no CPU waits for one at the end.
+  stat --printf '%s %n\0' -- "$@" | sort -zrn | cut -zd ' ' -f 2- |
+    xargs -0 -P "$(nproc)" -n 1 bash -c 'one "$@"' one
 
-  # count JQ_CONDITION
-  count() { jq "[.kernels[] | select($1)] | length" "$tuned"; }
-  limited='(.occupancy_limit.limited_by | length > 0 and all(IN("vgpr", "sgpr")))'
+  limited='(.occupancy_limit.limited_by // [] | length > 0 and all(IN("vgpr", "sgpr")))'
   at_least "$target: of $(count "$limited") kernels that registers limit, those with more waves" \
     "$(count "$limited and .after.occupancy > .before.occupancy")" $((($(count "$limited") + 1) / 2))
   with_scratch=$(count '.before.scratch_bytes > 0')
@@ -38,21 +67,24 @@ for target in ${TARGETS:-gfx942 gfx950}; do
     "$(count '.before.scratch_bytes > 0 and .after.scratch_bytes == 0')" $((with_scratch * 25 / 112))
   echo "        $target: $(count '.after.scratch_bytes < .before.scratch_bytes') have less scratch"
   # Each is counted on top of the passes, and only where the search tried it.
-  jq -r 'def named: . - ["passes", "no-passes"] | map(sub("=[0-9]+"; "")) | join(" ");
-    [.kernels[] | .before as $old | [.trials[] | select(.cost <= 1.05 and .after.scratch_bytes <= $old.scratch_bytes)
+  # shellcheck disable=SC2016 # these are jq's variables
+  ask 'def named: . - ["passes", "no-passes"] | map(sub("=[0-9]+"; "")) | join(" ");
+    [.[].kernels[] | .before as $old | [.trials[] | select(.cost <= 1.05 and .after.scratch_bytes <= $old.scratch_bytes)
       | {settings: (.settings | named), waves: (.after.occupancy > $old.occupancy),
          freed: (.after.scratch_bytes == 0 and $old.scratch_bytes > 0)} | select(.waves or .freed)] | unique_by(.settings)[]]
     | group_by(.settings) | max_by(length) // []
     | "        the best single choice (\(.[0].settings)) gives \(map(select(.waves)) | length) more waves,"
-      + " and \(map(select(.freed)) | length) no scratch"' "$tuned"
+      + " and \(map(select(.freed)) | length) no scratch"'
   goal "$target: kernels hurt" "$(count '.after.occupancy < .before.occupancy or .cost > 1.05
     or ([.before, .after] | [map(.scratch_bytes), map(.vgpr_spills), map(.sgpr_spills), map(.lds_bytes)] | any(.[1] > .[0]))')" 0
-  goal "$target: kernels whose build differs from the promise" "$(jq -s '[.[].kernels] | transpose
-    | map(select(.[1] as $built | .[0].name != $built.name or (.[0].after | to_entries | any(.value != $built[.key]))))
-    | length' "$tuned" "$work/built.json")" 0
-  # A kernel's share of the build is taken to be its share of the instructions.
-  searched=$(jq '[.kernels | ., map(select(.trials != [])) | map(.before.instructions) | add] | .[1] / .[0]' "$tuned")
-  goal "$target: CPU time over that of compiling, beyond one compile of all, for the kernels searched" \
-    "$(awk "BEGIN { printf \"%.1f\", 1 + ($(ratio cpu "tune-$target" "build-$target") - 1) / $searched }")" 15
+  # shellcheck disable=SC2016
+  goal "$target: kernels whose build differs from the promise" "$(ask 'map([.kernels, .built] | transpose[]
+    | select(.[1] as $built | .[0].name != $built.name or (.[0].after | to_entries | any(.value != $built[.key]))))
+    | length')" 0
+  ask "\"        $target: tuning takes \(map(.tune) | add | round) s, a build \(map(.build) | add | round) s,\"
+    + \" and a build of the kernels that were searched \(map(.searched) | add | round) s\""
+  # Each of the other kernels is allowed one compile.
+  goal "$target: CPU time over that of compiling, for the kernels that were searched" \
+    "$(ask '(map(.tune - .build + .searched) | add) / ([(map(.searched) | add), 0.001] | max) * 10 | round / 10')" 15
 done
 exit "$missed"

@@ -87,18 +87,16 @@ impl Options {
             "always" => self.always = true,
             _ if self.trial.set(parameter) => {}
             _ if parameter.starts_with("registers") => {
-                self.registers = Some(number(parameter, "registers=8")?);
+                self.registers = Some(number(parameter, "registers", "8")?);
             }
-            _ => self.max_elements = Some(number(parameter, "max-elements=32, or deny")?),
+            _ => self.max_elements = Some(number(parameter, "max-elements", "32, or deny")?),
         }
         Ok(())
     }
 }
 
-fn number(parameter: &str, example: &str) -> Result<u32, String> {
-    let value = parameter
-        .split_once('=')
-        .filter(|(key, _)| example.starts_with(key));
+fn number(parameter: &str, key: &str, example: &str) -> Result<u32, String> {
+    let value = parameter.split_once('=').filter(|&(given, _)| given == key);
     (value.and_then(|(_, digits)| digits.parse().ok()))
-        .ok_or_else(|| format!("wavefit cannot read '{parameter}'; write {example}"))
+        .ok_or_else(|| format!("wavefit cannot read '{parameter}'; write {key}={example}"))
 }

@@ -43,6 +43,8 @@ fn every_way_to_build_gives_what_was_promised() {
             "{kernel:#}"
         );
     }
+    // The first setting that gives this one its wave costs 16%.
+    assert!(kernels[1]["cost"].as_f64() < Some(1.05));
     scene
         .run("compile p.hip --tuning t.json -o compile.s")
         .exits(0);
@@ -119,6 +121,39 @@ fn no_choice_costs_more_than_allowed_or_depends_on_the_threads() {
         scene.text("t.json"),
         tuned("--max-cost 0 -j 1").0.text("t.json")
     );
+}
+
+#[test]
+fn a_gain_that_costs_too_much_is_offered_with_the_cost_that_allows_it() {
+    let (scene, kernels) = tuned("--max-cost 0");
+    let missed = kernels.iter().find(|each| !each["too_costly"].is_null());
+    let (name, offer) = missed.map(|it| (&it["name"], &it["too_costly"])).unwrap();
+    let command = format!("tune p.hip -k {} -o t.json", name.as_str().unwrap());
+    let text = scene.run(&format!("{command} --max-cost 0")).stdout;
+    let advice = text.split("needs --max-cost ").nth(1).unwrap();
+    let percent = advice.split(' ').next().unwrap();
+    let run = scene.run(&format!("{command} --max-cost {percent} -f json"));
+    let waves = |of: &Value| of["after"]["occupancy"].as_u64().unwrap();
+    assert!(waves(&run.exits(0).kernels()[0]) >= waves(offer));
+}
+
+#[test]
+fn a_trial_that_hangs_or_crashes_costs_only_itself() {
+    let scene = Scene::new();
+    scene.copy("examples/pressure.hip", "p.hip");
+    for (fault, why) in [
+        ("sleep 600", "takes too long to compile"),
+        ("kill -SEGV $$", "makes the compiler fail"),
+    ] {
+        let script = format!(
+            r#"for word; do case $word in -wavefit-tuning=*)
+                 grep -qE '\["waves-per-eu=8"\]' "${{word#*=}}" && {fault};; esac; done"#
+        );
+        scene.intercept("opt", &script);
+        let run = scene.run("tune p.hip -k eager_loads -o t.json -f json");
+        let kernels = run.exits(0).complains(why).kernels();
+        assert_eq!(kernels[0]["after"]["occupancy"], 8);
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::page::{Align, Page, Span, Table};
 use super::report::incomplete;
 use super::style::{BOLD, DIM, of_change};
 use crate::model::tuning::{Setting, Tuned};
-use crate::model::{Figure, Kernel, Report};
+use crate::model::{Figure, Figures, Kernel, Report};
 use crate::text::count;
 
 const FIGURES: [Figure; 3] = [Figure::ScratchBytes, Figure::Occupancy, Figure::Vgpr];
@@ -58,6 +58,7 @@ pub fn page(report: &Report) -> Page {
         }
     }
     without_a_tool(&mut page, &all);
+    at_a_higher_cost(&mut page, &all);
     let legend = "Cost is the change in instructions, counted 8 times for each loop around them. It is a model: time the result on a GPU.";
     page.line([Span::styled(legend, DIM)]);
     incomplete(&mut page, &report.errors);
@@ -78,18 +79,36 @@ fn row(kernel: &Kernel, tuned: &Tuned) -> Vec<Span> {
     row
 }
 
+/// Against stock.
+fn gain(kernel: &Kernel, after: &Figures) -> String {
+    let change = |figure: Figure| figure.change(kernel.figures.get(figure), after.get(figure));
+    let (waves, scratch) = (change(Figure::Occupancy), change(Figure::ScratchBytes));
+    format!("{}: waves {waves}, scratch {scratch}", kernel.target)
+}
+
+fn at_a_higher_cost(page: &mut Page, all: &[(&Kernel, &Tuned)]) {
+    let line = |(kernel, tuned): &(&Kernel, &Tuned)| {
+        let missed = tuned.too_costly.as_ref()?;
+        let percent = ((missed.cost - 1.0) * 100.0).ceil();
+        let (title, gain) = (kernel.title(), gain(kernel, &missed.after));
+        Some(format!("`{title}` needs --max-cost {percent} ({gain})"))
+    };
+    let lines = Vec::from_iter(all.iter().filter_map(line));
+    if !lines.is_empty() {
+        page.line(["Left out for their cost:".into()]);
+    }
+    lines.into_iter().for_each(|line| page.item([line.into()]));
+}
+
 fn without_a_tool(page: &mut Page, all: &[(&Kernel, &Tuned)]) {
     let (mut lines, mut flags) = (Vec::new(), BTreeMap::new());
     for (kernel, tuned) in all {
         if let Some(own) = &tuned.in_source {
-            let change =
-                |figure: Figure| figure.change(tuned.before.get(figure), own.after.get(figure));
-            let (waves, scratch) = (change(Figure::Occupancy), change(Figure::ScratchBytes));
             lines.push(format!(
-                "on `{}`, write `{}` ({}: waves {waves}, scratch {scratch})",
+                "on `{}`, write `{}` ({})",
                 kernel.title(),
                 own.attributes,
-                kernel.target
+                gain(kernel, &own.after)
             ));
         }
         if !tuned.file_flags.is_empty() {

@@ -79,12 +79,9 @@ pub fn run(
         .process_group(0);
     let status = wait(command, limit, cpu_limit)
         .with_context(|| format!("cannot run {}", program.display()))?;
-    let Some(status) = status else {
-        return Err(ToolError::TimedOut {
-            tool,
-            limit: limit.min(cpu_limit),
-        }
-        .into());
+    let status = match status {
+        Ok(status) => status,
+        Err(limit) => return Err(ToolError::TimedOut { tool, limit }.into()),
     };
     let stderr = contents(stderr)?;
     if let Some(signal) = status.signal() {
@@ -110,12 +107,12 @@ pub fn run(
     })
 }
 
-/// The child's status, or `None` if it had to be stopped.
+/// The child's status, or the limit at which it was stopped.
 fn wait(
     command: &mut Command,
     limit: Duration,
     cpu_limit: Duration,
-) -> std::io::Result<Option<ExitStatus>> {
+) -> std::io::Result<Result<ExitStatus, Duration>> {
     let mut pending = cleanup::pending();
     let mut child = command.spawn()?;
     let pid = Pid::from_child(&child);
@@ -142,7 +139,7 @@ fn wait(
         }
         pending.children.retain(|&other| other != pid);
         CPU_SPENT.set(CPU_SPENT.get() + spent);
-        return Ok(status);
+        return Ok(status.ok_or(if spent < cpu_limit { limit } else { cpu_limit }));
     }
 }
 

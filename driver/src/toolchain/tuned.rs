@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use amdgpu::message::Message;
 use amdgpu::tuning::Tuning;
@@ -57,6 +58,7 @@ impl Build<'_> {
         only: &[&str],
         tuning: &Tuning,
         verifies: bool,
+        cpu_limit: Duration,
     ) -> Result<(Compiled, Vec<Message>)> {
         let (bitcode, messages) = (self.file("tuned.bc"), self.message_file()?);
         let isolate = only.first().map_or("", |_| "wavefit-isolate,");
@@ -64,14 +66,14 @@ impl Build<'_> {
         opt.arg(format!("-passes={isolate}wavefit"))
             .arg(self.tuning_option(tuning)?);
         opt.arg(option("-wavefit-messages=", &messages));
-        self.runner
-            .run(opt.arg(optimized).arg("-o").arg(&bitcode))?;
+        opt.arg(optimized).arg("-o").arg(&bitcode);
+        self.runner.run_within(&mut opt, cpu_limit)?;
         let generation = Generation {
             loads_plugin: true,
             verifies,
             options: Vec::new(),
         };
-        let compiled = self.generate(bitcode, generation, self.runner.timeout)?;
+        let compiled = self.generate(bitcode, generation, cpu_limit)?;
         Ok((compiled, read_messages(&messages)?))
     }
 

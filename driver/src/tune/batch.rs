@@ -7,7 +7,7 @@ use amdgpu::tuning::{Entry, Setting, Subject, Tuning};
 use anyhow::{Context, Result};
 
 use super::Limits;
-use super::measure::{self, Measured, Untuned};
+use super::measure::{self, Measured, Purpose, Untuned};
 use super::search::Search;
 use crate::model::Kernel;
 use crate::model::tuning::{Candidate, InSource, Tuned};
@@ -42,8 +42,9 @@ impl Member<'_> {
 /// Returns the kernels with their stock figures and their `tuned`.
 pub fn tune(build: &Build, kernels: Vec<Untuned>, limits: &Limits) -> Result<Vec<Kernel>> {
     let names = Vec::from_iter(kernels.iter().map(|each| each.subject.kernel.clone()));
+    let patience = (kernels.iter().map(|each| each.patience).max()).unwrap_or_default();
     let mut made: Option<PathBuf> = None;
-    let mut measure = |entries: &[Entry], verifies| {
+    let mut measure = |entries: &[Entry], purpose| {
         if entries.is_empty() {
             return Ok(Vec::new());
         }
@@ -51,7 +52,7 @@ pub fn tune(build: &Build, kernels: Vec<Untuned>, limits: &Limits) -> Result<Vec
             Some(part) => part,
             None => made.insert(build.part(&Vec::from_iter(names.iter().map(String::as_str)))?),
         };
-        measure::each(build, part, entries, verifies)
+        measure::each(build, part, entries, purpose)
     };
 
     let rewritten = kernels.iter().filter(|each| each.is_rewritten);
@@ -59,7 +60,7 @@ pub fn tune(build: &Build, kernels: Vec<Untuned>, limits: &Limits) -> Result<Vec
         subject: each.subject.clone(),
         settings: vec![Setting::NoPasses],
     };
-    let mut stocks = measure(&Vec::from_iter(rewritten.map(without)), false)?.into_iter();
+    let mut stocks = measure(&Vec::from_iter(rewritten.map(without)), Purpose::Stock)?.into_iter();
     let has_switches = build.job.compiler.shows_frames(build.runner);
     let member = |each: Untuned| {
         let stock = each.is_rewritten.then(|| stocks.next()).flatten().flatten();
@@ -77,7 +78,7 @@ pub fn tune(build: &Build, kernels: Vec<Untuned>, limits: &Limits) -> Result<Vec
         if entries.is_empty() {
             break;
         }
-        let results = measure(&entries, false)?;
+        let results = measure(&entries, Purpose::Trial(patience))?;
         for ((member, entry), measured) in asking.into_iter().zip(entries).zip(results) {
             if let Some(measured) = measured {
                 member
@@ -98,7 +99,7 @@ pub fn tune(build: &Build, kernels: Vec<Untuned>, limits: &Limits) -> Result<Vec
             open.iter()
                 .map(|&at| members[at].entry(&choices[at][0].settings)),
         );
-        let mut results = measure(&entries, true)?.into_iter();
+        let mut results = measure(&entries, Purpose::Verify)?.into_iter();
         open.retain(|&at| {
             let is_same = results
                 .next()
@@ -226,6 +227,7 @@ fn result(member: Member, chosen: Candidate) -> Kernel {
             after: candidate.after.clone(),
         })
     });
+    let too_costly = member.search.too_costly().cloned();
     let Search { kernel, trials, .. } = member.search;
     let tuned = Tuned {
         before: kernel.figures.clone(),
@@ -233,6 +235,7 @@ fn result(member: Member, chosen: Candidate) -> Kernel {
         settings: chosen.settings,
         cost: chosen.cost,
         trials,
+        too_costly,
         in_source,
         file_flags: Vec::new(),
         subject: member.subject,

@@ -2,15 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::time::Duration;
 
 use amdgpu::message::Message;
-use amdgpu::tuning::{Entry, Subject, Tuning};
+use amdgpu::tuning::{Entry, Setting, Subject, Tuning};
 use anyhow::{Context, Result};
 
 use super::search::Hints;
 use crate::isa::loop_weighted;
 use crate::model::Kernel;
-use crate::system::process::ToolError;
+use crate::system::process::{ToolError, cpu_spent};
 use crate::toolchain::{Build, Compiled};
 
 pub struct Measured {
@@ -26,10 +27,16 @@ pub struct Untuned {
     /// Whether the passes changed it, or a function that it calls.
     pub is_rewritten: bool,
     pub hints: Hints,
+    /// The CPU time after which a trial is given up.
+    pub patience: Duration,
 }
 
 /// No larger array leaves room for anything else.
 const MAX_GATE: u64 = 256;
+
+/// A few settings make llc run for hours. Ordinary trials stay far below this limit: so many times
+/// the untuned build, and a margin for small ones.
+const PATIENCE: (u32, Duration) = (4, Duration::from_secs(5));
 
 pub fn kernels(compiled: &Compiled) -> Vec<Measured> {
     let weights = loop_weighted(&compiled.assembly);
@@ -48,7 +55,10 @@ pub fn untuned(build: &Build, only: &[&str]) -> Result<(Vec<Untuned>, Compiled)>
         [] => build.optimized()?.to_owned(),
         _ => build.part(only)?,
     };
-    let (compiled, messages) = build.tuned(&optimized, &[], &Tuning::default(), false)?;
+    let start = cpu_spent();
+    let (compiled, messages) =
+        build.tuned(&optimized, &[], &Tuning::default(), false, Duration::MAX)?;
+    let patience = (cpu_spent() - start) * PATIENCE.0 + PATIENCE.1;
     let (mut subjects, mut rewritten, mut arrays) =
         (HashMap::new(), HashSet::new(), HashMap::new());
     for message in messages {
@@ -84,46 +94,64 @@ pub fn untuned(build: &Build, only: &[&str]) -> Result<(Vec<Untuned>, Compiled)>
                 callee_vgprs: compiled.calls.callee_vgprs(name),
             },
             measured,
+            patience,
         })
     });
     Ok((untuned.collect::<Result<_>>()?, compiled))
 }
 
-/// Each entry's kernel, or `None` where its settings make the compiler fail.
+/// Why some kernels are built.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Stock,
+    /// It is given up after so much CPU time.
+    Trial(Duration),
+    /// With LLVM's machine verifier.
+    Verify,
+}
+
+/// Each entry's kernel, or `None` where its settings make the compiler fail or run far too long.
 pub fn each(
     build: &Build,
     part: &Path,
     entries: &[Entry],
-    verifies: bool,
+    purpose: Purpose,
 ) -> Result<Vec<Option<Measured>>> {
-    if entries.is_empty() {
-        return Ok(Vec::new());
-    }
     let names = Vec::from_iter(entries.iter().map(|entry| entry.subject.kernel.as_str()));
     let tuning = Tuning {
         entries: entries.to_vec(),
     };
-    match build.tuned(part, &names, &tuning, verifies) {
+    let cpu_limit = match purpose {
+        Purpose::Trial(limit) => limit,
+        Purpose::Stock | Purpose::Verify => Duration::MAX,
+    };
+    let error = match build.tuned(part, &names, &tuning, purpose == Purpose::Verify, cpu_limit) {
         Ok((compiled, _)) => {
             let all = kernels(&compiled).into_iter();
             let mut all: HashMap<_, _> = all.map(|each| (each.kernel.name.clone(), each)).collect();
-            Ok(names.iter().map(|&name| all.remove(name)).collect())
+            return Ok(names.iter().map(|&name| all.remove(name)).collect());
         }
-        // A time limit would make the answer depend on the machine, so that stays an error.
-        Err(error)
-            if matches!(
-                error.downcast_ref(),
-                Some(ToolError::Failed { .. } | ToolError::Crashed { .. })
-            ) =>
-        {
-            let [_, _, ..] = entries else {
-                return Ok(vec![None]);
-            };
-            let (first, second) = entries.split_at(entries.len() / 2);
-            let mut found = each(build, part, first, verifies)?;
-            found.extend(each(build, part, second, verifies)?);
-            Ok(found)
+        Err(error) => error,
+    };
+    let why = match error.downcast_ref() {
+        Some(ToolError::Failed { .. } | ToolError::Crashed { .. }) => "makes the compiler fail",
+        // The limit on the clock stays an error, or the answer would depend on the machine's load.
+        Some(ToolError::TimedOut { limit, .. }) if *limit == cpu_limit => {
+            "takes too long to compile"
         }
-        Err(error) => Err(error),
+        _ => return Err(error),
+    };
+    if let [entry] = entries {
+        let settings = Vec::from_iter(entry.settings.iter().map(Setting::to_string));
+        build.runner.observer.note(&format!(
+            "{}: `{}` {why}, and is left out",
+            names[0],
+            settings.join(" ")
+        ));
+        return Ok(vec![None]);
     }
+    let (first, second) = entries.split_at(entries.len() / 2);
+    let mut found = each(build, part, first, purpose)?;
+    found.extend(each(build, part, second, purpose)?);
+    Ok(found)
 }

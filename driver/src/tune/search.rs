@@ -3,7 +3,7 @@
 //! It climbs. Each move is tried on top of those that have lowered the pressure so far. The limit
 //! is a number of trials, so the answer does not depend on how busy the machine is.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::VecDeque;
 
 use amdgpu::tuning::{MAX_RECOMPUTED, Setting};
@@ -16,14 +16,12 @@ use crate::model::{Figures, Kernel, Resource};
 /// The pass works from an estimate, so it is asked for a little more than is needed.
 const SPARE_VGPRS: u32 = 2;
 
+/// Each is tried on top of the moves that have helped.
 enum Move {
-    /// On top of the moves that have helped.
     Add(Vec<Setting>),
-    /// By itself.
-    Alone(Vec<Setting>),
-    /// Ask the compiler for the next step, on top of the moves that have helped.
+    /// Ask the compiler for the next step.
     AskForWaves,
-    /// Compute again as many values as the next step needs, on top of the moves that have helped.
+    /// Compute again as many values as the next step needs.
     Recompute,
 }
 
@@ -94,14 +92,15 @@ fn takes_more_memory(before: &Figures, after: &Figures) -> bool {
 impl Limits {
     /// Whether a result may be chosen at all.
     pub(super) fn allow(&self, before: &Figures, candidate: &Candidate) -> bool {
-        let after = &candidate.after;
+        self.is_harmless(before, &candidate.after) && self.afford(candidate)
+    }
+
+    fn is_harmless(&self, before: &Figures, after: &Figures) -> bool {
         let is_traded = self.trade_waves
             && before.uses_scratch()
             && !after.uses_scratch()
             && after.occupancy > Some(0);
-        !takes_more_memory(before, after)
-            && (after.occupancy >= before.occupancy || is_traded)
-            && self.afford(candidate)
+        !takes_more_memory(before, after) && (after.occupancy >= before.occupancy || is_traded)
     }
 
     fn afford(&self, candidate: &Candidate) -> bool {
@@ -112,6 +111,10 @@ impl Limits {
 /// Less is better.
 pub fn rank(figures: &Figures) -> (Option<u32>, Reverse<Option<u32>>) {
     (figures.scratch_bytes, Reverse(figures.occupancy))
+}
+
+fn better(a: &&Candidate, b: &&Candidate) -> Ordering {
+    (rank(&a.after).cmp(&rank(&b.after))).then(a.cost.total_cmp(&b.cost))
 }
 
 /// A finer measure than `rank`, which also shows progress towards a step.
@@ -170,12 +173,11 @@ impl<'a> Search<'a> {
     /// The next settings to measure, if any are worth it.
     pub fn next(&mut self) -> Option<Vec<Setting>> {
         while self.asked.len() < self.limits.trials && !self.is_done() {
-            let (on, added) = match self.moves.pop_front()? {
-                Move::Add(added) => (&self.base, added),
-                Move::Alone(added) => (&self.start, added),
+            let added = match self.moves.pop_front()? {
+                Move::Add(added) => added,
                 Move::AskForWaves => match self.with(&self.best().after).next_step() {
                     Some((_, waves)) if !self.base.after.has_spills() => {
-                        (&self.base, vec![Setting::WavesPerEu(waves)])
+                        vec![Setting::WavesPerEu(waves)]
                     }
                     _ => continue,
                 },
@@ -183,7 +185,7 @@ impl<'a> Search<'a> {
                     Some(vgprs @ 1..) => {
                         let recompute =
                             Setting::Recompute((vgprs + SPARE_VGPRS).min(MAX_RECOMPUTED));
-                        (&self.base, vec![recompute, named("no-machine-licm")[0]])
+                        vec![recompute, named("no-machine-licm")[0]]
                     }
                     _ => continue,
                 },
@@ -196,8 +198,8 @@ impl<'a> Search<'a> {
                 let needs_passes = matches!(added[0], Setting::MaxElements(_));
                 !(added.iter().any(is_replaced) || **old == Setting::NoPasses && needs_passes)
             };
-            let mut settings =
-                Vec::from_iter(on.settings.iter().filter(is_kept).chain(&added).copied());
+            let kept = self.base.settings.iter().filter(is_kept);
+            let mut settings = Vec::from_iter(kept.chain(&added).copied());
             settings.sort();
             settings.dedup();
             if !self.asked.contains(&settings) {
@@ -213,9 +215,17 @@ impl<'a> Search<'a> {
             .settings
             .iter()
             .any(|each| matches!(each, Setting::WavesPerEu(2..)));
-        if pressure(&trial.after) < pressure(&self.base.after)
+        // Nothing built on such a trial could be chosen, since later moves hardly free SGPRs.
+        let starts_spills =
+            self.kernel.figures.sgpr_spills == Some(0) && trial.after.sgpr_spills > Some(0);
+        if asks_for_waves {
+            // A compiler that gave one step for the asking often gives the next.
+            if self.gains(&trial) && rank(&trial.after) < rank(&self.best().after) {
+                self.moves.push_front(Move::AskForWaves);
+            }
+        } else if pressure(&trial.after) < pressure(&self.base.after)
             && self.limits.afford(&trial)
-            && !asks_for_waves
+            && !starts_spills
         {
             self.base = trial.clone();
         }
@@ -238,9 +248,11 @@ impl<'a> Search<'a> {
     }
 
     fn is_done(&self) -> bool {
-        let best = &self.best().after;
-        let has_more_to_try = best.uses_scratch() && self.asked.len() < self.first_moves;
-        !has_more_to_try && self.shortfall(best).is_none()
+        let best = self.best();
+        let has_more_to_try = best.after.uses_scratch() && self.asked.len() < self.first_moves;
+        // Allowing a high cost is no wish to pay it where a cheaper setting does as well.
+        let is_cheap = Limits::default().afford(best);
+        !has_more_to_try && is_cheap && self.shortfall(&best.after).is_none()
     }
 
     /// The VGPRs that must go to end the spills, or else for the next step. Absent if no setting
@@ -255,18 +267,15 @@ impl<'a> Search<'a> {
         (is_reachable && is_limited_by_registers(&kernel)).then_some(step.vgpr)
     }
 
+    fn gains(&self, trial: &Candidate) -> bool {
+        self.limits.allow(&self.kernel.figures, trial)
+            && rank(&trial.after) < rank(&self.start.after)
+    }
+
     /// Those that may be chosen and gain something, best first, and last of all the start.
     pub fn ranked(&self) -> Vec<&Candidate> {
-        let gains = |each: &&Candidate| {
-            self.limits.allow(&self.kernel.figures, each)
-                && rank(&each.after) < rank(&self.start.after)
-        };
-        let mut ranked = Vec::from_iter(self.trials.iter().filter(gains));
-        ranked.sort_by(|a, b| {
-            rank(&a.after)
-                .cmp(&rank(&b.after))
-                .then(a.cost.total_cmp(&b.cost))
-        });
+        let mut ranked = Vec::from_iter(self.trials.iter().filter(|each| self.gains(each)));
+        ranked.sort_by(better);
         ranked.push(&self.start);
         ranked
     }
@@ -274,9 +283,22 @@ impl<'a> Search<'a> {
     pub fn best(&self) -> &Candidate {
         self.ranked()[0]
     }
+
+    /// The best that only its cost rules out, if that has more waves or ends the scratch.
+    pub fn too_costly(&self) -> Option<&Candidate> {
+        let best = &self.best().after;
+        let is_missed = |each: &&Candidate| {
+            let ends_scratch = best.uses_scratch() && !each.after.uses_scratch();
+            self.limits.is_harmless(&self.kernel.figures, &each.after)
+                && rank(&each.after) < rank(best)
+                && (ends_scratch || each.after.occupancy > best.occupancy)
+        };
+        self.trials.iter().filter(is_missed).min_by(better)
+    }
 }
 
 /// In the order that the kernel's peak suggests: what loops hoist, or else what the scheduler does.
+/// After that, those that helped most corpus kernels come first.
 fn against_pressure(kernel: &Kernel, has_switches: bool) -> Vec<Move> {
     let minreg = || named("scheduler=iterative-minreg");
     if !has_switches {
@@ -300,18 +322,11 @@ fn against_pressure(kernel: &Kernel, has_switches: bool) -> Vec<Move> {
     } else {
         moves.push(add("trackers"));
     }
-    moves.extend([Move::Recompute, add("no-slsr"), Move::Add(minreg())]);
-    moves.extend([
-        Move::AskForWaves,
-        add("no-scheduler"),
-        add("no-clauses no-clustering"),
-    ]);
-    moves.extend([
-        Move::Alone(minreg()),
-        add("anchor"),
-        Move::Recompute,
-        Move::AskForWaves,
-    ]);
+    moves.extend([Move::Recompute, Move::AskForWaves]);
+    moves.extend([add("no-slsr"), Move::Add(minreg())]);
+    moves.extend([add("no-clauses no-clustering"), add("no-scheduler")]);
+    moves.extend([Move::AskForWaves, add("anchor")]);
+    moves.extend([Move::Recompute, Move::AskForWaves]);
     let others = [
         "no-vectorizer",
         "scheduler=iterative-maxocc",

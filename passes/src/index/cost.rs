@@ -85,10 +85,10 @@ impl<'a> Costs<'a> {
     fn has_room_for_tree(&self, access: &Access) -> bool {
         let spare = self.spare_registers.get_or_init(|| {
             let order = Order::new(self.function.instructions().collect());
-            let live = Pressure::of_values(self.function, &order).live;
+            let pressure = Pressure::of_values(self.function, &order);
+            let (live, peak) = (&pressure.live, pressure.peak());
             // Once full occupancy is lost, the estimate is too rough to say how near the next
             // loss is. Only a site well below the function's peak then counts as having room.
-            let peak = live.iter().copied().max().unwrap_or(0);
             let ceiling = target::vgprs_at_full_occupancy(self.function).max(peak * 2 / 3);
             let spare = |site: &Site| {
                 let position = order.position(site.instruction)?;
