@@ -113,6 +113,11 @@ pub fn rank(figures: &Figures) -> (Option<u32>, Reverse<Option<u32>>) {
     (figures.scratch_bytes, Reverse(figures.occupancy))
 }
 
+/// Allowing a high cost is no wish to pay it, where a cheaper setting does as well.
+fn is_cheap(candidate: &Candidate) -> bool {
+    Limits::default().afford(candidate)
+}
+
 fn better(a: &&Candidate, b: &&Candidate) -> Ordering {
     (rank(&a.after).cmp(&rank(&b.after))).then(a.cost.total_cmp(&b.cost))
 }
@@ -215,21 +220,28 @@ impl<'a> Search<'a> {
             .settings
             .iter()
             .any(|each| matches!(each, Setting::WavesPerEu(2..)));
-        // Nothing built on such a trial could be chosen, since later moves hardly free SGPRs.
-        let starts_spills =
-            self.kernel.figures.sgpr_spills == Some(0) && trial.after.sgpr_spills > Some(0);
-        if asks_for_waves {
-            // A compiler that gave one step for the asking often gives the next.
-            if self.gains(&trial) && rank(&trial.after) < rank(&self.best().after) {
-                self.moves.push_front(Move::AskForWaves);
-            }
-        } else if pressure(&trial.after) < pressure(&self.base.after)
-            && self.limits.afford(&trial)
-            && !starts_spills
-        {
+        if !asks_for_waves && self.is_progress(&trial) {
             self.base = trial.clone();
         }
+        // A compiler that gave one step for the asking often gives the next.
+        if asks_for_waves && self.gains(&trial) && rank(&trial.after) < rank(&self.best().after) {
+            self.moves.push_front(Move::AskForWaves);
+        }
         self.trials.push(trial);
+    }
+
+    /// Whether later moves should build on it.
+    fn is_progress(&self, trial: &Candidate) -> bool {
+        let (base, after) = (&self.base.after, &trial.after);
+        // Nothing built on that could be chosen, since later moves hardly free SGPRs.
+        let starts_spills =
+            self.kernel.figures.sgpr_spills == Some(0) && after.sgpr_spills > Some(0);
+        let is_worth_its_cost =
+            is_cheap(trial) || rank(after) < rank(base) && self.shortfall(after).is_some();
+        pressure(after) < pressure(base)
+            && self.limits.afford(trial)
+            && is_worth_its_cost
+            && !starts_spills
     }
 
     /// The kernel as it would be with those figures.
@@ -250,9 +262,7 @@ impl<'a> Search<'a> {
     fn is_done(&self) -> bool {
         let best = self.best();
         let has_more_to_try = best.after.uses_scratch() && self.asked.len() < self.first_moves;
-        // Allowing a high cost is no wish to pay it where a cheaper setting does as well.
-        let is_cheap = Limits::default().afford(best);
-        !has_more_to_try && is_cheap && self.shortfall(&best.after).is_none()
+        !has_more_to_try && is_cheap(best) && self.shortfall(&best.after).is_none()
     }
 
     /// The VGPRs that must go to end the spills, or else for the next step. Absent if no setting
