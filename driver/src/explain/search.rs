@@ -152,9 +152,8 @@ fn inlining(frames: &[&Frame], objects: &[&Object]) -> Option<Edit> {
 
 /// The trials that helped, best first.
 pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
-    // In a large kernel, the single edits could use up the time. Trials are kept for later.
     if options.needs_several {
-        combine(trials, options);
+        run_ahead(trials, options);
     }
     let mut series: Vec<&[Edit]> = options.single.chunks(1).collect();
     if options.short_of_registers {
@@ -185,6 +184,16 @@ pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
         (burden, Reverse(waves), trial.plan.kind())
     });
     found
+}
+
+/// In a large kernel the time may not last for all trials, so these go first: the passes, which
+/// are quick and mostly help, then the combination that may end the scratch. `trials` keeps the results.
+fn run_ahead(trials: &Trials, options: &Options) {
+    let is_quick = |edit: &&Edit| matches!(edit, Edit::Passes | Edit::Gate(_));
+    for edit in options.single.iter().filter(is_quick) {
+        trials.run(&Plan::default().with(edit.clone()));
+    }
+    combine(trials, options);
 }
 
 /// Adds to `base` the first of `edits` that is enough, or else the best one tried. Each must go
