@@ -205,6 +205,22 @@ fn compiled_code_gives_what_its_metadata_says() {
 }
 
 #[test]
+fn a_combination_that_uses_up_the_time_leaves_a_quick_remedy() {
+    let scene = Scene::new();
+    let source = r#"struct Hit { float distance; int id; };
+        extern "C" __attribute__((global)) void both(const Hit *in, float *out, int i) {
+          volatile int flag = i;
+          Hit hits[8];
+          for (int k = 0; k < 8; k++) hits[k] = in[__builtin_amdgcn_workitem_id_x() * 8 + k];
+          *out = hits[flag & 7].distance * hits[(i + 3) & 7].id;
+        }"#;
+    scene.write("both.hip", source);
+    scene.intercept("opt", r#"case "$*" in *drop-volatile*) sleep 60;; esac"#);
+    let kernel = &explain(&scene, "both.hip --time-limit 3")[0];
+    assert_eq!(column(list(kernel, "remedies"), "kind"), ["passes"]);
+}
+
+#[test]
 fn a_trial_that_hangs_or_crashes_costs_only_itself() {
     let scene = scene_with(&["volatile.cl"]);
     scene.intercept("opt", r#"case "$*" in *drop-volatile*) sleep 60;; esac"#);

@@ -45,6 +45,8 @@ fn every_way_to_build_gives_what_was_promised() {
     }
     // The first setting that gives this one its wave costs 16%.
     assert!(kernels[1]["cost"].as_f64() < Some(1.05));
+    // This one gets a step for the asking, so the next is asked for at once.
+    assert_eq!(kernels[2]["trials"][1]["settings"][0], "waves-per-eu=7");
     scene
         .run("compile p.hip --tuning t.json -o compile.s")
         .exits(0);

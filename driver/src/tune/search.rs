@@ -346,3 +346,41 @@ fn against_pressure(kernel: &Kernel, has_switches: bool) -> Vec<Move> {
     moves.extend(others.map(add));
     moves
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn candidate(settings: Vec<Setting>, vgpr_spills: u32, sgpr_spills: u32) -> Candidate {
+        let after = Figures {
+            scratch_bytes: Some(4 * vgpr_spills),
+            vgpr_spills: Some(vgpr_spills),
+            sgpr_spills: Some(sgpr_spills),
+            ..Figures::default()
+        };
+        Candidate {
+            settings,
+            after,
+            cost: 1.0,
+        }
+    }
+
+    #[test]
+    fn later_trials_build_on_one_that_helped_unless_it_spills_sgprs() {
+        for (sgpr_spills, is_built_on) in [(0, true), (200, false)] {
+            let (limits, start) = (Limits::default(), candidate(Vec::new(), 20, 0));
+            let kernel = Kernel {
+                figures: start.after.clone(),
+                ..Kernel::default()
+            };
+            let hints = Hints {
+                largest_array: None,
+                callee_vgprs: 0,
+            };
+            let mut search = Search::new(kernel, start, true, hints, &limits);
+            let first = search.next().unwrap();
+            search.record(candidate(first.clone(), 10, sgpr_spills));
+            assert_eq!(search.next().unwrap().contains(&first[0]), is_built_on);
+        }
+    }
+}
