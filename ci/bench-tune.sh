@@ -9,24 +9,22 @@ source "$(dirname "$0")/bench-common.sh"
 plugin=-load-pass-plugin=$("$WAVEFIT" plugin-path)
 results=${KEEP:-$work/results}
 
-# build BITCODE TUNING: as a user would, with LLVM's tools alone. `tune` has run the machine verifier.
+# What people give a whole project by hand. These helped most in the trials of `tune`.
+single_settings='-disable-machine-licm -amdgpu-use-amdgpu-trackers
+-disable-lsr
+-amdgpu-sched-strategy=iterative-minreg'
+
+# build BITCODE TUNING [LLC_FLAG...]: as a user would, with LLVM's tools alone. `tune` has run the machine verifier.
 # shellcheck disable=SC2317 # xargs calls these
 build() {
-  "$llvm/opt" "$plugin" -passes=wavefit -wavefit-tuning="$2" "$1" 2>/dev/null |
-    "$llvm/llc" "$plugin" -mcpu="$target" -o "${1%.bc}.s"
+  "$llvm/opt" "$plugin" -passes=wavefit ${2:+-wavefit-tuning="$2"} "$1" 2>/dev/null |
+    "$llvm/llc" "$plugin" -mcpu="$target" "${@:3}" -o "${1%.bc}.s"
 }
 
-# one CORPUS_FILE: writes its kernels, those of its build, and the CPU seconds of each step.
+# tune STEM: prints its kernels, those of its build, and the CPU seconds of each step.
 # shellcheck disable=SC2317
-one() {
-  set -euo pipefail
-  local name TIMEFORMAT='%3U %3S' keep
-  name=$(basename "$(dirname "$1")")-$(basename "$1" .bc)
-  local at=$work/$target/$name result=$results/$target/$name.json
-  [ ! -e "$result" ] || return 0
-  optimize "$target" "$1"
-  # A few files hold only helpers.
-  grep -q '^define.* amdgpu_kernel ' < <("$llvm/llvm-dis" "$at.bc" -o -) || return 0
+tune() {
+  local at=$1 TIMEFORMAT='%3U %3S' keep
   # That limit is on the clock, and a busy machine must not lose the run to it.
   { time "$WAVEFIT" tune -j 1 --timeout 7200 --no-opt -t "$target" -f json -o "$at.tuning" "$at.bc" \
     >"$at.tuned" 2>&3; } 3>&2 2>"$at.times"
@@ -42,11 +40,40 @@ one() {
       ;;
   esac >"$at.searched"
   jq -s '{kernels: .[0].kernels, built: .[1].kernels, tune: (.[2] + .[3]), build: (.[4] + .[5]), searched: (.[6] + .[7])}' \
-    "$at".{tuned,built,times,searched} >"$result.part"
-  mv "$result.part" "$result"
+    "$at".{tuned,built,times,searched}
 }
-export -f one build optimize
-export WAVEFIT work llvm plugin results target
+
+# singly STEM TUNE_RESULT: prints each kernel's stock figures, and those with each single setting.
+# shellcheck disable=SC2317
+singly() {
+  local flags
+  while read -ra flags; do
+    build "$1.bc" '' "${flags[@]}"
+    "$WAVEFIT" report -f json "$1.s" | jq -c --arg flags "${flags[*]}" --slurpfile tuned "$2" \
+      '[$tuned[0].kernels, .kernels] | transpose[] | {$flags, before: .[0].before, after: (.[1] | {occupancy, scratch_bytes})}'
+  done <<<"$single_settings"
+}
+
+# one CORPUS_FILE
+# shellcheck disable=SC2317
+one() {
+  set -euo pipefail
+  local name
+  name=$(basename "$(dirname "$1")")-$(basename "$1" .bc)
+  local stem=$work/$target/$name result=$results/$target/$name
+  [ ! -e "$result.single" ] || return 0
+  optimize "$target" "$1"
+  # A few files hold only helpers.
+  grep -q '^define.* amdgpu_kernel ' < <("$llvm/llvm-dis" "$stem.bc" -o -) || return 0
+  if [ ! -e "$result.json" ]; then
+    tune "$stem" >"$result.part"
+    mv "$result.part" "$result.json"
+  fi
+  singly "$stem" "$result.json" >"$result.part"
+  mv "$result.part" "$result.single"
+}
+export -f one tune singly build optimize
+export WAVEFIT work llvm plugin results target single_settings
 
 # ask JQ: of the list of all files' results
 ask() { jq -rs "$1" "$results/$target"/*.json; }
@@ -66,15 +93,12 @@ for target in ${TARGETS:-gfx942 gfx950}; do
   at_least "$target: of $with_scratch kernels with scratch, those with none" \
     "$(count '.before.scratch_bytes > 0 and .after.scratch_bytes == 0')" $((with_scratch * 25 / 112))
   echo "        $target: $(count '.after.scratch_bytes < .before.scratch_bytes') have less scratch"
-  # Each is counted on top of the passes, and only where the search tried it.
-  # shellcheck disable=SC2016 # these are jq's variables
-  ask 'def named: . - ["passes", "no-passes"] | map(sub("=[0-9]+"; "")) | join(" ");
-    [.[].kernels[] | .before as $old | [.trials[] | select(.cost <= 1.05 and .after.scratch_bytes <= $old.scratch_bytes)
-      | {settings: (.settings | named), waves: (.after.occupancy > $old.occupancy),
-         freed: (.after.scratch_bytes == 0 and $old.scratch_bytes > 0)} | select(.waves or .freed)] | unique_by(.settings)[]]
-    | group_by(.settings) | max_by(length) // []
-    | "        the best single choice (\(.[0].settings)) gives \(map(select(.waves)) | length) more waves,"
-      + " and \(map(select(.freed)) | length) no scratch"'
+  echo "        $target: single settings, on top of the passes and at any cost, the best first:"
+  jq -rs 'def count(f): map(select(f)) | length;
+    def hurt: .after.occupancy < .before.occupancy or .after.scratch_bytes > .before.scratch_bytes;
+    group_by(.flags) | map({flags: .[0].flags, hurt: count(hurt), waves: count(.after.occupancy > .before.occupancy and (hurt | not)),
+      freed: count(.before.scratch_bytes > 0 and .after.scratch_bytes == 0 and (hurt | not))}) | sort_by(-.waves - .freed)[]
+    | "          \(.flags): \(.waves) with more waves, \(.freed) with no scratch, \(.hurt) hurt"' "$results/$target"/*.single
   goal "$target: kernels hurt" "$(count '.after.occupancy < .before.occupancy or .cost > 1.05
     or ([.before, .after] | [map(.scratch_bytes), map(.vgpr_spills), map(.sgpr_spills), map(.lds_bytes)] | any(.[1] > .[0]))')" 0
   # shellcheck disable=SC2016
