@@ -4,7 +4,7 @@ use super::edit::Edit;
 use super::stock::Stock;
 use super::trial::Trial;
 use crate::model::explanation::{Change, Remedy, RemedyKind, Site};
-use crate::model::tuning::{Setting, Tuned};
+use crate::model::tuning::{Setting, Tuned, in_words};
 use crate::model::{Kernel, readable_name};
 use crate::text::shell_line;
 use crate::toolchain::Build;
@@ -103,8 +103,8 @@ fn change(build: &Build, stock: &Stock, kernel: &Kernel, trial: &Trial, edit: &E
 pub fn tuning(tuned: &Tuned) -> Option<Remedy> {
     let is_plain = |setting: &Setting| matches!(setting, Setting::Passes | Setting::NoPasses);
     (!tuned.settings.iter().all(is_plain)).then_some(())?;
-    let settings = Vec::from_iter(tuned.settings.iter().map(Setting::to_string));
-    let message = format!("tune the compiler for this kernel ({})", settings.join(" "));
+    let settings = in_words(&tuned.settings);
+    let message = format!("tune the compiler for this kernel ({settings})");
     let command = Some("wavefit tune -o wavefit-tuning.json".to_owned());
     let growth = (tuned.cost - 1.0) * 100.0;
     Some(Remedy {

@@ -39,6 +39,11 @@ pub struct InSource {
     pub after: Figures,
 }
 
+/// Settings as a user reads them.
+pub(crate) fn in_words(settings: &[Setting]) -> String {
+    Vec::from_iter(settings.iter().map(Setting::to_string)).join(" ")
+}
+
 impl Tuned {
     pub fn gains_waves(&self) -> bool {
         self.after.occupancy > self.before.occupancy

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::page::{Align, Page, Span, Table};
 use super::report::incomplete;
 use super::style::{BOLD, DIM, of_change};
-use crate::model::tuning::{Setting, Tuned};
+use crate::model::tuning::{Tuned, in_words};
 use crate::model::{Figure, Figures, Kernel, Report};
 use crate::text::count;
 
@@ -71,10 +71,9 @@ fn row(kernel: &Kernel, tuned: &Tuned) -> Vec<Span> {
         let (old, new) = (tuned.before.get(figure), tuned.after.get(figure));
         Span::styled(figure.change(old, new), of_change(figure, old, new))
     }));
-    let settings = Vec::from_iter(tuned.settings.iter().map(Setting::to_string));
     row.extend([
         format!("{:+.1}%", (tuned.cost - 1.0) * 100.0).into(),
-        settings.join(" ").into(),
+        in_words(&tuned.settings).into(),
     ]);
     row
 }
@@ -93,11 +92,8 @@ fn at_a_higher_cost(page: &mut Page, all: &[(&Kernel, &Tuned)]) {
         let (title, gain) = (kernel.title(), gain(kernel, &missed.after));
         Some(format!("`{title}` needs --max-cost {percent} ({gain})"))
     };
-    let lines = Vec::from_iter(all.iter().filter_map(line));
-    if !lines.is_empty() {
-        page.line(["Left out for their cost:".into()]);
-    }
-    lines.into_iter().for_each(|line| page.item([line.into()]));
+    let lines = all.iter().filter_map(line).collect();
+    list(page, "Left out for their cost:", lines);
 }
 
 fn without_a_tool(page: &mut Page, all: &[(&Kernel, &Tuned)]) {
@@ -118,8 +114,12 @@ fn without_a_tool(page: &mut Page, all: &[(&Kernel, &Tuned)]) {
     lines.extend(flags.iter().map(|((file, target), flags)| {
         format!("compile {file} with `{flags}`, which hurts none of its kernels on {target}")
     }));
+    list(page, "With no tool in the build:", lines);
+}
+
+fn list(page: &mut Page, heading: &str, lines: Vec<String>) {
     if !lines.is_empty() {
-        page.line(["With no tool in the build:".into()]);
+        page.line([heading.into()]);
     }
     lines.into_iter().for_each(|line| page.item([line.into()]));
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use amdgpu::tuning::{Entry, Setting, Subject, Tuning};
 use anyhow::{Context, Result};
@@ -40,9 +41,13 @@ impl Member<'_> {
 }
 
 /// Returns the kernels with their stock figures and their `tuned`.
-pub fn tune(build: &Build, kernels: Vec<Untuned>, limits: &Limits) -> Result<Vec<Kernel>> {
+pub fn tune(
+    build: &Build,
+    kernels: Vec<Untuned>,
+    limits: &Limits,
+    patience: Duration,
+) -> Result<Vec<Kernel>> {
     let names = Vec::from_iter(kernels.iter().map(|each| each.subject.kernel.clone()));
-    let patience = (kernels.iter().map(|each| each.patience).max()).unwrap_or_default();
     let mut made: Option<PathBuf> = None;
     let mut measure = |entries: &[Entry], purpose| {
         if entries.is_empty() {

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use amdgpu::message::Message;
-use amdgpu::tuning::{Entry, Setting, Subject, Tuning};
+use amdgpu::tuning::{Entry, Subject, Tuning};
 use anyhow::{Context, Result};
 
 use super::search::Hints;
 use crate::isa::loop_weighted;
-use crate::model::Kernel;
+use crate::model::tuning::in_words;
+use crate::model::{Kernel, Report};
 use crate::system::process::{ToolError, cpu_spent};
 use crate::toolchain::{Build, Compiled};
 
@@ -27,6 +28,11 @@ pub struct Untuned {
     /// Whether the passes changed it, or a function that it calls.
     pub is_rewritten: bool,
     pub hints: Hints,
+}
+
+/// What the first build leaves for the search, besides its kernels.
+pub struct FirstBuild {
+    pub assembly: String,
     /// The CPU time after which a trial is given up.
     pub patience: Duration,
 }
@@ -34,9 +40,10 @@ pub struct Untuned {
 /// No larger array leaves room for anything else.
 const MAX_GATE: u64 = 256;
 
-/// A few settings make llc run for hours. Ordinary trials stay far below this limit: so many times
-/// the untuned build, and a margin for small ones.
-const PATIENCE: (u32, Duration) = (4, Duration::from_secs(5));
+/// A setting can make llc very slow. A trial may take as long as so many untuned builds, and a
+/// margin for small ones.
+const PATIENCE_BUILDS: u32 = 4;
+const PATIENCE_MARGIN: Duration = Duration::from_secs(5);
 
 pub fn kernels(compiled: &Compiled) -> Vec<Measured> {
     let weights = loop_weighted(&compiled.assembly);
@@ -49,8 +56,8 @@ pub fn kernels(compiled: &Compiled) -> Vec<Measured> {
     compiled.report.kernels.iter().map(measured).collect()
 }
 
-/// The kernels in `only`, or all of them if it is empty; and the build that they came from.
-pub fn untuned(build: &Build, only: &[&str]) -> Result<(Vec<Untuned>, Compiled)> {
+/// The kernels in `only`, or all of them if it is empty; the build that they came from, and its report.
+pub fn untuned(build: &Build, only: &[&str]) -> Result<(Vec<Untuned>, FirstBuild, Report)> {
     let optimized = match only {
         [] => build.optimized()?.to_owned(),
         _ => build.part(only)?,
@@ -58,7 +65,7 @@ pub fn untuned(build: &Build, only: &[&str]) -> Result<(Vec<Untuned>, Compiled)>
     let start = cpu_spent();
     let (compiled, messages) =
         build.tuned(&optimized, &[], &Tuning::default(), false, Duration::MAX)?;
-    let patience = (cpu_spent() - start) * PATIENCE.0 + PATIENCE.1;
+    let patience = (cpu_spent() - start) * PATIENCE_BUILDS + PATIENCE_MARGIN;
     let (mut subjects, mut rewritten, mut arrays) =
         (HashMap::new(), HashSet::new(), HashMap::new());
     for message in messages {
@@ -94,10 +101,11 @@ pub fn untuned(build: &Build, only: &[&str]) -> Result<(Vec<Untuned>, Compiled)>
                 callee_vgprs: compiled.calls.callee_vgprs(name),
             },
             measured,
-            patience,
         })
     });
-    Ok((untuned.collect::<Result<_>>()?, compiled))
+    let untuned = untuned.collect::<Result<_>>()?;
+    let assembly = compiled.assembly;
+    Ok((untuned, FirstBuild { assembly, patience }, compiled.report))
 }
 
 /// Why some kernels are built.
@@ -142,11 +150,10 @@ pub fn each(
         _ => return Err(error),
     };
     if let [entry] = entries {
-        let settings = Vec::from_iter(entry.settings.iter().map(Setting::to_string));
         build.runner.observer.note(&format!(
             "{}: `{}` {why}, and is left out",
             names[0],
-            settings.join(" ")
+            in_words(&entry.settings)
         ));
         return Ok(vec![None]);
     }

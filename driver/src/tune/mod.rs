@@ -21,7 +21,7 @@ use crate::pressure;
 use crate::request::Request;
 use crate::system::files;
 use crate::toolchain::{Build, DebugInfo, Job, TuningFile};
-use measure::Untuned;
+use measure::{FirstBuild, Untuned};
 pub(crate) use search::{is_limited_by_registers, rank};
 
 /// Kernels of about so many instructions in all share a compile. More would leave CPUs idle.
@@ -126,20 +126,17 @@ fn tune_job(request: &Request, job: &Job, limits: &Limits) -> Result<Report> {
         .passes(&request.runner)
         .context("`tune` needs the plugin")?;
     let build = Build::new(job, &request.runner)?;
-    let (untuned, compiled) = measure::untuned(&build, &[])?;
+    let (untuned, first, report) = measure::untuned(&build, &[])?;
     let (chosen, others): (Vec<_>, Vec<_>) = untuned
         .into_iter()
         .partition(|each| request.kernels.matches(&each.measured.kernel));
     let weights = Vec::from_iter(chosen.iter().map(|each| each.measured.weight));
-    let mut kernels = search(request, &build, chosen, compiled.assembly, limits)?;
+    let mut kernels = search(request, &build, chosen, first, limits)?;
     if others.is_empty() {
         add_file_flags(&build, &mut kernels, &weights, limits);
     }
     kernels.extend(others.into_iter().map(|each| each.measured.kernel));
-    Ok(Report {
-        kernels,
-        ..compiled.report
-    })
+    Ok(Report { kernels, ..report })
 }
 
 /// For `explain`: these kernels with their `tuned`.
@@ -148,21 +145,15 @@ pub(crate) fn some_kernels(
     build: &Build,
     names: &[&str],
 ) -> Result<Vec<Kernel>> {
-    let (untuned, compiled) = measure::untuned(build, names)?;
-    search(
-        request,
-        build,
-        untuned,
-        compiled.assembly,
-        &Limits::default(),
-    )
+    let (untuned, first, _) = measure::untuned(build, names)?;
+    search(request, build, untuned, first, &Limits::default())
 }
 
 fn search(
     request: &Request,
     build: &Build,
     mut untuned: Vec<Untuned>,
-    assembly: String,
+    first: FirstBuild,
     limits: &Limits,
 ) -> Result<Vec<Kernel>> {
     let may_gain =
@@ -170,7 +161,7 @@ fn search(
     let kernels = untuned.iter_mut().map(|each| &mut each.measured.kernel);
     pressure::analyse_assembly(
         request,
-        assembly,
+        first.assembly,
         &mut Vec::from_iter(kernels.filter(|each| may_gain(each))),
     )?;
 
@@ -190,7 +181,7 @@ fn search(
         batches[last].push(each);
     }
     let step = request.runner.observer.progress("tuning", batches.len());
-    let run = |kernels| batch::tune(build, kernels, limits).inspect(|_| step());
+    let run = |kernels| batch::tune(build, kernels, limits, first.patience).inspect(|_| step());
     let tuned: Result<Vec<_>> = match limits.benchmark {
         Some(_) => batches.into_iter().map(run).collect(),
         None => batches.into_par_iter().with_max_len(1).map(run).collect(),

@@ -224,7 +224,7 @@ impl<'a> Search<'a> {
             self.base = trial.clone();
         }
         // A compiler that gave one step for the asking often gives the next.
-        if asks_for_waves && self.gains(&trial) && rank(&trial.after) < rank(&self.best().after) {
+        if asks_for_waves && self.beats(&trial, self.best()) {
             self.moves.push_front(Move::AskForWaves);
         }
         self.trials.push(trial);
@@ -277,14 +277,14 @@ impl<'a> Search<'a> {
         (is_reachable && is_limited_by_registers(&kernel)).then_some(step.vgpr)
     }
 
-    fn gains(&self, trial: &Candidate) -> bool {
-        self.limits.allow(&self.kernel.figures, trial)
-            && rank(&trial.after) < rank(&self.start.after)
+    fn beats(&self, trial: &Candidate, other: &Candidate) -> bool {
+        self.limits.allow(&self.kernel.figures, trial) && rank(&trial.after) < rank(&other.after)
     }
 
     /// Those that may be chosen and gain something, best first, and last of all the start.
     pub fn ranked(&self) -> Vec<&Candidate> {
-        let mut ranked = Vec::from_iter(self.trials.iter().filter(|each| self.gains(each)));
+        let gains = |each: &&Candidate| self.beats(each, &self.start);
+        let mut ranked = Vec::from_iter(self.trials.iter().filter(gains));
         ranked.sort_by(better);
         ranked.push(&self.start);
         ranked
