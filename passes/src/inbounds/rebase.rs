@@ -15,13 +15,19 @@ const BASES_TRIED: usize = 8;
 
 /// Returns whether it changed anything. If not, it remarks on each offset that stays unfolded.
 pub fn run(function: &Function, evidence: &Evidence, late: bool) -> bool {
+    let max_offset = target::max_flat_offset(function);
+    // llc divides a large inbounds offset between a new base and the instruction by itself.
+    let is_divided = |pointer, address: &Address| {
+        (1..address.offset).contains(&max_offset)
+            && inbounds_step(function, pointer) == Some(address.offset)
+    };
     let accesses = (evidence.accesses.iter())
         .filter(|access| access.pointer().ty().address_space() == Some(FLAT))
         .map(|access| (access, evidence.address(access.pointer())))
         // GEPs of a constant fold to constants, which can hold no proof.
         .filter(|(_, address)| !address.root.is_constant())
+        .filter(|(access, address)| !is_divided(access.pointer(), address))
         .collect();
-    let max_offset = target::max_flat_offset(function);
     let flat = FlatAccesses {
         function,
         evidence,

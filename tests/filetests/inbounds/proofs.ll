@@ -84,7 +84,6 @@ define void @zero_offset_vouches_for_nothing(ptr %p, i64 %i) {
 }
 
 ; REMARK: gave a flat access the inbounds offset 16
-; REMARK: flat offset 8000 is not folded: it is too large
 ; CHECK-LABEL: @negative(
 ; CHECK: [[LOW:%.*]] = getelementptr {{.*}}i8, ptr %p, i64 -16
 ; CHECK: getelementptr inbounds i8, ptr [[LOW]], i64 16
@@ -93,6 +92,13 @@ define void @negative(ptr %p) {
   %far = getelementptr i8, ptr %p, i64 8000
   store i32 0, ptr %low
   store i32 1, ptr %p
+  store i32 2, ptr %far
+  ret void
+}
+
+; REMARK: flat offset 8000 is not folded: it is too large
+define void @far_and_unproven(ptr %p) {
+  %far = getelementptr i8, ptr %p, i64 8000
   store i32 2, ptr %far
   ret void
 }
