@@ -3,8 +3,10 @@
 use amdgpu::message::Bounds;
 use amdgpu::occupancy::Step;
 use amdgpu::{Agprs, Gpu, MAX_WORKGROUP_SIZE, PROCESSORS, Processor};
+use foldhash::HashSet;
 
 use crate::llvm::{Function, RECORDS_IMPLIED_WAVES};
+use crate::order::Order;
 
 pub const FLAT: u32 = 0;
 pub const LDS: u32 = 3;
@@ -92,4 +94,22 @@ pub fn occupancy_step(function: &Function, vgprs: i64, lds_bytes: i64) -> (u32, 
     let most = asked.and_then(|range| range.split_once(',')?.1.trim().parse().ok());
     let waves = (gpu.estimate(used, &(1..=threads))).min(most.unwrap_or(u32::MAX));
     (waves, gpu.vgprs_for_waves(waves).into())
+}
+
+/// The LDS that the function itself names.
+pub fn lds_bytes(function: &Function, order: &Order) -> i64 {
+    let operands = order.instructions.iter().flat_map(|user| user.operands());
+    let mut pending: Vec<_> = operands.collect();
+    let (mut seen, mut bytes) = (HashSet::default(), 0i64);
+    while let Some(value) = pending.pop() {
+        if value.is_constant_expression() && seen.insert(value) {
+            pending.extend(value.operands());
+        } else if value.ty().address_space() == Some(LDS) && seen.insert(value) {
+            let size = value
+                .global_type()
+                .and_then(|ty| function.allocation_size(ty));
+            bytes = bytes.saturating_add(size.unwrap_or(0));
+        }
+    }
+    bytes
 }

@@ -25,6 +25,7 @@ pub enum Declined {
     OverGate { elements: i64, gate: i64 },
     OverConvention { needed: i64, limit: i64 },
     OverBudget { needed: i64, limit: i64 },
+    CostsWave { before: i64, after: i64 },
     TooManyCopies(Value),
     LongCallee(Value),
 }
@@ -65,6 +66,10 @@ impl fmt::Display for Declined {
             ),
             Self::OverBudget { needed, limit } => &format!(
                 "with it an estimated {needed} VGPRs are live, and there is room for {limit}"
+            ),
+            Self::CostsWave { before, after } => &format!(
+                "an estimated {before} VGPRs would become {after}, which may cost a wave, \
+                 and no loop would lose its scratch traffic"
             ),
             Self::LongCallee(callee) => &about(callee, "is too long to copy"),
             Self::TooManyCopies(callee) => &about(callee, "would need too many copies"),

@@ -17,9 +17,12 @@
 //! from the original. Arguments into one object share one copy, at the same distances.
 //!
 //! It declines, with a [`Declined`](declined::Declined), whatever lets the address out, callees
-//! that it cannot see or copy, and objects that would not stay in registers all the way.
+//! that it cannot see or copy, objects that would not stay in registers all the way, and those
+//! that would cost a wave without ending scratch traffic in a loop.
 
+mod convention;
 mod declined;
+mod occupancy;
 mod plan;
 mod rewrite;
 mod summary;

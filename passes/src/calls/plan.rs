@@ -4,18 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 
+use super::convention::check_convention;
 use super::declined::Declined;
+use super::occupancy::{Callees, Ledger};
 use super::summary::{Body, Summaries};
 use super::trace::{Handover, Trace, derived, trace};
-use super::window::{WORD, Window};
+use super::window::Window;
 use crate::gate::{self, Gate};
-use crate::llvm::{Function, Op, Shape, Type, Value};
+use crate::llvm::{Function, Op, Value};
 use crate::pressure::Uniformity;
 use crate::target::{self, PRIVATE};
 
-/// Arguments have v0 to v30, since v31 holds the work-item ID. Results have v0 to v31.
-const ARGUMENT_VGPRS: i64 = 31;
-const RESULT_VGPRS: i64 = 32;
 /// Copies of one function that the program's own objects may ask for.
 const MAX_COPIES: usize = 4;
 /// Copies of one function that are ever considered, which bounds the copies that copies ask for.
@@ -57,8 +56,26 @@ pub struct Plan {
     pub sites: BTreeMap<usize, Site>,
 }
 
+/// A plan in the making.
+struct Draft<'a> {
+    body: &'a Body,
+    sites: BTreeMap<usize, Site>,
+    /// Made for the first object that could move.
+    ledger: Option<Ledger<'a>>,
+}
+
+/// What an object has to be checked for.
+#[derive(Clone, Copy, PartialEq)]
+enum Terms {
+    /// Nothing: it was found to be worth moving when its caller was planned.
+    Inherited,
+    MayCostWaves,
+    KeepWaves,
+}
+
 pub struct Planner<'m> {
     pub summaries: Summaries<'m>,
+    callees: Callees,
     max_elements: Option<u32>,
     verdicts: HashMap<Variant, Result<(), Declined>>,
     considered: HashMap<Value, usize>,
@@ -90,6 +107,7 @@ impl<'m> Planner<'m> {
     pub fn new(summaries: Summaries<'m>, max_elements: Option<u32>) -> Self {
         Self {
             summaries,
+            callees: Callees::default(),
             max_elements,
             verdicts: HashMap::default(),
             considered: HashMap::default(),
@@ -97,8 +115,7 @@ impl<'m> Planner<'m> {
         }
     }
 
-    /// `inherited` are the objects that a copy has in place of its caller's. They go first, and
-    /// were found to be worth moving when the caller was planned.
+    /// `inherited` are the objects that a copy has in place of its caller's. They go first.
     pub fn plan(&mut self, body: &Body, inherited: &[Value]) -> Plan {
         let is_object = |it: &&Value| it.is_alloca() && it.ty().address_space() == Some(PRIVATE);
         let is_call = |user: &Value| match user.op() {
@@ -109,14 +126,30 @@ impl<'m> Planner<'m> {
             .map(|&alloca| (alloca, size_of(&body.function, alloca)))
             .collect();
         objects.sort_by_key(|&(alloca, bytes)| (!inherited.contains(&alloca), bytes));
-        let (mut candidates, mut sites) = (Vec::new(), BTreeMap::new());
+        let mut draft = Draft {
+            body,
+            sites: BTreeMap::new(),
+            ledger: None,
+        };
+        let is_gate_raised = Gate::of(&body.function, self.max_elements).is_raised();
+        let (mut candidates, mut costly, mut calls_with_memory) =
+            (Vec::new(), Vec::new(), HashSet::default());
         for (alloca, bytes) in objects {
-            let Some(first_call) = derived(&body.order, alloca).1.into_iter().find(is_call) else {
+            let calls = Vec::from_iter(derived(&body.order, alloca).1.into_iter().filter(is_call));
+            let Some(&first_call) = calls.first() else {
                 continue;
             };
-            let is_inherited = inherited.contains(&alloca);
-            let outcome = (bytes.ok_or(Declined::DynamicAllocation))
-                .and_then(|bytes| self.add_object(body, alloca, bytes, is_inherited, &mut sites));
+            let terms = match inherited.contains(&alloca) {
+                true => Terms::Inherited,
+                false if is_gate_raised => Terms::MayCostWaves,
+                false => Terms::KeepWaves,
+            };
+            let outcome = self.add_object(&mut draft, alloca, bytes, terms);
+            match outcome {
+                Ok(_) => {}
+                Err(Declined::CostsWave { .. }) => costly.push((candidates.len(), calls)),
+                Err(_) => calls_with_memory.extend(calls),
+            }
             candidates.push(Candidate {
                 alloca,
                 bytes,
@@ -124,52 +157,87 @@ impl<'m> Planner<'m> {
                 outcome,
             });
         }
+        // A wave is given up only to end scratch traffic in a loop. A call that is given another
+        // object in memory keeps its traffic.
+        for (at, calls) in costly {
+            let Candidate { alloca, bytes, .. } = candidates[at];
+            if calls.iter().all(|call| !calls_with_memory.contains(call))
+                && self.is_used_in_loop(body, alloca)
+            {
+                candidates[at].outcome =
+                    self.add_object(&mut draft, alloca, bytes, Terms::MayCostWaves);
+            }
+        }
+        let sites = draft.sites;
         Plan { candidates, sites }
+    }
+
+    fn is_used_in_loop(&mut self, body: &Body, alloca: Value) -> bool {
+        let mut loops_in_callee = |Handover {
+                                       callee, arguments, ..
+                                   }: &Handover| {
+            let summaries = arguments
+                .iter()
+                .map(|&(at, _)| self.summaries.of(*callee, at));
+            summaries.flatten().any(|summary| summary.is_used_in_loop)
+        };
+        trace(&body.function, &body.order, alloca).is_ok_and(|trace| {
+            trace.is_used_in_loop(&body.function)
+                || trace.handovers.iter().any(&mut loops_in_callee)
+        })
     }
 
     /// Adds the object to all of its calls, or to none. Returns the lifetime markers that must go.
     fn add_object(
         &mut self,
-        body: &Body,
+        Draft {
+            body,
+            sites,
+            ledger,
+        }: &mut Draft,
         alloca: Value,
-        bytes: i64,
-        is_inherited: bool,
-        sites: &mut BTreeMap<usize, Site>,
+        bytes: Option<i64>,
+        terms: Terms,
     ) -> Result<Vec<Value>, Declined> {
+        let bytes = bytes.ok_or(Declined::DynamicAllocation)?;
         if bytes > MAX_BYTES {
             return Err(Declined::TooLarge);
         }
         let trace = trace(&body.function, &body.order, alloca)?;
-        let (mut changed, mut travelling) = (Vec::new(), BTreeSet::new());
+        let (mut changed, mut words, mut windows) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
         for handover in &trace.handovers {
             if handover.callee == body.function.value() {
                 return Err(Declined::Recursive(handover.callee));
             }
             let (callee, arguments) = (handover.callee, &handover.arguments);
             let (start, window) = Window::of(&mut self.summaries, callee, arguments, bytes.into())?;
-            travelling.extend(
-                window
-                    .inputs
-                    .iter()
-                    .chain(&window.outputs)
-                    .map(|at| start + at),
-            );
+            let travelling = window.inputs.iter().chain(&window.outputs);
+            words.extend(travelling.map(|at| start + at));
             let position = body.order.position(handover.call).expect("it can run");
+            windows.insert(position, window.clone());
             let mut site = (sites.get(&position).cloned()).unwrap_or_else(|| Site::new(handover));
             site.add(alloca, (start, window));
             changed.push((position, site));
         }
+        let is_inherited = terms == Terms::Inherited;
         if !is_inherited {
             for (_, site) in &changed {
                 self.check_variant(&site.variant)?;
             }
-            self.check_owner(body, alloca, bytes, &trace, travelling)?;
+            self.check_owner(body, alloca, bytes, &trace, &mut words)?;
+        }
+        let ledger =
+            ledger.get_or_insert_with(|| Ledger::new(body, &mut self.summaries, &mut self.callees));
+        let loads = ledger.with(alloca, &trace, words.len() as i64, &windows);
+        if terms == Terms::KeepWaves {
+            ledger.check(&loads)?;
         }
         let variants = |(position, site): &(usize, Site)| {
             let old = sites.get(position).map(|old| old.variant.clone());
             (old, site.variant.clone())
         };
         self.choose(changed.iter().map(variants).collect(), is_inherited)?;
+        ledger.spend(loads);
         sites.extend(changed);
         Ok(stale_markers(&body.function, trace))
     }
@@ -208,14 +276,15 @@ impl<'m> Planner<'m> {
         Ok(())
     }
 
-    /// Whether promotion will take the object once no call is given its address.
+    /// Whether promotion will take the object once no call is given its address. Adds the words
+    /// that the owner touches to `words`.
     fn check_owner(
         &self,
         body: &Body,
         alloca: Value,
         bytes: i64,
         trace: &Trace,
-        mut words: BTreeSet<i128>,
+        words: &mut BTreeSet<i128>,
     ) -> Result<(), Declined> {
         let function = &body.function;
         let Op::Alloca { ty, .. } = alloca.op() else {
@@ -325,55 +394,4 @@ fn check_budget(body: &Body, words: i64) -> Result<(), Declined> {
     (needed <= limit)
         .then_some(())
         .ok_or(Declined::OverBudget { needed, limit })
-}
-
-/// Whether the copy passes no more on the stack than the function does.
-fn check_convention(callee: &Function, variant: &Variant) -> Result<(), Declined> {
-    let parameters = variant.callee.parameters().expect("a body");
-    let vgprs_of = |parameter: Value| vgprs(callee, parameter.ty());
-    let before = parameters
-        .iter()
-        .fold(0i64, |sum, &it| sum.saturating_add(vgprs_of(it)));
-    let (mut arguments, mut results) = (before, 0);
-    for window in &variant.windows {
-        let pointers = window
-            .parameters
-            .iter()
-            .map(|&(at, _)| parameters[at as usize]);
-        arguments -= pointers.map(vgprs_of).sum::<i64>();
-        arguments = arguments.saturating_add(window.inputs.len() as i64);
-        results += window.outputs.len() as i64;
-    }
-    if results > 0 {
-        results = results.saturating_add(vgprs(callee, callee.result_type()));
-    }
-    for (needed, limit) in [
-        (arguments, ARGUMENT_VGPRS.max(before)),
-        (results, RESULT_VGPRS),
-    ] {
-        if needed > limit {
-            return Err(Declined::OverConvention { needed, limit });
-        }
-    }
-    Ok(())
-}
-
-/// The registers that the calling convention gives a value. Only 16-bit lanes share one.
-fn vgprs(function: &Function, ty: Type) -> i64 {
-    let word = WORD as i64;
-    match ty.shape() {
-        Shape::Other if ty.is_void() => 0,
-        Shape::Other => RESULT_VGPRS,
-        Shape::Vector { element, length } if function.bits(element) == 16 => {
-            length.div_ceil(2).into()
-        }
-        Shape::Vector { element, length } => vgprs(function, element) * i64::from(length),
-        Shape::Array { element, length } => {
-            vgprs(function, element).saturating_mul(length.min(1 << 20) as i64)
-        }
-        Shape::Struct(fields) => (fields.into_iter()).fold(0, |sum: i64, field| {
-            sum.saturating_add(vgprs(function, field))
-        }),
-        _ => (function.store_size(ty) + word - 1) / word,
-    }
 }

@@ -1,5 +1,6 @@
 //! What a function and its callees do through one parameter, whatever that points to.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
@@ -14,7 +15,7 @@ use crate::pressure::{Pressure, Uniformity};
 use crate::progression::Progression;
 
 /// Bounds the recursion here and in planning.
-const MAX_DEPTH: usize = 16;
+pub const MAX_DEPTH: usize = 16;
 /// Different accesses through one parameter. It bounds the work for each call.
 const MAX_ACCESSES: usize = 1024;
 /// With more returns than this, no store is known to come before all of them.
@@ -27,14 +28,15 @@ pub struct Summary {
     pub handovers: Vec<Handover>,
     pub reach: Range<i128>,
     pub align: u32,
+    pub is_used_in_loop: bool,
 }
 
 /// A function, with what is asked of it more than once.
 pub struct Body {
     pub function: Function,
     pub order: Order,
-    /// An estimate of the most VGPRs that are live at once.
-    peaks: [std::cell::OnceCell<i64>; 2],
+    peaks: [OnceCell<i64>; 2],
+    live: [OnceCell<Vec<i64>>; 2],
     returns: Vec<Value>,
     obstacle: Option<Declined>,
 }
@@ -55,15 +57,21 @@ impl Body {
         Self {
             returns: returns.copied().collect(),
             peaks: Default::default(),
+            live: Default::default(),
             function,
             order,
             obstacle,
         }
     }
 
-    /// The estimated VGPRs that it has live at most.
+    /// The estimated VGPRs that are live after each instruction.
+    pub fn live(&self, uniformity: Uniformity) -> &[i64] {
+        let live = || Pressure::new(&self.function, &self.order, uniformity).live;
+        self.live[uniformity as usize].get_or_init(live)
+    }
+
     pub fn peak(&self, uniformity: Uniformity) -> i64 {
-        let peak = || Pressure::new(&self.function, &self.order, uniformity).peak();
+        let peak = || self.live(uniformity).iter().copied().max().unwrap_or(0);
         *self.peaks[uniformity as usize].get_or_init(peak)
     }
 
@@ -122,6 +130,7 @@ impl<'m> Summaries<'m> {
         body.obstacle.map_or(Ok(()), Err)?;
         let parameter = callee.parameters().expect("a body")[position as usize];
         let trace = trace(&body.function, &body.order, parameter)?;
+        let mut is_used_in_loop = trace.is_used_in_loop(&body.function);
         let (mut reach, mut align) = (trace.reach, trace.align);
         let (mut accesses, mut seen) = (Vec::new(), BTreeSet::new());
         let mut add = |access: Access, is_certain: bool| {
@@ -143,6 +152,7 @@ impl<'m> Summaries<'m> {
                 reach.start = reach.start.min(inner.reach.start + offset);
                 reach.end = reach.end.max(inner.reach.end + offset);
                 align = align.max(inner.align);
+                is_used_in_loop |= inner.is_used_in_loop;
                 for &(access, is_certain) in &inner.accesses {
                     add(access.shifted(offset), is_certain && always_runs)?;
                 }
@@ -153,6 +163,7 @@ impl<'m> Summaries<'m> {
             handovers: trace.handovers,
             reach,
             align,
+            is_used_in_loop,
         })
     }
 }

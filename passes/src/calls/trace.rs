@@ -45,6 +45,18 @@ pub struct Trace {
     pub align: u32,
 }
 
+impl Trace {
+    /// The accesses, and then the calls.
+    pub fn users(&self) -> impl Iterator<Item = Value> {
+        let accesses = self.accesses.iter().map(|&(user, _)| user);
+        accesses.chain(self.handovers.iter().map(|handover| handover.call))
+    }
+
+    pub fn is_used_in_loop(&self, function: &Function) -> bool {
+        (self.users()).any(|user| function.loops_around(user.block()).next().is_some())
+    }
+}
+
 /// The pointers computed from `root`, and the other instructions that use any, in program order.
 pub fn derived(order: &Order, root: Value) -> (Vec<Value>, Vec<Value>) {
     let [mut pointers, mut users] = [const { BTreeSet::new() }; 2];

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::Candidate;
 use super::declined::{Limit, Reason};
@@ -43,7 +43,7 @@ pub fn spend(function: &Function, order: &Order, gate: Gate, candidates: &mut [C
     ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
 
     let allowed = target::vgpr_limit(function);
-    let lds_bytes = lds_bytes(function, order);
+    let lds_bytes = target::lds_bytes(function, order);
     let mut pressure = Pressure::of_values(function, order);
     let mut peak = pressure.peak();
     for (_, Candidate { set, plan: outcome }) in ranked {
@@ -159,21 +159,4 @@ fn live_words(
         .into_values()
         .map(|(start, end)| (start, end, word_bytes / 4));
     Some((first, accumulate(first, last, spans)))
-}
-
-fn lds_bytes(function: &Function, order: &Order) -> i64 {
-    let operands = order.instructions.iter().flat_map(|user| user.operands());
-    let mut pending: Vec<_> = operands.collect();
-    let (mut seen, mut bytes) = (HashSet::default(), 0i64);
-    while let Some(value) = pending.pop() {
-        if value.is_constant_expression() && seen.insert(value) {
-            pending.extend(value.operands());
-        } else if value.ty().address_space() == Some(target::LDS) && seen.insert(value) {
-            let size = value
-                .global_type()
-                .and_then(|ty| function.allocation_size(ty));
-            bytes = bytes.saturating_add(size.unwrap_or(0));
-        }
-    }
-    bytes
 }
