@@ -159,13 +159,15 @@ impl<'m> Planner<'m> {
         }
         // A wave is given up only to end scratch traffic in a loop. A call that is given another
         // object in memory keeps its traffic.
-        for (at, calls) in costly {
-            let Candidate { alloca, bytes, .. } = candidates[at];
-            if calls.iter().all(|call| !calls_with_memory.contains(call))
-                && self.is_used_in_loop(body, alloca)
-            {
-                candidates[at].outcome =
-                    self.add_object(&mut draft, alloca, bytes, Terms::MayCostWaves);
+        let (worth_it, others): (Vec<_>, Vec<_>) = costly.into_iter().partition(|(at, calls)| {
+            calls.iter().all(|call| !calls_with_memory.contains(call))
+                && self.is_used_in_loop(body, candidates[*at].alloca)
+        });
+        // The others may fit in the registers that those have paid for.
+        for (objects, terms) in [(worth_it, Terms::MayCostWaves), (others, Terms::KeepWaves)] {
+            for (at, _) in objects {
+                let Candidate { alloca, bytes, .. } = candidates[at];
+                candidates[at].outcome = self.add_object(&mut draft, alloca, bytes, terms);
             }
         }
         let sites = draft.sites;
