@@ -22,6 +22,14 @@ const UNSEEN_REGISTERS: i64 = 4;
 /// occupancy step. That matters little for growth up to this, the width of a typical step.
 const MAX_GROWTH: i64 = 16;
 
+/// A callee's arguments are divergent, and so is nearly all that it computes.
+fn uniformity(body: &Body) -> Uniformity {
+    match body.function.is_kernel() {
+        true => Uniformity::Analysed,
+        false => Uniformity::Ignored,
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Callee {
     /// The most VGPRs that it holds at once, together with its own callees.
@@ -52,8 +60,7 @@ impl Callees {
         self.0.insert(function, Callee::default());
         let body = summaries.body(function);
         let inner = self.of(summaries, &body, depth);
-        // A callee's arguments are divergent, and so is nearly all that it computes.
-        let totals = (body.live(Uniformity::Ignored).iter().zip(&inner))
+        let totals = (body.live(uniformity(&body)).iter().zip(&inner))
             .map(|(live, inner)| live + inner.map_or(0, |it| it.held));
         let callee = Callee {
             held: totals.max().unwrap_or(0),
@@ -88,7 +95,7 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub fn new(body: &'a Body, summaries: &mut Summaries, callees: &mut Callees) -> Self {
-        let pressure = Pressure::of_values(&body.function, &body.order);
+        let pressure = Pressure::new(&body.function, &body.order, uniformity(body));
         let loads = pressure.live.iter().zip(callees.of(summaries, body, 0));
         let mut ledger = Self {
             body,
