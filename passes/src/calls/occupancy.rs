@@ -13,11 +13,9 @@ use super::summary::{Body, MAX_DEPTH, Summaries};
 use super::trace::Trace;
 use super::window::Window;
 use crate::llvm::{Op, Value};
-use crate::pressure::{Pressure, Uniformity};
+use crate::pressure::{Pressure, UNSEEN_REGISTERS, Uniformity};
 use crate::target;
 
-/// The arguments, return address and temporaries that the estimate of what is live leaves out.
-const UNSEEN_REGISTERS: i64 = 4;
 /// In a callee with many branches the estimate can be twice too high, so it may name the wrong
 /// occupancy step. That matters little for growth up to this, the width of a typical step.
 const MAX_GROWTH: i64 = 16;

@@ -16,11 +16,9 @@ use super::uses::Use;
 use crate::gate::Gate;
 use crate::llvm::{Function, Op, Value};
 use crate::order::Order;
-use crate::pressure::{LOOP_WEIGHT, Pressure, accumulate};
+use crate::pressure::{LOOP_WEIGHT, Pressure, UNSEEN_REGISTERS, accumulate};
 use crate::target;
 
-/// The indices and temporaries that an array in registers needs besides its words.
-const UNSEEN_REGISTERS: i64 = 4;
 /// Loads count as issued together if they are this few instructions apart, over at most so many.
 const MAX_LOAD_GAP: usize = 8;
 const MAX_LOAD_RUN: usize = 512;
