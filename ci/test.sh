@@ -10,11 +10,11 @@ cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings
 cargo clippy --locked -p wavefit --no-default-features -- -D warnings
 RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
-shellcheck .ci/run ci/*.sh
+shellcheck .ci/run ci/*.sh ci/*/*.sh
 linters=target/linters/bin
 [ -x $linters/mypy ] || { python3 -m venv target/linters && $linters/pip install -q ruff mypy; }
 $linters/ruff check --cache-dir target/ruff
 $linters/ruff format --check --cache-dir target/ruff
-$linters/mypy --strict --cache-dir target/mypy ci/*.py python/wavefit
+$linters/mypy --strict --cache-dir target/mypy ci/*/*.py python/wavefit
 cargo test --locked
-ci/wheel.sh --debug 3.9.0
+ci/package/wheel.sh --debug 3.9.0

@@ -41,6 +41,7 @@ fn main() {
             .hash(&mut inputs);
     }
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
+    fs::write(out_dir.join("llvm-major"), major()).expect("OUT_DIR is writable");
     let archive = out_dir.join("libwavefit_shim.a");
     let shared = shared_directory(&out_dir).join(format!("wavefit-shim-{:x}.a", inputs.finish()));
     if fs::copy(&shared, &archive).is_ok() {

@@ -1,14 +1,16 @@
 //! What the plugin and the driver must agree on. Nothing here uses LLVM or does I/O.
 
+pub mod llvm;
 pub mod message;
 pub mod occupancy;
 mod processor;
+pub mod setting;
 mod target;
 pub mod tuning;
 
 pub use occupancy::Gpu;
 pub use processor::{Agprs, Encoding, PROCESSORS, Processor, SgprFile};
-pub use target::Target;
+pub use target::{Target, retargeted};
 
 /// The size gate's default, which is also the most elements that LLVM promotes by itself.
 pub const DEFAULT_MAX_ELEMENTS: u32 = 32;

@@ -210,11 +210,11 @@ impl Bounds {
             let number: u32 = (attribute(key)?.split(',').nth(position)?.trim().parse()).ok()?;
             Some(number.max(1))
         };
-        let threads = |position| number("amdgpu-flat-work-group-size", position);
+        let threads = |position| number(crate::setting::THREADS, position);
         Bounds {
             min_threads: threads(0).unwrap_or(1),
             max_threads: threads(1).unwrap_or(crate::MAX_WORKGROUP_SIZE),
-            min_waves: number("amdgpu-waves-per-eu", 0).unwrap_or(1),
+            min_waves: number(crate::setting::WAVES, 0).unwrap_or(1),
             vgprs: number("amdgpu-num-vgpr", 0),
         }
     }

@@ -81,3 +81,23 @@ impl fmt::Display for Target {
             .try_for_each(|feature| write!(f, ":{feature}"))
     }
 }
+
+/// The attributes that move a function to another processor. `attribute` gives those that it has.
+pub fn retargeted(
+    processor: &str,
+    attribute: impl Fn(&str) -> Option<String>,
+) -> Vec<(&'static str, String)> {
+    if attribute("target-cpu").is_none_or(|own| own == processor) {
+        return Vec::new();
+    }
+    // Features that list the old processor's instructions go; those that choose a mode stay.
+    let modes = "+wavefrontsize32 +wavefrontsize64 +cumode +tgsplit +xnack +sramecc";
+    let stays = |each: &&str| each.starts_with('-') || modes.split(' ').any(|mode| mode == *each);
+    let kept = |all: String| Vec::from_iter(all.split(',').filter(stays)).join(",");
+    let features = attribute("target-features").map(|all| ("target-features", kept(all)));
+    Vec::from_iter(
+        features
+            .into_iter()
+            .chain([("target-cpu", processor.into())]),
+    )
+}

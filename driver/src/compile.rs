@@ -6,45 +6,13 @@ use amdgpu::DEFAULT_MAX_ELEMENTS;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::discover::{self, Input, Planner};
-use crate::model::{Figure, Figures};
+use crate::judge::{Change, Judge};
 use crate::report::denied;
 use crate::request::Request;
+use crate::system::files;
 use crate::system::process::ToolError;
-use crate::system::{Observer, files};
 use crate::text::printable;
-use crate::toolchain::{Build, Compiled, DebugInfo};
-
-/// More instructions than this, for no less scratch or LDS, make a kernel worse.
-const TOLERATED_GROWTH_PERCENT: u64 = 2;
-
-/// What [`compile`] delivers.
-#[derive(Clone, Copy)]
-pub enum Output {
-    /// LLVM IR as text.
-    Listing,
-    Bitcode,
-    Assembly,
-    Object,
-    CodeObject,
-}
-
-impl Output {
-    /// The form that a file's extension stands for. `-` is assembly.
-    pub fn of(output: &Path) -> Result<Output> {
-        Ok(match output.extension().and_then(|text| text.to_str()) {
-            Some("ll") => Output::Listing,
-            Some("bc") => Output::Bitcode,
-            Some("s") => Output::Assembly,
-            Some("o") => Output::Object,
-            Some("hsaco" | "co") => Output::CodeObject,
-            None if output == Path::new("-") => Output::Assembly,
-            _ => bail!(
-                "{}: the output's extension must be .ll, .bc, .s, .o or .hsaco",
-                output.display()
-            ),
-        })
-    }
-}
+use crate::toolchain::{Build, Compiled, DebugInfo, Output, Recipe};
 
 /// Builds a source or IR file for one target. `None` if `deny` refuses the result.
 pub fn compile(request: &Request, form: Output) -> Result<Option<Vec<u8>>> {
@@ -59,38 +27,37 @@ fn deliver(request: &Request, path: &Path, form: Output) -> Result<Option<Vec<u8
     let mut job = Planner::new(request).jobs(&Input::open(path)?)?.remove(0);
     job.debug_info = DebugInfo::AsGiven;
     let build = Build::new(&job, &request.runner)?;
-    let compiled = match request.max_elements {
-        _ if request.stock => build.stock()?,
-        // Scratch is what the user asked for.
-        Some(..DEFAULT_MAX_ELEMENTS) => build.with_passes(&[])?,
-        gate => no_worse_than_stock(&build, gate > Some(DEFAULT_MAX_ELEMENTS), observer)?,
+    let mut recipe = match request.stock {
+        true => Recipe::stock(&job),
+        false => Recipe::with_passes(&job),
     };
+    // Under a lowered gate, scratch is what the user asked for.
+    let mut compiled =
+        match request.stock || matches!(job.max_elements, Some(..DEFAULT_MAX_ELEMENTS)) {
+            true => build.run(&recipe)?,
+            false => no_worse_than_stock(&build, &mut recipe)?,
+        };
     ensure!(
         !compiled.calls.is_empty(),
         "no kernel found, nor any other function"
     );
-    (compiled.report.caveats.iter()).for_each(|caveat| observer.warning(caveat));
-    if !denied(request, &compiled.report).is_empty() {
+    let assembly = std::mem::take(&mut compiled.assembly);
+    let report = compiled.with_findings(&job);
+    (report.caveats.iter()).for_each(|caveat| observer.warning(caveat));
+    if !denied(request, &report).is_empty() {
         return Ok(None);
     }
-    (compiled.report.warnings().iter()).for_each(|warning| observer.warning(warning));
-
-    let path = match form {
-        Output::Assembly => return Ok(Some(compiled.assembly.into_bytes())),
-        Output::Listing => build.listing(&compiled)?,
-        Output::Bitcode => compiled.bitcode,
-        Output::Object => build.object(&compiled)?,
-        Output::CodeObject => build.code_object(&compiled)?,
-    };
-    files::read(&path).map(Some)
+    (report.warnings().iter()).for_each(|warning| observer.warning(warning));
+    Ok(Some(match form {
+        Output::Assembly => assembly.into_bytes(),
+        _ => files::read(&build.run(&Recipe { form, ..recipe })?.file)?,
+    }))
 }
 
-fn no_worse_than_stock(
-    build: &Build,
-    is_gate_raised: bool,
-    observer: &dyn Observer,
-) -> Result<Compiled> {
-    let (stock, mut compiled) = match build.both()? {
+/// Has the recipe skip each kernel that the passes make worse.
+fn no_worse_than_stock(build: &Build, recipe: &mut Recipe) -> Result<Compiled> {
+    let (job, observer) = (build.job, &build.runner.observer);
+    let (stock, mut compiled) = match build.run_beside_stock(recipe)? {
         (Ok(stock), compiled) => (stock, compiled),
         (Err(error), compiled) if ToolError::is_crash(&error) => {
             observer.warning(&format!(
@@ -101,60 +68,30 @@ fn no_worse_than_stock(
         (Err(error), _) => return Err(error.context("cannot build the stock side to compare with")),
     };
 
+    let judge = Judge::for_compile(job.max_elements > Some(DEFAULT_MAX_ELEMENTS));
     // A skipped kernel takes its callees with it, which can change their other callers.
-    let mut skipped = Vec::new();
     loop {
         compiled.report.set_stock(&stock.report);
-        let before = skipped.len();
+        let before = recipe.skipped.len();
         for kernel in &compiled.report.kernels {
-            let stock = kernel.stock.as_ref();
-            let loss = stock.and_then(|stock| loss(stock, &kernel.figures, is_gate_raised));
             // `tune` has weighed these already, by the user's own limits.
-            let is_tuned = build
-                .job
-                .tuning
-                .iter()
-                .any(|file| file.has_entry_for(&kernel.name));
-            if let Some(loss) = loss.filter(|_| !is_tuned && !skipped.contains(&kernel.name)) {
-                let name = printable(&kernel.readable_name());
+            let is_tuned = job.tuning.iter().any(|it| it.has_entry_for(&kernel.name));
+            if let (Some(old), new) = (&kernel.stock, &kernel.figures)
+                && let Some(figure) = judge.compare(old, new, None).figures(Change::Loss).next()
+                && !is_tuned
+                && !recipe.skipped.contains(&kernel.name)
+            {
+                let (name, key) = (printable(&kernel.readable_name()), figure.key());
+                let change = figure.change(old.get(figure), new.get(figure));
                 observer.note(&format!(
-                    "{name} is built as stock: the passes made it worse ({loss})"
+                    "{name} is built as stock: the passes made it worse ({key} {change})"
                 ));
-                skipped.push(kernel.name.clone());
+                recipe.skipped.push(kernel.name.clone());
             }
         }
-        if skipped.len() == before {
+        if recipe.skipped.len() == before {
             return Ok(compiled);
         }
-        compiled = build.with_passes(&skipped)?;
+        compiled = build.run(recipe)?;
     }
-}
-
-/// The first way in which `new` is worse than `stock`.
-fn loss(stock: &Figures, new: &Figures, is_gate_raised: bool) -> Option<String> {
-    let pair = |figure| stock.get(figure).zip(new.get(figure));
-    let by = |figure: Figure| pair(figure).map_or(0, |(old, new)| figure.loss(old, new));
-    let saves_memory = by(Figure::ScratchBytes) < 0 || by(Figure::LdsBytes) < 0;
-    let gains_waves = by(Figure::Occupancy) < 0;
-    let grows = pair(Figure::Instructions)
-        .is_some_and(|(old, new)| new * 100 > old * (100 + TOLERATED_GROWTH_PERCENT));
-    let strict = [
-        Figure::Occupancy,
-        Figure::ScratchBytes,
-        Figure::VgprSpills,
-        Figure::SgprSpills,
-    ];
-    // Raising the gate asks to pay for less scratch with registers, and SGPRs spill to registers.
-    let is_paid_for = |figure| {
-        matches!(figure, Figure::Occupancy | Figure::SgprSpills) && is_gate_raised && saves_memory
-    };
-    let figure = (strict
-        .into_iter()
-        .find(|&figure| by(figure) > 0 && !is_paid_for(figure)))
-    .or((grows && !saves_memory && !gains_waves).then_some(Figure::Instructions))?;
-    Some(format!(
-        "{} {}",
-        figure.key(),
-        figure.change(stock.get(figure), new.get(figure))
-    ))
 }

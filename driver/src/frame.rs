@@ -14,7 +14,7 @@ use crate::model::{Status, Target};
 use crate::request::Request;
 use crate::system::files;
 use crate::text::printable;
-use crate::toolchain::Build;
+use crate::toolchain::{Build, Recipe, Watch};
 
 /// Maps the frames of one source, IR or assembly file.
 pub fn frames(request: &Request) -> Result<Frames> {
@@ -41,13 +41,13 @@ fn of_file(request: &Request, path: &Path) -> Result<Vec<Frame>> {
         Kind::Assembly => read(&files::text(&input.bytes()?), request.targets.first(), &[]),
         Kind::Ir | Kind::Source(_) => {
             let job = Planner::new(request).jobs(&input)?.remove(0);
-            let build = Build::new(&job, &request.runner)?;
-            let compiled = if request.stock {
-                build.stock_with_frames(build.optimized()?.to_owned())?
-            } else {
-                build.with_passes(&[])?
+            let mut recipe = match request.stock {
+                true => Recipe::default(),
+                false => Recipe::with_passes(&job),
             };
-            read(&compiled.assembly, None, &compiled.frames)
+            recipe.watch = Watch::Frames;
+            let compiled = Build::new(&job, &request.runner)?.run(&recipe)?;
+            read(&compiled.assembly, None, &Vec::from_iter(compiled.frames()))
         }
         _ => bail!(
             "`frame` reads LLVM IR, assembly, or a HIP or OpenCL source, and this is none of them"
@@ -55,7 +55,7 @@ fn of_file(request: &Request, path: &Path) -> Result<Vec<Frame>> {
     }
 }
 
-fn read(text: &str, requested: Option<&Target>, layouts: &[message::Frame]) -> Result<Vec<Frame>> {
+fn read(text: &str, requested: Option<&Target>, layouts: &[&message::Frame]) -> Result<Vec<Frame>> {
     let mut parts = Assembly::parse_all(text)?;
     let is_requested = |part: &Assembly| {
         part.target
@@ -78,7 +78,7 @@ fn read(text: &str, requested: Option<&Target>, layouts: &[message::Frame]) -> R
 fn of_assembly(
     assembly: &Assembly,
     requested: Option<&Target>,
-    layouts: &[message::Frame],
+    layouts: &[&message::Frame],
 ) -> Result<Vec<Frame>> {
     let target = assembly.target.as_ref().or(requested);
     let target = target.context("the assembly does not name its target: give --target")?;
@@ -95,7 +95,10 @@ fn of_assembly(
     let frames = assembly.functions.par_iter().map(|function| {
         // llc gives a private function's symbol this prefix.
         let names = [function.name, function.name.trim_start_matches(".L")];
-        let layout = layouts.iter().find(|each| names.contains(&&*each.function));
+        let layout = layouts
+            .iter()
+            .copied()
+            .find(|each| names.contains(&&*each.function));
         let target = target.to_string();
         Frame {
             target,

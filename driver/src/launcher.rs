@@ -7,17 +7,18 @@
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use crate::discover::database::without_launchers;
+use crate::model::Target;
 use crate::request::Request;
 use crate::system::files;
 use crate::system::process::ToolError;
 use crate::toolchain::invocation::{may_be_for_gpu, parse_command};
-use crate::toolchain::{Compiler, Invocation};
+use crate::toolchain::{Build, Compiler, DebugInfo, Invocation, Output, Program, Recipe};
 
 /// The lines that `-###` prints before the commands, and a real run would not.
 const BANNER: [&str; 7] = [
@@ -69,7 +70,7 @@ pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
     }
     let found = Compiler::at(compiler.as_ref(), runner);
     let compiler = match found.and_then(|found| found.passes(runner).map(drop).map(|()| found)) {
-        Ok(compiler) => compiler,
+        Ok(compiler) => Arc::new(compiler),
         Err(why) => {
             warn_of_no_passes(request, &format!("{why:#}"));
             return untouched();
@@ -86,7 +87,7 @@ pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
     said.for_each(|line| eprintln!("{line}"));
     for words in &commands {
         let status = match for_passes(words) {
-            Some(invocation) => with_passes(request, &compiler, &invocation)?,
+            Some(invocation) => with_passes(request, &compiler, invocation, words)?,
             None => run(Command::new(&words[0]).args(&words[1..]))?,
         };
         if status != 0 {
@@ -96,82 +97,56 @@ pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
     Ok(0)
 }
 
-fn with_passes(request: &Request, compiler: &Compiler, clang: &Invocation) -> Result<u8> {
-    let directory = request.runner.work_directory()?;
-    let [optimized, changed] =
-        ["optimized.bc", "wavefit.bc"].map(|name| directory.path().join(name));
-    let mut front_end = clang.whole("-emit-llvm-bc");
-    // LLVM promotes simple arrays early, long before the passes could refuse them.
-    if let Some(gate @ ..amdgpu::DEFAULT_MAX_ELEMENTS) = request.max_elements
-        && let Some(limit) = compiler.promotion_limit(gate)
-    {
-        front_end.args(["-mllvm", &limit]);
-    }
-    let status = run(front_end.arg("-o").arg(&optimized))?;
-    if status != 0 {
-        return Ok(status);
-    }
-    let back_end = |ir: &Path| -> Result<Command> {
-        let mut command = clang.back_end(clang.action().unwrap_or("-emit-obj"), ir);
-        // A tuning's switches act inside the code generator.
-        let passes = compiler.passes(&request.runner)?;
-        if request.tuning.is_some() && passes.loads_in_compiler {
-            command.arg("-load").arg(&passes.plugin);
-        }
-        command.args(clang.output().iter().flat_map(|output| ["-o", output]));
-        Ok(command)
-    };
+fn with_passes(
+    request: &Request,
+    compiler: &Arc<Compiler>,
+    clang: Invocation,
+    words: &[String],
+) -> Result<u8> {
+    let output = clang.output().unwrap_or("-").to_owned();
+    let target = clang.target().unwrap_or(Target::new(""));
+    let mut job = request.job(&output, Program::Command(clang), compiler, target);
+    job.debug_info = DebugInfo::AsGiven;
+    let build = Build::new(&job, &request.runner)?;
+    let built = build.run(&Recipe {
+        verifies: false,
+        form: Output::Object,
+        ..Recipe::with_passes(&job)
+    });
     // A fork may write IR that the upstream version does not read, or not read what that writes.
-    let why = match run_passes(request, compiler, &optimized, &changed) {
-        Ok(()) => {
-            let mut command = back_end(&changed)?;
-            let output = command.stdout(Stdio::inherit()).output();
-            let output = output.with_context(|| format!("cannot run {}", compiler.name))?;
-            if output.status.success() {
-                io::stderr().write_all(&output.stderr)?;
-                return Ok(0);
+    let compiled = match built {
+        Ok(compiled) => compiled,
+        Err(error) => {
+            // If this fails too, the fault is not the passes', and the compiler has said what it is.
+            let status = run(Command::new(&words[0]).args(&words[1..]))?;
+            let why = match error.downcast_ref() {
+                Some(ToolError::Failed { tool, stderr }) if words[0].ends_with(tool) => {
+                    let first = stderr.lines().next().unwrap_or_default();
+                    format!("the compiler failed on their output: {first}")
+                }
+                _ => format!("{error:#}"),
+            };
+            if status == 0 {
+                warn_of_no_passes(request, &why);
             }
-            let said = String::from_utf8_lossy(&output.stderr);
-            format!(
-                "the compiler failed on their output: {}",
-                said.lines().next().unwrap_or_default()
-            )
+            return Ok(status);
         }
-        Err(error) if error.is::<ToolError>() => format!("{error:#}"),
-        Err(error) => return Err(error),
     };
-    // If this fails too, the fault is not the passes', and the compiler has said what it is.
-    let status = run(&mut back_end(&optimized)?)?;
-    if status == 0 {
-        warn_of_no_passes(request, &why);
+    let said = build.diagnostics.get().into_iter();
+    said.chain([&compiled.diagnostics])
+        .for_each(|text| eprint!("{text}"));
+    (compiled.stale()).for_each(|warning| request.runner.observer.warning(warning));
+    let bytes = files::read(&compiled.file)?;
+    match &*output {
+        "-" => io::stdout().write_all(&bytes)?,
+        _ => files::replace(output.as_ref(), &bytes)?,
     }
-    Ok(status)
+    Ok(0)
 }
 
 fn warn_of_no_passes(request: &Request, why: &str) {
     let warning = format!("this file is built without wavefit's passes: {why}");
     request.runner.observer.warning(&warning);
-}
-
-fn run_passes(request: &Request, compiler: &Compiler, from: &Path, to: &Path) -> Result<()> {
-    let (runner, mut opt) = (&request.runner, compiler.tool(&request.runner, "opt")?);
-    opt.arg("-load-pass-plugin")
-        .arg(&compiler.passes(runner)?.plugin);
-    let gate = request
-        .max_elements
-        .map(|gate| format!("<max-elements={gate}>"));
-    opt.arg(format!("-passes=wavefit{}", gate.unwrap_or_default()));
-    if let Some(file) = &request.tuning {
-        let copy = to.with_file_name("tuning.json");
-        files::write(&copy, file.tuning.text())?;
-        opt.arg("-wavefit-tuning").arg(copy);
-    }
-    let said = runner.run(opt.arg(from).arg("-o").arg(to))?.stderr;
-    let stale = said
-        .lines()
-        .filter_map(|line| line.get(line.find("the tuning of `")?..));
-    stale.for_each(|warning| runner.observer.warning(warning));
-    Ok(())
 }
 
 /// The child shares this process's streams and its signals.

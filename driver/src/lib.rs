@@ -40,13 +40,16 @@ mod request;
 pub mod toolchain;
 
 mod isa;
+mod judge;
 
 pub mod model;
 pub mod system;
+// Helpers are hidden from the docs, but were released, so `ci/checks/semver.sh` still sees them.
+#[cfg_attr(not(feature = "helpers"), doc(hidden))]
 pub mod text;
 
 pub use check::{Comparison, Policy, check, diff, init, update};
-pub use compile::{Output, compile};
+pub use compile::compile;
 pub use discover::NothingMeasured;
 pub use doctor::doctor;
 pub use explain::explain;
@@ -56,4 +59,5 @@ pub use model::{Kernel, Report, Status, Target};
 pub use pressure::registers;
 pub use report::report;
 pub use request::{Patterns, Request};
+pub use toolchain::Output;
 pub use tune::{Limits, tune};

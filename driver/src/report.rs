@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
 
 use crate::discover::Found;
 use crate::isa::Keep;
 use crate::model::Report;
 use crate::request::Request;
-use crate::toolchain::{Build, Cache, DebugInfo, Job};
+use crate::toolchain::{Build, Cache, DebugInfo, Job, Recipe};
 
 /// Each kernel's figures. Sources and IR are built both with the passes and without.
 ///
@@ -50,14 +49,9 @@ pub(crate) fn measure(request: &Request, paths: &[PathBuf], purpose: Purpose) ->
         job.debug_info = DebugInfo::AsGiven;
     }
     let cache = Cache::default();
-    let step = request.runner.observer.progress("compiling", jobs.len());
-    // One job a task: their sizes differ too much to share them out in advance.
-    let results = jobs.par_iter().with_max_len(1).map(|job| {
-        let result = measure_job(request, job, &cache, purpose == Purpose::Report);
-        step();
-        (job, result)
-    });
-    found.into_report(results.collect())
+    found.with(&jobs, |job| {
+        measure_job(request, job, &cache, purpose == Purpose::Report)
+    })
 }
 
 /// With a compiler that the passes do not fit, a kernel is measured as that compiler builds it.
@@ -73,8 +67,12 @@ fn measure_job(request: &Request, job: &Job, cache: &Cache, beside_stock: bool) 
         let purpose = if beside_stock { "both" } else { "passes" };
         return cache.get_or_measure(&build, purpose, || with_passes(&build, beside_stock));
     }
-    let report = cache.get_or_measure(&build, "stock", || build.as_shipped());
-    let mut report = report.with_context(|| format!("cannot compile for {}", job.target))?;
+    let as_shipped = Recipe {
+        in_one_step: true,
+        ..Recipe::stock(job)
+    };
+    let mut report =
+        cache.get_or_measure(&build, "stock", || Ok(build.run(&as_shipped)?.report))?;
     if let Some(why) = why {
         ensure!(
             !request.deny && request.max_elements.is_none() && request.tuning.is_none(),
@@ -89,13 +87,12 @@ fn measure_job(request: &Request, job: &Job, cache: &Cache, beside_stock: bool) 
 }
 
 fn with_passes(build: &Build, beside_stock: bool) -> Result<Report> {
-    let job = build.job;
-    let context = || format!("cannot compile for {}", job.target);
+    let (job, recipe) = (build.job, Recipe::with_passes(build.job));
     if !beside_stock {
-        return Ok(build.with_passes(&[]).with_context(context)?.report);
+        return Ok(build.run(&recipe)?.with_findings(job));
     }
-    let (stock, with_passes) = build.both().with_context(context)?;
-    let mut report = with_passes.report;
+    let (stock, with_passes) = build.run_beside_stock(&recipe)?;
+    let mut report = with_passes.with_findings(job);
     match stock.with_context(|| format!("compiles for {} only with the passes", job.target)) {
         Ok(stock) => report.set_stock(&stock.report),
         Err(error) => report.absorb(Report::failed(&job.name, &error)),

@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 
 use crate::model::{Kernel, Launches, Target};
 use crate::system::Runner;
-use crate::toolchain::TuningFile;
+use crate::toolchain::{Compiler, DebugInfo, Job, Program, TuningFile};
 
 /// The fields are the command's options of the same names. Work runs on the current rayon pool.
 #[derive(Default)]
@@ -47,6 +47,26 @@ impl Request {
         Request {
             paths: paths.into_iter().map(Into::into).collect(),
             ..Request::default()
+        }
+    }
+
+    pub(crate) fn job(
+        &self,
+        name: &str,
+        program: Program,
+        compiler: &Arc<Compiler>,
+        target: Target,
+    ) -> Job {
+        Job {
+            name: name.to_owned(),
+            program,
+            compiler: compiler.clone(),
+            target,
+            optimize: !self.no_opt,
+            debug_info: DebugInfo::Lines,
+            max_elements: self.max_elements,
+            launches: self.launches.clone(),
+            tuning: self.tuning.clone(),
         }
     }
 

@@ -5,6 +5,7 @@
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/PostDominators.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/UniformityAnalysis.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -55,6 +56,12 @@ bool wavefit_dominates(Host *H, Value *Definition, Instruction *User) {
 bool wavefit_block_dominates(Host *H, BasicBlock *A, BasicBlock *B) {
   return H->get<DominatorTreeAnalysis>().dominates(A, B);
 }
+
+bool wavefit_post_dominates(Host *H, BasicBlock *A, BasicBlock *B) {
+  return H->get<PostDominatorTreeAnalysis>().dominates(A, B);
+}
+
+bool wavefit_is_for_gpu(Host *H) { return compat::isForGpu(*H->F.getParent()); }
 
 // Out has room for every block of the function.
 size_t wavefit_reverse_post_order(Host *H, BasicBlock **Out) {

@@ -55,11 +55,4 @@ struct Place {
 Place placeOf(const llvm::DILocation *Where);
 Place placeOf(const llvm::Function &F);
 
-// With WithSharers, functions that share a callee or a private global with what stays, stay too.
-void isolate(llvm::Module &M, llvm::ArrayRef<std::string> Kernels, bool WithSharers);
-
-void applyTuning(llvm::Module &M, llvm::StringRef File);
-// Makes the code generator heed the switches in kernels' attributes.
-void bindSwitches(llvm::Module &M);
-
 void addFrameWriter(llvm::TargetPassConfig &Config);

@@ -18,7 +18,8 @@ static bool dependsOnUsers(const Constant &C) {
   return isa<ConstantExpr>(C) && dependsOnUsers(*cast<Constant>(C.getOperand(0)));
 }
 
-void isolate(Module &M, ArrayRef<std::string> Kernels, bool WithSharers) {
+// With WithSharers, functions that share a callee or a private global with what stays, stay too.
+extern "C" void wavefit_isolate(Module &M, Slice<Function *> Kernels, bool WithSharers) {
   SetVector<Constant *> Needed;
   auto NeedOperands = [&](User &U) {
     for (Value *Operand : U.operands())
@@ -26,7 +27,7 @@ void isolate(Module &M, ArrayRef<std::string> Kernels, bool WithSharers) {
         Needed.insert(cast<Constant>(Operand));
   };
   for (GlobalValue &Global : M.global_values())
-    if (isa<GlobalAlias>(Global) || is_contained(Kernels, Global.getName()))
+    if (isa<GlobalAlias>(Global) || is_contained(Kernels.ref(), &Global))
       Needed.insert(&Global);
   for (size_t I = 0; I < Needed.size(); ++I) {
     Constant *C = Needed[I];

@@ -1,18 +1,20 @@
-// Where computations can go: down to their uses, as llc will move them, or up to their inputs.
+// What bears on moving an instruction, and where llc will move it.
 #include "host.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/PostDominators.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 
 using namespace llvm;
 
-// src/llvm/shim.rs mirrors this.
+// src/llvm/ mirrors these.
+struct Effects {
+  bool ReadsMemory, HasSideEffects, IsConvergent, IsSafeToSpeculate;
+};
+
 struct Motion {
   Instruction *What;
   BasicBlock *To;
@@ -20,7 +22,11 @@ struct Motion {
 
 static bool isConvergent(const Instruction &I) { return isa<CallBase>(I) && cast<CallBase>(I).isConvergent(); }
 
-static bool mayMove(const Instruction &I) {
+extern "C" Effects wavefit_effects(Instruction &I) {
+  return {I.mayReadFromMemory(), I.mayHaveSideEffects(), isConvergent(I), isSafeToSpeculativelyExecute(&I)};
+}
+
+static bool maySink(const Instruction &I) {
   return !isa<PHINode, AllocaInst>(I) && !I.use_empty() && !I.isTerminator() && !isConvergent(I) &&
          !I.mayHaveSideEffects();
 }
@@ -28,7 +34,7 @@ static bool mayMove(const Instruction &I) {
 extern "C" size_t wavefit_instruction_count(Host *H) { return std::distance(inst_begin(H->F), inst_end(H->F)); }
 
 // Follows the rules of LLVM's Sink pass, with no alias analysis: any later write holds a load back.
-// Here and below, Out has room for every instruction of the function.
+// Out has room for every instruction of the function.
 extern "C" size_t wavefit_sinking(Host *H, Motion *Out) {
   if (H->F.size() == 1)
     return 0;
@@ -57,7 +63,7 @@ extern "C" size_t wavefit_sinking(Host *H, Motion *Out) {
     bool IsWrittenLater = false;
     for (Instruction &I : reverse(*From)) {
       IsWrittenLater |= I.mayWriteToMemory();
-      if (!mayMove(I) || (IsWrittenLater && I.mayReadFromMemory()))
+      if (!maySink(I) || (IsWrittenLater && I.mayReadFromMemory()))
         continue;
       BasicBlock *To = BeforeAllUses(I);
       // Nothing moves into a loop.
@@ -71,63 +77,6 @@ extern "C" size_t wavefit_sinking(Host *H, Motion *Out) {
       }
       if (To != From)
         Out[Count++] = {&I, Moved[&I] = To};
-    }
-  }
-  return Count;
-}
-
-// LLVM assumes the default rounding and denormal modes, but keeps arithmetic in order around these.
-static bool setsFloatMode(const Instruction &I) {
-  auto *Call = dyn_cast<CallBase>(&I);
-  if (!Call || !Call->getType()->isVoidTy())
-    return false;
-  auto *Assembly = dyn_cast<InlineAsm>(Call->getCalledOperand());
-  StringRef Text = Assembly ? StringRef(Assembly->getAsmString()) : Call->getCalledOperand()->getName();
-  return Text.contains("setreg") || Text.contains("_mode") || Text.starts_with("llvm.set.") ||
-         Text.starts_with("llvm.reset.");
-}
-
-// The computations whose last input is loaded in an earlier block, each with that block. It is in
-// the same loop and always leads to theirs, so they would run no more often there.
-extern "C" size_t wavefit_hoistable(Host *H, Motion *Out) {
-  struct Ready {
-    DomTreeNode *At;
-    bool IsLoaded;
-  };
-  if (H->F.size() == 1)
-    return 0;
-  DominatorTree &Tree = H->get<DominatorTreeAnalysis>();
-  LoopInfo &Loops = H->get<LoopAnalysis>();
-  DenseMap<const Instruction *, Ready> Earlier;
-  size_t Count = 0;
-  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&H->F)) {
-    DomTreeNode *Here = Tree[Block];
-    for (Instruction &I : *Block) {
-      if (setsFloatMode(I))
-        return 0;
-      Ready Last{Tree.getRootNode(), false};
-      for (Value *Operand : I.operands()) {
-        auto *Input = dyn_cast<Instruction>(Operand);
-        if (!Input || Last.At == Here || isa<PHINode>(I))
-          continue;
-        Ready Next = Earlier.lookup(Input);
-        if (!Next.At)
-          Next = {Tree[Input->getParent()], Input->mayReadFromMemory() || isConvergent(*Input)};
-        // An invoke's result is not there before the end of its block.
-        if (Input->isTerminator())
-          Next = {Here, false};
-        if (Next.At->getLevel() > Last.At->getLevel() || (Next.At == Last.At && Next.IsLoaded))
-          Last = Next;
-      }
-      if (Last.At == Here || !mayMove(I) || I.mayReadFromMemory() || !isSafeToSpeculativelyExecute(&I))
-        continue;
-      BasicBlock *Home = Last.At->getBlock();
-      if (Last.IsLoaded && (Loops.getLoopFor(Home) != Loops.getLoopFor(Block) ||
-                            !H->get<PostDominatorTreeAnalysis>().dominates(Block, Home)))
-        continue;
-      Earlier[&I] = Last;
-      if (Last.IsLoaded)
-        Out[Count++] = {&I, Home};
     }
   }
   return Count;

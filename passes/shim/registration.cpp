@@ -1,10 +1,10 @@
-// Puts the passes into LLVM's pipelines. What a pass name means is decided in src/options.rs.
+// Connects LLVM's pipelines and command line to src/entry.rs, which decides what runs, and when.
 #include "host.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/Pass.h"
 #include "llvm/PassInfo.h"
 #include "llvm/PassRegistry.h"
@@ -15,152 +15,72 @@
 using namespace llvm;
 
 extern "C" {
-bool wavefit_accepts(Text Pass);
-bool wavefit_run(Text Pass, Text Defaults, Host *H, Function *F);
-bool wavefit_run_on_module(Text Pass, Text Defaults, ModuleHost *H, Module *M);
+bool wavefit_is_function_pass(Text Pass);
+bool wavefit_add_to_module(ModulePassManager *Passes, Text Pass);
+void wavefit_extend_optimizer(ModulePassManager *Passes, bool AtEnd);
+bool wavefit_watches_frames();
+bool wavefit_changes_code_generator();
+bool wavefit_run(Text Pass, Host *H, Function *F);
+bool wavefit_run_late(Host *H, Function *F);
+bool wavefit_run_on_module(Text Pass, ModuleHost *H, Module *M);
+bool wavefit_bind_switches(Module *M);
+bool wavefit_may_run(Text Pass, Text Unit);
 }
 
 namespace {
 
-// The same options as in wavefit<...>, for hosts that take no pipeline text.
-struct Flags {
-  cl::opt<unsigned> MaxElements{
-      "wavefit-max-elements",
-      cl::desc("The most elements of an array that wavefit keeps in registers")};
-  cl::opt<bool> Deny{"wavefit-deny", cl::desc("Make an array left in memory an error")};
-  cl::list<std::string> Skip{
-      "wavefit-skip", cl::value_desc("symbol"),
-      cl::desc("Keep wavefit out of this function and those it calls")};
-  cl::opt<std::string> Tuning{"wavefit-tuning", cl::value_desc("file"),
-                              cl::desc("Give kernels the settings that `wavefit tune` found")};
-  cl::list<std::string> Keep{"wavefit-keep", cl::Hidden, cl::value_desc("symbol"),
-                             cl::desc("A kernel that wavefit-isolate keeps")};
-  cl::opt<std::string> Messages{"wavefit-messages", cl::Hidden, cl::value_desc("file"),
-                                cl::desc("Append messages for the wavefit command to this file")};
-  cl::opt<std::string> Frames{"wavefit-frames", cl::Hidden, cl::value_desc("file"),
-                              cl::desc("As -wavefit-messages, but generate stock code")};
-
-  StringRef messageFile() const { return Frames.empty() ? Messages : Frames; }
-
-  std::string asParameters() const {
-    std::string Parameters = Deny ? "deny;" : "";
-    if (MaxElements.getNumOccurrences())
-      Parameters += "max-elements=" + std::to_string(MaxElements);
-    return Parameters;
-  }
-};
-
-Flags &flags() {
-  static Flags Registered;
-  return Registered;
-}
-
-bool isSkipped(const Function &F) {
-  if (flags().Skip.empty() && flags().Tuning.empty())
-    return F.hasFnAttribute("wavefit-skip");
-  SmallSetVector<const Function *, 8> Callers;
-  Callers.insert(&F);
-  for (size_t I = 0; I < Callers.size(); ++I) {
-    if (is_contained(flags().Skip, Callers[I]->getName()) || Callers[I]->hasFnAttribute("wavefit-skip"))
-      return true;
-    for (const User *U : Callers[I]->users())
-      if (auto *Call = dyn_cast<CallBase>(U))
-        Callers.insert(Call->getFunction());
-  }
-  return false;
-}
-
-bool isOffLimits(const Function &F) {
-  return !compat::isForGpu(*F.getParent()) || F.hasOptNone() || isSkipped(F);
-}
-
-bool runPass(StringRef Name, Function &F, FunctionAnalysisManager &Analyses) {
-  if (isOffLimits(F))
-    return false;
-  Host H{F, Analyses};
-  return wavefit_run(Text::of(Name), Text::of(flags().asParameters()), &H, &F);
-}
-
-struct WavefitPass : PassInfoMixin<WavefitPass> {
+template <typename Derived> struct NamedPass : PassInfoMixin<Derived> {
   std::string Name;
 
-  explicit WavefitPass(StringRef Name) : Name(Name) {}
   static StringRef name() { return "wavefit"; }
   // Bisection and profile-guided skipping must not turn `deny` into a pass.
   static bool isRequired() { return true; }
-
   void printPipeline(raw_ostream &OS, function_ref<StringRef(StringRef)>) { OS << Name; }
-
-  PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
-    return runPass(Name, F, Analyses) ? PreservedAnalyses::none() : PreservedAnalyses::all();
-  }
-};
-
-// The one pass that needs the whole module, since it changes callers and callees together.
-struct CallsPass : PassInfoMixin<CallsPass> {
-  std::string Name;
-
-  explicit CallsPass(std::string Name) : Name(std::move(Name)) {}
-  static StringRef name() { return "wavefit-calls"; }
-  static bool isRequired() { return true; }
-
-  void printPipeline(raw_ostream &OS, function_ref<StringRef(StringRef)>) { OS << Name; }
-
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) {
-    ModuleHost H{Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), {}, {}};
-    bool Changed = wavefit_run_on_module(Text::of(Name), Text::of(flags().asParameters()), &H, &M);
+  static PreservedAnalyses after(bool Changed) {
     return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
 
-StringRef withoutParameters(StringRef Name) { return Name.split('<').first; }
-
-struct IsolatePass : PassInfoMixin<IsolatePass> {
-  bool WithSharers;
-
-  explicit IsolatePass(bool WithSharers) : WithSharers(WithSharers) {}
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    isolate(M, flags().Keep, WithSharers);
-    return PreservedAnalyses::none();
+struct OnFunction : NamedPass<OnFunction> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
+    Host H{F, Analyses};
+    return after(wavefit_run(Text::of(Name), &H, &F));
   }
 };
 
-struct TuningPass : PassInfoMixin<TuningPass> {
-  static bool isRequired() { return true; }
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    if (!compat::isForGpu(M))
-      return PreservedAnalyses::all();
-    // opt has put its -mcpu on each function by now.
-    applyTuning(M, flags().Tuning);
-    bindSwitches(M);
-    return PreservedAnalyses::none();
+struct OnModule : NamedPass<OnModule> {
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) {
+    ModuleHost H{Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), {}, {}};
+    return after(wavefit_run_on_module(Text::of(Name), &H, &M));
   }
 };
 
-// For a code generator that is given IR which was tuned earlier.
-struct SwitchBinder : ImmutablePass {
+// Each optional pass of the code generator asks the context's gate before it runs.
+struct Gate : ImmutablePass, OptPassGate {
   static inline char ID = 0;
+  OptPassGate *Before = nullptr;
 
-  SwitchBinder() : ImmutablePass(ID) {}
+  Gate() : ImmutablePass(ID) {}
   StringRef getPassName() const override { return "wavefit: tuning"; }
   bool doInitialization(Module &M) override {
-    bindSwitches(M);
+    Before = &M.getContext().getOptPassGate();
+    if (wavefit_bind_switches(&M))
+      M.getContext().setOptPassGate(*this);
     return false;
   }
-};
-
-void addToModule(ModulePassManager &Passes, StringRef Name) {
-  if (withoutParameters(Name) == CallsPass::name())
-    return Passes.addPass(CallsPass(Name.str()));
-  if (withoutParameters(Name) == WavefitPass::name()) {
-    if (!flags().Tuning.empty())
-      Passes.addPass(TuningPass());
-    StringRef Gate = Name.substr(Name.rfind("max-elements="));
-    Gate = Gate.substr(0, Gate.find_first_of(";>"));
-    Passes.addPass(CallsPass(CallsPass::name().str() + (Gate.empty() ? "" : "<" + Gate.str() + ">")));
+  bool doFinalization(Module &M) override {
+    M.getContext().setOptPassGate(*Before);
+    return false;
   }
-  Passes.addPass(createModuleToFunctionPassAdaptor(WavefitPass(Name)));
-}
+
+  bool isEnabled() const override { return true; }
+  // Which of these overrides depends on the version of LLVM.
+  bool shouldRunPass(StringRef Pass, StringRef Unit) { return std::as_const(*this).shouldRunPass(Pass, Unit); }
+  bool shouldRunPass(StringRef Pass, StringRef Unit) const {
+    return wavefit_may_run(Text::of(Pass), Text::of(Unit)) &&
+           (!Before->isEnabled() || Before->shouldRunPass(Pass, Unit));
+  }
+};
 
 // The code generator still runs on the legacy pass manager, so this brings its own analyses.
 struct LatePasses : FunctionPass {
@@ -175,24 +95,25 @@ struct LatePasses : FunctionPass {
   // It does not claim to preserve the CFG: some versions would then keep a stale uniformity analysis.
 
   bool runOnFunction(Function &F) override {
-    bool Changed = runPass("wavefit-recompute", F, Analyses);
-    Changed |= runPass("wavefit-inbounds<late>", F, Analyses);
+    Host H{F, Analyses};
+    bool Changed = wavefit_run_late(&H, &F);
     Analyses.clear();
     return Changed;
   }
 };
 
+const PassInfo *passNamed(StringRef Name) { return PassRegistry::getPassRegistry()->getPassInfo(Name); }
+
 void addToCodeGenerator(TargetMachine &TM, PassManagerBase &Passes, TargetPassConfig *Config) {
   if (!TM.getTargetTriple().isAMDGCN())
     return;
-  if (!flags().messageFile().empty())
+  if (wavefit_watches_frames())
     addFrameWriter(*Config);
-  if (!flags().Frames.empty() || TM.getOptLevel() == CodeGenOptLevel::None)
+  if (!wavefit_changes_code_generator() || TM.getOptLevel() == CodeGenOptLevel::None)
     return;
-  Passes.add(new SwitchBinder);
+  Passes.add(new Gate);
   // After loop strength reduction and CodeGenPrepare, which both drop inbounds.
-  if (auto *Last = PassRegistry::getPassRegistry()->getPassInfo(
-          StringRef("amdgpu-late-codegenprepare")))
+  if (auto *Last = passNamed("amdgpu-late-codegenprepare"))
     Config->insertPass(Last->getTypeInfo(), new LatePasses(TM));
 }
 
@@ -200,47 +121,62 @@ void addToCodeGenerator(TargetMachine &TM, PassManagerBase &Passes, TargetPassCo
 
 extern "C" {
 
-void wavefit_load() {
-  flags();
-  compat::hookCodeGenerator(addToCodeGenerator);
-}
+void wavefit_hook_code_generator() { compat::hookCodeGenerator(addToCodeGenerator); }
 
 void wavefit_register(PassBuilder *Builder) {
   using Nested = ArrayRef<PassBuilder::PipelineElement>;
   Builder->registerPipelineParsingCallback([](StringRef Name, FunctionPassManager &Passes, Nested) {
-    bool Ours = wavefit_accepts(Text::of(Name)) && withoutParameters(Name) != CallsPass::name();
+    bool Ours = wavefit_is_function_pass(Text::of(Name));
     if (Ours)
-      Passes.addPass(WavefitPass(Name));
+      Passes.addPass(OnFunction{{{}, Name.str()}});
     return Ours;
   });
   Builder->registerPipelineParsingCallback([](StringRef Name, ModulePassManager &Passes, Nested) {
-    bool Ours = wavefit_accepts(Text::of(Name));
-    if (Ours)
-      addToModule(Passes, Name);
-    return Ours;
-  });
-  Builder->registerPipelineParsingCallback([](StringRef Name, ModulePassManager &Passes, Nested) {
-    bool WithSharers = Name.consume_back("<sharers>");
-    if (Name == "wavefit-isolate")
-      Passes.addPass(IsolatePass(WithSharers));
-    return Name == "wavefit-isolate";
+    return wavefit_add_to_module(&Passes, Text::of(Name));
   });
 
-  auto Add = [](StringRef Name) {
-    return [Name](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
+  auto Extend = [](bool AtEnd) {
+    return [AtEnd](ModulePassManager &Passes, OptimizationLevel Level, auto...) {
       if (Level != OptimizationLevel::O0)
-        addToModule(Passes, Name);
+        wavefit_extend_optimizer(&Passes, AtEnd);
     };
   };
-  Builder->registerPipelineStartEPCallback(Add("wavefit-gate"));
-  Builder->registerOptimizerLastEPCallback(Add("wavefit"));
-  Builder->registerFullLinkTimeOptimizationEarlyEPCallback(Add("wavefit-gate"));
-  Builder->registerFullLinkTimeOptimizationLastEPCallback(Add("wavefit"));
+  Builder->registerPipelineStartEPCallback(Extend(false));
+  Builder->registerOptimizerLastEPCallback(Extend(true));
+  Builder->registerFullLinkTimeOptimizationEarlyEPCallback(Extend(false));
+  Builder->registerFullLinkTimeOptimizationLastEPCallback(Extend(true));
 }
 
-bool wavefit_is_off_limits(Function *F) { return isOffLimits(*F); }
+void wavefit_add_pass(ModulePassManager *Passes, Text Name, bool TakesModule) {
+  if (TakesModule)
+    Passes->addPass(OnModule{{{}, Name.ref().str()}});
+  else
+    Passes->addPass(createModuleToFunctionPassAdaptor(OnFunction{{{}, Name.ref().str()}}));
+}
 
-Text wavefit_message_file() { return Text::of(flags().messageFile()); }
+bool wavefit_has_pass(Text Name) { return passNamed(Name.ref()); }
+
+// The texts must last. A flag with no ValueName may stand alone, and one with no Help is hidden.
+void wavefit_define_flag(Text Name, Text ValueName, Text Help) {
+  new cl::list<std::string>(Name.ref(), cl::value_desc(ValueName.ref()), cl::desc(Help.ref()),
+                            ValueName.Size ? cl::ValueRequired : cl::ValueOptional,
+                            Help.Size ? cl::NotHidden : cl::Hidden);
+}
+
+bool wavefit_flag_value(Text Name, size_t Index, Text &Value) {
+  auto &Values = *static_cast<cl::list<std::string> *>(cl::getRegisteredOptions().lookup(Name.ref()));
+  if (Index < Values.size())
+    Value = Text::of(Values[Index]);
+  return Index < Values.size();
+}
+
+// Leaves the option's old value in Value. False if LLVM has no such option.
+bool wavefit_swap_option(Text Name, bool &Value) {
+  auto *Option = static_cast<cl::opt<bool> *>(cl::getRegisteredOptions().lookup(Name.ref()));
+  if (Option)
+    std::swap(Option->getValue(), Value);
+  return Option;
+}
 
 [[noreturn]] void wavefit_abort(Text Message) { compat::stop(Message.ref()); }
 }

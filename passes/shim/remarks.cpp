@@ -50,6 +50,11 @@ void wavefit_remark(Host *H, Severity Level, const char *Pass, Text Name, Instru
   }
 }
 
+// A warning about a whole function, which no -W flag turns off.
+void wavefit_warn(Function &F, Text Message) {
+  F.getContext().diagnose(DiagnosticInfoUnsupported(F, Message.ref(), F.getSubprogram(), DS_Warning));
+}
+
 // The largest variable that V holds, or holds a part of.
 bool wavefit_source_variable(Value *V, Text &Name, uint64_t &Size) {
   DILocalVariable *Largest = nullptr;

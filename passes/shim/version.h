@@ -1,4 +1,4 @@
-// Everything in the shim that differs between LLVM 19 and 22. src/llvm/version.rs has the rest.
+// The calls whose spelling differs between versions. What each version can do is in amdgpu/src/llvm.rs.
 #pragma once
 
 #include "llvm/Analysis/ValueTracking.h"

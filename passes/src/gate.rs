@@ -6,13 +6,12 @@
 use std::ops::Range;
 
 use amdgpu::DEFAULT_MAX_ELEMENTS;
+use amdgpu::setting::MAX_ELEMENTS;
 use foldhash::HashMap;
 
 use crate::index::Site;
 use crate::llvm::{Builder, Function, Shape, Type, Value};
 
-/// Carries a chosen gate to later runs of the passes, such as the one in the linker.
-const ATTRIBUTE: &str = "wavefit-max-elements";
 const REGISTER_BYTES: i64 = 4;
 
 #[derive(Clone, Copy)]
@@ -23,15 +22,16 @@ pub struct Gate {
 impl Gate {
     /// The gate that this run was given, or else the one that the function carries.
     pub fn of(function: &Function, chosen: Option<u32>) -> Self {
-        let max_elements = chosen.or_else(|| function.attribute(ATTRIBUTE)?.parse().ok());
+        let max_elements = chosen.or_else(|| function.attribute(MAX_ELEMENTS)?.parse().ok());
         Self {
             max_elements: max_elements.unwrap_or(DEFAULT_MAX_ELEMENTS).into(),
         }
     }
 
+    /// Carries a chosen gate to later runs of the passes, such as the one in the linker.
     pub fn record(self, function: &Function) -> bool {
         self.max_elements != Self::of(function, None).max_elements
-            && function.set_attribute(ATTRIBUTE, &self.max_elements.to_string())
+            && function.set_attribute(MAX_ELEMENTS, &self.max_elements.to_string())
     }
 
     pub fn is_lowered(self) -> bool {

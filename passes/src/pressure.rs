@@ -13,8 +13,6 @@ use crate::order::Order;
 
 /// How many times a loop is assumed to run.
 pub const LOOP_WEIGHT: f64 = 8.0;
-/// The indices, arguments and temporaries that the estimate leaves out.
-pub const UNSEEN_REGISTERS: i64 = 4;
 
 /// Finding out which values are uniform is slow, and a bound often settles the question without it.
 #[derive(Clone, Copy, PartialEq)]

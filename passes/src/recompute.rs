@@ -17,7 +17,7 @@
 use std::cmp::Reverse;
 use std::ffi::CStr;
 
-use amdgpu::tuning::RECOMPUTE;
+use amdgpu::setting::RECOMPUTE;
 use foldhash::{HashMap, HashSet};
 
 use crate::llvm::{Builder, Function, Remark, Severity, Value};

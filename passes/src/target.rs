@@ -1,11 +1,13 @@
-//! What a function may use of its GPU. The hardware facts come from the `amdgpu` crate.
+//! What a function is compiled for: its GPU, its bounds, and whether the passes may touch it.
 
+use amdgpu::llvm::Ability::OmitsImpliedWaves;
 use amdgpu::message::Bounds;
-use amdgpu::occupancy::Step;
-use amdgpu::{Agprs, Gpu, MAX_WORKGROUP_SIZE, PROCESSORS, Processor};
+use amdgpu::setting::{SKIP, WAVES};
+use amdgpu::{Gpu, PROCESSORS, Processor};
 use foldhash::HashSet;
 
-use crate::llvm::{Function, RECORDS_IMPLIED_WAVES};
+use crate::llvm::host::{self, FLAGS};
+use crate::llvm::{Function, Module, Value};
 use crate::order::Order;
 
 pub const FLAT: u32 = 0;
@@ -18,14 +20,14 @@ pub fn is_non_integral(address_space: u32) -> bool {
 }
 
 /// An unknown processor is taken for the oldest, which has the least of everything.
-fn gpu(function: &Function) -> Gpu {
+pub fn gpu(function: &Function) -> Gpu {
     let name = function.attribute("target-cpu");
     let processor = Processor::named(name.as_deref().unwrap_or("gfx942"));
     let features = function.attribute("target-features").unwrap_or_default();
     Gpu::with_features(processor.unwrap_or(&PROCESSORS[0]), &features)
 }
 
-fn bounds(function: &Function) -> Bounds {
+pub fn bounds(function: &Function) -> Bounds {
     Bounds::from_attributes(|key| function.attribute(key))
 }
 
@@ -33,39 +35,29 @@ pub fn max_flat_offset(function: &Function) -> i64 {
     gpu(function).processor.max_flat_offset()
 }
 
-/// The VGPRs that a lane may use, given the function's launch bounds and the occupancy it asks for.
-/// It is compared with an estimate, so it is not rounded to the allocation granule.
-pub fn vgpr_limit(function: &Function) -> i64 {
-    let (gpu, bounds) = (gpu(function), bounds(function));
-    let needed = bounds
-        .max_threads
-        .div_ceil(gpu.threads_per_wave_of_occupancy());
-    let vgprs = gpu.processor.vgprs * 64 / gpu.wave_size / needed.max(bounds.min_waves);
-    vgprs.min(gpu.processor.addressable_vgprs).into()
-}
-
-/// The longest vector to give llc with a run-time index. One of more than 32 registers would go
-/// through the stack. Under a low limit it must be shorter still: llc needs up to twice its length
-/// in a row, and stops with an error if there is no such place.
-pub fn widest_vector_bits(function: &Function) -> i64 {
-    match indexable_vgprs(function) {
-        64.. => 32 * 32,
-        40.. => 32 * 16,
-        _ => 32 * 8,
+/// Whether it is `optnone`, not for amdgcn, or skipped by name, by attribute or with a caller.
+pub fn is_off_limits(function: &Function) -> bool {
+    let is_skipped = |it: Value| it.attribute(SKIP).is_some() || FLAGS.skip.contains(&it.name());
+    let looks_at_callers = !FLAGS.skip.is_empty() || FLAGS.tuning.is_some();
+    let (mut pending, mut seen) = (vec![function.value()], HashSet::default());
+    while let Some(next) = pending.pop() {
+        if is_skipped(next) {
+            return true;
+        }
+        if looks_at_callers {
+            pending.extend(next.callers().flatten().filter(|&it| seen.insert(it)));
+        }
     }
+    !function.is_for_gpu() || function.is_marked("optnone")
 }
 
-/// The parts that a longer vector is split into. llc may want two of them at once.
-pub fn vector_part_bits(function: &Function) -> i64 {
-    32 << (indexable_vgprs(function) / 3).clamp(8, 32).ilog2()
-}
-
-/// The optimiser says where AGPRs are not needed. Otherwise llc keeps half the registers for them.
-fn indexable_vgprs(function: &Function) -> i64 {
-    let has_no_agprs = function.attribute("amdgpu-agpr-alloc").as_deref() == Some("0")
-        || function.attribute("amdgpu-no-agpr").is_some();
-    let is_halved = gpu(function).processor.agprs == Agprs::Shared && !has_no_agprs;
-    vgpr_limit(function) >> u32::from(is_halved)
+/// `wavefit-retarget`: a function's own processor wins over llc's `-mcpu`, so it is replaced.
+pub fn retarget(module: &Module, processor: &str) {
+    for function in module.functions() {
+        for (key, value) in amdgpu::retargeted(processor, |key| function.attribute(key)) {
+            function.set_attribute(key, &value);
+        }
+    }
 }
 
 /// Whether `amdgpu-waves-per-eu` is what the optimizer derives from the block size.
@@ -73,27 +65,7 @@ pub fn has_implied_waves(function: &Function) -> bool {
     let (gpu, threads) = (gpu(function), bounds(function).max_threads);
     let least = threads.div_ceil(gpu.threads_per_wave_of_occupancy());
     let implied = format!("{least},{}", gpu.processor.max_waves);
-    RECORDS_IMPLIED_WAVES && function.attribute("amdgpu-waves-per-eu") == Some(implied)
-}
-
-pub fn vgprs_at_full_occupancy(function: &Function) -> i64 {
-    let gpu = gpu(function);
-    gpu.vgprs_for_waves(gpu.processor.max_waves).into()
-}
-
-/// The occupancy that `vgprs` registers and `lds_bytes` of LDS leave, and the most VGPRs that keep it.
-pub fn occupancy_step(function: &Function, vgprs: i64, lds_bytes: i64) -> (u32, i64) {
-    let gpu = gpu(function);
-    let used = Step {
-        vgpr: vgprs.min(vgpr_limit(function)) as u32,
-        sgpr: 0,
-        lds_bytes: lds_bytes.min(gpu.processor.lds_bytes.into()) as u32,
-    };
-    let threads = bounds(function).max_threads.clamp(1, MAX_WORKGROUP_SIZE);
-    let asked = function.attribute("amdgpu-waves-per-eu");
-    let most = asked.and_then(|range| range.split_once(',')?.1.trim().parse().ok());
-    let waves = (gpu.estimate(used, &(1..=threads))).min(most.unwrap_or(u32::MAX));
-    (waves, gpu.vgprs_for_waves(waves).into())
+    !host::can(OmitsImpliedWaves) && function.attribute(WAVES) == Some(implied)
 }
 
 /// The LDS that the function itself names.

@@ -36,6 +36,8 @@ class Kernel(Record):
     sgpr_spills: int | None
     instructions: int | None
     matrix_instructions: int | None
+    # Orders builds of one kernel, the best first. The last number is for waves.
+    rank: list[int]
 
     def __repr__(self) -> str:
         variant = f" [{self.variant}]" if self.variant else ""

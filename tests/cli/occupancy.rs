@@ -1,4 +1,4 @@
-//! Computed occupancy against llc's own, where that is right. `ci/occupancy.sh` covers the rest.
+//! Computed occupancy against llc's own, where that is right. `ci/checks/occupancy.sh` covers the rest.
 
 use serde_json::json;
 

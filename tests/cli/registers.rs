@@ -159,7 +159,7 @@ fn a_saved_report_has_no_code() {
 fn llvms_own_liveness_agrees_and_catches_a_wrong_role() {
     let scene = Scene::new();
     scene.copy("tests/cli/data/accumulate.hip", "a.hip");
-    scene.copy("ci/liveness.py", "liveness.py");
+    scene.copy("ci/checks/liveness.py", "liveness.py");
     scene.llvm(&format!(
         "{HIP} --offload-arch=gfx942 -fno-slp-vectorize -emit-llvm -c a.hip -o a.bc"
     ));

@@ -181,6 +181,7 @@ impl Run {
 
     #[track_caller]
     pub fn complains(self, text: &str) -> Run {
+        assert!(!text.is_empty(), "any output has the empty text in it");
         assert!(
             self.stderr.contains(text),
             "no {text:?} in stderr:\n{}",

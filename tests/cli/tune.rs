@@ -93,16 +93,17 @@ fn an_entry_binds_only_its_kernel_and_target() {
 #[test]
 fn a_stale_entry_is_reported_and_not_used() {
     let (scene, _) = tuned("-k eager_loads");
-    let waves = |why| {
-        let run = scene.run("report p.hip -t gfx942 -k eager_loads --tuning t.json -f json");
-        run.exits(0).complains(why).kernels()[0]["occupancy"].clone()
-    };
+    let report = || scene.run("report p.hip -t gfx942 -k eager_loads --tuning t.json -f json");
+    let waves = |why| report().exits(0).complains(why).kernels()[0]["occupancy"].clone();
     let (source, tuning) = (scene.text("p.hip"), scene.text("t.json"));
     scene.write(
         "t.json",
         format!("\u{feff}{}", tuning.replace('\n', "\r\n")),
     );
-    assert_eq!(waves(""), 8);
+    assert_eq!(
+        report().exits(0).never_says("stale").kernels()[0]["occupancy"],
+        8
+    );
     scene.write("t.json", tuning.replace("\"llvm\":\"", "\"llvm\":\"1"));
     assert_eq!(waves("it was made with LLVM 1"), 7);
     scene
@@ -219,4 +220,45 @@ fn each_setting_that_leaves_out_a_pass_does_leave_it_out() {
     for name in switches.filter(|name| name.starts_with("no-") && *name != "no-clustering") {
         assert!(passes_run(&[name]) < all, "{name} leaves out nothing");
     }
+}
+
+#[test]
+fn advice_that_needs_no_tool_holds_in_a_plain_build() {
+    let (scene, kernels) = tuned("--max-cost 50");
+    let (clang, _) = clang_and_plugin(&scene);
+    let build = |flags: &str| {
+        scene
+            .shell(&format!("{clang} {flags} {HIP} -o p.s"))
+            .exits(0);
+        scene.kernels("p.s")
+    };
+
+    let words = kernels[0]["file_flags"].as_array().unwrap().iter();
+    let flags = Vec::from_iter(words.map(|word| word.as_str().unwrap())).join(" ");
+    let (stock, with_flags) = (build(""), build(&flags));
+    let waves =
+        |kernels: &[Value]| Vec::from_iter(kernels.iter().map(|it| it["occupancy"].as_u64()));
+    let pairs = Vec::from_iter(waves(&stock).into_iter().zip(waves(&with_flags)));
+    assert!(
+        pairs.iter().all(|(old, new)| new >= old) && pairs.iter().any(|(old, new)| new > old),
+        "{flags}"
+    );
+
+    let at = kernels
+        .iter()
+        .position(|it| !it["in_source"].is_null())
+        .unwrap();
+    let (name, advice) = (
+        kernels[at]["name"].as_str().unwrap(),
+        &kernels[at]["in_source"],
+    );
+    let annotated = format!("KERNEL {} {name}(", advice["attributes"].as_str().unwrap());
+    scene.write(
+        "p.hip",
+        scene
+            .text("p.hip")
+            .replace(&format!("KERNEL {name}("), &annotated),
+    );
+    assert_built_as_promised(&build("")[at..=at], std::slice::from_ref(advice));
+    assert!(build("")[at]["occupancy"].as_u64() > stock[at]["occupancy"].as_u64());
 }

@@ -166,7 +166,7 @@ static BUGGY_PLUGIN: LazyLock<PathBuf> = LazyLock::new(|| {
     directory.join("release/libwavefit.so")
 });
 
-/// ci/oracle.sh chooses other seeds than the quick batch's.
+/// ci/checks/oracle.sh chooses other seeds than the quick batch's.
 fn chosen_seeds() -> Range<u64> {
     let Ok(text) = env::var("WAVEFIT_ORACLE_SEEDS") else {
         return QUICK;

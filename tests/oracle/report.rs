@@ -36,7 +36,7 @@ pub struct Report {
     pub aside: BTreeMap<u64, String>,
     /// How often each `pass/name` fired.
     pub rewrites: BTreeMap<String, u64>,
-    /// What `ci/oracle.sh` calls the run, if it was one of machine code.
+    /// What `ci/checks/oracle.sh` calls the run, if it was one of machine code.
     pub wave_run: Option<&'static str>,
 }
 
@@ -81,7 +81,7 @@ impl fmt::Display for Report {
             writeln!(f, "{listing}\nSeed {seed}, {treatment}: {cause}")?;
             writeln!(
                 f,
-                "Replay it: ci/oracle.sh {} 1 {seed}\n",
+                "Replay it: ci/checks/oracle.sh {} 1 {seed}\n",
                 self.wave_run.unwrap_or(shortest.family.name())
             )?;
         }

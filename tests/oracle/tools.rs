@@ -13,7 +13,7 @@ use crate::support::{PLUGIN, llvm, stdout_of};
 /// The first of llc's passes to follow the plugin's and make IR that only a wave can run.
 const AFTER_THE_LATE_PASS: &str = "amdgpu-unify-divergent-exit-nodes";
 
-/// The tools' version. ci/versions.sh names other tools than the default, and their plugin.
+/// The tools' version. ci/checks/versions.sh names other tools than the default, and their plugin.
 static MAJOR: LazyLock<u32> = LazyLock::new(|| {
     let version = stdout_of(llvm("llvm-config").arg("--version"));
     let major = version.split('.').next().unwrap_or_default();

@@ -36,7 +36,7 @@ fn optimise(module: &str) -> String {
 }
 
 fn synthetic(shape: &str, size: u32) -> String {
-    stdout_of(Command::new(repository("ci/synthetic.sh")).args([shape, &size.to_string()]))
+    stdout_of(Command::new(repository("ci/inputs/synthetic.sh")).args([shape, &size.to_string()]))
 }
 
 fn assert_promoted(module: &str) {

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::judge::Judge;
+use super::entry::{Entry, Outcome};
 use super::policy::{Policy, Verdict};
+use super::verdicts::Examiner;
 use super::{identity, renamed};
-use crate::model::{Failure, Figure, Figures, Kernel, Report, Status, Target};
+use crate::model::{Failure, Figure, Kernel, Report, Status, Target};
 use crate::request::Request;
 use crate::text::count;
 
@@ -30,83 +31,6 @@ pub struct Comparison {
     pub never_measured: BTreeMap<Figure, usize>,
 }
 
-pub struct Entry {
-    /// The new kernel, or the old where it is missing.
-    pub kernel: Kernel,
-    /// Absent for a new kernel.
-    pub old: Option<Figures>,
-    /// Its symbol on the old side, if that was another.
-    pub old_name: Option<String>,
-    /// Whether all that it lost was the price of far less scratch.
-    pub is_trade_off: bool,
-    pub outcome: Outcome,
-    pub observations: Vec<Observation>,
-}
-
-/// The worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    /// A checked figure got worse by more than its tolerance.
-    Hurt,
-    /// A trade-off, under a policy that has a verdict for those.
-    Traded,
-    Missing,
-    New,
-    /// A checked figure got better, and none got worse.
-    Helped,
-    /// Only within tolerances, or in figures that are information.
-    Changed,
-    Unchanged,
-}
-
-impl Outcome {
-    pub const ALL: [Outcome; 7] = [
-        Outcome::Hurt,
-        Outcome::Helped,
-        Outcome::Traded,
-        Outcome::Missing,
-        Outcome::New,
-        Outcome::Changed,
-        Outcome::Unchanged,
-    ];
-
-    pub fn word(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-}
-
-/// Something that the policy has a verdict on.
-#[derive(Serialize)]
-pub struct Observation {
-    #[serde(flatten)]
-    pub subject: Subject,
-    pub figure: Option<Figure>,
-    pub verdict: Verdict,
-    /// The reason of the waiver that lets it pass.
-    pub waived: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Subject {
-    Regression,
-    Improvement,
-    OverBudget {
-        limit: u64,
-    },
-    UnderBudget {
-        limit: u64,
-    },
-    /// A checked figure is known on one side only, or a budgeted one is unknown.
-    Unmeasured,
-    /// Its occupancy is 0, whatever the baseline says.
-    CannotLaunch,
-    Renamed,
-    Missing,
-    New,
-}
-
 #[derive(Serialize)]
 pub struct Total {
     pub figure: Figure,
@@ -123,7 +47,7 @@ impl Comparison {
         policy: &Policy,
         request: &Request,
     ) -> Comparison {
-        let mut judge = Judge::new(policy);
+        let mut examiner = Examiner::new(policy);
         let mut namesakes: HashMap<_, Vec<&Kernel>> = HashMap::new();
         for kernel in &old.kernels {
             namesakes
@@ -149,11 +73,10 @@ impl Comparison {
                         namesakes.get(&(&copy.name, &copy.target))?,
                     ))
                 });
-                let worse = originals
-                    .into_iter()
-                    .flatten()
-                    .find(|&original| copy.is_some_and(|copy| judge.has_regressed(original, copy)));
-                judge.entry(old.or(worse), new)
+                let worse = originals.into_iter().flatten().find(|&original| {
+                    copy.is_some_and(|copy| examiner.has_regressed(original, copy))
+                });
+                examiner.entry(old.or(worse), new)
             })
             .collect();
         entries.sort_by_cached_key(|entry| {
@@ -171,7 +94,7 @@ impl Comparison {
         };
         let mut stale = Vec::new();
         for (index, waiver) in policy.waivers.iter().enumerate() {
-            if !judge.used_waivers.contains(&index) && in_scope(waiver.target.as_deref()) {
+            if !examiner.used_waivers.contains(&index) && in_scope(waiver.target.as_deref()) {
                 stale.push(format!(
                     "The waiver for {} is stale: it excuses nothing ({}).",
                     waiver.kernel, waiver.reason
@@ -179,7 +102,7 @@ impl Comparison {
             }
         }
         for (index, budget) in policy.budgets.iter().enumerate() {
-            if !judge.used_budgets.contains(&index) && in_scope(budget.target.as_deref()) {
+            if !examiner.used_budgets.contains(&index) && in_scope(budget.target.as_deref()) {
                 stale.push(format!(
                     "The budget for {} is stale: it covers no kernel.",
                     budget.kernel
@@ -199,7 +122,7 @@ impl Comparison {
             entries,
             stale,
             stale_verdict: policy.verdict.stale,
-            never_measured: judge.never_measured,
+            never_measured: examiner.never_measured,
         }
     }
 
@@ -242,45 +165,5 @@ impl Comparison {
             total
         };
         Figure::ALL.iter().map(total).collect()
-    }
-}
-
-impl Entry {
-    pub fn values(&self, figure: Figure) -> (Option<u64>, Option<u64>) {
-        let value = |figures: Option<&Figures>| figures?.get(figure);
-        (value(self.old.as_ref()), value(self.new_figures()))
-    }
-
-    pub fn new_figures(&self) -> Option<&Figures> {
-        (self.outcome != Outcome::Missing).then_some(&self.kernel.figures)
-    }
-
-    /// 0 where the figure cannot be compared.
-    pub fn loss(&self, figure: Figure) -> i64 {
-        let (old, new) = self.values(figure);
-        old.zip(new).map_or(0, |(old, new)| figure.loss(old, new))
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        self.observations
-            .iter()
-            .map(|observation| observation.verdict)
-            .max()
-            .unwrap_or(Verdict::Pass)
-    }
-
-    /// Whether there is anything to say about the kernel.
-    pub fn is_notable(&self) -> bool {
-        self.outcome != Outcome::Unchanged || !self.observations.is_empty()
-    }
-}
-
-impl Subject {
-    /// Whether accepting the new figures as the baseline ends the matter.
-    pub fn is_relative(self) -> bool {
-        !matches!(
-            self,
-            Subject::OverBudget { .. } | Subject::UnderBudget { .. } | Subject::CannotLaunch
-        )
     }
 }

@@ -1,16 +1,17 @@
 //! The regression check: a build against its baseline, or against another build.
 //!
 //! This file does the I/O. `identity` and `renamed` pair the kernels, `restate` makes each pair comparable,
-//! `judge` holds it to the `policy`, `comparison` sums up, and `baseline` writes the figures that were accepted.
+//! `verdicts` holds it to the `policy`, `comparison` sums up, and `baseline` writes the figures that were accepted.
 
 mod baseline;
 mod comparison;
+mod entry;
 mod identity;
 mod init;
-mod judge;
 mod policy;
 mod renamed;
 mod restate;
+mod verdicts;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,8 @@ use std::{mem, slice};
 
 use anyhow::{Context, Result, ensure};
 
-pub use comparison::{Comparison, Entry, Observation, Outcome, Subject, Total};
+pub use comparison::{Comparison, Total};
+pub use entry::{Entry, Observation, Outcome, Subject};
 pub use init::init;
 pub use policy::{Policy, Verdict};
 

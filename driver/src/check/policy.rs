@@ -7,20 +7,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+use crate::judge::{Judge, Tolerance};
 use crate::model::launch::pattern;
 use crate::model::{Figure, Kernel, LaunchRule, Target};
 use crate::request::{Patterns, Request};
-
-/// Any loss in these is a regression, unless a tolerance says otherwise.
-const CHECKED_BY_DEFAULT: [Figure; 7] = [
-    Figure::ScratchBytes,
-    Figure::DynamicStack,
-    Figure::Occupancy,
-    Figure::VgprSpills,
-    Figure::SgprSpills,
-    Figure::LdsBytes,
-    Figure::Vgpr,
-];
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -72,15 +62,6 @@ impl Default for Verdicts {
             renamed: None,
         }
     }
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "toml::Value")]
-pub enum Tolerance {
-    Absolute(u64),
-    Percent(f64),
-    /// The figure is only information.
-    Any,
 }
 
 #[derive(Deserialize)]
@@ -172,12 +153,11 @@ impl Policy {
 
     /// How much of a figure a kernel may lose. `None` if the figure is only information.
     pub fn allowance(&self, figure: Figure, old: u64) -> Option<u64> {
-        match self.tolerance.get(&figure) {
-            Some(Tolerance::Absolute(amount)) => Some(*amount),
-            Some(Tolerance::Percent(percent)) => Some((old as f64 * percent / 100.0) as u64),
-            Some(Tolerance::Any) => None,
-            None => CHECKED_BY_DEFAULT.contains(&figure).then_some(0),
-        }
+        self.judge().allowance(figure, old)
+    }
+
+    pub(super) fn judge(&self) -> Judge {
+        Judge::for_check(|figure| self.tolerance.get(&figure).copied())
     }
 
     pub fn checks(&self, figure: Figure) -> bool {

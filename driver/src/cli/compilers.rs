@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -95,6 +96,8 @@ impl Launcher {
         let mut request = request();
         request.max_elements = self.max_elements;
         request.tuning = read_tuning(self.tuning.as_deref())?;
+        // The build sets its own limits.
+        request.runner.timeout = Duration::MAX;
         wavefit::launch(&request, &self.command)
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::forms::Covered;
@@ -77,9 +77,25 @@ impl<'a> Found<'a> {
         )
     }
 
-    /// Puts the built kernels and the jobs' together, each kernel once.
-    pub fn into_report(mut self, results: Vec<(&Job, Result<Report>)>) -> Result<Report> {
-        self.add_results(results);
+    /// Runs the jobs, and puts their kernels and the built ones together, each kernel once.
+    pub fn with(
+        mut self,
+        jobs: &[Job],
+        run: impl Fn(&Job) -> Result<Report> + Sync,
+    ) -> Result<Report> {
+        let step = self
+            .request
+            .runner
+            .observer
+            .progress("compiling", jobs.len());
+        let run = |job| {
+            let result = run(job).with_context(|| format!("cannot compile for {}", job.target));
+            step();
+            (job, result)
+        };
+        // One job a task: their sizes differ too much to share them out in advance.
+        self.add_results(jobs.par_iter().with_max_len(1).map(run).collect());
+        drop(step);
         self.drop_repeats();
         self.drop_old_reports();
         let (request, mut report) = (self.request, self.unopened);

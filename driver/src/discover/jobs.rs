@@ -1,23 +1,23 @@
 //! Turns a source or IR file into jobs, one for each target.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{Input, Kind};
 use crate::isa::binary;
 use crate::model::Target;
 use crate::request::Request;
-use crate::toolchain::{Compiler, DebugInfo, Job, Module, Program, Source, invocation};
+use crate::toolchain::{Compiler, Job, Module, NotClang, Program, Source, invocation};
 
 const DEFAULT_PROCESSORS: [&str; 2] = ["gfx942", "gfx950"];
 
 pub struct Planner<'a> {
     request: &'a Request,
     /// Each is looked for only when something needs it. `None` stands for wavefit's own LLVM.
-    compilers: Mutex<HashMap<Option<PathBuf>, Result<Arc<Compiler>>>>,
+    compilers: Mutex<HashMap<Option<PathBuf>, Arc<Compiler>>>,
 }
 
 impl<'a> Planner<'a> {
@@ -64,7 +64,8 @@ impl<'a> Planner<'a> {
         let targets = targets.unwrap_or_else(|| DEFAULT_PROCESSORS.map(Target::new).into());
         let compiler = self.compiler(None)?;
         Ok(Vec::from_iter(targets.into_iter().map(|target| {
-            self.job(input, program.clone(), &compiler, target)
+            self.request
+                .job(&input.name, program.clone(), &compiler, target)
         })))
     }
 
@@ -73,60 +74,36 @@ impl<'a> Planner<'a> {
         for entry in &input.commands {
             let compiler = match self.compiler(Some(&entry.compiler)) {
                 // A host compiler whose flags only happen to mention a GPU.
-                Err(error) if error.to_string().contains("is not a clang") => continue,
+                Err(error) if error.is::<NotClang>() => continue,
                 compiler => compiler?,
             };
             let mut command = entry.command(compiler.own.as_ref().unwrap_or(&entry.compiler));
             command.args(&self.request.clang_flags);
-            for invocation in invocation::ask_driver(&self.request.runner, &command)? {
+            for invocation in invocation::ask_driver(&self.request.runner, &command, &[])? {
                 let target = invocation.target();
                 let target = target.filter(|target| target.is_among(&self.request.targets));
                 jobs.extend(target.map(|target| {
-                    self.job(input, Program::Command(invocation), &compiler, target)
+                    self.request
+                        .job(&input.name, Program::Command(invocation), &compiler, target)
                 }));
             }
         }
         Ok(jobs)
     }
 
-    fn job(
-        &self,
-        input: &Input,
-        program: Program,
-        compiler: &Arc<Compiler>,
-        target: Target,
-    ) -> Job {
-        Job {
-            name: input.name.clone(),
-            program,
-            compiler: compiler.clone(),
-            target,
-            optimize: !self.request.no_opt,
-            debug_info: DebugInfo::Lines,
-            max_elements: self.request.max_elements,
-            launches: self.request.launches.clone(),
-            tuning: self.request.tuning.clone(),
-        }
-    }
-
     /// The one that was asked for, else the build's, else wavefit's.
     fn compiler(&self, of_build: Option<&Path>) -> Result<Arc<Compiler>> {
-        let (path, runner) = (
-            self.request.compiler.as_deref().or(of_build),
-            &self.request.runner,
-        );
-        let find =
-            || path.map_or_else(|| Compiler::find(runner), |path| Compiler::at(path, runner));
-        let mut compilers = self
-            .compilers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        match compilers
-            .entry(path.map(Path::to_owned))
-            .or_insert_with(|| find().map(Arc::new))
-        {
-            Ok(compiler) => Ok(compiler.clone()),
-            Err(error) => Err(anyhow!("{error:#}")),
-        }
+        let path = self.request.compiler.as_deref().or(of_build);
+        let mut known = (self.compilers.lock()).unwrap_or_else(PoisonError::into_inner);
+        Ok(
+            match (known.entry(path.map(Path::to_owned)), &self.request.runner) {
+                (Entry::Occupied(entry), _) => entry.get().clone(),
+                (Entry::Vacant(entry), runner) => {
+                    let found =
+                        path.map_or_else(|| Compiler::find(runner), |it| Compiler::at(it, runner));
+                    entry.insert(found?.into()).clone()
+                }
+            },
+        )
     }
 }

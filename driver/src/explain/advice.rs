@@ -1,102 +1,142 @@
 //! A trial that helped, in words: what to write, what it costs, and what the author must be sure of.
 
-use super::edit::Edit;
+use amdgpu::llvm::Ability;
+use amdgpu::setting::{DROP_VOLATILE, INLINE, UNROLL};
+
+use super::plan::{self, Plan};
 use super::stock::Stock;
-use super::trial::Trial;
+use super::trial::{Trial, Trials};
+use crate::judge;
 use crate::model::explanation::{Change, Remedy, RemedyKind, Site};
 use crate::model::tuning::{Setting, Tuned, in_words};
-use crate::model::{Kernel, readable_name};
+use crate::model::{Figure, readable_name};
 use crate::text::shell_line;
 use crate::toolchain::Build;
 
 /// Code that grows by less than this many per cent is not worth a mention.
 const NOTABLE_GROWTH: usize = 5;
 
-pub fn remedy(build: &Build, stock: &Stock, kernel: &Kernel, trial: &Trial) -> Remedy {
-    let edits = trial.plan.edits().iter();
+pub fn remedy(trials: &Trials, stock: &Stock, trial: &Trial) -> Remedy {
+    let settings = trial.plan.settings();
     Remedy {
         kind: trial.plan.kind(),
-        message: trial.plan.message(),
-        changes: edits
-            .map(|e| change(build, stock, kernel, trial, e))
+        message: message(trials, &trial.plan),
+        changes: settings
+            .map(|it| change(trials, stock, trial, it))
             .collect(),
         after: trial.after.clone(),
-        costs: costs(stock, kernel, trial),
+        costs: costs(trials, stock, trial),
     }
 }
 
-fn change(build: &Build, stock: &Stock, kernel: &Kernel, trial: &Trial, edit: &Edit) -> Change {
+pub fn message(trials: &Trials, plan: &Plan) -> String {
+    Vec::from_iter(plan.settings().map(|setting| in_a_phrase(trials, setting))).join(", and ")
+}
+
+fn in_a_phrase(trials: &Trials, setting: Setting) -> String {
+    match setting {
+        Setting::Passes => "build with wavefit's passes".into(),
+        Setting::MaxElements(elements) => {
+            format!("build with wavefit's passes and a size gate of {elements} elements")
+        }
+        UNROLL => "unroll the loops that index the array".into(),
+        INLINE => {
+            let names = trials.callees.iter().map(|callee| readable_name(callee));
+            format!("inline `{}`", Vec::from_iter(names).join("`, `"))
+        }
+        DROP_VOLATILE => "drop `volatile` from private variables".into(),
+        Setting::WavesPerEu(waves) if is_more(trials, waves) => {
+            format!("ask the compiler for {waves} waves per SIMD")
+        }
+        Setting::WavesPerEu(waves) => format!("lower the waves per SIMD asked for to {waves}"),
+        Setting::BlockSize(threads) => format!("limit blocks to {threads} threads"),
+        _ => setting.to_string(),
+    }
+}
+
+fn is_more(Trials { kernel, .. }: &Trials, waves: u32) -> bool {
+    kernel.causes().is_empty() && Some(waves) > kernel.figures.occupancy
+}
+
+/// A change that is the same in HIP and in OpenCL.
+fn plain(kind: RemedyKind, message: String, line: Option<String>) -> Change {
+    Change {
+        kind,
+        message,
+        value: None,
+        hip: line.clone(),
+        opencl: line,
+        remove: None,
+        sites: Vec::new(),
+        be_sure: None,
+    }
+}
+
+fn change(trials: &Trials, stock: &Stock, trial: &Trial, setting: Setting) -> Change {
     let function = |symbol: &String| Site {
         name: Some(readable_name(symbol)),
         location: stock.frame(symbol).ok().and_then(|f| f.location.clone()),
     };
-    let write = |line: String, sites| Change {
-        kind: edit.kind(),
-        message: edit.message(),
-        value: None,
-        hip: Some(line.clone()),
-        opencl: Some(line),
-        remove: None,
-        sites,
-        be_sure: None,
+    let (kernel, attribute) = (trials.kernel, |text: String| {
+        Some(format!("__attribute__(({text}))"))
+    });
+    let (line, value, sites) = match setting {
+        UNROLL => (Some("#pragma unroll".into()), None, trial.loops.clone()),
+        INLINE => (
+            attribute("always_inline".into()),
+            None,
+            trials.callees.iter().map(function).collect(),
+        ),
+        DROP_VOLATILE => (None, None, trial.volatiles.clone()),
+        Setting::WavesPerEu(waves) => (
+            attribute(format!("amdgpu_waves_per_eu({waves})")),
+            Some(waves),
+            vec![function(&kernel.name)],
+        ),
+        Setting::BlockSize(threads) => (
+            attribute(format!("amdgpu_flat_work_group_size(1, {threads})")),
+            Some(threads),
+            vec![function(&kernel.name)],
+        ),
+        Setting::MaxElements(gate) => (
+            Some(how_to_use_passes(trials.build, Some(gate))),
+            Some(gate),
+            Vec::new(),
+        ),
+        _ => (
+            Some(how_to_use_passes(trials.build, None)),
+            None,
+            Vec::new(),
+        ),
     };
-    match edit {
-        Edit::Passes => write(how_to_use_passes(build, None), Vec::new()),
-        Edit::Gate(elements) => Change {
-            value: Some(*elements),
-            ..write(how_to_use_passes(build, Some(*elements)), Vec::new())
-        },
-        Edit::Unroll => write("#pragma unroll".into(), trial.loops.clone()),
-        Edit::Inline(callees) => Change {
-            remove: Some("noinline"),
-            ..write(
-                "__attribute__((always_inline))".into(),
-                callees.iter().map(function).collect(),
-            )
-        },
-        Edit::DropVolatile => Change {
-            hip: None,
-            opencl: None,
-            remove: Some("volatile"),
-            be_sure: Some(
-                "nothing needs these accesses to happen, such as a workaround for a compiler bug"
-                    .into(),
-            ),
-            ..write(String::new(), trial.volatiles.clone())
-        },
-        Edit::Waves(waves) => Change {
-            value: Some(*waves),
-            be_sure: Some("the kernel does not need more waves to hide memory latency".into()),
-            ..write(
-                format!("__attribute__((amdgpu_waves_per_eu({waves})))"),
-                vec![function(&kernel.name)],
-            )
-        },
-        Edit::MoreWaves(waves) => Change {
-            value: Some(*waves),
-            hip: Some(format!(
-                "__launch_bounds__({}, {waves})",
-                kernel
-                    .max_workgroup_size
-                    .unwrap_or(amdgpu::MAX_WORKGROUP_SIZE)
-            )),
-            ..write(
-                format!("__attribute__((amdgpu_waves_per_eu({waves})))"),
-                vec![function(&kernel.name)],
-            )
-        },
-        Edit::Threads(threads) => Change {
-            value: Some(*threads),
-            hip: Some(format!("__launch_bounds__({threads})")),
-            be_sure: Some(format!(
+    let mut change = plain(plan::kind(setting), in_a_phrase(trials, setting), line);
+    (change.value, change.sites) = (value, sites);
+    match setting {
+        INLINE => change.remove = Some("noinline"),
+        DROP_VOLATILE => {
+            let sure =
+                "nothing needs these accesses to happen, such as a workaround for a compiler bug";
+            (change.remove, change.be_sure) = (Some("volatile"), Some(sure.into()));
+        }
+        Setting::WavesPerEu(waves) if is_more(trials, waves) => {
+            let threads = kernel
+                .max_workgroup_size
+                .unwrap_or(amdgpu::MAX_WORKGROUP_SIZE);
+            change.hip = Some(format!("__launch_bounds__({threads}, {waves})"));
+        }
+        Setting::WavesPerEu(_) => {
+            change.be_sure =
+                Some("the kernel does not need more waves to hide memory latency".into())
+        }
+        Setting::BlockSize(threads) => {
+            change.hip = Some(format!("__launch_bounds__({threads})"));
+            change.be_sure = Some(format!(
                 "the kernel is never launched with more than {threads} threads in a block"
-            )),
-            ..write(
-                format!("__attribute__((amdgpu_flat_work_group_size(1, {threads})))"),
-                vec![function(&kernel.name)],
-            )
-        },
+            ));
+        }
+        _ => {}
     }
+    change
 }
 
 /// What `tune` found, if that is a gain beyond the passes.
@@ -105,20 +145,11 @@ pub fn tuning(tuned: &Tuned) -> Option<Remedy> {
     (!tuned.settings.iter().all(is_plain)).then_some(())?;
     let settings = in_words(&tuned.settings);
     let message = format!("tune the compiler for this kernel ({settings})");
-    let command = Some("wavefit tune -o wavefit-tuning.json".to_owned());
+    let command = "wavefit tune -o wavefit-tuning.json".to_owned();
     let growth = (tuned.cost - 1.0) * 100.0;
     Some(Remedy {
         kind: RemedyKind::Tuning,
-        changes: vec![Change {
-            kind: RemedyKind::Tuning,
-            message: message.clone(),
-            value: None,
-            hip: command.clone(),
-            opencl: command,
-            remove: None,
-            sites: Vec::new(),
-            be_sure: None,
-        }],
+        changes: vec![plain(RemedyKind::Tuning, message.clone(), Some(command))],
         message,
         after: tuned.after.clone(),
         costs: Vec::from_iter(
@@ -142,26 +173,26 @@ fn how_to_use_passes(build: &Build, gate: Option<u32>) -> String {
         .iter()
         .map(|path| format!(" --compiler {}", shell_line([path])));
     let plugin = format!("$(wavefit plugin-path{})", String::from_iter(which));
-    let gate = gate.map_or(String::new(), |gate| match compiler.loads_plugins_early() {
-        true => format!(" -mllvm -wavefit-max-elements={gate}"),
-        false => format!(" -fplugin={plugin} -mllvm -wavefit-max-elements={gate}"),
+    let gate = gate.map_or(String::new(), |gate| {
+        match compiler.can(Ability::LoadsPluginsEarly) {
+            true => format!(" -mllvm -wavefit-max-elements={gate}"),
+            false => format!(" -fplugin={plugin} -mllvm -wavefit-max-elements={gate}"),
+        }
     });
     format!("-fpass-plugin={plugin}{gate}")
 }
 
-fn costs(stock: &Stock, kernel: &Kernel, trial: &Trial) -> Vec<String> {
-    let (before, after) = (&kernel.figures, &trial.after);
-    let rise = |old: Option<u32>, new: Option<u32>| old.zip(new).filter(|(old, new)| new > old);
-    let mut costs = Vec::new();
-    if let Some((new, old)) = rise(after.occupancy, before.occupancy) {
-        costs.push(format!("lower occupancy: {old} → {new} waves per SIMD"));
-    }
-    if let Some((old, new)) = rise(before.lds_bytes, after.lds_bytes) {
-        costs.push(format!("an array moves to LDS: {old} → {new} B"));
-    }
-    if let Some((old, new)) = rise(before.vgpr_spills, after.vgpr_spills) {
-        costs.push(format!("more VGPR spills: {old} → {new}"));
-    }
+fn costs(Trials { kernel, judge, .. }: &Trials, stock: &Stock, trial: &Trial) -> Vec<String> {
+    let cost = |figure: Figure| {
+        let change = figure.change(kernel.figures.get(figure), trial.after.get(figure));
+        match figure {
+            Figure::Occupancy => format!("lower occupancy: {change} waves per SIMD"),
+            Figure::LdsBytes => format!("an array moves to LDS: {change} B"),
+            _ => format!("more VGPR spills: {change}"),
+        }
+    };
+    let ruling = judge.compare(&kernel.figures, &trial.after, None);
+    let mut costs = Vec::from_iter(ruling.figures(judge::Change::Loss).map(cost));
     let (old, new) = (stock.calls.instructions(&kernel.name), trial.instructions);
     if new * 100 >= old * (100 + NOTABLE_GROWTH) {
         costs.push(format!("more code: {old} → {new} instructions"));

@@ -6,7 +6,7 @@
 mod advice;
 mod built;
 mod causes;
-mod edit;
+mod plan;
 mod registers;
 mod search;
 mod stock;
@@ -14,7 +14,7 @@ mod trial;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::discover::Found;
@@ -43,14 +43,7 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
         // The remarks name only variables that have debug info.
         job.debug_info = DebugInfo::Full;
     }
-    let results = jobs.par_iter().with_max_len(1).map(|job| {
-        let result = explain_job(request, job, time_limit);
-        (
-            job,
-            result.with_context(|| format!("cannot compile for {}", job.target)),
-        )
-    });
-    let mut report = found.into_report(results.collect())?;
+    let mut report = found.with(&jobs, |job| explain_job(request, job, time_limit))?;
     request.kernels.filter([&mut report.kernels])?;
     for kernel in report
         .kernels
@@ -95,10 +88,7 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
         build.narrow(&only)?;
     }
 
-    let (mut stock, mut report) = match shows_frames {
-        true => Stock::build(&build, &only)?,
-        false => Stock::from_remarks(&build)?,
-    };
+    let (mut stock, mut report) = Stock::build(&build, only)?;
     for kernel in report
         .kernels
         .iter_mut()
@@ -157,7 +147,7 @@ fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) 
     if kernels.is_empty() {
         return;
     }
-    let names = Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str()));
+    let names = Vec::from_iter(kernels.iter().map(|kernel| kernel.name.clone()));
     let found = tune::some_kernels(request, build, &names).unwrap_or_else(|error| {
         (request.runner.observer).warning(&format!(
             "{}: tuning was not tried: {error:#}",
@@ -165,6 +155,7 @@ fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) 
         ));
         Vec::new()
     });
+    let judge = tune::Limits::default().judge();
     for kernel in kernels {
         let tuned = found
             .iter()
@@ -174,7 +165,7 @@ fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) 
             .and_then(advice::tuning)
             .zip(kernel.explanation.as_mut())
         {
-            let rank = |remedy: &Remedy| tune::rank(&remedy.after);
+            let rank = |remedy: &Remedy| judge.rank(&remedy.after);
             let better = explanation
                 .remedies
                 .iter()
@@ -208,19 +199,11 @@ fn add_limits(kernel: &mut Kernel, build: &Build) {
 }
 
 fn add_remedies(build: &Build, stock: &Stock, kernel: &mut Kernel, limit: Duration) -> Result<()> {
-    let trials = Trials::new(build, stock, kernel, limit);
-    let helpful = search::remedies(
-        &trials,
-        &search::Options::of(
-            stock,
-            kernel,
-            build.job.compiler.passes(build.runner).is_ok(),
-        )?,
-    );
-    let remedies = (helpful.iter())
-        .map(|trial| advice::remedy(build, stock, kernel, trial))
-        .collect();
-    let tried = trials.attempts();
+    let options = search::Options::of(stock, kernel, build)?;
+    let trials = Trials::new(build, kernel, &options.callees, limit);
+    let helpful = search::remedies(&trials, &options);
+    let remedies = Vec::from_iter(helpful.iter().map(|it| advice::remedy(&trials, stock, it)));
+    let tried = trials.attempts(|plan| advice::message(&trials, plan));
     if let Some(explanation) = &mut kernel.explanation {
         (explanation.remedies, explanation.tried) = (remedies, tried);
     }

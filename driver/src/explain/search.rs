@@ -1,4 +1,4 @@
-//! Chooses the trials: each edit that fits a cause, alone; then, if none is enough, all of them
+//! Chooses the trials: each setting that fits a cause, alone; then, if none is enough, all of them
 //! together, less those that turn out not to matter.
 
 use std::cmp::Reverse;
@@ -9,33 +9,35 @@ use amdgpu::message::{Frame, Object, Obstacle, SlotKind};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::edit::{Edit, Plan};
+use super::plan::Plan;
 use super::registers::{threads_per_wave, vgprs_for_threads, waves_for_threads};
 use super::stock::Stock;
 use super::trial::{Trial, Trials};
 use crate::model::Kernel;
-use crate::model::explanation::CauseKind;
+use crate::model::explanation::{CauseKind, RemedyKind};
+use crate::toolchain::Build;
+use amdgpu::setting::{DROP_VOLATILE, INLINE, MAX_GATE, Setting, UNROLL};
 
-/// No larger array fits in a thread's VGPRs.
-const MAX_GATE: u32 = 256;
-
-/// The edits that fit a kernel's causes.
+/// The settings that fit a kernel's causes.
 pub struct Options {
     /// Worth trying alone, the quickest to compile first.
-    single: Vec<Edit>,
-    /// These, and edits that one of them may make possible.
+    single: Vec<Setting>,
+    /// These, and settings that one of them may make possible.
     together: Plan,
     /// Each leaves more registers than the one before.
-    threads: Vec<Edit>,
-    waves: Vec<Edit>,
+    threads: Vec<Setting>,
+    waves: Vec<Setting>,
     /// Whether more registers alone might help.
     short_of_registers: bool,
-    /// Whether the causes are such that no single edit can end the scratch.
+    /// Whether the causes are such that no single setting can end the scratch.
     needs_several: bool,
+    pub callees: Vec<String>,
 }
 
 impl Options {
-    pub fn of(stock: &Stock, kernel: &Kernel, has_passes: bool) -> Result<Options> {
+    pub fn of(stock: &Stock, kernel: &Kernel, build: &Build) -> Result<Options> {
+        let compiler = &build.job.compiler;
+        let is_watched = compiler.shows_frames(build.runner);
         let frame = stock.frame(&kernel.name)?;
         let frames = stock.reachable(frame);
         let objects: Vec<&Object> = (frames.iter())
@@ -47,14 +49,14 @@ impl Options {
         };
         let has = |kind| kernel.causes().iter().any(|cause| cause.kind == kind);
 
-        let volatile = any(|object| object.is_volatile).then_some(Edit::DropVolatile);
-        let inline = inlining(&frames, &objects);
+        let volatile = any(|object| object.is_volatile).then_some(DROP_VOLATILE);
+        let callees = worth_inlining(&frames, &objects);
+        let inline = (!callees.is_empty()).then_some(INLINE);
         let gate = (objects.iter().filter_map(|object| object.elements))
             .filter(|&elements| elements <= MAX_GATE)
             .max()
-            .map(Edit::Gate);
-        let is_unknown =
-            stock.unoptimized.is_some() && (has(CauseKind::Array) || has(CauseKind::Callee));
+            .map(Setting::MaxElements);
+        let is_unknown = !is_watched && (has(CauseKind::Array) || has(CauseKind::Callee));
         let promotable = kept_by(&[
             Obstacle::RuntimeIndex,
             Obstacle::NotSplit,
@@ -67,11 +69,11 @@ impl Options {
             promotable || has(CauseKind::VgprSpills) || kernel.causes().is_empty();
         let can_unroll = any(|object| object.can_unroll);
         let single = [
-            volatile.clone(),
-            passes_may_help.then_some(Edit::Passes),
-            gate.clone(),
-            can_unroll.then_some(Edit::Unroll),
-            inline.clone(),
+            volatile,
+            passes_may_help.then_some(Setting::Passes),
+            gate,
+            can_unroll.then_some(UNROLL),
+            inline,
         ];
         let has_arrays = any(|object| object.is_array);
         // An array that a call keeps in memory meets the size gate next, once the call is inlined.
@@ -80,18 +82,18 @@ impl Options {
             .filter_map(|object| u32::try_from(object.bytes?.div_ceil(4)).ok()))
         .filter(|words| (DEFAULT_MAX_ELEMENTS + 1..=MAX_GATE).contains(words))
         .max()
-        .map(Edit::Gate);
+        .map(Setting::MaxElements);
         let together = [
             volatile,
-            (can_unroll || has_arrays && inline.is_some()).then_some(Edit::Unroll),
+            (can_unroll || has_arrays && inline.is_some()).then_some(UNROLL),
             inline,
             gate.max(later_gate)
-                .or((has_arrays || passes_may_help).then_some(Edit::Passes)),
+                .or((has_arrays || passes_may_help).then_some(Setting::Passes)),
         ];
 
-        let is_possible = |edit: &Edit| match edit {
-            Edit::Passes | Edit::Gate(_) => has_passes,
-            Edit::Unroll | Edit::DropVolatile => stock.unoptimized.is_none(),
+        let is_possible = |setting: &Setting| match *setting {
+            Setting::Passes | Setting::MaxElements(_) => compiler.passes(build.runner).is_ok(),
+            UNROLL | DROP_VOLATILE => is_watched,
             _ => true,
         };
         let bounds = frame.bounds;
@@ -112,8 +114,9 @@ impl Options {
         let more_waves = kernel
             .next_step()
             .filter(|_| kernel.causes().is_empty())
-            .map(|step| Edit::MoreWaves(step.1));
+            .map(|step| Setting::WavesPerEu(step.1));
         Ok(Options {
+            callees,
             single: single
                 .into_iter()
                 .chain([more_waves])
@@ -125,11 +128,11 @@ impl Options {
                 .into_iter()
                 .skip(1)
                 .filter(|&threads| threads >= fewest))
-            .map(Edit::Threads)
+            .map(Setting::BlockSize)
             .collect(),
             waves: (block_waves..bounds.min_waves)
                 .rev()
-                .map(Edit::Waves)
+                .map(Setting::WavesPerEu)
                 .collect(),
             needs_several: any(|object| object.is_volatile) && any(|object| !object.is_volatile),
             short_of_registers: frames.iter().any(spills)
@@ -141,13 +144,12 @@ impl Options {
 }
 
 /// The callees that are given an array, or that have a frame of their own.
-fn inlining(frames: &[&Frame], objects: &[&Object]) -> Option<Edit> {
+fn worth_inlining(frames: &[&Frame], objects: &[&Object]) -> Vec<String> {
     let is_given_one = |name| objects.iter().any(|object| object.callees.contains(name));
-    let callees: Vec<String> = (frames.iter().skip(1))
+    (frames.iter().skip(1))
         .filter(|frame| frame.bytes > 0 || is_given_one(&frame.function))
         .map(|frame| frame.function.clone())
-        .collect();
-    (!callees.is_empty()).then_some(Edit::Inline(callees))
+        .collect()
 }
 
 /// The trials that helped, best first.
@@ -155,33 +157,30 @@ pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
     if options.needs_several {
         run_ahead(trials, options);
     }
-    let mut series: Vec<&[Edit]> = options.single.chunks(1).collect();
+    let mut series: Vec<&[Setting]> = options.single.chunks(1).collect();
     if options.short_of_registers {
         series.splice(0..0, [&options.threads[..], &options.waves[..]]);
     }
     let mut found: Vec<_> = (series.par_iter().with_max_len(1))
-        .filter_map(|edits| bisect(trials, &Plan::default(), edits))
+        .filter_map(|settings| bisect(trials, &Plan::default(), settings))
         .collect();
     if !found.iter().any(|trial| trials.is_enough(trial)) {
         let beats_all = |combined: &Arc<Trial>| {
-            let burden = trials.burden(&combined.after);
-            found
-                .iter()
-                .all(|single| burden < trials.burden(&single.after))
+            let rank = trials.rank(combined);
+            found.iter().all(|single| rank < trials.rank(single))
         };
         let combined = combine(trials, options).filter(beats_all);
         found.extend(combined.map(|combined| minimize(trials, combined)));
     }
     found.retain(|trial| trials.helped(trial));
     // A higher gate is no remedy of its own where the default does as well.
-    let plain = found.iter().find(|t| t.plan.edits() == [Edit::Passes]);
-    let plain = plain.map(|trial| trials.burden(&trial.after));
-    found.retain(|trial| {
-        !matches!(trial.plan.edits(), [Edit::Gate(_)]) || plain != Some(trials.burden(&trial.after))
-    });
+    let plain = found.iter().find(|t| t.plan.kind() == RemedyKind::Passes);
+    let plain = plain.map(|trial| trials.rank(trial));
+    found
+        .retain(|trial| trial.plan.kind() != RemedyKind::Gate || plain != Some(trials.rank(trial)));
     found.sort_by_key(|trial| {
-        let (burden, waves) = (trials.burden(&trial.after), trial.after.occupancy);
-        (burden, Reverse(waves), trial.plan.kind())
+        let (rank, waves) = (trials.rank(trial), trial.after.occupancy);
+        (rank, Reverse(waves), trial.plan.kind())
     });
     found
 }
@@ -189,21 +188,22 @@ pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
 /// In a large kernel the time may not last for all trials, so these go first: the passes, which
 /// are quick and mostly help, then the combination that may end the scratch. `trials` keeps the results.
 fn run_ahead(trials: &Trials, options: &Options) {
-    let is_quick = |edit: &&Edit| matches!(edit, Edit::Passes | Edit::Gate(_));
-    for edit in options.single.iter().filter(is_quick) {
-        trials.run(&Plan::default().with(edit.clone()));
+    let is_quick =
+        |setting: &&Setting| matches!(setting, Setting::Passes | Setting::MaxElements(_));
+    for setting in options.single.iter().filter(is_quick) {
+        trials.run(&Plan::default().with(*setting));
     }
     combine(trials, options);
 }
 
-/// Adds to `base` the first of `edits` that is enough, or else the best one tried. Each must go
+/// Adds to `base` the first of `settings` that is enough, or else the best one tried. Each must go
 /// further than the one before.
-fn bisect(trials: &Trials, base: &Plan, edits: &[Edit]) -> Option<Arc<Trial>> {
+fn bisect(trials: &Trials, base: &Plan, settings: &[Setting]) -> Option<Arc<Trial>> {
     let mut tried = Vec::new();
-    let mut open = 0..edits.len();
+    let mut open = 0..settings.len();
     while !open.is_empty() {
         let position = open.start + open.len() / 2;
-        let trial = trials.run(&base.with(edits[position].clone()));
+        let trial = trials.run(&base.with(settings[position]));
         if trial.as_ref().is_some_and(|trial| trials.is_enough(trial)) {
             open.end = position;
         } else {
@@ -212,7 +212,7 @@ fn bisect(trials: &Trials, base: &Plan, edits: &[Edit]) -> Option<Arc<Trial>> {
         tried.extend(trial.map(|trial| (position, trial)));
     }
     let best = tried.into_iter().min_by_key(|(position, trial)| {
-        let shortfall = (!trials.is_enough(trial)).then(|| trials.burden(&trial.after));
+        let shortfall = (!trials.is_enough(trial)).then(|| trials.rank(trial));
         (shortfall, *position)
     });
     best.map(|(_, trial)| trial)
@@ -224,9 +224,9 @@ fn combine(trials: &Trials, options: &Options) -> Option<Arc<Trial>> {
         return plain;
     }
     // Where a bound alone left spills in memory, promoting arrays as well will not end them.
-    let inlines = (options.together.edits().iter()).any(|edit| matches!(edit, Edit::Inline(_)));
-    let still_spills = |edit: &Edit| {
-        let alone = trials.known(&Plan::default().with(edit.clone()));
+    let inlines = !options.callees.is_empty();
+    let still_spills = |setting: &Setting| {
+        let alone = trials.known(&Plan::default().with(*setting));
         !inlines && alone.is_some_and(|t| t.after.uses_scratch() && t.after.vgpr_spills > Some(0))
     };
     let roomy = match options.threads.split_last() {
@@ -237,20 +237,25 @@ fn combine(trials: &Trials, options: &Options) -> Option<Arc<Trial>> {
             let base = if options.waves.is_empty() {
                 options.together.clone()
             } else {
-                options.together.with(Edit::Waves(1))
+                options.together.with(Setting::WavesPerEu(1))
             };
             bisect(trials, &base, &options.threads[hopeless..])
         }
     };
-    (plain.into_iter().chain(roomy)).min_by_key(|trial| trials.burden(&trial.after))
+    (plain.into_iter().chain(roomy)).min_by_key(|trial| trials.rank(trial))
 }
 
-/// Leaves out each edit without which the result is as good.
+/// Leaves out each setting without which the result is as good.
 fn minimize(trials: &Trials, mut best: Arc<Trial>) -> Arc<Trial> {
-    for edit in best.plan.clone().edits() {
-        let fewer = trials.run(&best.plan.keeping(|other| other != edit));
-        let as_good =
-            |fewer: &Arc<Trial>| trials.burden(&fewer.after) <= trials.burden(&best.after);
+    for setting in best.plan.clone().settings() {
+        let fewer = trials.run(
+            &best
+                .plan
+                .settings()
+                .filter(|&other| other != setting)
+                .collect(),
+        );
+        let as_good = |fewer: &Arc<Trial>| trials.rank(fewer) <= trials.rank(&best);
         if let Some(fewer) = fewer.filter(as_good) {
             best = fewer;
         }

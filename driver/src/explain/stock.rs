@@ -2,95 +2,43 @@
 
 use std::collections::HashMap;
 
-use amdgpu::message::{Call, Frame, Message, Object, Obstacle, Site, Use};
+use amdgpu::message::{Call, Frame, Message, Object};
 use anyhow::{Context, Result};
 
 use crate::isa::CallGraph;
 use crate::model::Report;
-use crate::toolchain::Build;
+use crate::toolchain::{Build, Recipe, Watch};
 
+#[derive(Default)]
 pub struct Stock {
     frames: HashMap<String, Frame>,
     objects: HashMap<String, Vec<Object>>,
     pub calls: CallGraph,
     pub assembly: String,
-    /// For a compiler with no plugin in it: the IR that trials edit as text.
-    pub unoptimized: Option<String>,
 }
 
 impl Stock {
-    /// Compiles the kernels in `only`, or all of them if it is empty.
-    pub fn build(build: &Build, only: &[String]) -> Result<(Stock, Report)> {
-        let passes = "function(wavefit-inventory)";
-        let (labelled, messages) = build.transform(only, passes, &[], build.runner.timeout)?;
-        let compiled = build.stock_with_frames(labelled)?;
-
-        let mut objects: HashMap<String, Vec<Object>> = HashMap::new();
-        for message in messages {
-            if let Message::Object(object) = message {
-                objects
-                    .entry(object.function.clone())
+    /// Compiles these kernels, or all of them if none is named.
+    pub fn build(build: &Build, kernels: Vec<String>) -> Result<(Stock, Report)> {
+        let compiled = build.run(&Recipe {
+            kernels,
+            watch: Watch::Objects,
+            ..Recipe::default()
+        })?;
+        let mut stock = Stock::default();
+        for message in compiled.messages {
+            match message {
+                Message::Frame(frame) => drop(stock.frames.insert(frame.function.clone(), frame)),
+                Message::Object(it) => stock
+                    .objects
+                    .entry(it.function.clone())
                     .or_default()
-                    .push(object);
+                    .push(it),
+                _ => {}
             }
         }
-        let frames = compiled.frames.into_iter();
-        let stock = Stock {
-            frames: frames.map(|each| (each.function.clone(), each)).collect(),
-            objects,
-            calls: compiled.calls,
-            assembly: compiled.assembly,
-            unoptimized: None,
-        };
+        (stock.calls, stock.assembly) = (compiled.calls, compiled.assembly);
         Ok((stock, compiled.report))
-    }
-
-    /// The same from the compiler's remarks, which name the variables but not what keeps them in memory.
-    pub fn from_remarks(build: &Build) -> Result<(Stock, Report)> {
-        let ir = build.unoptimized()?;
-        let (assembly, report, calls, mut frames) = build.stock_with_remarks(&ir)?;
-        let objects = frames.iter_mut().map(|frame| {
-            let named = frame.slots.iter_mut().filter_map(|slot| {
-                let location = slot.traffic.location.take();
-                Some(Object {
-                    function: frame.function.clone(),
-                    label: slot.alloca.clone()?,
-                    variable: Site {
-                        name: slot.variable.clone(),
-                        location: location.clone(),
-                    },
-                    bytes: slot.bytes.try_into().ok(),
-                    is_array: slot.bytes > 8,
-                    can_unroll: false,
-                    is_volatile: false,
-                    kept_by: Use {
-                        reason: Obstacle::Unknown,
-                        location,
-                        instruction: String::new(),
-                    },
-                    why: "as a rule for a run-time index, an address that escapes, or `volatile`"
-                        .into(),
-                    elements: None,
-                    callees: Vec::new(),
-                })
-            });
-            (frame.function.clone(), named.collect())
-        });
-        let objects = objects.collect();
-        let frames = frames
-            .into_iter()
-            .map(|each| (each.function.clone(), each))
-            .collect();
-        Ok((
-            Stock {
-                frames,
-                objects,
-                calls,
-                assembly,
-                unoptimized: Some(ir),
-            },
-            report,
-        ))
     }
 
     pub fn frame(&self, function: &str) -> Result<&Frame> {

@@ -4,14 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::code::Function;
 use super::counts;
-use super::instruction::Instruction;
+use super::instruction::{Function, HINT, Instruction};
 use super::metadata::{Descriptor, Metadata};
 use crate::model::{Kernel, Launch, Report, Target};
-
-/// The mnemonic that stands for a comment in which llc says that registers hold nothing yet.
-pub const HINT: &str = ";";
 
 #[derive(Default)]
 pub struct Assembly<'a> {

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::code::Function;
+use super::graph::Graph;
+use super::instruction::Function;
 use super::registers::{FIRST_AGPR, FIRST_VGPR};
 
+#[derive(Default)]
 pub struct CallGraph(BTreeMap<String, Node>);
 
 struct Node {
     instructions: usize,
+    weight: f64,
     /// The VGPRs up to the last that it writes. Counted only if it is called.
     vgprs: u32,
     /// The symbols whose address it takes, which include every function that it calls directly.
@@ -24,6 +27,7 @@ impl CallGraph {
                 .filter_map(|each| each.symbol());
             let node = Node {
                 instructions: function.instructions.len(),
+                weight: Graph::of(function).weight(),
                 vgprs: 0,
                 callees: symbols.map(str::to_owned).collect(),
             };
@@ -81,6 +85,12 @@ impl CallGraph {
     pub fn callee_vgprs(&self, kernel: &str) -> u32 {
         let callees = self.reachable(kernel).into_iter().skip(1);
         callees.map(|name| self.0[name].vgprs).max().unwrap_or(0)
+    }
+
+    /// The loop-weighted instructions of a function and of all that it calls.
+    pub fn weight(&self, function: &str) -> f64 {
+        let reached = self.reachable(function).into_iter();
+        reached.map(|name| self.0[name].weight).sum()
     }
 
     /// The instructions of a function and of all that it calls.

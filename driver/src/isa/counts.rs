@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use amdgpu::Processor;
 
-use super::code::Function;
-use super::instruction::Operation;
+use super::graph::Graph;
+use super::instruction::{Function, Operation};
 use crate::model::frame::Transfer;
 use crate::model::{Figures, Kernel};
 
@@ -26,9 +26,13 @@ pub fn count(function: &Function, processor: Option<&Processor>, kernel: &mut Ke
         scratch[direction as usize] += 1;
     }
     if !accesses.is_empty() {
-        let in_loops = function.in_loops();
-        kernel.scratch_in_loops =
-            Some(accesses.iter().filter(|each| in_loops[each.0]).count() as u32);
+        let graph = Graph::of(function);
+        kernel.scratch_in_loops = Some(
+            accesses
+                .iter()
+                .filter(|each| !graph.loops_around(each.0).is_empty())
+                .count() as u32,
+        );
     }
     figures.instructions = Some(function.instructions.len() as u32);
     [figures.scratch_loads, figures.scratch_stores] = scratch.map(Some);

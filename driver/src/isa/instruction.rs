@@ -1,6 +1,17 @@
-//! One instruction, whether it was read from text or from bytes.
+//! Functions and their instructions, whether read from text or from bytes.
+//!
+//! Each fact about an instruction is a method here. Its operands' roles come from LLVM, in `roles`.
 
 use crate::model::frame::Transfer;
+
+/// The mnemonic that stands for a comment in which llc says that registers hold nothing yet.
+pub const HINT: &str = ";";
+
+pub struct Function<'a> {
+    pub name: &'a str,
+    /// Without the padding that an assembler adds.
+    pub instructions: Vec<Instruction<'a>>,
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Instruction<'a> {
@@ -39,6 +50,28 @@ impl<'a> Instruction<'a> {
 
     pub fn is_call(&self) -> bool {
         self.is_any(&["s_swappc", "s_swap_pc", "s_call"])
+    }
+
+    /// Whether it may switch lanes on or off.
+    pub fn writes_exec(&self) -> bool {
+        self.arguments.starts_with("exec")
+            || self.mnemonic.contains("saveexec")
+            || self.is_any(&["v_cmpx"])
+    }
+
+    /// The bytes that a load or store moves for each lane.
+    pub fn bytes(&self) -> Option<u32> {
+        self.mnemonic.split('_').find_map(|word| {
+            Some(match word {
+                "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => 1,
+                "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => 2,
+                "dword" | "b32" => 4,
+                "dwordx2" | "b64" => 8,
+                "dwordx3" | "b96" => 12,
+                "dwordx4" | "b128" => 16,
+                _ => return None,
+            })
+        })
     }
 
     /// The operands, without the modifiers that follow the last.

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use amdgpu::Encoding;
 
-use super::code::Function;
 use super::encoding;
-use super::instruction::Instruction;
+use super::instruction::{Function, Instruction};
 
 const NOP: u32 = 0xbf80_0000;
 const CODE_END: u32 = 0xbf9f_0000;

@@ -1,8 +1,6 @@
-//! The registers that an instruction reads and writes.
+//! Registers, and how assembly names them.
 
 use std::ops::Range;
-
-use super::instruction::Instruction;
 
 /// SGPRs, VGPRs and AGPRs in one numbering.
 pub type Register = u16;
@@ -11,37 +9,6 @@ pub const FIRST_VGPR: Register = 128;
 pub const FIRST_AGPR: Register = FIRST_VGPR + 1024;
 pub const REGISTERS: Register = FIRST_AGPR + 1024;
 pub const VCC: Register = 106;
-
-/// These take one half of a dual-issue pair at a time.
-impl Instruction<'_> {
-    /// How many operands, from the first on, it writes.
-    pub fn written_operands(&self) -> usize {
-        let has = |words: &str| words.split(' ').any(|word| self.mnemonic.contains(word));
-        let has_carry = has("_co_")
-            || self.operands().count() == 4 && has("add_u32 add_i32 sub_u32 sub_i32 rev_");
-        if has("store ds_write s_cmp s_bitcmp v_cmpx s_setpc load_lds") {
-            0
-        } else if has("v_swap _swap_b32 v_div_scale v_mad_u64 v_mad_i64 v_mad_co v_addc v_subb")
-            || has("v_add v_sub") && has_carry
-        {
-            2
-        } else {
-            1
-        }
-    }
-
-    pub fn writes(&self) -> impl Iterator<Item = Register> {
-        let written = self.operands().take(self.written_operands());
-        written.flat_map(registers)
-    }
-
-    pub fn reads(&self) -> impl Iterator<Item = Register> {
-        let mut tied = "mac_ _addk _mulk _cmov bitset writelane d16 swap atomic ds_".split(' ');
-        let is_tied = tied.any(|word| self.mnemonic.contains(word));
-        let only_written = if is_tied { 0 } else { self.written_operands() };
-        self.operands().skip(only_written).flat_map(registers)
-    }
-}
 
 pub fn number(text: &str) -> Option<i64> {
     let (sign, digits) = text
@@ -96,33 +63,5 @@ pub fn name(register: Register) -> String {
         ..VCC => format!("s{register}"),
         FIRST_VGPR..FIRST_AGPR => format!("v{}", register - FIRST_VGPR),
         _ => format!("a{}", register - FIRST_AGPR),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn operands_are_read_written_or_both() {
-        let v = |number| FIRST_VGPR + number;
-        for (text, writes, reads) in [
-            (
-                "v_add_f64 v[0:1], -|v[2:3]|, s[4:5]",
-                vec![v(0), v(1)],
-                vec![v(2), v(3), 4, 5],
-            ),
-            ("v_fmac_f32_e32 v0, s1, v2", vec![v(0)], vec![v(0), 1, v(2)]),
-            (
-                "scratch_store_dword off, v7, s32 offset:4",
-                vec![],
-                vec![v(7), 32],
-            ),
-        ] {
-            let (mnemonic, arguments) = text.split_once(' ').unwrap();
-            let instruction = Instruction::parse(mnemonic, arguments);
-            assert_eq!(Vec::from_iter(instruction.writes()), writes, "{text}");
-            assert_eq!(Vec::from_iter(instruction.reads()), reads, "{text}");
-        }
     }
 }

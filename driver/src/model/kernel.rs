@@ -107,6 +107,11 @@ impl Kernel {
         (self.explanation.as_ref()).map_or(&[], |explanation| &explanation.causes)
     }
 
+    /// Whether it has scratch, or arrays that LLVM moved to LDS. That is worse than spills to registers.
+    pub(crate) fn has_arrays_in_memory(&self) -> bool {
+        self.figures.uses_scratch() || self.causes().iter().any(|it| it.lds_bytes > Some(0))
+    }
+
     pub fn add_to_variant(&mut self, text: &str) {
         self.variant = Some(match self.variant.take() {
             Some(variant) => format!("{variant} {text}"),

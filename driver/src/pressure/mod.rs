@@ -13,22 +13,19 @@ use crate::discover::Found;
 use crate::isa::Keep;
 use crate::isa::assembly::Assembly;
 use crate::isa::listing::Listing;
-use crate::isa::live::{Program, Roles};
+use crate::isa::live::Program;
+use crate::isa::roles::Roles;
 use crate::model::pressure::Code;
 use crate::model::{Kernel, Report};
 use crate::request::Request;
 use crate::sources;
-use crate::toolchain::{self, Build, Job};
+use crate::toolchain::{self, Build, Job, Recipe};
 
 /// A report whose kernels have `pressure`, as their compiler builds them by itself, for one target.
 pub fn registers(request: &Request) -> Result<Report> {
     let (found, mut jobs) = Found::read(request, &request.paths, None, Keep::Code);
     jobs.dedup_by(|later, first| later.name == first.name);
-    let results = jobs.par_iter().with_max_len(1).map(|job| {
-        let context = || format!("cannot compile for {}", job.target);
-        (job, compile(request, job).with_context(context))
-    });
-    let mut report = found.into_report(results.collect())?;
+    let mut report = found.with(&jobs, |job| compile(request, job))?;
     request.kernels.filter([&mut report.kernels])?;
 
     let built = report
@@ -47,7 +44,7 @@ pub fn registers(request: &Request) -> Result<Report> {
 
 fn compile(request: &Request, job: &Job) -> Result<Report> {
     let build = Build::new(job, &request.runner)?;
-    let compiled = build.unverified()?;
+    let compiled = build.run(&Recipe::default())?;
     let (assembly, mut report) = (compiled.assembly, compiled.report);
     let chosen = report
         .kernels

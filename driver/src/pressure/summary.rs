@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use amdgpu::Agprs;
 
 use super::blame::Blame;
-use crate::isa::assembly::HINT;
+use crate::isa::instruction::HINT;
 use crate::isa::listing::Listing;
 use crate::isa::live::{Liveness, Value};
 use crate::isa::{registers, scratch_accesses};

@@ -13,6 +13,7 @@ mod page;
 mod pressure;
 mod report;
 mod snippet;
+#[cfg_attr(not(feature = "helpers"), doc(hidden))]
 pub mod style;
 mod summary;
 mod tuning;

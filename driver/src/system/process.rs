@@ -1,6 +1,7 @@
 //! Runs a child process under a time limit, and outlives its crash.
 
 use std::cell::Cell;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -31,12 +32,19 @@ pub enum ToolError {
     },
     #[error("{tool} timed out after {} s and was stopped; --timeout sets the limit", limit.as_secs())]
     TimedOut { tool: String, limit: Duration },
+    #[error("a tool used up its CPU time")]
+    OverCpuLimit,
 }
 
 impl ToolError {
     pub fn is_crash(error: &anyhow::Error) -> bool {
         matches!(error.downcast_ref(), Some(ToolError::Crashed { .. }))
     }
+}
+
+/// An argument such as `-plugin=PATH`, from its two parts.
+pub fn option(name: &str, value: impl AsRef<OsStr>) -> OsString {
+    OsString::from_iter([name.as_ref(), value.as_ref()])
 }
 
 thread_local! {
@@ -80,8 +88,9 @@ pub fn run(
     let status = wait(command, limit, cpu_limit)
         .with_context(|| format!("cannot run {}", program.display()))?;
     let status = match status {
-        Ok(status) => status,
-        Err(limit) => return Err(ToolError::TimedOut { tool, limit }.into()),
+        (Some(status), _) => status,
+        (None, spent) if spent >= cpu_limit => return Err(ToolError::OverCpuLimit.into()),
+        (None, _) => return Err(ToolError::TimedOut { tool, limit }.into()),
     };
     let stderr = contents(stderr)?;
     if let Some(signal) = status.signal() {
@@ -107,12 +116,12 @@ pub fn run(
     })
 }
 
-/// The child's status, or the limit at which it was stopped.
+/// The child's status, unless it was stopped, and its CPU time.
 fn wait(
     command: &mut Command,
     limit: Duration,
     cpu_limit: Duration,
-) -> std::io::Result<Result<ExitStatus, Duration>> {
+) -> std::io::Result<(Option<ExitStatus>, Duration)> {
     let mut pending = cleanup::pending();
     let mut child = command.spawn()?;
     let pid = Pid::from_child(&child);
@@ -139,7 +148,7 @@ fn wait(
         }
         pending.children.retain(|&other| other != pid);
         CPU_SPENT.set(CPU_SPENT.get() + spent);
-        return Ok(status.ok_or(if spent < cpu_limit { limit } else { cpu_limit }));
+        return Ok((status, spent));
     }
 }
 

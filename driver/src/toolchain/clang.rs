@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use super::{Compiler, Invocation, invocation};
 use crate::model::Target;
 use crate::system::Runner;
-use crate::system::process::ToolError;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {
@@ -63,20 +62,14 @@ impl Source {
         clang.arg(Path::new(if is_dashed { "." } else { "" }).join(&self.path));
 
         // Where ROCm is not installed, a source that needs nothing from it should still compile.
-        let mut lacks_device_library = false;
-        let planned = invocation::ask_driver(runner, &clang).or_else(|error| {
-            let Some(ToolError::Failed { stderr, .. }) = error.downcast_ref() else {
-                return Err(error);
-            };
-            lacks_device_library = stderr.contains("cannot find ROCm device library");
-            clang.args(lacks_device_library.then_some("-nogpulib"));
-            clang.args(
-                stderr
-                    .contains("cannot find HIP runtime")
-                    .then_some("-nogpuinc"),
-            );
-            invocation::ask_driver(runner, &clang)
-        })?;
+        let ask = |flags: &[&str]| invocation::ask_driver(runner, &clang, flags);
+        let (planned, lacks_device_library) = match ask(&[]).or_else(|_| ask(&["-nogpuinc"])) {
+            Ok(planned) => (planned, false),
+            Err(_) => (
+                ask(&["-nogpulib"]).or_else(|_| ask(&["-nogpulib", "-nogpuinc"]))?,
+                true,
+            ),
+        };
         let first = planned.into_iter().next();
         let first = first.context("with these flags, clang compiles nothing for the GPU")?;
         Ok(Invocation {

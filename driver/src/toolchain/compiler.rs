@@ -1,28 +1,25 @@
 //! A compiler: its version, its tools, and what it can do.
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use amdgpu::llvm::{Ability, TRIED};
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::build::option;
 use super::installed::{self, LLVM_MAJOR, advice, locate};
 use super::plugin;
+use crate::isa::assembly::Assembly;
 use crate::model::Target;
 use crate::system::Runner;
+use crate::system::process::option;
 
 pub(super) const TRIPLE: &str = "-mtriple=amdgcn-amd-amdhsa";
-/// The clangs whose figures and remarks wavefit has been tried with.
-const TRIED: RangeInclusive<u32> = 19..=23;
-/// Before this, a plugin cannot add a pass to the code generator.
-const FIRST_WITH_LATE_PASSES: u32 = 21;
-/// Before this, LLVM's own promotion has no limit in registers.
-const FIRST_WITH_PROMOTION_LIMIT: u32 = 21;
-/// Before this, llc takes a plugin, and clang its options, only from a library given to `-load`.
-const FIRST_WITH_EARLY_PLUGINS: u32 = 22;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{} is not a clang, or does not say so", .0.display())]
+pub struct NotClang(PathBuf);
 
 pub struct Compiler {
     /// The user's own clang, or what stands for it, such as hipcc. Absent for wavefit's LLVM.
@@ -34,7 +31,6 @@ pub struct Compiler {
     pub name: String,
     /// The tools found to be of the right version so far.
     tools: Mutex<HashMap<String, PathBuf>>,
-    processors: OnceLock<String>,
     passes: OnceLock<Result<Passes>>,
 }
 
@@ -67,8 +63,7 @@ impl Compiler {
     pub fn at(path: &Path, runner: &Runner) -> Result<Compiler> {
         let answer = runner.ask(Command::new(path).arg("--version"))?.stdout;
         let name = answer.lines().find(|line| line.contains("clang version"));
-        let name =
-            name.with_context(|| format!("{} is not a clang, or does not say so", path.display()))?;
+        let name = name.ok_or_else(|| NotClang(path.into()))?;
         let directory = answer
             .lines()
             .find_map(|line| line.strip_prefix("InstalledDir: "));
@@ -92,7 +87,6 @@ impl Compiler {
             version,
             name,
             tools: Mutex::default(),
-            processors: OnceLock::new(),
             passes: OnceLock::new(),
         }
     }
@@ -101,20 +95,8 @@ impl Compiler {
         self.version.split('.').next().unwrap_or_default()
     }
 
-    fn is_at_least(&self, first: u32) -> bool {
-        self.major().parse().is_ok_and(|major: u32| major >= first)
-    }
-
-    /// The option that holds LLVM's own promotion to so many registers, if it has one.
-    /// Without it, the passes send the vectors that are over the gate back to memory.
-    pub(crate) fn promotion_limit(&self, registers: u32) -> Option<String> {
-        self.is_at_least(FIRST_WITH_PROMOTION_LIMIT)
-            .then(|| format!("-amdgpu-promote-alloca-to-vector-max-regs={registers}"))
-    }
-
-    /// Whether it loads a pass plugin before it reads the plugin's options, and in llc too.
-    pub(crate) fn loads_plugins_early(&self) -> bool {
-        self.is_at_least(FIRST_WITH_EARLY_PLUGINS)
+    pub(crate) fn can(&self, ability: Ability) -> bool {
+        self.major().parse().is_ok_and(|major| ability.is_in(major))
     }
 
     /// Whether it is one of the versions that wavefit is tested with.
@@ -132,7 +114,7 @@ impl Compiler {
 
     /// Whether the plugin can watch its code generator, which gives `explain` its exact causes.
     pub fn shows_frames(&self, runner: &Runner) -> bool {
-        self.is_at_least(FIRST_WITH_LATE_PASSES)
+        self.can(Ability::HooksCodeGenerator)
             && self
                 .passes(runner)
                 .is_ok_and(|passes| passes.loads_in_compiler)
@@ -223,15 +205,10 @@ impl Compiler {
         if self.own.is_some() {
             return Ok(());
         }
-        if self.processors.get().is_none() {
-            let help = runner.ask(self.tool(runner, "llc")?.args([TRIPLE, "-mcpu=help"]))?;
-            self.processors.get_or_init(|| help.stderr + &help.stdout);
-        }
-        let entry = format!("Select the {} processor", target.processor);
+        let mut llc = self.tool(runner, "llc")?;
+        let empty = runner.ask(llc.args([TRIPLE, &format!("-mcpu={}", target.processor)]))?;
         ensure!(
-            self.processors
-                .get()
-                .is_some_and(|help| help.contains(&entry)),
+            (Assembly::parse(&empty.stdout)?.target).is_some_and(|made| made.agrees_with(target)),
             "unknown target `{}`: LLVM {} cannot compile for it (`llc -mtriple=amdgcn -mcpu=help` lists its targets)",
             target.processor,
             self.version

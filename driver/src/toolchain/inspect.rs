@@ -1,16 +1,15 @@
-//! Questions that LLVM's tools answer about code: its instructions, and the variables in its LDS.
+//! Questions that LLVM's tools answer about code: its instructions, its symbols, and the variables in its LDS.
 
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
 
-use super::build::{Build, Compiled};
-use super::{Compiler, ir};
+use super::build::{Build, Start};
+use super::{Compiler, Recipe, ir, ir_text};
 use crate::model::pressure::LdsVariable;
 use crate::model::readable_name;
 use crate::system::{Runner, files};
 
-const IN_LDS: &str = " addrspace(3) global ";
 /// More names than this may not fit on a command line.
 const MAX_SYMBOL_BYTES: usize = 60_000;
 
@@ -38,17 +37,29 @@ pub fn disassemble(
 }
 
 impl Build<'_> {
-    /// The stock build, without the time that the machine verifier takes.
-    pub fn unverified(&self) -> Result<Compiled> {
-        self.trial(self.optimized()?.to_owned(), false, self.runner.timeout)
+    /// The symbols that the input defines, its kernels among them.
+    pub fn symbols(&self) -> Result<Vec<String>> {
+        let mut llvm_nm = self.job.compiler.tool(self.runner, "llvm-nm")?;
+        llvm_nm.args(["--defined-only", "--just-symbol-name", "--quiet"]);
+        llvm_nm.arg(match &self.start {
+            Start::Bitcode(input) => input.clone(),
+            Start::Source(_) => self.optimized(None)?,
+        });
+        let listing = self.runner.run(&mut llvm_nm)?.stdout;
+        Ok(listing.lines().map(str::to_owned).collect())
     }
 
     /// For each kernel, the LDS variables that it or its callees use, the largest first.
     pub fn lds_variables(&self, kernels: &[&str]) -> Result<Vec<Vec<LdsVariable>>> {
         let listing = self.file("optimized.ll");
-        ir::convert(&self.job.compiler, self.runner, self.optimized()?, &listing)?;
+        ir::convert(
+            &self.job.compiler,
+            self.runner,
+            &self.optimized(None)?,
+            &listing,
+        )?;
         let text = files::read_text(&listing)?;
-        let (sizes, mentions) = (self.lds_sizes(&text)?, mentions(&text));
+        let (sizes, mentions) = (self.lds_sizes(&text)?, ir_text::mentions(&text));
         let of_kernel = |&kernel: &&str| {
             let (mut reached, mut pending) = (BTreeSet::new(), vec![kernel]);
             while let Some(name) = pending.pop() {
@@ -76,24 +87,13 @@ impl Build<'_> {
     /// The code generator merges LDS variables and drops their names. So it is asked to lay out
     /// the same types in ordinary memory.
     fn lds_sizes<'a>(&self, text: &'a str) -> Result<HashMap<&'a str, u32>> {
-        let (mut module, mut names) = (String::new(), Vec::new());
-        for line in text.lines() {
-            if line.starts_with("target ") || line.starts_with('%') {
-                module += &format!("{line}\n");
-            } else if let Some((name, rest)) =
-                line.split_once(IN_LDS).filter(|_| line.starts_with('@'))
-                && let Some((of_type, _)) = rest.split_once(" undef").or(rest.split_once(" poison"))
-            {
-                module += &format!(
-                    "@v{} = addrspace(1) global {of_type} zeroinitializer\n",
-                    names.len()
-                );
-                names.push(symbol(&name[1..]));
-            }
-        }
-        let path = self.file("types.ll");
+        let ((names, module), path) = (ir_text::lds_variables(text), self.file("types.ll"));
         files::write(&path, module)?;
-        let assembly = self.trial(path, false, self.runner.timeout)?.assembly;
+        let recipe = Recipe {
+            part: Some(path),
+            ..Recipe::default()
+        };
+        let assembly = self.run(&recipe)?.assembly;
         let sizes = assembly.lines().filter_map(|line| {
             let (number, bytes) = line.trim().strip_prefix(".size\tv")?.split_once(", ")?;
             Some((
@@ -103,27 +103,4 @@ impl Build<'_> {
         });
         Ok(sizes.collect())
     }
-}
-
-/// The global names that each function's body has in it.
-fn mentions(text: &str) -> HashMap<&str, BTreeSet<&str>> {
-    let (mut mentions, mut current) = (HashMap::<_, BTreeSet<_>>::new(), None);
-    for line in text.lines() {
-        let mut names = line.split('@').skip(1).map(symbol);
-        if line.starts_with("define ") {
-            current = names.next();
-        } else if let Some(function) = current.filter(|_| line.starts_with(' ')) {
-            mentions.entry(function).or_default().extend(names);
-        }
-    }
-    mentions
-}
-
-/// The name that a text begins with, just after an `@`.
-fn symbol(text: &str) -> &str {
-    let mut pieces = match text.strip_prefix('"') {
-        Some(quoted) => quoted.split(&['"'][..]),
-        None => text.split(&[' ', ',', '(', ')'][..]),
-    };
-    pieces.next().unwrap_or_default()
 }

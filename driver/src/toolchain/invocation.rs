@@ -69,8 +69,8 @@ pub fn may_be_for_gpu(words: &[impl AsRef<OsStr>]) -> bool {
         })
 }
 
-/// The GPU commands among those that `driver` would run.
-pub fn ask_driver(runner: &Runner, driver: &Command) -> Result<Vec<Invocation>> {
+/// The GPU commands among those that `driver` would run, with some flags `added`.
+pub fn ask_driver(runner: &Runner, driver: &Command, added: &[&str]) -> Result<Vec<Invocation>> {
     let mut dry_run = Command::new(driver.get_program());
     // With -save-temps each command would be several.
     dry_run.args(
@@ -80,7 +80,9 @@ pub fn ask_driver(runner: &Runner, driver: &Command) -> Result<Vec<Invocation>> 
     );
     let directory = driver.get_current_dir();
     dry_run.current_dir(directory.unwrap_or(".".as_ref()));
-    let answer = runner.ask(dry_run.arg("-###")).map_err(without_commands)?;
+    let answer = runner
+        .ask(dry_run.args(added).arg("-###"))
+        .map_err(without_commands)?;
     let commands = answer
         .stderr
         .lines()
@@ -223,7 +225,9 @@ impl Invocation {
 
     /// The same for IR that is optimised already.
     pub fn back_end(&self, action: &str, ir: &Path) -> Command {
-        let mut clang = self.on_ir(action, ir);
+        // A real build wants the form that it asked for.
+        let own = self.action().filter(|_| self.is_for_real);
+        let mut clang = self.on_ir(own.unwrap_or(action), ir);
         clang.arg("-disable-llvm-passes");
         clang
     }

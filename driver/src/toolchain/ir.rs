@@ -7,13 +7,11 @@ use anyhow::{Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 
 use super::compiler::{Compiler, TRIPLE};
+use super::ir_text;
 use crate::isa::binary;
 use crate::model::Target;
 use crate::system::process::ToolError;
 use crate::system::{Runner, files};
-
-const CPU: &str = "\"target-cpu\"=\"";
-const FEATURES: &str = "\"target-features\"=\"";
 
 /// The input is sound, but holds code for something else.
 #[derive(Debug, thiserror::Error)]
@@ -24,8 +22,8 @@ pub struct Module {
     /// Holds the module as `input.bc` and `input.ll`. Bitcode that was given is kept as it is, so
     /// that llc sees the very module that it would be given by hand.
     directory: TempDir,
-    /// The processors that its functions name.
-    processors: Vec<String>,
+    /// The processors that its functions name, each with their features.
+    processors: Vec<(String, String)>,
 }
 
 impl Module {
@@ -46,12 +44,15 @@ impl Module {
             ensure!(text.lines().map(str::trim).any(is_code), "the IR is empty");
             check_triple(compiler, &text)?;
             files::write(&listing, &text)?;
-            assemble(compiler, runner, &listing)
+            convert(compiler, runner, &listing, &bitcode)
                 .map_err(|error| unreadable(compiler, error, &listing, name))?;
             text
         };
-        let processors = text.lines().filter_map(|line| attribute(line, CPU));
-        let processors = processors.map(str::to_owned).collect();
+        let processors = ir_text::attribute_lists(&text).filter_map(|list| {
+            let features = ir_text::attribute(list, "target-features").unwrap_or_default();
+            Some((ir_text::attribute(list, "target-cpu")?, features))
+        });
+        let processors = processors.collect();
         Ok(Module {
             directory,
             processors,
@@ -59,38 +60,38 @@ impl Module {
     }
 
     pub fn target(&self) -> Option<Target> {
-        self.processors.iter().find_map(|name| name.parse().ok())
+        self.processors.iter().find_map(|each| each.0.parse().ok())
     }
 
-    /// Bitcode for `target`. A function's own `target-cpu` wins over llc's `-mcpu`, so it is rewritten.
-    pub fn for_target(
+    pub(super) fn bitcode(&self) -> PathBuf {
+        self.directory.path().join("input.bc")
+    }
+
+    /// A function's own processor wins over llc's `-mcpu`.
+    pub(super) fn needs_retargeting(&self, target: &Target) -> Result<bool> {
+        let mut others = self.processors.iter().filter(|it| it.0 != target.processor);
+        for (processor, features) in others.clone() {
+            ensure!(
+                !features.contains("+wavefrontsize32")
+                    || target.facts().is_some_and(|facts| facts.generation >= 10),
+                "the IR was made for waves of 32 lanes ({processor}), which {target} does not have"
+            );
+        }
+        Ok(others.next().is_some())
+    }
+
+    pub(super) fn retarget_as_text(
         &self,
         compiler: &Compiler,
         runner: &Runner,
         target: &Target,
-    ) -> Result<PathBuf> {
-        let directory = self.directory.path();
-        if self.processors.iter().all(|name| *name == target.processor) {
-            return Ok(directory.join("input.bc"));
-        }
-        let mut text = String::new();
-        for line in files::read_text(&directory.join("input.ll"))?.lines() {
-            match attribute(line, CPU).filter(|&cpu| cpu != target.processor) {
-                Some(cpu) => text += &retarget(line, cpu, target)?,
-                None => text += line,
-            }
-            text.push('\n');
-        }
-        let listing = directory.join(format!("{target}.ll"));
-        files::write(&listing, text)?;
-        assemble(compiler, runner, &listing)
+        bitcode: &Path,
+    ) -> Result<()> {
+        let text = files::read_text(&self.directory.path().join("input.ll"))?;
+        let listing = bitcode.with_extension("ll");
+        files::write(&listing, ir_text::retargeted(&text, &target.processor))?;
+        convert(compiler, runner, &listing, bitcode)
     }
-}
-
-/// Writes the bitcode beside the listing.
-fn assemble(compiler: &Compiler, runner: &Runner, listing: &Path) -> Result<PathBuf> {
-    let bitcode = listing.with_extension("bc");
-    convert(compiler, runner, listing, &bitcode).map(|()| bitcode)
 }
 
 /// From text to bitcode or back, as the extension of `to` says.
@@ -118,52 +119,8 @@ pub(super) fn convert(compiler: &Compiler, runner: &Runner, from: &Path, to: &Pa
         .map(drop)
 }
 
-fn attribute<'a>(line: &'a str, key: &str) -> Option<&'a str> {
-    if !line.starts_with("attributes ") && !line.starts_with("define ") {
-        return None;
-    }
-    Some(line.split_once(key)?.1.split_once('"')?.0)
-}
-
-fn retarget(line: &str, cpu: &str, target: &Target) -> Result<String> {
-    let line = line.replace(
-        &format!("{CPU}{cpu}\""),
-        &format!("{CPU}{}\"", target.processor),
-    );
-    let Some(features) = attribute(&line, FEATURES) else {
-        return Ok(line);
-    };
-    ensure!(
-        !features.contains("+wavefrontsize32")
-            || target.facts().is_some_and(|facts| facts.generation >= 10),
-        "the IR was made for waves of 32 lanes ({cpu}), which {target} does not have"
-    );
-    // Features that list the old processor's instructions go; those that choose a mode stay.
-    let modes = [
-        "+wavefrontsize32",
-        "+wavefrontsize64",
-        "+cumode",
-        "+tgsplit",
-        "+xnack",
-        "+sramecc",
-    ];
-    let kept = features
-        .split(',')
-        .filter(|feature| feature.starts_with('-') || modes.contains(feature));
-    let kept = kept.collect::<Vec<_>>().join(",");
-    Ok(line.replace(
-        &format!("{FEATURES}{features}\""),
-        &format!("{FEATURES}{kept}\""),
-    ))
-}
-
 fn check_triple(compiler: &Compiler, text: &str) -> Result<()> {
-    let line = text
-        .lines()
-        .find_map(|line| line.trim_start().strip_prefix("target triple"));
-    let triple = line
-        .and_then(|line| line.split('"').nth(1))
-        .unwrap_or_default();
+    let triple = ir_text::triple(text).unwrap_or_default();
     let mut parts = triple.split('-');
     match (
         parts.next().unwrap_or_default(),

@@ -1,11 +1,12 @@
 //! The plugin for each version of LLVM: the one that this executable carries, those of a release
 //! archive, and those that were built on demand.
 
+use std::env;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, ops};
 
+use amdgpu::llvm::WITH_PASSES;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Compiler, LLVM_MAJOR, plugin_source};
@@ -16,8 +17,6 @@ use crate::text::shell_line;
 const CARRIED: &[u8] = include_bytes!(env!("WAVEFIT_BUILT_PLUGIN"));
 #[cfg(not(feature = "plugin"))]
 const CARRIED: &[u8] = &[];
-/// The versions of LLVM that the passes can be built for.
-const SUPPORTED: ops::RangeInclusive<u32> = 19..=22;
 const NAME: &str = "libwavefit.so";
 /// Beside a plugin that was built on demand: the directory of the LLVM that it was built with.
 const BUILT_WITH: &str = "built-with";
@@ -81,9 +80,11 @@ fn place(compiler: &Compiler) -> Result<PathBuf> {
     if major == LLVM_MAJOR && cfg!(feature = "plugin") {
         return path();
     }
-    let (first, last) = SUPPORTED.into_inner();
+    let (first, last) = WITH_PASSES.into_inner();
     ensure!(
-        major.parse().is_ok_and(|major| SUPPORTED.contains(&major)),
+        major
+            .parse()
+            .is_ok_and(|major| WITH_PASSES.contains(&major)),
         "wavefit has passes for LLVM {first} to {last}, and none for {}",
         compiler.name
     );

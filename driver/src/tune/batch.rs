@@ -1,18 +1,19 @@
 //! Runs the searches of some kernels in step, so that each round is one compile.
 
-use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use amdgpu::llvm::Ability;
 use amdgpu::tuning::{Entry, Setting, Subject, Tuning};
 use anyhow::{Context, Result};
 
-use super::Limits;
-use super::measure::{self, Measured, Purpose, Untuned};
+use super::limits::Limits;
+use super::measure::{self, Measured, Untuned};
 use super::search::Search;
 use crate::model::Kernel;
 use crate::model::tuning::{Candidate, InSource, Tuned};
-use crate::toolchain::Build;
+use crate::system::files;
+use crate::toolchain::{Build, Recipe};
 
 /// How many of a kernel's best candidates a benchmark chooses among, besides the untuned one.
 const BENCHMARKED: usize = 3;
@@ -48,16 +49,16 @@ pub fn tune(
     patience: Duration,
 ) -> Result<Vec<Kernel>> {
     let names = Vec::from_iter(kernels.iter().map(|each| each.subject.kernel.clone()));
-    let mut made: Option<PathBuf> = None;
-    let mut measure = |entries: &[Entry], purpose| {
+    let mut recipe = Recipe::default();
+    let mut measure = |entries: &[Entry], cpu_limit, verifies| {
         if entries.is_empty() {
             return Ok(Vec::new());
         }
-        let part: &Path = match &made {
-            Some(part) => part,
-            None => made.insert(build.part(&Vec::from_iter(names.iter().map(String::as_str)))?),
-        };
-        measure::each(build, part, entries, purpose)
+        if recipe.part.is_none() {
+            recipe.part = Some(build.part(&names)?);
+        }
+        (recipe.cpu_limit, recipe.verifies) = (cpu_limit, verifies);
+        measure::each(build, &recipe, entries)
     };
 
     let rewritten = kernels.iter().filter(|each| each.is_rewritten);
@@ -65,11 +66,15 @@ pub fn tune(
         subject: each.subject.clone(),
         settings: vec![Setting::NoPasses],
     };
-    let mut stocks = measure(&Vec::from_iter(rewritten.map(without)), Purpose::Stock)?.into_iter();
-    let has_switches = build.job.compiler.shows_frames(build.runner);
+    let mut stocks = measure(&Vec::from_iter(rewritten.map(without)), None, false)?.into_iter();
+    let compiler = &build.job.compiler;
+    let is_possible = |setting: Setting| match setting.needs() {
+        Some(Ability::HooksCodeGenerator) => compiler.shows_frames(build.runner),
+        other => other.is_none_or(|ability| compiler.can(ability)),
+    };
     let member = |each: Untuned| {
         let stock = each.is_rewritten.then(|| stocks.next()).flatten().flatten();
-        member(each, stock, has_switches, limits)
+        member(each, stock, &is_possible, limits)
     };
     let mut members = Vec::from_iter(kernels.into_iter().map(member));
 
@@ -83,7 +88,7 @@ pub fn tune(
         if entries.is_empty() {
             break;
         }
-        let results = measure(&entries, Purpose::Trial(patience))?;
+        let results = measure(&entries, Some(patience), false)?;
         for ((member, entry), measured) in asking.into_iter().zip(entries).zip(results) {
             if let Some(measured) = measured {
                 member
@@ -104,7 +109,7 @@ pub fn tune(
             open.iter()
                 .map(|&at| members[at].entry(&choices[at][0].settings)),
         );
-        let mut results = measure(&entries, Purpose::Verify)?.into_iter();
+        let mut results = measure(&entries, None, true)?.into_iter();
         open.retain(|&at| {
             let is_same = results
                 .next()
@@ -123,12 +128,12 @@ pub fn tune(
         .collect())
 }
 
-fn member(
+fn member<'a>(
     untuned: Untuned,
     stock: Option<Measured>,
-    has_switches: bool,
-    limits: &Limits,
-) -> Member<'_> {
+    is_possible: &'a dyn Fn(Setting) -> bool,
+    limits: &'a Limits,
+) -> Member<'a> {
     let Untuned {
         measured,
         subject,
@@ -160,7 +165,7 @@ fn member(
         }
     }
     Member {
-        search: Search::new(kernel, start, has_switches, hints, limits),
+        search: Search::new(kernel, start, is_possible, hints, limits),
         subject,
         stock_weight,
     }
@@ -179,10 +184,10 @@ fn ranked(build: &Build, member: &Member, limits: &Limits) -> Result<Vec<Candida
         let tuning = Tuning {
             entries: vec![member.entry(&candidate.settings)],
         };
+        let path = build.file("tuning.json");
+        files::write(&path, tuning.text())?;
         let mut shell = Command::new("sh");
-        shell
-            .args(["-c", command])
-            .env("WAVEFIT_TUNING", build.write_tuning(&tuning)?);
+        shell.args(["-c", command]).env("WAVEFIT_TUNING", path);
         shell
             .env("WAVEFIT_KERNEL", &member.subject.kernel)
             .env("WAVEFIT_TARGET", &member.subject.target);

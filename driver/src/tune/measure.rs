@@ -1,19 +1,18 @@
 //! Compiles kernels with settings. One compile measures many kernels, each with its own.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::time::Duration;
 
 use amdgpu::message::Message;
+use amdgpu::setting::MAX_GATE;
 use amdgpu::tuning::{Entry, Subject, Tuning};
 use anyhow::{Context, Result};
 
 use super::search::Hints;
-use crate::isa::loop_weighted;
 use crate::model::tuning::in_words;
 use crate::model::{Kernel, Report};
-use crate::system::process::{ToolError, cpu_spent};
-use crate::toolchain::{Build, Compiled};
+use crate::system::process::cpu_spent;
+use crate::toolchain::{Build, Compiled, Recipe, Trial};
 
 pub struct Measured {
     pub kernel: Kernel,
@@ -37,44 +36,40 @@ pub struct FirstBuild {
     pub patience: Duration,
 }
 
-/// No larger array leaves room for anything else.
-const MAX_GATE: u64 = 256;
-
 /// A setting can make llc very slow. A trial may take as long as so many untuned builds, and a
 /// margin for small ones.
 const PATIENCE_BUILDS: u32 = 4;
 const PATIENCE_MARGIN: Duration = Duration::from_secs(5);
 
 pub fn kernels(compiled: &Compiled) -> Vec<Measured> {
-    let weights = loop_weighted(&compiled.assembly);
     let measured = |kernel: &Kernel| Measured {
         kernel: kernel.clone(),
-        weight: (compiled.calls.reachable(&kernel.name).iter())
-            .filter_map(|name| weights.get(name))
-            .sum(),
+        weight: compiled.calls.weight(&kernel.name),
     };
     compiled.report.kernels.iter().map(measured).collect()
 }
 
 /// The kernels in `only`, or all of them if it is empty; the build that they came from, and its report.
-pub fn untuned(build: &Build, only: &[&str]) -> Result<(Vec<Untuned>, FirstBuild, Report)> {
-    let optimized = match only {
-        [] => build.optimized()?.to_owned(),
-        _ => build.part(only)?,
+pub fn untuned(build: &Build, only: &[String]) -> Result<(Vec<Untuned>, FirstBuild, Report)> {
+    let recipe = Recipe {
+        part: Some(build.part(only)?),
+        tuning: Some(Tuning::default()),
+        ..Recipe::default()
     };
     let start = cpu_spent();
-    let (compiled, messages) =
-        build.tuned(&optimized, &[], &Tuning::default(), false, Duration::MAX)?;
+    let mut compiled = build.run(&recipe)?;
     let patience = (cpu_spent() - start) * PATIENCE_BUILDS + PATIENCE_MARGIN;
     let (mut subjects, mut rewritten, mut arrays) =
         (HashMap::new(), HashSet::new(), HashMap::new());
-    for message in messages {
+    for message in compiled.messages.drain(..) {
         match message {
             Message::Subject(subject) => drop(subjects.insert(subject.kernel.clone(), subject)),
             Message::Rewrote(function) => drop(rewritten.insert(function)),
             Message::Finding(finding) if finding.is_warning() => {
                 let registers = finding.bytes.unwrap_or(0).div_ceil(4);
-                if (u64::from(amdgpu::DEFAULT_MAX_ELEMENTS) + 1..=MAX_GATE).contains(&registers) {
+                if (u64::from(amdgpu::DEFAULT_MAX_ELEMENTS) + 1..=MAX_GATE.into())
+                    .contains(&registers)
+                {
                     let largest = arrays.entry(finding.function).or_insert(0);
                     *largest = (registers as u32).max(*largest);
                 }
@@ -84,7 +79,7 @@ pub fn untuned(build: &Build, only: &[&str]) -> Result<(Vec<Untuned>, FirstBuild
     }
     let chosen = kernels(&compiled)
         .into_iter()
-        .filter(|each| only.is_empty() || only.contains(&&*each.kernel.name));
+        .filter(|each| only.is_empty() || only.contains(&each.kernel.name));
     let untuned = chosen.map(|measured| {
         let name = &measured.kernel.name;
         Ok(Untuned {
@@ -108,46 +103,20 @@ pub fn untuned(build: &Build, only: &[&str]) -> Result<(Vec<Untuned>, FirstBuild
     Ok((untuned, FirstBuild { assembly, patience }, compiled.report))
 }
 
-/// Why some kernels are built.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Stock,
-    /// It is given up after so much CPU time.
-    Trial(Duration),
-    /// With LLVM's machine verifier.
-    Verify,
-}
-
 /// Each entry's kernel, or `None` where its settings make the compiler fail or run far too long.
-pub fn each(
-    build: &Build,
-    part: &Path,
-    entries: &[Entry],
-    purpose: Purpose,
-) -> Result<Vec<Option<Measured>>> {
-    let names = Vec::from_iter(entries.iter().map(|entry| entry.subject.kernel.as_str()));
-    let tuning = Tuning {
-        entries: entries.to_vec(),
-    };
-    let cpu_limit = match purpose {
-        Purpose::Trial(limit) => limit,
-        Purpose::Stock | Purpose::Verify => Duration::MAX,
-    };
-    let error = match build.tuned(part, &names, &tuning, purpose == Purpose::Verify, cpu_limit) {
-        Ok((compiled, _)) => {
+pub fn each(build: &Build, base: &Recipe, entries: &[Entry]) -> Result<Vec<Option<Measured>>> {
+    let names = Vec::from_iter(entries.iter().map(|entry| entry.subject.kernel.clone()));
+    let mut recipe = base.clone();
+    recipe.kernels.clone_from(&names);
+    recipe.tuning.insert(Tuning::default()).entries = entries.to_vec();
+    let why = match build.try_out(&recipe)? {
+        Trial::Built(compiled) => {
             let all = kernels(&compiled).into_iter();
             let mut all: HashMap<_, _> = all.map(|each| (each.kernel.name.clone(), each)).collect();
-            return Ok(names.iter().map(|&name| all.remove(name)).collect());
+            return Ok(names.iter().map(|name| all.remove(name)).collect());
         }
-        Err(error) => error,
-    };
-    let why = match error.downcast_ref() {
-        Some(ToolError::Failed { .. } | ToolError::Crashed { .. }) => "makes the compiler fail",
-        // The limit on the clock stays an error, or the answer would depend on the machine's load.
-        Some(ToolError::TimedOut { limit, .. }) if *limit == cpu_limit => {
-            "takes too long to compile"
-        }
-        _ => return Err(error),
+        Trial::OutOfTime => "takes too long to compile",
+        _ => "makes the compiler fail",
     };
     if let [entry] = entries {
         build.runner.observer.note(&format!(
@@ -158,7 +127,7 @@ pub fn each(
         return Ok(vec![None]);
     }
     let (first, second) = entries.split_at(entries.len() / 2);
-    let mut found = each(build, part, first, purpose)?;
-    found.extend(each(build, part, second, purpose)?);
+    let mut found = each(build, base, first)?;
+    found.extend(each(build, base, second)?);
     Ok(found)
 }

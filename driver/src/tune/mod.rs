@@ -3,13 +3,14 @@
 //! `search` decides for one kernel, `batch` runs many searches in step, and `measure` compiles.
 
 mod batch;
+mod limits;
 mod measure;
 mod search;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use amdgpu::tuning::{Entry, Setting, Tuning};
+use amdgpu::tuning::{Entry, Tuning};
 use anyhow::{Context, Result, anyhow};
 use rayon::prelude::*;
 
@@ -20,36 +21,13 @@ use crate::model::{Kernel, Report};
 use crate::pressure;
 use crate::request::Request;
 use crate::system::files;
-use crate::toolchain::{Build, DebugInfo, Job, TuningFile};
+use crate::toolchain::{Build, DebugInfo, Job, Recipe, TuningFile};
+pub use limits::Limits;
 use measure::{FirstBuild, Untuned};
-pub(crate) use search::{is_limited_by_registers, rank};
+pub(crate) use search::is_limited_by_registers;
 
 /// Kernels of about so many instructions in all share a compile. More would leave CPUs idle.
 const BATCH_INSTRUCTIONS: u32 = 20_000;
-
-/// What a tuned kernel may cost, and how hard to look.
-#[non_exhaustive]
-pub struct Limits {
-    /// How many per cent more loop-weighted instructions it may have.
-    pub max_cost_percent: f64,
-    /// Whether it may have fewer waves if that ends its scratch.
-    pub trade_waves: bool,
-    /// The most builds to try for one kernel.
-    pub trials: usize,
-    /// A shell command that prints a time. It chooses among each kernel's best candidates.
-    pub benchmark: Option<String>,
-}
-
-impl Default for Limits {
-    fn default() -> Limits {
-        Limits {
-            max_cost_percent: 5.0,
-            trade_waves: false,
-            trials: 10,
-            benchmark: None,
-        }
-    }
-}
 
 /// A report whose kernels have `tuned`. Their entries replace those that `output` has for them.
 pub fn tune(request: &Request, limits: &Limits, output: &Path) -> Result<Report> {
@@ -64,18 +42,12 @@ pub fn tune(request: &Request, limits: &Limits, output: &Path) -> Result<Report>
     // Lines would only slow the trials.
     jobs.iter_mut()
         .for_each(|job| job.debug_info = DebugInfo::AsGiven);
-    let run = |job| {
-        let result = tune_job(request, job, limits);
-        (
-            job,
-            result.with_context(|| format!("cannot tune for {}", job.target)),
-        )
-    };
-    let results = match limits.benchmark {
-        Some(_) => jobs.iter().map(run).collect(),
-        None => jobs.par_iter().with_max_len(1).map(run).collect(),
-    };
-    let mut report = found.into_report(results)?;
+    let tune_all = || found.with(&jobs, |job| tune_job(request, job, limits));
+    let mut report = match limits.benchmark {
+        // Nothing else may run beside a benchmark.
+        Some(_) => (rayon::ThreadPoolBuilder::new().num_threads(1).build()?).install(tune_all),
+        None => tune_all(),
+    }?;
     request.kernels.filter([&mut report.kernels])?;
 
     let (tuned, built): (Vec<_>, Vec<_>) = report
@@ -143,7 +115,7 @@ fn tune_job(request: &Request, job: &Job, limits: &Limits) -> Result<Report> {
 pub(crate) fn some_kernels(
     request: &Request,
     build: &Build,
-    names: &[&str],
+    names: &[String],
 ) -> Result<Vec<Kernel>> {
     let (untuned, first, _) = measure::untuned(build, names)?;
     search(request, build, untuned, first, &Limits::default())
@@ -182,39 +154,36 @@ fn search(
     }
     let step = request.runner.observer.progress("tuning", batches.len());
     let run = |kernels| batch::tune(build, kernels, limits, first.patience).inspect(|_| step());
-    let tuned: Result<Vec<_>> = match limits.benchmark {
-        Some(_) => batches.into_iter().map(run).collect(),
-        None => batches.into_par_iter().with_max_len(1).map(run).collect(),
-    };
+    let tuned: Result<Vec<_>> = batches.into_par_iter().with_max_len(1).map(run).collect();
     Ok(tuned?.into_iter().flatten().collect())
 }
 
 /// Tries the flags that most kernels chose on the whole file. That is one more compile of all its
 /// kernels, so it is done only where the search worked on a good part of them.
 fn add_file_flags(build: &Build, kernels: &mut [Kernel], weights: &[f64], limits: &Limits) {
-    let (mut votes, mut searched, mut all) = (BTreeMap::<Vec<String>, u32>::new(), 0, 0);
+    let (mut votes, mut searched, mut all) = (BTreeMap::<_, (u32, _)>::new(), 0, 0);
     for tuned in kernels.iter().flat_map(|kernel| &kernel.tuned) {
         let instructions = tuned.before.instructions.unwrap_or(0);
         all += instructions;
-        searched += if tuned.trials.is_empty() {
-            0
-        } else {
-            instructions
-        };
-        let flags = Vec::from_iter(tuned.settings.iter().copied().filter_map(Setting::flag));
+        searched += instructions * u32::from(!tuned.trials.is_empty());
+        let with_flags = tuned
+            .settings
+            .iter()
+            .filter_map(|&it| Some((it.flag()?, it)));
+        let (flags, settings): (Vec<_>, Vec<_>) = with_flags.unzip();
         if !flags.is_empty() {
-            *votes.entry(flags).or_default() += 1;
+            votes.entry(flags).or_insert((0, settings)).0 += 1;
         }
     }
-    let Some((flags, _)) = votes
-        .into_iter()
-        .max_by_key(|each| each.1)
-        .filter(|_| 2 * searched >= all)
-    else {
+    let favourite = votes.into_iter().max_by_key(|(_, (votes, _))| *votes);
+    let Some((flags, (_, settings))) = favourite.filter(|_| 2 * searched >= all) else {
         return;
     };
     // Flags that make the compiler fail are no help.
-    let Ok(compiled) = build.with_options(&flags) else {
+    let Ok(compiled) = build.run(&Recipe {
+        settings,
+        ..Recipe::default()
+    }) else {
         return;
     };
     let (mut helps, mut hurts) = (false, false);
@@ -225,7 +194,7 @@ fn add_file_flags(build: &Build, kernels: &mut [Kernel], weights: &[f64], limits
             after: measured.kernel.figures,
             cost: measured.weight / weight,
         };
-        helps |= search::rank(&candidate.after) < search::rank(&kernel.figures);
+        helps |= limits.judge().prefers(&candidate.after, &kernel.figures);
         hurts |= !limits.allow(&kernel.figures, &candidate);
     }
     for tuned in kernels

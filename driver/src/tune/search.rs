@@ -3,12 +3,13 @@
 //! It climbs. Each move is tried on top of those that have lowered the pressure so far. The limit
 //! is a number of trials, so the answer does not depend on how busy the machine is.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 use std::collections::VecDeque;
 
-use amdgpu::tuning::{MAX_RECOMPUTED, Setting};
+use amdgpu::setting::{MAX_RECOMPUTED, SWITCHES, Setting};
 
-use super::Limits;
+use super::limits::Limits;
+use crate::judge::Judge;
 use crate::model::pressure::HolderKind;
 use crate::model::tuning::Candidate;
 use crate::model::{Figures, Kernel, Resource};
@@ -37,6 +38,9 @@ pub struct Search<'a> {
     /// The stock kernel.
     pub kernel: Kernel,
     limits: &'a Limits,
+    judge: Judge,
+    /// Whether a setting has any effect with this compiler.
+    is_possible: &'a dyn Fn(Setting) -> bool,
     callee_vgprs: u32,
     /// How many moves, from the first on, are against scratch of any kind.
     first_moves: usize,
@@ -72,72 +76,16 @@ fn spills_to_memory(figures: &Figures) -> bool {
     figures.uses_scratch() && figures.vgpr_spills > Some(0)
 }
 
-/// Whether `after` is worse than `before` in anything but waves.
-fn takes_more_memory(before: &Figures, after: &Figures) -> bool {
-    let memory = |each: &Figures| {
-        [
-            each.scratch_bytes,
-            each.vgpr_spills,
-            each.sgpr_spills,
-            each.lds_bytes,
-            each.dynamic_stack.map(u32::from),
-        ]
-    };
-    memory(after)
-        .iter()
-        .zip(memory(before))
-        .any(|(new, old)| *new > old)
-}
-
-impl Limits {
-    /// Whether a result may be chosen at all.
-    pub(super) fn allow(&self, before: &Figures, candidate: &Candidate) -> bool {
-        self.is_harmless(before, &candidate.after) && self.afford(candidate)
-    }
-
-    fn is_harmless(&self, before: &Figures, after: &Figures) -> bool {
-        let is_traded = self.trade_waves
-            && before.uses_scratch()
-            && !after.uses_scratch()
-            && after.occupancy > Some(0);
-        !takes_more_memory(before, after) && (after.occupancy >= before.occupancy || is_traded)
-    }
-
-    fn afford(&self, candidate: &Candidate) -> bool {
-        candidate.cost <= 1.0 + self.max_cost_percent / 100.0
-    }
-}
-
-/// Less is better.
-pub fn rank(figures: &Figures) -> (Option<u32>, Reverse<Option<u32>>) {
-    (figures.scratch_bytes, Reverse(figures.occupancy))
-}
-
 /// Allowing a high cost is no wish to pay it, where a cheaper setting does as well.
 fn is_cheap(candidate: &Candidate) -> bool {
     Limits::default().afford(candidate)
-}
-
-fn better(a: &&Candidate, b: &&Candidate) -> Ordering {
-    (rank(&a.after).cmp(&rank(&b.after))).then(a.cost.total_cmp(&b.cost))
-}
-
-/// A finer measure than `rank`, which also shows progress towards a step.
-fn pressure(figures: &Figures) -> impl Ord + use<> {
-    (
-        rank(figures),
-        figures.vgpr_spills,
-        figures.vgpr,
-        figures.sgpr_spills,
-        figures.sgpr,
-    )
 }
 
 impl<'a> Search<'a> {
     pub fn new(
         kernel: Kernel,
         start: Candidate,
-        has_switches: bool,
+        is_possible: &'a dyn Fn(Setting) -> bool,
         hints: Hints,
         limits: &'a Limits,
     ) -> Search<'a> {
@@ -161,6 +109,8 @@ impl<'a> Search<'a> {
         let mut search = Search {
             kernel,
             limits,
+            judge: limits.judge(),
+            is_possible,
             callee_vgprs: hints.callee_vgprs,
             first_moves: moves.len(),
             base: start.clone(),
@@ -170,7 +120,10 @@ impl<'a> Search<'a> {
             asked: Vec::new(),
         };
         if search.shortfall(&search.start.after).is_some() {
-            (search.moves).extend(against_pressure(&search.kernel, has_switches));
+            (search.moves).extend(against_pressure(
+                &search.kernel,
+                is_possible(Setting::Recompute(1)),
+            ));
         }
         search
     }
@@ -207,7 +160,7 @@ impl<'a> Search<'a> {
             let mut settings = Vec::from_iter(kept.chain(&added).copied());
             settings.sort();
             settings.dedup();
-            if !self.asked.contains(&settings) {
+            if !self.asked.contains(&settings) && added.into_iter().all(self.is_possible) {
                 self.asked.push(settings.clone());
                 return Some(settings);
             }
@@ -237,8 +190,8 @@ impl<'a> Search<'a> {
         let starts_spills =
             self.kernel.figures.sgpr_spills == Some(0) && after.sgpr_spills > Some(0);
         let is_worth_its_cost =
-            is_cheap(trial) || rank(after) < rank(base) && self.shortfall(after).is_some();
-        pressure(after) < pressure(base)
+            is_cheap(trial) || self.judge.prefers(after, base) && self.shortfall(after).is_some();
+        self.limits.judge().for_progress().prefers(after, base)
             && self.limits.afford(trial)
             && is_worth_its_cost
             && !starts_spills
@@ -277,15 +230,21 @@ impl<'a> Search<'a> {
         (is_reachable && is_limited_by_registers(&kernel)).then_some(step.vgpr)
     }
 
+    fn order(&self, a: &Candidate, b: &Candidate) -> Ordering {
+        let by_rank = self.judge.rank(&a.after).cmp(&self.judge.rank(&b.after));
+        by_rank.then(a.cost.total_cmp(&b.cost))
+    }
+
     fn beats(&self, trial: &Candidate, other: &Candidate) -> bool {
-        self.limits.allow(&self.kernel.figures, trial) && rank(&trial.after) < rank(&other.after)
+        self.limits.allow(&self.kernel.figures, trial)
+            && self.judge.prefers(&trial.after, &other.after)
     }
 
     /// Those that may be chosen and gain something, best first, and last of all the start.
     pub fn ranked(&self) -> Vec<&Candidate> {
         let gains = |each: &&Candidate| self.beats(each, &self.start);
         let mut ranked = Vec::from_iter(self.trials.iter().filter(gains));
-        ranked.sort_by(better);
+        ranked.sort_by(|a, b| self.order(a, b));
         ranked.push(&self.start);
         ranked
     }
@@ -299,52 +258,44 @@ impl<'a> Search<'a> {
         let best = &self.best().after;
         let is_missed = |each: &&Candidate| {
             let ends_scratch = best.uses_scratch() && !each.after.uses_scratch();
-            self.limits.is_harmless(&self.kernel.figures, &each.after)
-                && rank(&each.after) < rank(best)
+            (self.judge.compare(&self.kernel.figures, &each.after, None)).is_harmless()
+                && self.judge.prefers(&each.after, best)
                 && (ends_scratch || each.after.occupancy > best.occupancy)
         };
-        self.trials.iter().filter(is_missed).min_by(better)
+        self.trials
+            .iter()
+            .filter(is_missed)
+            .min_by(|a, b| self.order(a, b))
     }
 }
 
-/// In the order that the kernel's peak suggests: what loops hoist, or else what the scheduler does.
-/// After that, those that helped most corpus kernels come first.
+/// Those that helped most corpus kernels come first. A switch that is named nowhere here comes last.
+const ORDER: &str = "recompute, waves, no-slsr, scheduler=iterative-minreg, no-clauses no-clustering, \
+    no-scheduler, waves, anchor, recompute, waves, no-vectorizer, scheduler=iterative-maxocc, \
+    no-machine-licm sink, no-machine-cse";
+/// Before that comes what the kernel's peak suggests: what loops hoist, or else what the scheduler does.
+const FIRST_IN_A_LOOP: &str = "waves, no-machine-licm trackers, no-lsr";
+const FIRST_ELSEWHERE: &str = "waves, trackers";
+const WITHOUT_SWITCHES: &str =
+    "waves, scheduler=iterative-minreg, waves, scheduler=iterative-maxocc";
+
 fn against_pressure(kernel: &Kernel, has_switches: bool) -> Vec<Move> {
-    let minreg = || named("scheduler=iterative-minreg");
-    if !has_switches {
-        return vec![
-            Move::AskForWaves,
-            Move::Add(minreg()),
-            Move::AskForWaves,
-            Move::Add(named("scheduler=iterative-maxocc")),
-        ];
-    }
-    let mut holders = kernel
-        .pressure
-        .iter()
-        .flat_map(|pressure| &pressure.holders);
+    let mut holders = kernel.pressure.iter().flat_map(|each| &each.holders);
     let is_in_loop =
         holders.any(|each| matches!(each.kind, HolderKind::Hoisted | HolderKind::AcrossLoop));
-    let add = |names| Move::Add(named(names));
-    let mut moves = vec![Move::AskForWaves];
-    if is_in_loop {
-        moves.extend([add("no-machine-licm trackers"), add("no-lsr")]);
-    } else {
-        moves.push(add("trackers"));
-    }
-    moves.extend([Move::Recompute, Move::AskForWaves]);
-    moves.extend([add("no-slsr"), Move::Add(minreg())]);
-    moves.extend([add("no-clauses no-clustering"), add("no-scheduler")]);
-    moves.extend([Move::AskForWaves, add("anchor")]);
-    moves.extend([Move::Recompute, Move::AskForWaves]);
-    let others = [
-        "no-vectorizer",
-        "scheduler=iterative-maxocc",
-        "no-machine-licm sink",
-        "no-machine-cse",
-    ];
-    moves.extend(others.map(add));
-    moves
+    let is_unnamed = |name: &&str| !(ORDER.contains(name) || FIRST_IN_A_LOOP.contains(name));
+    let mut lists = match (has_switches, is_in_loop) {
+        (false, _) => vec![WITHOUT_SWITCHES],
+        (true, true) => vec![FIRST_IN_A_LOOP, ORDER],
+        (true, false) => vec![FIRST_ELSEWHERE, ORDER],
+    };
+    lists.extend(SWITCHES.iter().map(|each| each.name).filter(is_unnamed));
+    let to_move = |names| match names {
+        "waves" => Move::AskForWaves,
+        "recompute" => Move::Recompute,
+        _ => Move::Add(named(names)),
+    };
+    Vec::from_iter(lists.iter().flat_map(|list| list.split(", ")).map(to_move))
 }
 
 #[cfg(test)]
@@ -377,7 +328,7 @@ mod tests {
                 largest_array: None,
                 callee_vgprs: 0,
             };
-            let mut search = Search::new(kernel, start, true, hints, &limits);
+            let mut search = Search::new(kernel, start, &|_| true, hints, &limits);
             let first = search.next().unwrap();
             search.record(candidate(first.clone(), 10, sgpr_spills));
             assert_eq!(search.next().unwrap().contains(&first[0]), is_built_on);

@@ -17,34 +17,36 @@
 //! value is defined. It goes to a block that dominates its own and that its operands reach.
 //! Nothing moves in a function that changes the floating-point mode.
 
+mod earlier;
 mod groups;
 
 use std::ffi::CStr;
 
-use amdgpu::tuning::ALWAYS_ANCHOR;
+use amdgpu::setting::ALWAYS_ANCHOR;
 
+use crate::budget::Budget;
 use crate::llvm::{Block, Builder, Function, Remark, Severity, Value};
 use crate::order::Order;
 use crate::pressure::{Pressure, Uniformity};
-use crate::{MAX_ROUNDS, target};
 use groups::{Delayed, Group};
 
 const PASS: &CStr = c"wavefit-anchor";
 
 /// A smaller saving can be lost in what else the scheduler then does differently.
 const MIN_SAVING: i64 = 16;
+/// An anchor can leave another group as the last to need an input.
+const MAX_ROUNDS: usize = 8;
 
 pub fn run(function: &Function, always: bool) -> bool {
-    if function.is_strict_about_floats() {
+    if function.is_marked("strictfp") {
         return false;
     }
     let is_asked = always || function.attribute(ALWAYS_ANCHOR).is_some();
     let least = if is_asked { 1 } else { MIN_SAVING };
     let mut changed = false;
-    // An anchor can leave another group as the last to need an input.
     for _ in 0..MAX_ROUNDS {
         let groups = saving_at_least(function, &will_sink(function), least)
-            .or_else(|| saving_at_least(function, &has_sunk(function), least))
+            .or_else(|| saving_at_least(function, &earlier::hoistable(function), least))
             .filter(|groups| is_asked || changed || is_short_of_vgprs(function, groups));
         let Some(groups) = groups else { break };
         apply(function, &groups);
@@ -60,15 +62,6 @@ fn will_sink(function: &Function) -> Vec<Delayed> {
         late,
     };
     function.sinking().into_iter().map(delayed).collect()
-}
-
-fn has_sunk(function: &Function) -> Vec<Delayed> {
-    let delayed = |(value, early): (Value, _)| Delayed {
-        value,
-        early,
-        late: value.block(),
-    };
-    function.hoistable().into_iter().map(delayed).collect()
 }
 
 fn saving_at_least(function: &Function, delayed: &[Delayed], least: i64) -> Option<Vec<Group>> {
@@ -120,9 +113,8 @@ fn hoist(function: &Function, value: Value, block: Block) -> bool {
     has_to_move
 }
 
-/// The estimate leaves out addresses, temporaries and gaps, so it only has to come near a step.
 fn is_short_of_vgprs(function: &Function, groups: &[Group]) -> bool {
-    let is_near = |vgprs| 4 * vgprs >= 3 * target::vgprs_at_full_occupancy(function);
+    let is_near = |vgprs| Budget::of(function).is_near_first_step(vgprs);
     let peak =
         || Pressure::of_values(function, &Order::new(function.instructions().collect())).peak();
     groups.iter().any(|group| is_near(group.saving)) || is_near(peak())

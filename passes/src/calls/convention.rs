@@ -1,8 +1,7 @@
 //! The VGPRs that the calling convention gives to a call and to its callee.
 
 use super::declined::Declined;
-use super::plan::Variant;
-use super::window::WORD;
+use super::window::{Variant, WORD};
 use crate::llvm::{Function, Shape, Type, Value};
 
 /// Arguments have v0 to v30, since v31 holds the work-item ID. Results have v0 to v31.

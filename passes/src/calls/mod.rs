@@ -34,8 +34,10 @@ use std::ffi::CStr;
 use foldhash::{HashMap, HashSet};
 
 use crate::llvm::{Function, Module, Remark, Severity, Value};
-use plan::{Plan, Planner, Variant};
+use crate::target::is_off_limits;
+use plan::{Plan, Planner};
 use summary::Summaries;
+use window::Variant;
 
 const PASS: &CStr = c"wavefit-calls";
 
@@ -82,7 +84,7 @@ impl Mover<'_> {
     /// Moves what it can of one function. Returns the new copies, each with the objects it inherits.
     fn move_objects(&mut self, owner: Value, inherited: &[Value]) -> Vec<(Value, Vec<Value>)> {
         let function = self.module.function(owner);
-        if function.is_off_limits() || !function.instructions().any(Value::is_alloca) {
+        if is_off_limits(&function) || !function.instructions().any(Value::is_alloca) {
             return Vec::new();
         }
         let body = self.planner.summaries.body(owner);

@@ -12,8 +12,9 @@ use super::declined::Declined;
 use super::summary::{Body, MAX_DEPTH, Summaries};
 use super::trace::Trace;
 use super::window::Window;
+use crate::budget::{Budget, UNSEEN_REGISTERS};
 use crate::llvm::{Op, Value};
-use crate::pressure::{Pressure, UNSEEN_REGISTERS, Uniformity};
+use crate::pressure::{Pressure, Uniformity};
 use crate::target;
 
 /// In a callee with many branches the estimate can be twice too high, so it may name the wrong
@@ -151,9 +152,8 @@ impl<'a> Ledger<'a> {
         } else {
             before
         };
-        let (_, vgprs) = target::occupancy_step(function, start, self.lds_bytes);
-        // At the last step there is no wave to lose, and the budget against spills decides.
-        (after <= vgprs.max(before) || vgprs >= target::vgpr_limit(function))
+        let lost = Budget::of(function).step_lost(start, after, self.lds_bytes);
+        (after <= before || lost.is_none())
             .then_some(())
             .ok_or(Declined::CostsWave { before, after })
     }

@@ -9,11 +9,12 @@ use super::declined::Declined;
 use super::occupancy::{Callees, Ledger};
 use super::summary::{Body, Summaries};
 use super::trace::{Handover, Trace, derived, trace};
-use super::window::Window;
+use super::window::{Variant, Window};
+use crate::budget::Budget;
 use crate::gate::{self, Gate};
 use crate::llvm::{Function, Op, Value};
 use crate::pressure::Uniformity;
-use crate::target::{self, PRIVATE};
+use crate::target::PRIVATE;
 
 /// Copies of one function that the program's own objects may ask for.
 const MAX_COPIES: usize = 4;
@@ -23,14 +24,6 @@ const MAX_CONSIDERED: usize = 64;
 const MAX_INSTRUCTIONS: usize = 16_000;
 /// Offsets then stay clear of wrapping.
 const MAX_BYTES: i64 = 1 << 28;
-
-/// A copy of `callee` that has its own object for each window.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Variant {
-    pub callee: Value,
-    /// In the order of their first parameters.
-    pub windows: Vec<Window>,
-}
 
 /// A call, and the copy that it is to call.
 #[derive(Clone)]
@@ -388,7 +381,7 @@ fn stale_markers(function: &Function, trace: Trace) -> Vec<Value> {
 
 /// Words that would be spilled are better left where they are.
 fn check_budget(body: &Body, words: i64) -> Result<(), Declined> {
-    let limit = target::vgpr_limit(&body.function);
+    let limit = Budget::of(&body.function).limit;
     if body.peak(Uniformity::Ignored) + words <= limit {
         return Ok(());
     }

@@ -1,8 +1,8 @@
 //! Makes the copies and calls that a plan names. It cannot refuse.
 
-use super::plan::{Site, Variant};
+use super::plan::Site;
 use super::trace::derived;
-use super::window::{WORD, Window};
+use super::window::{Variant, WORD, Window};
 use crate::llvm::{Builder, Function, Module, Signature, Value};
 use crate::order::Order;
 use crate::target::FLAT;

@@ -48,7 +48,7 @@ impl Body {
         let callee = function.value();
         let obstacle = if function.is_interposable() {
             Some(Declined::Interposable(callee))
-        } else if function.is_off_limits() {
+        } else if crate::target::is_off_limits(&function) {
             Some(Declined::OffLimits(callee))
         } else {
             (!function.has_usual_convention() || function.resists_copying())

@@ -121,3 +121,11 @@ impl Access {
         starts.flat_map(move |at| (at / WORD..=(at + width - 1) / WORD).map(|word| word * WORD))
     }
 }
+
+/// A copy of `callee` that has its own object for each window.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub callee: Value,
+    /// In the order of their first parameters.
+    pub windows: Vec<Window>,
+}

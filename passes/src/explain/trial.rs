@@ -2,44 +2,21 @@
 //! do to the source. A message names each variable and loop that it changed.
 
 use amdgpu::message::{Message, Site};
+use amdgpu::setting::{THREADS, WAVES};
 use foldhash::HashSet;
 
 use super::identify;
 use crate::gate::Gate;
 use crate::llvm::{Block, Function, Op, Value, messages};
+use crate::options::Options;
 use crate::promote::{self, AliasSet};
 use crate::report::runtime_accesses;
 use crate::target;
 
-const THREADS: &str = "amdgpu-flat-work-group-size";
-const WAVES: &str = "amdgpu-waves-per-eu";
 /// A longer loop indexes more than the registers could hold.
 const MAX_TRIPS: u32 = 1024;
 
-#[derive(Default)]
-pub struct Edits {
-    threads: Option<u32>,
-    waves: Option<u32>,
-    drop_volatile: bool,
-    unroll: bool,
-}
-
-impl Edits {
-    /// Returns whether the parameter is a trial's.
-    pub fn set(&mut self, parameter: &str) -> bool {
-        let (key, value) = parameter.split_once('=').unwrap_or((parameter, ""));
-        match (key, value.parse().ok()) {
-            ("threads", Some(threads)) => self.threads = Some(threads),
-            ("waves", Some(waves)) => self.waves = Some(waves),
-            ("drop-volatile", _) => self.drop_volatile = true,
-            ("unroll", _) => self.unroll = true,
-            _ => return false,
-        }
-        true
-    }
-}
-
-pub fn run(function: &Function, edits: &Edits) -> bool {
+pub fn run(function: &Function, edits: &Options) -> bool {
     // Callees get the same bounds: the optimizer had handed them the kernel's old ones.
     if let Some(threads) = edits.threads {
         if !function.is_kernel() || target::has_implied_waves(function) {

@@ -5,10 +5,11 @@ use std::cell::OnceCell;
 use foldhash::HashMap;
 
 use super::site::Site;
+use crate::budget::Budget;
 use crate::llvm::{Function, Value};
 use crate::order::Order;
 use crate::pressure::Pressure;
-use crate::target::{self, FLAT, PRIVATE};
+use crate::target::{FLAT, PRIVATE};
 
 /// `s_set_gpr_idx_on`, a move and `s_set_gpr_idx_off`.
 const INDEXED_MOVE: f64 = 3.0;
@@ -16,8 +17,6 @@ const INDEXED_MOVE: f64 = 3.0;
 const LLC_EXPANDS_UP_TO: f64 = 16.0;
 /// Each compare that is kept for later takes two SGPRs, and more than these would spill.
 const MAX_KEPT_COMPARES: usize = 32;
-/// Addresses and copies that llc adds to the pressure which the IR shows.
-const UNSEEN_REGISTERS: i64 = 8;
 /// Scaling the index, and the shift.
 const SHIFT: f64 = 2.0;
 
@@ -87,14 +86,12 @@ impl<'a> Costs<'a> {
             let order = Order::new(self.function.instructions().collect());
             let pressure = Pressure::of_values(self.function, &order);
             let (live, peak) = (&pressure.live, pressure.peak());
-            // Once full occupancy is lost, the estimate is too rough to say how near the next
-            // loss is. Only a site well below the function's peak then counts as having room.
-            let ceiling = target::vgprs_at_full_occupancy(self.function).max(peak * 2 / 3);
+            let ceiling = Budget::of(self.function).free_at_an_index(peak);
             let spare = |site: &Site| {
                 let position = order.position(site.instruction)?;
                 // Lanes that die here make room too.
                 let before = live[position.saturating_sub(1)];
-                let room = (ceiling - UNSEEN_REGISTERS).max(before) - live[position];
+                let room = ceiling.max(before) - live[position];
                 Some((site.instruction, room))
             };
             self.sites.iter().filter_map(spare).collect()
@@ -157,8 +154,8 @@ impl<'a> Access<'a> {
             divergent: function.is_divergent_operand(site.instruction, site.index_position()),
             lane_bits: function.bits(site.vector.ty().scalar()),
             vector_bits: function.bits(site.vector.ty()),
-            widest_bits: target::widest_vector_bits(function),
-            part_bits: target::vector_part_bits(function),
+            widest_bits: Budget::of(function).widest_vector_bits(),
+            part_bits: Budget::of(function).vector_part_bits(),
         }
     }
 

@@ -5,9 +5,9 @@ use foldhash::HashMap;
 use super::choice::Choice;
 use super::cost::Strategy;
 use super::site::Site;
+use crate::budget::Budget;
 use crate::llvm::{Builder, Function, Op, Predicate, Value};
 use crate::planted;
-use crate::target::vector_part_bits;
 
 /// Builds the value that replaces the site's instruction.
 pub fn lower(function: &Function, site: &Site, strategy: &Strategy) -> Value {
@@ -114,8 +114,8 @@ fn chain(build: &Builder, site: &Site, index: Value) -> Value {
 }
 
 fn split(build: &Builder, site: &Site, index: Value) -> Value {
-    let per_part =
-        (vector_part_bits(build.function) / build.function.bits(site.instruction.ty())) as u32;
+    let per_part = (Budget::of(build.function).vector_part_bits()
+        / build.function.bits(site.instruction.ty())) as u32;
     let within = build.and(index, build.i32(i64::from(per_part) - 1));
     let read = |first| build.extract(build.slice(site.vector, first, per_part), within);
     let later_parts = (per_part..site.length()).step_by(per_part as usize);

@@ -23,8 +23,8 @@ use std::ffi::CStr;
 pub use site::Site;
 pub use undefined::define_lanes;
 
+use crate::budget::Budget;
 use crate::llvm::{Builder, Function, Remark, Severity};
-use crate::target::widest_vector_bits;
 use cost::Costs;
 
 const PASS: &CStr = c"wavefit-index";
@@ -42,7 +42,8 @@ pub fn run(function: &Function, scope: Scope) -> bool {
     loop {
         let mut sites = Site::all(function);
         sites.retain(|site| {
-            scope == Scope::All || function.bits(site.vector.ty()) > widest_vector_bits(function)
+            scope == Scope::All
+                || function.bits(site.vector.ty()) > Budget::of(function).widest_vector_bits()
         });
         let costs = Costs::new(function, &sites);
         let decided: Vec<_> = sites

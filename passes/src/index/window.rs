@@ -13,9 +13,9 @@
 use foldhash::HashMap;
 
 use super::{PASS, Site};
+use crate::budget::Budget;
 use crate::llvm::{Builder, Function, Op, Remark, Severity, Type, Value};
 use crate::shifter::{Patch, Window, shifted_down};
-use crate::target::widest_vector_bits;
 
 const MIN_ACCESSES: usize = 3;
 /// A larger constant is left in the index.
@@ -123,7 +123,7 @@ impl Group<'_> {
         let overlaps =
             |(other, _): &(&Site, i64)| other.lanes.iter().any(|lane| site.lanes.contains(lane));
         // llc serves a uniform index into words by an indexed move.
-        let is_cheap = bits <= widest_vector_bits(function)
+        let is_cheap = bits <= Budget::of(function).widest_vector_bits()
             && !function.is_divergent_operand(site.instruction, site.index_position());
         match lane_bits {
             ..32 => bits > 64,

@@ -16,6 +16,22 @@ pub struct IntegerFacts {
     pub ones: u64,
 }
 
+#[repr(C)]
+pub struct Effects {
+    pub reads_memory: bool,
+    pub has_side_effects: bool,
+    pub is_convergent: bool,
+    /// Whether it cannot fail, whatever its operands hold.
+    pub is_safe_to_speculate: bool,
+}
+
+impl Value {
+    pub fn effects(self) -> Effects {
+        // SAFETY: any live instruction will do.
+        unsafe { shim::wavefit_effects(self.instruction()) }
+    }
+}
+
 impl Function {
     pub fn forget_analyses(&self) {
         // SAFETY: the host outlives `self`.
@@ -52,6 +68,12 @@ impl Function {
         unsafe { shim::wavefit_block_dominates(self.host, earlier.get(), later.get()) }
     }
 
+    /// Whether every path from `earlier` to an exit leads through `later`.
+    pub fn post_dominates(&self, later: Block, earlier: Block) -> bool {
+        // SAFETY: both are live blocks.
+        unsafe { shim::wavefit_post_dominates(self.host, later.get(), earlier.get()) }
+    }
+
     /// The headers of the loops around a block, innermost first.
     pub fn loops_around(&self, block: Block) -> impl Iterator<Item = Block> {
         let header = |block: Block, outer| {
@@ -86,26 +108,11 @@ impl Function {
 
     /// The instructions that llc will sink, each with its new block. Users come before operands.
     pub fn sinking(&self) -> Vec<(Value, Block)> {
-        self.motions(shim::wavefit_sinking)
-    }
-
-    /// The computations that could run in an earlier block, where their last input is loaded, each
-    /// with that block. Users come before operands.
-    pub fn hoistable(&self) -> Vec<(Value, Block)> {
-        let mut found = self.motions(shim::wavefit_hoistable);
-        found.reverse();
-        found
-    }
-
-    fn motions(
-        &self,
-        find: unsafe extern "C" fn(shim::Host, *mut shim::Motion) -> usize,
-    ) -> Vec<(Value, Block)> {
         // SAFETY: the host is live for as long as the function is.
         let mut list = Vec::with_capacity(unsafe { shim::wavefit_instruction_count(self.host) });
         // SAFETY: the shim writes at most one item for each instruction, and says how many.
         unsafe {
-            let count = find(self.host, list.as_mut_ptr());
+            let count = shim::wavefit_sinking(self.host, list.as_mut_ptr());
             list.set_len(count);
         }
         let wrap = |shim::Motion(what, to)| (Value::new(what), Block::of(to));

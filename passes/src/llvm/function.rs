@@ -28,7 +28,7 @@ pub struct Function {
 impl Function {
     /// # Safety
     /// `host` is that of the function `raw`, and both outlive the result.
-    pub(super) unsafe fn new(host: Host, raw: LLVMValueRef) -> Self {
+    pub unsafe fn new(host: Host, raw: LLVMValueRef) -> Self {
         // SAFETY: a function is in a module, and neither that nor its layout is ever dropped.
         unsafe {
             let module = ManuallyDrop::new(Module::new(LLVMGetGlobalParent(raw)));
@@ -55,8 +55,14 @@ impl Function {
         self.function.get_call_conventions() == LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32
     }
 
-    pub fn is_strict_about_floats(&self) -> bool {
-        let kind = Attribute::get_named_enum_kind_id("strictfp");
+    pub fn is_for_gpu(&self) -> bool {
+        // SAFETY: the host outlives `self`.
+        unsafe { shim::wavefit_is_for_gpu(self.host) }
+    }
+
+    /// Whether it has an attribute such as `optnone`.
+    pub fn is_marked(&self, name: &str) -> bool {
+        let kind = Attribute::get_named_enum_kind_id(name);
         (self
             .function
             .get_enum_attribute(AttributeLoc::Function, kind))
@@ -69,16 +75,23 @@ impl Function {
 
     /// Returns whether that changed anything.
     pub fn set_attribute(&self, key: &str, value: &str) -> bool {
-        let differs = self.attribute(key).as_deref() != Some(value);
-        let attribute = self.context.create_string_attribute(key, value);
-        self.function
-            .add_attribute(AttributeLoc::Function, attribute);
-        differs
+        self.value().set_attribute(key, value)
     }
 
     pub fn remove_attribute(&self, key: &str) {
         self.function
             .remove_string_attribute(AttributeLoc::Function, key);
+    }
+
+    /// A hash of its code, and of that of its callees.
+    pub fn fingerprint(&self) -> u64 {
+        // SAFETY: it is a function with a body.
+        unsafe { shim::wavefit_fingerprint(self.value().raw()) }
+    }
+
+    pub fn warn(&self, message: &str) {
+        // SAFETY: it is a function.
+        unsafe { shim::wavefit_warn(self.value().raw(), Slice::of(message)) }
     }
 
     pub fn entry(&self) -> Block {
@@ -220,6 +233,22 @@ impl Function {
         handle::expire_all();
         // SAFETY: no handle to what this frees is left.
         unsafe { shim::wavefit_clean_up(self.host) };
+    }
+}
+
+/// For any function, with a body or without.
+impl Value {
+    pub fn attribute(self, key: &str) -> Option<String> {
+        attribute(self.as_function().expect("a function"), key)
+    }
+
+    /// Returns whether that changed anything.
+    pub fn set_attribute(self, key: &str, value: &str) -> bool {
+        let differs = self.attribute(key).as_deref() != Some(value);
+        let function = self.as_function().expect("a function");
+        let attribute = (function.get_type().get_context()).create_string_attribute(key, value);
+        function.add_attribute(AttributeLoc::Function, attribute);
+        differs
     }
 }
 

@@ -1,4 +1,4 @@
-//! The only home of `unsafe`: inkwell, with LLVM's C API and the C++ shim for what it lacks.
+//! Safe access to LLVM: inkwell, with LLVM's C API and the C++ shim for what it lacks.
 //!
 //! inkwell has a type for each kind of value, and panics on kinds such as tokens. The passes meet
 //! any IR, so [`Value`] and [`Type`] are untyped, and become inkwell's types for each operation.
@@ -7,28 +7,27 @@
 
 mod analysis;
 mod builder;
-mod entry;
 mod frame;
 mod function;
 mod handle;
+pub mod host;
 pub mod messages;
 mod module;
 mod op;
 mod part;
 mod remark;
 mod shim;
-mod tuning;
 mod types;
 mod value;
-mod version;
 
 pub use analysis::IntegerFacts;
 pub use builder::Builder;
 pub use function::Function;
+pub use handle::expire_all;
 pub use inkwell::IntPredicate as Predicate;
 pub use module::{Module, Signature};
 pub use op::{GepStep, Op};
 pub use remark::{Remark, Severity};
+pub use shim::{Host, Text};
 pub use types::{Shape, Type};
 pub use value::{Block, Value};
-pub use version::RECORDS_IMPLIED_WAVES;

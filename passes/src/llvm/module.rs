@@ -15,7 +15,7 @@ use super::{Function, Type, Value, handle};
 
 // These are in `shim/calls.cpp`, but for the first.
 unsafe extern "C" {
-    fn wavefit_is_off_limits(function: Raw) -> bool;
+    fn wavefit_isolate(module: LLVMModuleRef, kernels: Slice<Raw>, with_sharers: bool);
     fn wavefit_host_of(host: Host, function: Raw) -> Host;
     fn wavefit_is_interposable(function: Raw) -> bool;
     fn wavefit_resists_copying(function: Raw) -> bool;
@@ -47,19 +47,34 @@ pub struct Signature {
 impl Module {
     /// # Safety
     /// `host` is that of the module `raw`, and both outlive the result and its functions.
-    pub(super) unsafe fn new(host: Host, raw: LLVMModuleRef) -> Self {
+    pub unsafe fn new(host: Host, raw: LLVMModuleRef) -> Self {
         Self { host, raw }
     }
 
-    /// The functions that have a body.
-    pub fn definitions(&self) -> Vec<Value> {
+    pub fn functions(&self) -> Vec<Value> {
         // SAFETY: the list is read at once.
         let all = unsafe {
             let first = NonNull::new(LLVMGetFirstFunction(self.raw));
             successors(first, |it| NonNull::new(LLVMGetNextFunction(it.as_ptr())))
         };
-        let all = all.map(|function| Value::new(function.as_ptr()));
-        all.filter(|function| function.has_body()).collect()
+        all.map(|function| Value::new(function.as_ptr())).collect()
+    }
+
+    /// The functions that have a body.
+    pub fn definitions(&self) -> Vec<Value> {
+        Vec::from_iter(self.functions().into_iter().filter(|it| it.has_body()))
+    }
+
+    /// Drops the bodies that the functions of these names do not need.
+    pub fn isolate(&self, names: &[String], with_sharers: bool) {
+        let kept = self
+            .functions()
+            .into_iter()
+            .filter(|it| names.contains(&it.name()));
+        let kept = Vec::from_iter(kept.map(Value::raw));
+        handle::expire_all();
+        // SAFETY: they are functions of this module.
+        unsafe { wavefit_isolate(self.raw, Slice::of(&kept), with_sharers) }
     }
 
     pub fn function(&self, function: Value) -> Function {
@@ -177,12 +192,6 @@ impl Function {
             let convention = LLVMGetFunctionCallConv(self.value().raw());
             LLVMIsFunctionVarArg(self.ty()) == 0 && usual.map(|it| it as u32).contains(&convention)
         }
-    }
-
-    /// Whether it is `optnone`, under `-wavefit-skip`, or not for amdgcn.
-    pub fn is_off_limits(&self) -> bool {
-        // SAFETY: it is a function.
-        unsafe { wavefit_is_off_limits(self.value().raw()) }
     }
 
     /// Whether the linker may put a different function in its place.

@@ -104,9 +104,6 @@ impl Value {
                 inbounds: instruction.get_in_bounds_flag() == Ok(true),
             },
             Opcode::AddrSpaceCast => Op::AddressSpaceCast(operand(0)),
-            opcode if super::version::is_pointer_to_integer(opcode) => {
-                Op::PointerToInteger(operand(0))
-            }
             Opcode::IntToPtr => Op::IntegerToPointer,
             Opcode::ZExt => Op::ZeroExtend(operand(0)),
             Opcode::Trunc => Op::Truncate(operand(0)),
@@ -140,14 +137,40 @@ impl Value {
             // An operand bundle can hand a pointer to anyone.
             Opcode::Call if self.call_site().get_operand_bundles().len() == 0 => self.call(),
             Opcode::Call | Opcode::Invoke | Opcode::CallBr => Op::Call(self.callee()),
+            // `ptrtoint`, and in later versions `ptrtoaddr`.
+            _ if self.is(LLVMIsACastInst) && operand(0).ty().scalar().address_space().is_some() => {
+                Op::PointerToInteger(operand(0))
+            }
             _ => Op::Other,
         }
     }
 
+    /// What a call calls, which is its last operand.
+    fn called(self) -> Option<Value> {
+        let is_call = [LLVMIsACallInst, LLVMIsAInvokeInst, LLVMIsACallBrInst]
+            .into_iter()
+            .any(|kind| self.is(kind));
+        is_call.then(|| self.operand(self.instruction().get_num_operands() - 1))
+    }
+
     pub(super) fn callee(self) -> Option<Value> {
-        // A call's last operand is what it calls.
-        let called = self.operand(self.instruction().get_num_operands() - 1);
-        called.as_function().map(Value::of)
+        self.called()?.as_function().map(Value::of)
+    }
+
+    /// What a call with no result calls.
+    pub fn procedure(self) -> Option<Value> {
+        self.called().filter(|_| self.ty().is_void())
+    }
+
+    /// The text of the inline assembly that this calls.
+    pub fn assembly(self) -> Option<String> {
+        let (called, mut size) = (self.called().filter(|it| it.is(LLVMIsAInlineAsm))?, 0);
+        // SAFETY: it is inline assembly, and LLVM gives that many bytes.
+        let text = unsafe {
+            let data = LLVMGetInlineAsmAsmString(called.raw(), &mut size);
+            std::slice::from_raw_parts(data.cast(), size)
+        };
+        Some(String::from_utf8_lossy(text).into_owned())
     }
 
     pub(super) fn call_site(self) -> CallSiteValue<'static> {

@@ -9,7 +9,8 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef as Value};
 use inkwell::values::InstructionValue;
 
-use super::{IntegerFacts, Severity};
+use super::analysis::{Effects, IntegerFacts};
+use super::remark::Severity;
 
 pub type Host = *mut c_void;
 // inkwell's types are transparent wrappers of LLVM's pointers.
@@ -87,23 +88,19 @@ impl Place<'_> {
 }
 
 unsafe extern "C" {
-    pub safe fn wavefit_fits_host() -> bool;
-    pub safe fn wavefit_refusal() -> super::entry::PluginInfo;
-    pub fn wavefit_load();
-    pub fn wavefit_register(builder: *mut c_void);
-    pub safe fn wavefit_message_file() -> Text<'static>;
-    pub safe fn wavefit_abort(message: Text) -> !;
-
     pub fn wavefit_integer_facts(host: Host, value: Value, at: Instruction) -> IntegerFacts;
     pub fn wavefit_is_divergent(host: Host, value: Value) -> bool;
     pub fn wavefit_is_divergent_use(host: Host, user: Instruction, operand: u32) -> bool;
     pub fn wavefit_dominates(host: Host, definition: Instruction, user: Instruction) -> bool;
     pub fn wavefit_block_dominates(host: Host, a: Block, b: Block) -> bool;
+    pub fn wavefit_post_dominates(host: Host, a: Block, b: Block) -> bool;
+    pub fn wavefit_is_for_gpu(host: Host) -> bool;
+    pub fn wavefit_fingerprint(kernel: Value) -> u64;
     pub fn wavefit_reverse_post_order(host: Host, out: *mut Block) -> usize;
     pub fn wavefit_loop_header(host: Host, block: Block, outer: bool) -> Option<Block>;
     pub fn wavefit_always_continues(instruction: Instruction) -> bool;
     pub fn wavefit_sinking(host: Host, out: *mut Motion) -> usize;
-    pub fn wavefit_hoistable(host: Host, out: *mut Motion) -> usize;
+    pub fn wavefit_effects(instruction: Instruction) -> Effects;
     pub fn wavefit_instruction_count(host: Host) -> usize;
     pub fn wavefit_may_be_undef(value: Value) -> bool;
     pub fn wavefit_dereferenceable_bytes(host: Host, pointer: Value) -> u64;
@@ -135,6 +132,7 @@ unsafe extern "C" {
         at: Instruction,
         keys_and_values: Slice<[Text; 2]>,
     );
+    pub fn wavefit_warn(function: Value, message: Text);
     pub fn wavefit_source_variable<'a>(value: Value, name: &mut Text<'a>, bits: &mut u64) -> bool;
     pub fn wavefit_variable_in_scope<'a>(at: Instruction, bytes: u64) -> Text<'a>;
     pub fn wavefit_demangle(symbol: Text) -> *mut c_char;

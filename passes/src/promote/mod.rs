@@ -16,9 +16,9 @@
 
 mod address;
 mod alias_set;
-mod budget;
 mod cancellation;
 mod declined;
+mod fit;
 mod footprint;
 mod offset;
 mod outside;
@@ -71,7 +71,7 @@ pub fn survey(function: &Function, gate: Gate) -> Vec<Candidate> {
             set,
         })
         .collect();
-    budget::spend(function, &order, gate, &mut candidates);
+    fit::spend(function, &order, gate, &mut candidates);
     candidates
 }
 

@@ -54,10 +54,6 @@ def _is_block_size(name: str) -> bool:
     return re.search(r"BLOCK|TILE|^B[MNK]$", name.upper()) is not None
 
 
-def _rank(kernel: Kernel) -> tuple[bool, int, int]:
-    return kernel.occupancy == 0, kernel.scratch_bytes or 0, -(kernel.occupancy or 0)
-
-
 def _changes(kernel: Compiled, now: Mapping[str, Any]) -> Iterator[dict[str, int]]:
     warps, stages = now["num_warps"], now["num_stages"]
     if warps < MAX_WARPS:
@@ -95,7 +91,7 @@ def explain(kernel: Any, /, *arguments: object, target: str, **keywords: object)
         except Exception:  # noqa: BLE001
             # Triton refuses a configuration with exceptions of many types.
             after = before
-        if _rank(after) < _rank(before):
+        if after.rank < before.rank:
             config = now | change
             rest = {name: value for name, value in config.items() if name not in NAMED}
             named = ", ".join(f"{name}={config[name]}" for name in NAMED if name in config)
@@ -103,5 +99,5 @@ def explain(kernel: Any, /, *arguments: object, target: str, **keywords: object)
         else:
             tried.append(change)
     # A change of options alone is safe for any kernel, so it goes first among those that end the scratch.
-    remedies.sort(key=lambda each: (*_rank(each.after)[:2], any(map(_is_block_size, each.change)), _rank(each.after)))
+    remedies.sort(key=lambda each: (each.after.rank[:-1], any(map(_is_block_size, each.change)), each.after.rank))
     return Explanation(before, registers(before.path)[0], remedies, tried, run("registers", [before.path], {}))

@@ -138,4 +138,18 @@ next:
   ret void
 }
 
+; CHECK-LABEL: @rounding_with_an_output(
+; CHECK: s_setreg
+; CHECK-NEXT: fadd
+define i32 @rounding_with_an_output(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+  %a = load volatile float, ptr addrspace(1) %p
+  %b = load volatile float, ptr addrspace(1) %q
+  br label %next
+next:
+  %old = call i32 asm sideeffect "s_getreg_b32 $0, hwreg(1)\0As_setreg_imm32_b32 hwreg(1, 0, 2), 1", "=s"()
+  %sum = fadd float %a, %b
+  store float %sum, ptr addrspace(1) %p
+  ret i32 %old
+}
+
 ; CHECK: attributes #[[PURE]] = { nounwind memory(none) }

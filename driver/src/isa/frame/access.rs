@@ -65,7 +65,7 @@ impl StackAccess {
         Some(StackAccess {
             encoding,
             direction,
-            bytes: instruction.mnemonic.split('_').find_map(width),
+            bytes: instruction.bytes(),
             vector: if is_plain_sum {
                 part(vector)
             } else {
@@ -87,7 +87,7 @@ impl StackAccess {
         Some(StackAccess {
             encoding: Encoding::Flat { high: low + 1 },
             direction,
-            bytes: instruction.mnemonic.split('_').find_map(width),
+            bytes: instruction.bytes(),
             vector: Formula::Register(low),
             scalar: Formula::Constant(0),
             immediate: instruction
@@ -159,18 +159,5 @@ fn misfit(
         format!(
             "the {what} {value} does not fit: on {processor} this instruction holds {low} to {high}"
         )
-    })
-}
-
-/// The bytes that a word of a mnemonic stands for.
-fn width(word: &str) -> Option<u32> {
-    Some(match word {
-        "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => 1,
-        "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => 2,
-        "dword" | "b32" => 4,
-        "dwordx2" | "b64" => 8,
-        "dwordx3" | "b96" => 12,
-        "dwordx4" | "b128" => 16,
-        _ => return None,
     })
 }

@@ -2,8 +2,8 @@
 
 use super::access::StackAccess;
 use super::effect::{self, Effect};
-use crate::isa::code::{Block, Function};
-use crate::isa::instruction::Instruction;
+use crate::isa::graph::{Block, Graph};
+use crate::isa::instruction::{Function, Instruction};
 
 pub struct Step<'a> {
     pub instruction: &'a Instruction<'a>,
@@ -26,7 +26,7 @@ impl<'a> Code<'a> {
         };
         Code {
             steps: function.instructions.iter().enumerate().map(step).collect(),
-            blocks: function.blocks(),
+            blocks: Graph::of(function).blocks,
         }
     }
 }

@@ -15,9 +15,8 @@ mod value;
 use amdgpu::{Processor, message};
 
 use super::assembly::Assembly;
-use super::code::Function;
 use super::counts::scratch_descriptor;
-use super::instruction::{Instruction, Operation};
+use super::instruction::{Function, Instruction, Operation};
 use crate::model::frame::{
     Access, Base, Fault, FaultKind, Frame, Origin, Overlap, ScratchMode, SlotSource,
 };

@@ -262,14 +262,10 @@ impl State {
                 .retain(|register, _| !file.contains(register) || (SP..=BP).contains(register));
         }
 
-        let mut operands = instruction.operands();
-        let sets_exec = operands
-            .next()
-            .is_some_and(|first| first.starts_with("exec"));
-        if !(sets_exec || mnemonic.contains("saveexec") || mnemonic.starts_with("v_cmpx")) {
+        if !instruction.writes_exec() {
             return;
         }
-        if mnemonic.contains("saveexec") && operands.next() == Some("-1") {
+        if mnemonic.contains("saveexec") && instruction.operands().nth(1) == Some("-1") {
             self.whole_wave = true;
         } else if self.whole_wave {
             self.whole_wave = instruction.arguments.ends_with("-1");

@@ -4,11 +4,10 @@ use std::collections::HashMap;
 
 use fixedbitset::FixedBitSet;
 
-use super::roles::{Access, Halves, Role, Roles, halves};
-use crate::isa::assembly::HINT;
-use crate::isa::code::Function;
 use crate::isa::instruction::Instruction;
+use crate::isa::instruction::{Function, HINT};
 use crate::isa::registers::{FIRST_VGPR, REGISTERS, Register, registers};
+use crate::isa::roles::{Access, Halves, Role, Roles, halves};
 
 /// Halves of registers.
 pub type Set = FixedBitSet;

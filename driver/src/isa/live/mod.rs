@@ -4,20 +4,17 @@
 //! The second condition leaves out what compilers read undefined, such as the unused half of a pair.
 
 mod effects;
-mod graph;
-mod roles;
 mod values;
 
 use std::collections::{BTreeSet, HashMap};
 
 use amdgpu::Agprs;
 
-use super::code::Function;
+use super::graph::Graph;
+use super::instruction::Function;
 use super::registers::{FIRST_AGPR, FIRST_VGPR, Register, VCC};
+use super::roles::{Role, Roles, halves};
 use effects::{Effects, Set, Summary, argument_registers, set_of};
-use graph::Graph;
-pub use roles::Roles;
-use roles::{Role, halves};
 pub use values::Value;
 
 /// How many registers of each kind are live.
@@ -140,7 +137,7 @@ pub struct Liveness<'a> {
 
 impl<'a> Liveness<'a> {
     fn solve(function: &'a Function<'a>, effects: Effects, given: Set) -> Liveness<'a> {
-        let graph = Graph::of(function);
+        let graph = Graph::of_lanes(function);
         let blocks = graph.blocks.len();
         let empty = vec![set_of([]); blocks];
         let (mut reads, mut kills, mut writes) = (empty.clone(), empty.clone(), empty.clone());
@@ -177,7 +174,7 @@ impl<'a> Liveness<'a> {
             before.difference_with(&kills[number]);
             before.union_with(&reads[number]);
             before.intersect_with(&defined_before[number]);
-            for &previous in &graph.predecessors[number] {
+            for &previous in &graph.blocks[number].predecessors {
                 let reaching = &before & &(&defined_before[previous] | &writes[previous]);
                 if !reaching.is_subset(&live_after[previous]) {
                     live_after[previous].union_with(&reaching);

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::effects::{Set, set_of};
-use super::roles::Role;
 use super::{Liveness, named};
-use crate::isa::assembly::HINT;
+use crate::isa::instruction::HINT;
 use crate::isa::registers::{FIRST_VGPR, Register};
+use crate::isa::roles::Role;
 
 /// What one VGPR or AGPR holds. Instructions are given by index.
 #[derive(Default)]
@@ -24,15 +24,18 @@ pub struct Value {
 impl Liveness<'_> {
     /// The instructions of the outermost loop around one.
     pub fn loop_around(&self, instruction: usize) -> Vec<Range<usize>> {
-        let cycle = self.graph.cycle_through(self.graph.block_of(instruction));
-        let blocks = self.graph.blocks.iter().zip(cycle).filter(|each| each.1);
-        blocks.map(|each| each.0.instructions.clone()).collect()
+        let outermost = self.graph.loops_around(instruction).first();
+        let blocks = self.graph.blocks.iter();
+        let inside = blocks.filter(|it| outermost.is_some() && it.loops.first() == outermost);
+        inside.map(|block| block.instructions.clone()).collect()
     }
 
     pub fn values_at(&self, instruction: usize) -> Vec<Value> {
         let (mut live, is_after) = self.live_around(instruction);
         live.remove_range(..2 * usize::from(FIRST_VGPR));
-        let cycle = self.graph.cycle_through(self.graph.block_of(instruction));
+        let outermost = self.graph.loops_around(instruction).first();
+        let is_in_loop =
+            |at| outermost.is_some() && self.graph.loops_around(at).first() == outermost;
         let mut values: BTreeMap<usize, Value> = BTreeMap::new();
         for half in live.ones() {
             values.entry(half / 2).or_default().register = (half / 2) as Register;
@@ -44,14 +47,14 @@ impl Liveness<'_> {
                 point,
                 forward,
                 live.clone(),
-                &mut |block, at, half| {
+                &mut |at, half| {
                     let value = values.entry(half / 2).or_default();
                     if forward {
                         value.last_read = value.last_read.max(Some(at));
-                        value.read_in_loop |= cycle[block];
+                        value.read_in_loop |= is_in_loop(at);
                     } else if self.function.instructions[at].mnemonic != HINT {
                         value.produced = Some(value.produced.map_or(at, |first| first.min(at)));
-                        value.written_in_loop |= cycle[block];
+                        value.written_in_loop |= is_in_loop(at);
                     }
                 },
             );
@@ -71,7 +74,7 @@ impl Liveness<'_> {
         point: usize,
         forward: bool,
         live: Set,
-        found: &mut dyn FnMut(usize, usize, usize),
+        found: &mut dyn FnMut(usize, usize),
     ) {
         let (blocks, start) = (&self.graph.blocks, self.graph.block_of(instruction));
         let own = &blocks[start].instructions;
@@ -92,13 +95,13 @@ impl Liveness<'_> {
             } {
                 let seen = named(&self.effects, at, |role| (role == Role::Read) == forward);
                 seen.filter(|&half| open[half])
-                    .for_each(|half| found(block, at, half));
+                    .for_each(|half| found(at, half));
                 named(&self.effects, at, |role| role == Role::Write)
                     .for_each(|half| open.remove(half));
             }
             let neighbours = match forward {
                 true => &blocks[block].successors,
-                false => &self.graph.predecessors[block],
+                false => &blocks[block].predecessors,
             };
             for &neighbour in neighbours {
                 let mut new = open.clone();

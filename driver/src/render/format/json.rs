@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::check::{Comparison, Observation, Outcome, Total, Verdict};
+use crate::judge::Judge;
 use crate::model::triage::{Group, Trouble, groups};
 use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, SCHEMA, Status};
 use crate::render::{Format, View};
@@ -41,6 +42,8 @@ fn document(body: &impl Serialize) -> String {
 struct NamedKernel<'a> {
     readable_name: String,
     severity: Trouble,
+    /// Orders builds of one kernel, the best first.
+    rank: Vec<i64>,
     #[serde(flatten)]
     kernel: &'a Kernel,
 }
@@ -50,6 +53,7 @@ impl<'a> From<&'a Kernel> for NamedKernel<'a> {
         NamedKernel {
             readable_name: kernel.readable_name(),
             severity: kernel.trouble(),
+            rank: Judge::for_configurations().rank(&kernel.figures),
             kernel,
         }
     }

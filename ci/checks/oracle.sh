@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# The oracle's long run, and the replay of one seed. See docs/oracle.md.
+# usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|tuned] [COUNT] [FIRST_SEED]
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+usage="usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|tuned] [COUNT] [FIRST_SEED]"
+family=${1:-all} count=${2:-20000} first=${3:-0}
+if ! [[ $family =~ ^(all|private|flat|wave|wave-stock|tuned)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
+  echo "$usage" >&2
+  exit 2
+fi
+# llvm-sys looks for llvm-config on PATH.
+PATH=${WAVEFIT_LLVM_BIN:+$WAVEFIT_LLVM_BIN:}$PATH
+
+if [ "$family" = tuned ]; then
+  # What `wavefit tune` can choose, each as the option or the attribute that does the same.
+  mapfile -t settings < <(grep -o '"-[a-z][a-z=-]*"' amdgpu/src/setting.rs | tr -d '"' | grep -v '=$')
+  # The optimiser gives a real kernel `agpr-alloc`. Without it, half the registers are kept for AGPRs.
+  for each in "${settings[@]}" "amdgpu-waves-per-eu=8 amdgpu-agpr-alloc=0" wavefit-max-elements=128 wavefit-anchor \
+    "wavefit-recompute=64 -disable-machine-licm" wavefit-skip-passes={slsr,si-form-memory-clauses} \
+    amdgpu-sched-strategy={iterative-minreg,iterative-maxocc}; do
+    echo "$each"
+    WAVEFIT_WAVE_SETTINGS=$each ci/checks/oracle.sh wave "$count" "$first"
+  done
+  exit
+fi
+
+case $family in
+  wave) test=wave::every_lane_keeps_its_meaning ;;
+  wave-stock) test=wave::stock_builds_agree_with_the_ir ;;
+  *) test=${family#all}_programs_keep_their_meaning ;;
+esac
+WAVEFIT_ORACLE_SEEDS=$first..$((first + count)) cargo test --locked --release --test oracle -- \
+  --nocapture --test-threads=1 "$test"

@@ -1,0 +1,250 @@
+//! The one definition of "better": a comparison of two builds of a kernel, and an order among builds.
+//!
+//! Commands differ only in the limits that they give it, and all of those are here:
+//!
+//! | | May not get worse | May be given up | Ranks by |
+//! |---|---|---|---|
+//! | `compile` | waves, scratch, spills; instructions beyond 2% | instructions, for memory or waves; under a raised gate, waves and SGPR spills for memory | |
+//! | `tune` | waves, scratch, stack, spills, LDS; cost beyond `--max-cost` | with `--trade-waves`, waves for all the scratch | scratch, waves |
+//! | `explain` | nothing: losses are listed | | stack, scratch, LDS; then spills or waves, if that was all the trouble |
+//! | `check`, `diff` | what the policy says | all but the stack and VGPR spills, for half the scratch | |
+//! | Triton's `explain` | nothing | | launching at all, scratch, waves |
+//!
+//! `wavefit cc` and the plugin alone compare nothing, so they ship what the passes give.
+
+use serde::Deserialize;
+
+use crate::model::Figure::{self, *};
+use crate::model::{Figures, Kernel};
+
+/// Any loss in these is a regression, unless the policy says otherwise.
+#[rustfmt::skip]
+const CHECKED: [Figure; 7] = [ScratchBytes, DynamicStack, Occupancy, VgprSpills, SgprSpills, LdsBytes, Vgpr];
+
+/// How much worse a figure may get.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub enum Tolerance {
+    Absolute(u64),
+    Percent(f64),
+    /// The figure is only information.
+    Any,
+}
+
+/// What another figure's loss can be the price of.
+#[derive(Clone, Copy)]
+enum Gain {
+    LessMemory,
+    MoreWaves,
+    HalfTheScratch,
+    NoScratch,
+}
+
+/// What a rank lowers.
+#[derive(Clone, Copy)]
+enum Aim {
+    Launching,
+    Better(Figure),
+    FewerSpills,
+}
+
+#[derive(Default)]
+pub struct Judge {
+    tolerances: Vec<(Figure, Tolerance)>,
+    trades: Vec<(Gain, Vec<Figure>)>,
+    /// The most that the new build may cost, as a multiple of the old one.
+    max_cost: Option<f64>,
+    /// The most important first.
+    aims: Vec<Aim>,
+}
+
+/// What became of a figure, beyond its tolerance.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Change {
+    Gain,
+    Loss,
+    /// A loss that is the price of a gain.
+    Price,
+    /// It is known on one side only.
+    Unmeasured,
+    NeverMeasured,
+}
+
+pub struct Ruling {
+    /// In the order of the judge's tolerances.
+    pub changes: Vec<(Figure, Change)>,
+    pub costs_too_much: bool,
+}
+
+fn strictly(figures: &[Figure]) -> Vec<(Figure, Tolerance)> {
+    Vec::from_iter(figures.iter().map(|&each| (each, Tolerance::Absolute(0))))
+}
+
+impl Judge {
+    pub fn for_compile(is_gate_raised: bool) -> Judge {
+        let mut judge = Judge {
+            tolerances: strictly(&[Occupancy, ScratchBytes, VgprSpills, SgprSpills]),
+            trades: vec![
+                (Gain::LessMemory, vec![Instructions]),
+                (Gain::MoreWaves, vec![Instructions]),
+            ],
+            ..Judge::default()
+        };
+        judge
+            .tolerances
+            .push((Instructions, Tolerance::Percent(2.0)));
+        // Raising the gate asks to pay for less scratch with registers, and SGPRs spill to registers.
+        (judge.trades)
+            .extend(is_gate_raised.then(|| (Gain::LessMemory, vec![Occupancy, SgprSpills])));
+        judge
+    }
+
+    pub fn for_tune(max_cost_percent: f64, trades_waves: bool) -> Judge {
+        Judge {
+            tolerances: strictly(&[
+                Occupancy,
+                ScratchBytes,
+                DynamicStack,
+                VgprSpills,
+                SgprSpills,
+                LdsBytes,
+            ]),
+            trades: Vec::from_iter(trades_waves.then(|| (Gain::NoScratch, vec![Occupancy]))),
+            max_cost: Some(1.0 + max_cost_percent / 100.0),
+            aims: vec![Aim::Better(ScratchBytes), Aim::Better(Occupancy)],
+        }
+    }
+
+    /// The same order, made finer, so that it also shows progress towards a step.
+    pub fn for_progress(mut self) -> Judge {
+        (self.aims).extend([VgprSpills, Vgpr, SgprSpills, Sgpr].map(Aim::Better));
+        self
+    }
+
+    /// For the remedies of a kernel whose causes are known.
+    pub fn for_explain(kernel: &Kernel) -> Judge {
+        let mut aims = Vec::from([DynamicStack, ScratchBytes, LdsBytes].map(Aim::Better));
+        aims.extend((!kernel.has_arrays_in_memory()).then_some(Aim::FewerSpills));
+        aims.extend(kernel.causes().is_empty().then_some(Aim::Better(Occupancy)));
+        Judge {
+            tolerances: strictly(&[Occupancy, LdsBytes, VgprSpills]),
+            aims,
+            ..Judge::default()
+        }
+    }
+
+    /// `stated` gives the policy's own tolerance for a figure.
+    pub fn for_check(stated: impl Fn(Figure) -> Option<Tolerance>) -> Judge {
+        let usual = |figure| CHECKED.contains(&figure).then_some(Tolerance::Absolute(0));
+        let tolerance = |&figure| Some((figure, stated(figure).or(usual(figure))?));
+        let is_price = |figure: &Figure| !matches!(figure, DynamicStack | VgprSpills);
+        let prices = Figure::ALL.iter().copied().filter(is_price).collect();
+        Judge {
+            tolerances: Figure::ALL.iter().filter_map(tolerance).collect(),
+            trades: vec![(Gain::HalfTheScratch, prices)],
+            ..Judge::default()
+        }
+    }
+
+    /// Its order is the `rank` of a report's JSON.
+    pub fn for_configurations() -> Judge {
+        Judge {
+            aims: vec![
+                Aim::Launching,
+                Aim::Better(ScratchBytes),
+                Aim::Better(Occupancy),
+            ],
+            ..Judge::default()
+        }
+    }
+
+    /// How much of a figure a kernel may lose. `None` if the figure is only information.
+    pub fn allowance(&self, figure: Figure, old: u64) -> Option<u64> {
+        match self.tolerances.iter().find(|each| each.0 == figure)?.1 {
+            Tolerance::Absolute(amount) => Some(amount),
+            Tolerance::Percent(percent) => Some((old as f64 * percent / 100.0) as u64),
+            Tolerance::Any => None,
+        }
+    }
+
+    /// `cost` is that of `new`, as a multiple of that of `old`.
+    pub fn compare(&self, old: &Figures, new: &Figures, cost: Option<f64>) -> Ruling {
+        let is_price = |figure| {
+            let mut trades = self.trades.iter();
+            trades.any(|(gain, prices)| prices.contains(&figure) && gain.is_made(old, new))
+        };
+        let change = |&(figure, _): &(Figure, _)| {
+            let allowance = self.allowance(figure, old.get(figure).unwrap_or(0))?;
+            let change = match (old.get(figure), new.get(figure)) {
+                (Some(old), Some(new)) => match figure.loss(old, new) {
+                    loss if loss.unsigned_abs() <= allowance => return None,
+                    ..0 => Change::Gain,
+                    _ if is_price(figure) => Change::Price,
+                    _ => Change::Loss,
+                },
+                (None, None) => Change::NeverMeasured,
+                _ => Change::Unmeasured,
+            };
+            Some((figure, change))
+        };
+        Ruling {
+            changes: self.tolerances.iter().filter_map(change).collect(),
+            costs_too_much: cost
+                .zip(self.max_cost)
+                .is_some_and(|(cost, most)| cost > most),
+        }
+    }
+
+    /// Less is better.
+    pub fn rank(&self, figures: &Figures) -> Vec<i64> {
+        let badness = |figure: Figure| figure.loss(0, figures.get(figure).unwrap_or(0));
+        let of_aim = |aim: &Aim| match *aim {
+            Aim::Launching => i64::from(figures.occupancy == Some(0)),
+            Aim::Better(figure) => badness(figure),
+            Aim::FewerSpills => badness(VgprSpills) + badness(SgprSpills),
+        };
+        self.aims.iter().map(of_aim).collect()
+    }
+
+    pub fn prefers(&self, new: &Figures, old: &Figures) -> bool {
+        self.rank(new) < self.rank(old)
+    }
+}
+
+impl Gain {
+    fn is_made(self, old: &Figures, new: &Figures) -> bool {
+        let pair = |figure| old.get(figure).zip(new.get(figure));
+        let improves =
+            |figure: Figure| pair(figure).is_some_and(|(old, new)| figure.loss(old, new) < 0);
+        match self {
+            Gain::LessMemory => improves(ScratchBytes) || improves(LdsBytes),
+            Gain::MoreWaves => improves(Occupancy),
+            Gain::HalfTheScratch => {
+                let is_halved =
+                    pair(ScratchBytes).is_some_and(|(old, new)| old > 0 && new <= old / 2);
+                is_halved && new.dynamic_stack != Some(true)
+            }
+            Gain::NoScratch => old.uses_scratch() && !new.uses_scratch() && new.occupancy > Some(0),
+        }
+    }
+}
+
+impl Ruling {
+    pub fn figures(&self, wanted: Change) -> impl Iterator<Item = Figure> {
+        let changes = self.changes.iter().filter(move |each| each.1 == wanted);
+        changes.map(|each| each.0)
+    }
+
+    pub fn has(&self, change: Change) -> bool {
+        self.figures(change).next().is_some()
+    }
+
+    /// Whether no figure is worse with nothing gained for it, or cannot be shown not to be.
+    pub fn is_harmless(&self) -> bool {
+        !self.has(Change::Loss) && !self.has(Change::Unmeasured)
+    }
+
+    pub fn is_acceptable(&self) -> bool {
+        self.is_harmless() && !self.costs_too_much
+    }
+}
