@@ -19,7 +19,8 @@ root=$stage/$name
 mv "$stage/new" "$root"
 
 # The executable carries the default plugin. It finds the others here, which is checked.
-for major in 19 20 21 22; do
+mapfile -t majors < <(sed -n 's/^llvm\([0-9]*\) = .*/\1/p' passes/Cargo.toml)
+for major in "${majors[@]}"; do
   [ "$major" != "$default" ] || continue
   clang=$(clang_of "$major")/clang shipped=$root/lib/wavefit/llvm$major/libwavefit.so
   built=$(XDG_CACHE_HOME=$stage/build CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-target} \

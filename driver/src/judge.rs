@@ -5,12 +5,14 @@
 //! | | May not get worse | May be given up | Ranks by |
 //! |---|---|---|---|
 //! | `compile` | waves, scratch, spills; instructions beyond 2% | instructions, for memory or waves; under a raised gate, waves and SGPR spills for memory | |
-//! | `tune` | waves, scratch, stack, spills, LDS; cost beyond `--max-cost` | with `--trade-waves`, waves for all the scratch | scratch, waves |
+//! | `tune` | waves, scratch, stack, spills, LDS; cost beyond `--max-cost` | with `--trade-waves`, waves for all the scratch | scratch, waves, cost |
 //! | `explain` | nothing: losses are listed | | stack, scratch, LDS; then spills or waves, if that was all the trouble |
 //! | `check`, `diff` | what the policy says | all but the stack and VGPR spills, for half the scratch | |
 //! | Triton's `explain` | nothing | | launching at all, scratch, waves |
 //!
 //! `wavefit cc` and the plugin alone compare nothing, so they ship what the passes give.
+
+use std::cmp::Ordering;
 
 use serde::Deserialize;
 
@@ -133,6 +135,12 @@ impl Judge {
         }
     }
 
+    /// The same order, with waves to decide between equals.
+    pub fn then_by_waves(mut self) -> Judge {
+        self.aims.push(Aim::Better(Occupancy));
+        self
+    }
+
     /// `stated` gives the policy's own tolerance for a figure.
     pub fn for_check(stated: impl Fn(Figure) -> Option<Tolerance>) -> Judge {
         let usual = |figure| CHECKED.contains(&figure).then_some(Tolerance::Absolute(0));
@@ -204,6 +212,11 @@ impl Judge {
             Aim::FewerSpills => badness(VgprSpills) + badness(SgprSpills),
         };
         self.aims.iter().map(of_aim).collect()
+    }
+
+    /// Puts the better of two builds first. Each comes with its cost, which decides between equals.
+    pub fn order(&self, a: (&Figures, f64), b: (&Figures, f64)) -> Ordering {
+        (self.rank(a.0).cmp(&self.rank(b.0))).then(a.1.total_cmp(&b.1))
     }
 
     pub fn prefers(&self, new: &Figures, old: &Figures) -> bool {

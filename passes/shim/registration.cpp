@@ -5,6 +5,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/OptBisect.h"
+#include "llvm/InitializePasses.h"
 #include "llvm/Pass.h"
 #include "llvm/PassInfo.h"
 #include "llvm/PassRegistry.h"
@@ -154,7 +155,12 @@ void wavefit_add_pass(ModulePassManager *Passes, Text Name, bool TakesModule) {
     Passes->addPass(createModuleToFunctionPassAdaptor(OnFunction{{{}, Name.ref().str()}}));
 }
 
-bool wavefit_has_pass(Text Name) { return passNamed(Name.ref()); }
+bool wavefit_has_pass(Text Name) {
+  // clang registers a pass only once it is in a pipeline.
+  for (auto Register : {initializeCodeGen, initializeScalarOpts, initializeVectorization})
+    Register(*PassRegistry::getPassRegistry());
+  return passNamed(Name.ref());
+}
 
 // The texts must last. A flag with no ValueName may stand alone, and one with no Help is hidden.
 void wavefit_define_flag(Text Name, Text ValueName, Text Help) {

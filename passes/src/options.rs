@@ -89,8 +89,13 @@ impl Flags {
         for gate in texts("wavefit-max-elements") {
             defaults.set(&format!("max-elements={gate}"))?;
         }
-        let is_on = |value: String| !["false", "0"].contains(&&*value.to_lowercase());
-        defaults.deny = texts("wavefit-deny").pop().is_some_and(is_on);
+        for value in texts("wavefit-deny") {
+            defaults.deny = match &*value.to_lowercase() {
+                "" | "true" | "1" => true,
+                "false" | "0" => false,
+                _ => return Err(format!("wavefit cannot read '-wavefit-deny={value}'")),
+            };
+        }
         Ok(Flags {
             defaults,
             skip: texts("wavefit-skip"),

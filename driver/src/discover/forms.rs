@@ -14,6 +14,7 @@ use std::time::SystemTime;
 use super::{Input, Kind};
 use crate::model::{Figures, Kernel, Report};
 use crate::system::files;
+use crate::toolchain::kernel_names;
 
 /// Nearest to what ships first.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd)]
@@ -158,12 +159,4 @@ impl<'a> Covered<'a> {
 
 fn modified(input: &Input) -> Option<SystemTime> {
     input.path.metadata().and_then(|data| data.modified()).ok()
-}
-
-fn kernel_names(ir: &str) -> impl Iterator<Item = &str> {
-    let definitions = ir
-        .lines()
-        .filter(|line| line.starts_with("define ") && line.contains(" amdgpu_kernel "));
-    definitions
-        .filter_map(|line| Some(line.split_once('@')?.1.split_once('(')?.0.trim_matches('"')))
 }

@@ -1,7 +1,6 @@
 //! Chooses the trials: each setting that fits a cause, alone; then, if none is enough, all of them
 //! together, less those that turn out not to matter.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use amdgpu::DEFAULT_MAX_ELEMENTS;
@@ -13,6 +12,7 @@ use super::plan::Plan;
 use super::registers::{threads_per_wave, vgprs_for_threads, waves_for_threads};
 use super::stock::Stock;
 use super::trial::{Trial, Trials};
+use crate::judge::Judge;
 use crate::model::Kernel;
 use crate::model::explanation::{CauseKind, RemedyKind};
 use crate::toolchain::Build;
@@ -178,10 +178,8 @@ pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
     let plain = plain.map(|trial| trials.rank(trial));
     found
         .retain(|trial| trial.plan.kind() != RemedyKind::Gate || plain != Some(trials.rank(trial)));
-    found.sort_by_key(|trial| {
-        let (rank, waves) = (trials.rank(trial), trial.after.occupancy);
-        (rank, Reverse(waves), trial.plan.kind())
-    });
+    let judge = Judge::for_explain(trials.kernel).then_by_waves();
+    found.sort_by_key(|trial| (judge.rank(&trial.after), trial.plan.kind()));
     found
 }
 

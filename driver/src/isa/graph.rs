@@ -5,6 +5,7 @@ use std::ops::Range;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 
+use super::instruction::MaskChange::{Else, Narrows, Other, Widens};
 use super::instruction::{Function, Instruction};
 
 /// How often a loop is taken to run, where nothing better is known.
@@ -117,16 +118,12 @@ fn skips(instructions: &[Instruction]) -> Vec<(usize, usize)> {
         if instruction.branch.is_some() || !instruction.falls_through {
             open.clear();
         }
-        if !instruction.writes_exec() || instruction.arguments.ends_with("-1") {
-            continue;
-        }
-        let is_else = instruction.is_any(&["s_andn2_saveexec", "s_and_not1_saveexec"]);
-        let widens = instruction.is_any(&["s_or_"]);
-        if widens || is_else {
+        let change = instruction.mask_change();
+        if let Some(Widens | Else) = change {
             skips.extend(open.iter().rev().take(MAX_NESTING).map(|&from| (from, at)));
             open.pop();
         }
-        if !widens {
+        if let Some(Narrows | Else | Other) = change {
             open.push(at);
         }
     }

@@ -1,6 +1,6 @@
 //! Functions and their instructions, whether read from text or from bytes.
 //!
-//! Each fact about an instruction is a method here. Its operands' roles come from LLVM, in `roles`.
+//! A fact about an instruction is a method here. Only its operands' roles are not: they are LLVM's, in `roles`.
 
 use crate::model::frame::Transfer;
 
@@ -52,11 +52,49 @@ impl<'a> Instruction<'a> {
         self.is_any(&["s_swappc", "s_swap_pc", "s_call"])
     }
 
-    /// Whether it may switch lanes on or off.
-    pub fn writes_exec(&self) -> bool {
-        self.arguments.starts_with("exec")
-            || self.mnemonic.contains("saveexec")
-            || self.is_any(&["v_cmpx"])
+    /// What it does to `exec`, if anything.
+    pub fn mask_change(&self) -> Option<MaskChange> {
+        let saves = self.mnemonic.contains("saveexec");
+        (self.arguments.starts_with("exec") || saves || self.is_any(&["v_cmpx"])).then_some(())?;
+        let narrows = [
+            "s_and_b",
+            "s_and_saveexec",
+            "s_andn2_b",
+            "s_and_not1_b",
+            "v_cmpx",
+        ];
+        Some(match () {
+            _ if self.arguments.ends_with("-1") => MaskChange::AllOn { saves },
+            _ if self.is_any(&["s_or_"]) => MaskChange::Widens,
+            _ if self.is_any(&["s_andn2_saveexec", "s_and_not1_saveexec"]) => MaskChange::Else,
+            _ if self.is_any(&narrows) => MaskChange::Narrows,
+            _ => MaskChange::Other,
+        })
+    }
+
+    pub fn is_copy(&self) -> bool {
+        self.is_any(&["v_mov_", "s_mov_"])
+    }
+
+    /// Whether gfx9 may run it again, with the loads around it, after a page fault.
+    pub fn is_replayed_load(&self) -> bool {
+        self.is_any(&["global_load_", "flat_load_", "buffer_load_"])
+            && !self.mnemonic.contains("load_b")
+    }
+
+    /// The operands that are offset by an index from here on, such as `gpr_idx(SRC0)`, or none.
+    pub fn index_mode(&self) -> Option<&'a str> {
+        match self.mnemonic {
+            "s_set_gpr_idx_on" => Some(self.arguments),
+            "s_set_gpr_idx_off" => Some(""),
+            _ => None,
+        }
+    }
+
+    /// Whether it offsets its source by an index, and whether its destination.
+    pub fn indexes(&self) -> (bool, bool) {
+        let has = |word| self.mnemonic.contains(word);
+        (has("movrels"), has("movreld") || has("movrelsd"))
     }
 
     /// The bytes that a load or store moves for each lane.
@@ -108,6 +146,19 @@ impl<'a> Instruction<'a> {
     pub fn text(&self) -> String {
         format!("{} {}", self.mnemonic, self.arguments)
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum MaskChange {
+    Narrows,
+    Widens,
+    /// The lanes that sat out an `if` take over.
+    Else,
+    /// For a moment, to save or restore a register.
+    AllOn {
+        saves: bool,
+    },
+    Other,
 }
 
 /// What an instruction does, as far as the counts are concerned.

@@ -28,8 +28,7 @@ pub fn of(kernel: &Kernel, live: &Liveness, listing: &Listing) -> Pressure {
     let real =
         Vec::from_iter((0..instructions.len()).filter(|&at| instructions[at].mnemonic != HINT));
     // A copy carries the line of whatever the compiler had at hand, which may be far away.
-    let is_stray =
-        |at: usize| blame.stated[at].is_none() || instructions[at].is_any(&["v_mov_", "s_mov_"]);
+    let is_stray = |at: usize| blame.stated[at].is_none() || instructions[at].is_copy();
     // Of equal places, one that the compiler named, and that is inlined least, is the plainest.
     let highest = |among: &[usize]| {
         let depth = |at: usize| blame.stated[at].map_or(usize::MAX, Vec::len);

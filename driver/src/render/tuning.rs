@@ -8,6 +8,7 @@ use super::style::{BOLD, DIM, of_change};
 use crate::model::tuning::{Tuned, in_words};
 use crate::model::{Figure, Figures, Kernel, Report};
 use crate::text::count;
+use crate::tune::Limits;
 
 const FIGURES: [Figure; 3] = [Figure::ScratchBytes, Figure::Occupancy, Figure::Vgpr];
 
@@ -19,9 +20,8 @@ pub fn page(report: &Report) -> Page {
             .iter()
             .filter_map(|kernel| Some((kernel, kernel.tuned.as_deref()?))),
     );
-    let gains = |tuned: &Tuned| {
-        tuned.gains_waves() || tuned.after.scratch_bytes < tuned.before.scratch_bytes
-    };
+    let judge = Limits::default().judge();
+    let gains = |tuned: &Tuned| judge.prefers(&tuned.after, &tuned.before);
     let gaining = Vec::from_iter(all.iter().filter(|each| gains(each.1)));
     if !gaining.is_empty() {
         let mut columns = vec![("kernel", Align::Left), ("target", Align::Left)];

@@ -52,7 +52,7 @@ impl Default for Runner {
 impl Runner {
     /// Runs a step of a build, which must succeed.
     pub(crate) fn run(&self, command: &mut Command) -> Result<Output> {
-        self.run_within(command, self.timeout)
+        self.run_within(command, Duration::MAX)
     }
 
     /// The same, within so much CPU time.

@@ -1,4 +1,4 @@
-//! LLVM IR as text. Nothing else in the driver reads or writes it, and it is edited only for a
+//! LLVM IR as text. Nothing else in the driver parses or writes it, and it is edited only for a
 //! compiler that has no plugin.
 
 use std::collections::{BTreeSet, HashMap};
@@ -117,4 +117,11 @@ pub fn mentions(text: &str) -> HashMap<&str, BTreeSet<&str>> {
         }
     }
     mentions
+}
+
+pub fn kernel_names(ir: &str) -> impl Iterator<Item = &str> {
+    let definitions = ir
+        .lines()
+        .filter(|line| line.starts_with("define ") && line.contains(" amdgpu_kernel "));
+    definitions.filter_map(|line| Some(symbol(line.split_once('@')?.1)))
 }

@@ -29,6 +29,7 @@ pub(crate) use inspect::disassemble;
 pub use installed::{LLVM_MAJOR, installed_clangs};
 pub(crate) use invocation::{DebugInfo, Invocation};
 pub(crate) use ir::{Module, NotForAmdGpu};
+pub(crate) use ir_text::kernel_names;
 pub(crate) use job::{Job, Program};
 pub use recipe::Output;
 pub(crate) use recipe::{Recipe, Watch};

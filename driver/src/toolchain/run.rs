@@ -16,7 +16,7 @@ use std::time::Duration;
 use amdgpu::DEFAULT_MAX_ELEMENTS;
 use amdgpu::llvm::Ability;
 use amdgpu::message::Message;
-use amdgpu::setting::{self, DROP_VOLATILE, INLINE, Setting, UNROLL};
+use amdgpu::setting::{self, DROP_VOLATILE, Setting, UNROLL};
 use anyhow::{Context, Result, anyhow};
 
 use super::build::{Build, Start};
@@ -188,17 +188,15 @@ impl<'a> Run<'a> {
     /// The settings that are not known to have changed nothing.
     fn effective(&self) -> Result<Vec<Setting>> {
         let messages = self.messages()?;
-        let shows = |setting, message: &Message| match setting {
-            UNROLL => matches!(message, Message::Unrolled(_)),
-            DROP_VOLATILE => matches!(message, Message::DroppedVolatile(_)),
-            _ => matches!(message, Message::Rewrote(_)),
-        };
-        let is_effective = |&setting: &Setting| {
-            matches!(
-                setting,
-                INLINE | Setting::WavesPerEu(_) | Setting::BlockSize(_)
-            ) || self.unwatched.is_some()
-                || messages.iter().any(|message| shows(setting, message))
+        let has =
+            |test: fn(&Message) -> bool| self.unwatched.is_some() || messages.iter().any(test);
+        let is_effective = |setting: &Setting| match *setting {
+            UNROLL => has(|it| matches!(it, Message::Unrolled(_))),
+            DROP_VOLATILE => has(|it| matches!(it, Message::DroppedVolatile(_))),
+            Setting::Passes | Setting::MaxElements(_) => {
+                has(|it| matches!(it, Message::Rewrote(_)))
+            }
+            _ => true,
         };
         Ok(self
             .recipe

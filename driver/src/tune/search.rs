@@ -231,8 +231,7 @@ impl<'a> Search<'a> {
     }
 
     fn order(&self, a: &Candidate, b: &Candidate) -> Ordering {
-        let by_rank = self.judge.rank(&a.after).cmp(&self.judge.rank(&b.after));
-        by_rank.then(a.cost.total_cmp(&b.cost))
+        self.judge.order((&a.after, a.cost), (&b.after, b.cost))
     }
 
     fn beats(&self, trial: &Candidate, other: &Candidate) -> bool {
@@ -269,7 +268,7 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Those that helped most corpus kernels come first. A switch that is named nowhere here comes last.
+/// Those that helped most corpus kernels come first. A new switch is tried before these, until it is given a place.
 const ORDER: &str = "recompute, waves, no-slsr, scheduler=iterative-minreg, no-clauses no-clustering, \
     no-scheduler, waves, anchor, recompute, waves, no-vectorizer, scheduler=iterative-maxocc, \
     no-machine-licm sink, no-machine-cse";
@@ -283,13 +282,28 @@ fn against_pressure(kernel: &Kernel, has_switches: bool) -> Vec<Move> {
     let mut holders = kernel.pressure.iter().flat_map(|each| &each.holders);
     let is_in_loop =
         holders.any(|each| matches!(each.kind, HolderKind::Hoisted | HolderKind::AcrossLoop));
-    let is_unnamed = |name: &&str| !(ORDER.contains(name) || FIRST_IN_A_LOOP.contains(name));
-    let mut lists = match (has_switches, is_in_loop) {
-        (false, _) => vec![WITHOUT_SWITCHES],
-        (true, true) => vec![FIRST_IN_A_LOOP, ORDER],
-        (true, false) => vec![FIRST_ELSEWHERE, ORDER],
+    let named_lists = [ORDER, FIRST_IN_A_LOOP].map(|list| list.split([' ', ',']));
+    let is_new = |name: &&str| {
+        named_lists
+            .clone()
+            .into_iter()
+            .flatten()
+            .all(|it| it != *name)
     };
-    lists.extend(SWITCHES.iter().map(|each| each.name).filter(is_unnamed));
+    let new = SWITCHES.iter().map(|each| each.name).filter(is_new);
+    let lists = match (has_switches, is_in_loop) {
+        (false, _) => vec![WITHOUT_SWITCHES],
+        (true, true) => [FIRST_IN_A_LOOP]
+            .into_iter()
+            .chain(new)
+            .chain([ORDER])
+            .collect(),
+        (true, false) => [FIRST_ELSEWHERE]
+            .into_iter()
+            .chain(new)
+            .chain([ORDER])
+            .collect(),
+    };
     let to_move = |names| match names {
         "waves" => Move::AskForWaves,
         "recompute" => Move::Recompute,

@@ -205,7 +205,8 @@ fn stated_bytes(assembly: &Assembly, function: &Function, calls: bool) -> Option
 
 /// Some targets have both modes, and a function that never touches the stack follows its file.
 fn mode(assembly: &Assembly, function: &Function, target: &Processor) -> ScratchMode {
-    let is_flat = |instruction: &Instruction| instruction.mnemonic.starts_with("scratch_");
+    let is_flat =
+        |instruction: &Instruction| matches!(instruction.operation, Operation::Scratch(_));
     let is_buffer =
         |instruction: &Instruction| matches!(instruction.operation, Operation::Buffer(..));
     let flat = target.only_flat_scratch

@@ -14,6 +14,7 @@ use super::access::{Encoding, StackAccess};
 use super::code::{Code, Step};
 use super::effect::{BP, FP, Formula, Operator, SP};
 use super::value::{self, Anchor, Value};
+use crate::isa::instruction::MaskChange;
 use crate::isa::registers::{FIRST_VGPR, Register};
 use crate::model::frame::Base;
 
@@ -243,17 +244,16 @@ impl State {
 
     fn follow_side_effects(&mut self, step: &Step) {
         let instruction = step.instruction;
-        let mnemonic = instruction.mnemonic;
         if instruction.is_call() {
             // Results come back in these. Other registers are either kept or not read again.
             self.values
                 .retain(|register, _| !(0..SP).contains(&(register % FIRST_VGPR)));
         }
-        if mnemonic.starts_with("s_set_gpr_idx_o") {
-            self.relative = mnemonic.ends_with("on");
-        }
-        if self.relative || mnemonic.contains("movreld") || mnemonic.contains("movrelsd") {
-            let file = if mnemonic.starts_with("s_movrel") {
+        self.relative = instruction
+            .index_mode()
+            .map_or(self.relative, |mode| !mode.is_empty());
+        if self.relative || instruction.indexes().1 {
+            let file = if instruction.writes().any(|it| it < FIRST_VGPR) && !self.relative {
                 0..FIRST_VGPR
             } else {
                 FIRST_VGPR..Register::MAX
@@ -262,22 +262,13 @@ impl State {
                 .retain(|register, _| !file.contains(register) || (SP..=BP).contains(register));
         }
 
-        if !instruction.writes_exec() {
+        let Some(change) = instruction.mask_change() else {
             return;
-        }
-        if mnemonic.contains("saveexec") && instruction.operands().nth(1) == Some("-1") {
-            self.whole_wave = true;
-        } else if self.whole_wave {
-            self.whole_wave = instruction.arguments.ends_with("-1");
+        };
+        if self.whole_wave || change == (MaskChange::AllOn { saves: true }) {
+            self.whole_wave = matches!(change, MaskChange::AllOn { .. });
         } else {
-            let only_narrows = [
-                "s_and_b",
-                "s_and_saveexec",
-                "s_andn2_b",
-                "s_and_not1_b",
-                "v_cmpx",
-            ];
-            if !only_narrows.iter().any(|start| mnemonic.starts_with(start)) {
+            if change != MaskChange::Narrows {
                 // Lanes that come back on have missed the writes made without them.
                 for register in std::mem::take(&mut self.partial) {
                     self.values.remove(&register);

@@ -69,18 +69,13 @@ impl Effects {
             if instruction.is_call() || callee.is_some() {
                 effects.call(at, callee.and_then(&mut *summary));
             }
-            match instruction.mnemonic {
-                "s_set_gpr_idx_on" => mode = instruction.arguments,
-                "s_set_gpr_idx_off" => mode = "",
-                _ => {}
-            }
+            mode = instruction.index_mode().unwrap_or(mode);
             for position in first..effects.accesses.len() {
                 let (role, named) = &mut effects.accesses[position];
-                let (word, start) = match role {
-                    Role::Read => ("SRC", "v_movrels"),
-                    _ => ("DST", "v_movreld"),
+                let is_relative = match role {
+                    Role::Read => mode.contains("SRC") || instruction.indexes().0,
+                    _ => mode.contains("DST") || instruction.indexes().1,
                 };
-                let is_relative = mode.contains(word) || instruction.is_any(&[start, "v_movrelsd"]);
                 if is_relative && named.start >= 2 * FIRST_VGPR && instruction.mnemonic != HINT {
                     *role = if *role == Role::Read {
                         *role
@@ -114,10 +109,7 @@ impl Effects {
 
     /// After a page fault, gfx9 runs a clause of loads again, so their addresses last until its end.
     fn end_clause(&mut self, instructions: &[Instruction], at: usize) {
-        let is_load = |each: &Instruction| {
-            each.is_any(&["global_load_", "flat_load_", "buffer_load_"])
-                && !each.mnemonic.contains("load_b")
-        };
+        let is_load = Instruction::is_replayed_load;
         if !is_load(&instructions[at]) || instructions.get(at + 1).is_some_and(is_load) {
             return;
         }
