@@ -23,6 +23,10 @@ if [ "${1:-}" = --tests ]; then
   need llvm-19 opt-19 # a host that the plugin must refuse
   need clang-19 clang-19 # a compiler that has no plugin
   need clang-tools-19 clang-offload-bundler-19
+  need lld-19 ld.lld-19
+  need cmake cmake
+  need ninja-build ninja
+  need ccache ccache
   need bsdutils script
   need chromium chromium # for the HTML page
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)

@@ -17,3 +17,6 @@ pub const DEFAULT_MAX_ELEMENTS: u32 = 32;
 
 /// The largest work-group, which is what LLVM assumes of a kernel that has no launch bound.
 pub const MAX_WORKGROUP_SIZE: u32 = 1024;
+
+/// With this in its environment, the plugin does not warn of arrays in memory. `wavefit cc` sets it.
+pub const QUIET_VARIABLE: &str = "WAVEFIT_QUIET";

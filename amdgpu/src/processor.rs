@@ -58,6 +58,7 @@ pub enum Encoding {
     Gfx10,
     Gfx11,
     Gfx12,
+    Gfx1250,
 }
 
 #[rustfmt::skip]
@@ -91,7 +92,7 @@ mod families {
     pub const RDNA4: P = P { generation: 12, encoding: Some(Gfx12), ..RDNA3_LARGE };
     pub const GFX1250: P = P {
         vgprs: 512, vgpr_granule: 8, addressable_vgprs: 1024, has_wgp_mode: false,
-        lds_bytes: 320 << 10, lds_granule: 2048, encoding: None, ..RDNA4
+        lds_bytes: 320 << 10, lds_granule: 2048, encoding: Some(Gfx1250), ..RDNA4
     };
     pub const GFX13: P = P { generation: 13, encoding: None, ..RDNA4 };
 }

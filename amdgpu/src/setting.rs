@@ -179,6 +179,17 @@ pub fn attributes(settings: &[Setting]) -> Vec<(&'static str, String)> {
     attributes
 }
 
+/// The value for an attribute that was `old`. A request for waves keeps its author's maximum.
+pub fn within(key: &str, value: String, old: &str) -> String {
+    let most = old
+        .split_once(',')
+        .and_then(|(_, most)| most.trim().parse::<u32>().ok());
+    match (key, value.parse::<u32>(), most) {
+        (WAVES, Ok(least), Some(most @ 1..)) => format!("{},{most}", least.min(most)),
+        _ => value,
+    }
+}
+
 /// Whether this item of an [`OPTIONS`] list is one of [`SWITCHES`].
 pub fn is_known_option(item: &str) -> bool {
     (SWITCHES.iter()).any(|each| each.attribute == Some(OPTIONS) && each.value == item)

@@ -1,5 +1,6 @@
 //! A GPU to build for, or that some code was built for.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -18,6 +19,17 @@ impl Target {
         Target {
             processor: processor.to_owned(),
             features: Vec::new(),
+        }
+    }
+
+    /// `features` are as LLVM spells them, such as `+xnack`. Only those of a target ID count.
+    pub fn with_features<'a>(processor: &str, features: impl Iterator<Item = &'a str>) -> Target {
+        let features: BTreeMap<_, _> = (features.filter_map(|each| each.split_at_checked(1)))
+            .filter_map(|(sign, name)| ["xnack", "sramecc"].contains(&name).then_some((name, sign)))
+            .collect();
+        Target {
+            processor: processor.to_owned(),
+            features: Vec::from_iter(features.iter().map(|(name, sign)| format!("{name}{sign}"))),
         }
     }
 

@@ -11,9 +11,10 @@ pub const VERSION: u32 = 1;
 pub struct Subject {
     /// The symbol.
     pub kernel: String,
+    /// A target ID, such as `gfx90a:xnack-`.
     pub target: String,
     pub llvm: String,
-    /// A hash of its optimised IR, and of that of its callees.
+    /// See [`fingerprint`].
     pub fingerprint: String,
 }
 
@@ -22,6 +23,43 @@ pub struct Entry {
     #[serde(flatten)]
     pub subject: Subject,
     pub settings: Vec<Setting>,
+    /// The source that was tuned, from the tuning file's directory. Only `tune` reads it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+}
+
+/// `hash` is that of a kernel's optimised IR with its callees', and `waves` what its author asks for.
+pub fn fingerprint(hash: u64, waves: &str) -> String {
+    format!("{hash:016x}+{waves}")
+}
+
+/// With `-fgpu-rdc` a static kernel's symbol ends in a hash of the command line, which is left out.
+pub fn stable_symbol(symbol: &str) -> &str {
+    let parts = symbol
+        .split_once(".intern.")
+        .or(symbol.split_once(".static."));
+    parts.map_or(symbol, |parts| parts.0)
+}
+
+impl Subject {
+    pub fn is_named_like(&self, other: &Subject) -> bool {
+        stable_symbol(&self.kernel) == stable_symbol(&other.kernel)
+    }
+
+    fn processor(&self) -> &str {
+        self.target.split(':').next().unwrap_or_default()
+    }
+}
+
+impl Entry {
+    /// Entries of the first release have a bare hash and a bare processor, and go by those alone.
+    pub fn is_for(&self, subject: &Subject) -> bool {
+        let own = &self.subject;
+        let is_old = subject.fingerprint.split('+').next() == Some(&own.fingerprint)
+            && own.target == subject.processor();
+        let is_same = (&own.fingerprint, &own.target) == (&subject.fingerprint, &subject.target);
+        own.is_named_like(subject) && own.llvm == subject.llvm && (is_same || is_old)
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -60,30 +98,51 @@ impl Tuning {
         format!("{{\n  \"wavefit_tuning\": {VERSION},\n  \"entries\": [{lines}\n  ]\n}}\n")
     }
 
-    /// A kernel's settings, or why its entry is stale.
-    pub fn settings(&self, subject: &Subject) -> Result<&[Setting], String> {
-        let is_named = |entry: &&Entry| {
-            entry.subject.kernel == subject.kernel && entry.subject.target == subject.target
-        };
-        let mut named = self.entries.iter().filter(is_named);
-        if let Some(entry) = named.clone().find(|entry| entry.subject == *subject) {
+    /// A kernel's settings, or why its entry is stale. `was` says whether a symbol may be an earlier one of it.
+    pub fn settings(
+        &self,
+        subject: &Subject,
+        was: impl Fn(&str) -> bool,
+    ) -> Result<&[Setting], String> {
+        let own = self.entries.iter().filter(|entry| entry.is_for(subject));
+        if let Some(entry) =
+            own.min_by_key(|entry| entry.subject.fingerprint != subject.fingerprint)
+        {
             return Ok(&entry.settings);
         }
-        match named.next() {
-            None => Ok(&[]),
-            Some(old) if old.subject.llvm != subject.llvm => Err(format!(
-                "it was made with LLVM {}, and this is {}",
-                old.subject.llvm, subject.llvm
-            )),
-            Some(_) => Err("the kernel, or the flags that it is built with, have changed".into()),
-        }
+        let tuned = self.entries.iter().filter(|it| !it.settings.is_empty());
+        let related = tuned.map(|entry| &entry.subject).filter(|old| {
+            let is_named = old.is_named_like(subject) || was(&old.kernel);
+            is_named && old.processor() == subject.processor()
+        });
+        let nearest = |old: &&Subject| (!old.is_named_like(subject), old.target != subject.target);
+        Err(match related.min_by_key(nearest) {
+            None => return Ok(&[]),
+            Some(old) if old.llvm != subject.llvm => {
+                format!(
+                    "it was made with LLVM {}, and this is {}",
+                    old.llvm, subject.llvm
+                )
+            }
+            Some(old) if !old.is_named_like(subject) => "its signature has changed".into(),
+            Some(old) if old.fingerprint == subject.fingerprint => {
+                format!("it was made for {}", old.target)
+            }
+            Some(_) => "the kernel, or the flags that it is built with, have changed".into(),
+        })
     }
 }
 
-/// What the user is told of an entry that is not used.
-pub fn stale(subject: &Subject, why: &str) -> String {
+/// What the user is told of an entry that no longer fits.
+pub fn stale(Subject { kernel, target, .. }: &Subject, why: &str) -> String {
     format!(
-        "the tuning of `{}` for {} is stale and was not used: {why}; run `wavefit tune` again",
-        subject.kernel, subject.target
+        "the tuning of `{kernel}` for {target} is stale and was not used: {why}; run `wavefit tune` again"
+    )
+}
+
+/// The same of one that fits, but not this build.
+pub fn unused(Subject { kernel, target, .. }: &Subject, why: &str) -> String {
+    format!(
+        "the tuning of `{kernel}` for {target} was not used: {why}; run `wavefit tune -p` on this build"
     )
 }

@@ -5,7 +5,7 @@
 //! | | May not get worse | May be given up | Ranks by |
 //! |---|---|---|---|
 //! | `compile` | waves, scratch, spills; instructions beyond 2% | instructions, for memory or waves; under a raised gate, waves and SGPR spills for memory | |
-//! | `tune` | waves, scratch, stack, spills, LDS; cost beyond `--max-cost` | with `--trade-waves`, waves for all the scratch | scratch, waves, cost |
+//! | `tune` | waves, scratch, stack, spills, LDS; cost beyond `--max-cost` | with `--trade-waves`, waves for all the scratch; the passes' cost, for memory | scratch, waves, cost |
 //! | `explain` | nothing: losses are listed | | stack, scratch, LDS; then spills or waves, if that was all the trouble |
 //! | `check`, `diff` | what the policy says | all but the stack and VGPR spills, for half the scratch | |
 //! | Triton's `explain` | nothing | | launching at all, scratch, waves |
@@ -56,6 +56,8 @@ pub struct Judge {
     trades: Vec<(Gain, Vec<Figure>)>,
     /// The most that the new build may cost, as a multiple of the old one.
     max_cost: Option<f64>,
+    /// What a higher cost may be the price of.
+    cost_buys: Option<Gain>,
     /// The most important first.
     aims: Vec<Aim>,
 }
@@ -114,7 +116,14 @@ impl Judge {
             trades: Vec::from_iter(trades_waves.then(|| (Gain::NoScratch, vec![Occupancy]))),
             max_cost: Some(1.0 + max_cost_percent / 100.0),
             aims: vec![Aim::Better(ScratchBytes), Aim::Better(Occupancy)],
+            cost_buys: None,
         }
+    }
+
+    /// The same limits for the passes alone, which may cost more where they save memory.
+    pub fn for_passes(mut self) -> Judge {
+        self.cost_buys = Some(Gain::LessMemory);
+        self
     }
 
     /// The same order, made finer, so that it also shows progress towards a step.
@@ -199,7 +208,8 @@ impl Judge {
             changes: self.tolerances.iter().filter_map(change).collect(),
             costs_too_much: cost
                 .zip(self.max_cost)
-                .is_some_and(|(cost, most)| cost > most),
+                .is_some_and(|(cost, most)| cost > most)
+                && !self.cost_buys.is_some_and(|gain| gain.is_made(old, new)),
         }
     }
 

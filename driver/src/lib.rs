@@ -30,6 +30,8 @@ mod launcher;
 
 mod tune;
 
+mod flags;
+
 mod pressure;
 mod report;
 mod sources;
@@ -53,6 +55,9 @@ pub use compile::compile;
 pub use discover::NothingMeasured;
 pub use doctor::doctor;
 pub use explain::explain;
+pub use flags::flags;
+#[doc(hidden)]
+pub use flags::plugin_for;
 pub use frame::frames;
 pub use launcher::launch;
 pub use model::{Kernel, Report, Status, Target};

@@ -34,6 +34,10 @@ pub struct Request {
     /// The size gate.
     pub max_elements: Option<u32>,
     pub tuning: Option<Arc<TuningFile>>,
+    /// The file that `tuning` was read from, which a build is then made to depend on.
+    pub tuning_path: Option<PathBuf>,
+    /// Measure a build with the passes, though its commands have none.
+    pub passes: bool,
     /// Fail if the passes leave an array in memory.
     pub deny: bool,
     /// Skip `opt -O2` for IR.
@@ -67,7 +71,14 @@ impl Request {
             max_elements: self.max_elements,
             launches: self.launches.clone(),
             tuning: self.tuning.clone(),
+            unreadable_tuning: None,
+            skipped: Vec::new(),
+            ships_as_stock: false,
         }
+    }
+
+    pub(crate) fn asks_for_passes(&self) -> bool {
+        self.passes || self.deny || self.max_elements.is_some() || self.tuning.is_some()
     }
 
     pub(crate) fn excludes(&self, path: &Path) -> bool {

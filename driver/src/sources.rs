@@ -1,6 +1,6 @@
 //! The source files that results point into.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::env;
 use std::path::{Component, Path, PathBuf};
 
@@ -30,6 +30,22 @@ pub fn read(report: &mut Report) {
     {
         let text = files::read_text(Path::new(&name));
         report.sources.extend(text.map(|text| (name, text)));
+    }
+}
+
+/// Reads the files that findings point into, under the names that those give.
+pub fn read_for_findings(report: &mut Report) {
+    let findings = report.kernels.iter().flat_map(|kernel| &kernel.findings);
+    let places = findings
+        .chain(&report.other_findings)
+        .flat_map(|it| &it.location);
+    for name in BTreeSet::from_iter(places.map(|place| &place.file)) {
+        let text = Path::new(name)
+            .is_file()
+            .then(|| files::read_text(name.as_ref()).ok());
+        report
+            .sources
+            .extend(text.flatten().map(|text| (name.clone(), text)));
     }
 }
 

@@ -132,7 +132,9 @@ void wavefit_retire(ModuleHost *H, Instruction *I) {
 // Erases functions that only each other use.
 void wavefit_erase_functions(ModuleHost *H, Slice<Function *> Dead) {
   for (Function *F : Dead.ref()) {
-    H->Analyses.clear(*F, F->getName());
+    // The code generator has no host, and no analyses of these.
+    if (H)
+      H->Analyses.clear(*F, F->getName());
     F->dropAllReferences();
   }
   for (Function *F : Dead.ref())

@@ -11,6 +11,7 @@
 #include "llvm/PassRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Signals.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -67,7 +68,7 @@ struct Gate : ImmutablePass, OptPassGate {
     Before = &M.getContext().getOptPassGate();
     if (wavefit_bind_switches(&M))
       M.getContext().setOptPassGate(*this);
-    return false;
+    return true;
   }
   bool doFinalization(Module &M) override {
     M.getContext().setOptPassGate(*Before);
@@ -184,5 +185,11 @@ bool wavefit_swap_option(Text Name, bool &Value) {
   return Option;
 }
 
-[[noreturn]] void wavefit_abort(Text Message) { compat::stop(Message.ref()); }
+// LLVM's own ways to stop would have the host ask for a bug report.
+[[noreturn]] void wavefit_abort(Text Message) {
+  errs() << "error: " << Message.ref() << "\n";
+  // This deletes what the host has begun to write.
+  sys::RunInterruptHandlers();
+  std::_Exit(1);
+}
 }

@@ -40,8 +40,6 @@ inline KnownBits knownBits(Value *V, AssumptionCache &Assumed, Instruction *At, 
   return computeKnownBits(V, At->getDataLayout(), &Assumed, At, &Tree);
 }
 
-[[noreturn]] inline void stop(StringRef Message) { reportFatalUsageError(Message); }
-
 #else
 
 // A plugin cannot add to these code generators: there is no late run, and no frames are sent.
@@ -51,10 +49,6 @@ inline bool isForGpu(const Module &M) { return Triple(M.getTargetTriple()).isAMD
 
 inline KnownBits knownBits(Value *V, AssumptionCache &Assumed, Instruction *At, DominatorTree &Tree) {
   return computeKnownBits(V, At->getDataLayout(), /*Depth=*/0, &Assumed, At, &Tree);
-}
-
-[[noreturn]] inline void stop(StringRef Message) {
-  report_fatal_error(Message, /*gen_crash_diag=*/false);
 }
 
 #endif

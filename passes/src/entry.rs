@@ -11,7 +11,7 @@ use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use crate::llvm::host::{self, FLAGS, abort};
 use crate::llvm::{Function, Host, Module, Text, expire_all, messages};
 use crate::options::Request;
-use crate::{pipeline, switchboard};
+use crate::{pipeline, switchboard, tuning};
 
 /// In version 2 of the interface, an optional callback ends the struct.
 const EXTRA_CALLBACKS: usize = host::can(SecondPluginInterface) as usize;
@@ -148,8 +148,10 @@ unsafe extern "C" fn wavefit_run_on_module(pass: Text, host: Host, module: LLVMM
 /// `module` outlives the call.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn wavefit_bind_switches(module: LLVMModuleRef) -> bool {
-    // SAFETY: the caller's promise. Reading attributes needs no host.
-    switchboard::bind(&unsafe { Module::new(std::ptr::null_mut(), module) })
+    // SAFETY: the caller's promise. Neither of these asks for an analysis, so they need no host.
+    let module = unsafe { Module::new(std::ptr::null_mut(), module) };
+    tuning::resume(&module);
+    switchboard::bind(&module)
 }
 
 #[unsafe(no_mangle)]

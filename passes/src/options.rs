@@ -40,7 +40,7 @@ const PASSES: [(&str, Pass, &[&str]); 14] = [
     ("wavefit-recompute", Pass::Recompute, &["registers"]),
     ("wavefit-inbounds", Pass::Inbounds, &["late"]),
     ("wavefit-report", Pass::Report, &["max-elements", "deny"]),
-    ("wavefit-tuning", Pass::Tuning, &[]),
+    ("wavefit-tuning", Pass::Tuning, &["defer"]),
     ("wavefit-isolate", Pass::Isolate, &["sharers"]),
     ("wavefit-retarget", Pass::Retarget, &["processor"]),
     ("wavefit-inventory", Pass::Inventory, &[]),
@@ -53,11 +53,13 @@ const PASSES: [(&str, Pass, &[&str]); 14] = [
 
 /// Each flag with the name of its value and its help. Those with no help are for the `wavefit` command.
 #[rustfmt::skip]
-pub const FLAGS: [(&str, &str, &str); 7] = [
+pub const FLAGS: [(&str, &str, &str); 9] = [
     ("wavefit-max-elements", "uint", "The most elements of an array that wavefit keeps in registers"),
     ("wavefit-deny", "", "Make an array left in memory an error"),
     ("wavefit-skip", "symbol", "Keep wavefit out of this function and those it calls"),
     ("wavefit-tuning", "file", "Give kernels the settings that `wavefit tune` found"),
+    ("wavefit-digest", "text", ""),
+    ("wavefit-no-hook", "", ""),
     ("wavefit-keep", "symbol", ""),
     ("wavefit-messages", "file", ""),
     ("wavefit-frames", "file", ""),
@@ -74,6 +76,10 @@ pub struct Flags {
     pub messages: Option<PathBuf>,
     /// Whether the code generator is to make stock code.
     pub only_watches: bool,
+    /// Whether the code generator is known to load no plugin.
+    pub has_no_hook: bool,
+    /// Whether to keep warnings of arrays in memory out of the build.
+    pub is_quiet: bool,
 }
 
 impl Flags {
@@ -103,6 +109,8 @@ impl Flags {
             keep: texts("wavefit-keep"),
             messages: path("wavefit-frames").or(path("wavefit-messages")),
             only_watches: path("wavefit-frames").is_some(),
+            has_no_hook: !values("wavefit-no-hook").is_empty(),
+            is_quiet: std::env::var_os(amdgpu::QUIET_VARIABLE).is_some(),
         })
     }
 }
@@ -119,6 +127,7 @@ pub struct Options {
     pub late: bool,
     /// Whether to keep the functions that could change how the kept ones compile.
     pub sharers: bool,
+    pub defer: bool,
     pub processor: String,
     /// This and the rest are a trial's edits.
     pub threads: Option<u32>,
@@ -167,6 +176,7 @@ impl Options {
             "waves" => self.waves = number("=4")?,
             "processor" => self.processor = value.into(),
             "deny" => self.deny = flag()?,
+            "defer" => self.defer = flag()?,
             "late" => self.late = flag()?,
             "always" => self.always = flag()?,
             "sharers" => self.sharers = flag()?,

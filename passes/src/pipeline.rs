@@ -19,23 +19,20 @@ pub fn in_optimizer(at_end: bool) -> &'static str {
 
 /// What a pass stands for where it is given a whole module. `text` is the pass as it was written.
 pub fn stages(text: &str, request: &Request) -> Vec<String> {
-    let mut stages = Vec::new();
-    if request.pass == Pass::All {
-        stages.extend(FLAGS.tuning.as_ref().map(|_| "wavefit-tuning".into()));
-        stages.push(match request.options.max_elements {
-            Some(gate) => format!("wavefit-calls<max-elements={gate}>"),
-            None => "wavefit-calls".into(),
-        });
-    }
-    stages.push(text.into());
-    stages
+    let calls = match (request.pass, request.options.max_elements) {
+        (Pass::All, Some(gate)) => format!("wavefit-calls<max-elements={gate}>"),
+        (Pass::All, None) => "wavefit-calls".into(),
+        _ => return vec![text.into()],
+    };
+    Vec::from(["wavefit-tuning", &calls, text, "wavefit-tuning<defer>"].map(String::from))
 }
 
 /// Returns whether it changed the module.
 pub fn run_on_module(Request { pass, options }: &Request, module: &Module) -> bool {
     match pass {
         Pass::Calls => return calls::run(module, options.max_elements),
-        Pass::Tuning => return tuning::run(module),
+        Pass::Tuning if options.defer => return tuning::defer(module),
+        Pass::Tuning => return tuning::apply(module),
         Pass::Isolate => module.isolate(&FLAGS.keep, options.sharers),
         Pass::Retarget => target::retarget(module, &options.processor),
         _ => unreachable!("it is registered only for functions"),
@@ -98,6 +95,8 @@ fn run_all(function: &Function, gate: Gate, options: &Options) -> bool {
     }
     changed |= gate.record(function) | gate.bind_late(function);
     changed |= inbounds::run(function, false);
-    report::memory(function, gate, options.deny);
+    if options.deny || !FLAGS.is_quiet {
+        report::memory(function, gate, options.deny);
+    }
     changed
 }

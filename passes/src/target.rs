@@ -7,7 +7,7 @@ use amdgpu::{Gpu, PROCESSORS, Processor};
 use foldhash::HashSet;
 
 use crate::llvm::host::{self, FLAGS};
-use crate::llvm::{Function, Module, Value};
+use crate::llvm::{Function, Module};
 use crate::order::Order;
 
 pub const FLAT: u32 = 0;
@@ -35,20 +35,16 @@ pub fn max_flat_offset(function: &Function) -> i64 {
     gpu(function).processor.max_flat_offset()
 }
 
-/// Whether it is `optnone`, not for amdgcn, or skipped by name, by attribute or with a caller.
+/// Whether it is `optnone`, not for amdgcn, or skipped: by its attribute, or by its own or a caller's name.
 pub fn is_off_limits(function: &Function) -> bool {
-    let is_skipped = |it: Value| it.attribute(SKIP).is_some() || FLAGS.skip.contains(&it.name());
-    let looks_at_callers = !FLAGS.skip.is_empty() || FLAGS.tuning.is_some();
     let (mut pending, mut seen) = (vec![function.value()], HashSet::default());
-    while let Some(next) = pending.pop() {
-        if is_skipped(next) {
+    while let Some(next) = pending.pop().filter(|_| !FLAGS.skip.is_empty()) {
+        if FLAGS.skip.contains(&next.name()) {
             return true;
         }
-        if looks_at_callers {
-            pending.extend(next.callers().flatten().filter(|&it| seen.insert(it)));
-        }
+        pending.extend(next.callers().flatten().filter(|&it| seen.insert(it)));
     }
-    !function.is_for_gpu() || function.is_marked("optnone")
+    !function.is_for_gpu() || function.is_marked("optnone") || function.attribute(SKIP).is_some()
 }
 
 /// `wavefit-retarget`: a function's own processor wins over llc's `-mcpu`, so it is replaced.

@@ -1,7 +1,6 @@
 //! The user's own compiler and build: `--compiler`, `-p`, `cc` and `doctor`.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
@@ -40,11 +39,7 @@ fn scene() -> Scene {
 
 fn script(scene: &Scene, name: &str, before: &str) {
     let real = LLVM_BIN.join("clang");
-    scene.write(
-        name,
-        format!("#!/bin/bash\n{before}\nexec '{}' \"$@\"\n", real.display()),
-    );
-    fs::set_permissions(scene.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    scene.script(name, &format!("{before}\nexec '{}' \"$@\"", real.display()));
 }
 
 fn other_clang() -> String {
@@ -215,12 +210,12 @@ fn the_launcher_leaves_host_code_and_other_versions_untouched() {
     }
 }
 
-/// A database with both forms of command, a launcher, a response file and relative paths.
 #[test]
 fn the_launcher_builds_without_the_passes_if_the_compiler_refuses_their_output() {
     let scene = scene();
     // It names itself in the commands that it would run.
     let refuses = r#"case "$*" in
+        *-fpass-plugin*) exit 1 ;;
         *wavefit.bc*) echo 'error: invalid record' >&2; exit 1 ;;
         *-###*) "${0%fork-clang}clang" "$@" 2>&1 | sed 's|^ "[^"]*" "-cc1"| "./fork-clang" "-cc1"|' >&2; exit ;;
     esac"#;
@@ -234,6 +229,7 @@ fn the_launcher_builds_without_the_passes_if_the_compiler_refuses_their_output()
     assert_eq!(scene.kernels("out.o"), stock);
 }
 
+/// A database with both forms of command, a launcher, a response file and relative paths.
 fn with_build(scene: &Scene) {
     scene.write(
         "src/b.cpp",

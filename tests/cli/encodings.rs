@@ -39,7 +39,9 @@ fn formats(processor: &str) -> Vec<(u32, u32, u32)> {
             (0xd800_0000, 18, 8),
             (0xec00_007c, 14, 8),
             (0xed00_007c, 14, 8),
-            (0xcc00_4000, 16, 7),
+            (0xcc00_4000, 16, 8),
+            (0xcc00_0000, 16, 8),
+            (0xcf00_0000, 18, 6),
             (0xc800_0000, 17, 9),
         ],
     });
@@ -53,6 +55,7 @@ fn instructions(scene: &Scene, processor: &str) -> BTreeSet<String> {
     let operands = [
         (0, 0),
         (0xff, 0x1234),
+        (0xfe, 0x1234),
         (0xfa, 0xff00_0000_u32),
         (0x10, 0x007d_0000),
         (0, 0x007c_0000),
@@ -104,7 +107,7 @@ fn instructions(scene: &Scene, processor: &str) -> BTreeSet<String> {
 #[test]
 fn every_opcode_is_counted_as_its_text_is() {
     let scene = Scene::new();
-    for processor in ["gfx950", "gfx1030", "gfx1100", "gfx1200"] {
+    for processor in ["gfx950", "gfx1030", "gfx1100", "gfx1200", "gfx1250"] {
         let mut instructions = Vec::from_iter(instructions(&scene, processor));
         assert!(
             instructions.len() > 800,

@@ -1,11 +1,13 @@
 //! Tests of the `wavefit` command.
 
 mod bad_input;
+mod builds;
 mod check;
 mod compile;
 mod compilers;
 mod corruption;
 mod cost;
+mod databases;
 mod directories;
 mod encodings;
 mod explain;
@@ -18,8 +20,10 @@ mod html;
 mod install;
 mod kernels;
 mod launch;
+mod launcher;
 mod occupancy;
 mod policy;
+mod project;
 mod readme;
 mod registers;
 mod released;
@@ -31,3 +35,5 @@ mod stress;
 mod support;
 mod triage;
 mod tune;
+mod tuning_file;
+mod unusual_input;

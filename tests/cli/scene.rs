@@ -44,6 +44,12 @@ impl Scene {
         self
     }
 
+    /// Writes a program for bash.
+    pub fn script(&self, name: &str, text: &str) {
+        self.write(name, format!("#!/bin/bash\n{text}\n"));
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
     /// Copies a file of the repository here.
     pub fn copy(&self, source: &str, name: &str) -> &Scene {
         self.write(name, fs::read(repository(source)).unwrap())
@@ -143,12 +149,11 @@ impl Scene {
         }
         let real = LLVM_BIN.join(tool);
         fs::remove_file(bin.join(tool)).unwrap();
-        let script = format!(
-            "#!/bin/bash\nreal='{}'\n{script}\nexec \"$real\" \"$@\"\n",
-            real.display()
+        let real = real.display();
+        self.script(
+            &format!(".llvm/{tool}"),
+            &format!("real='{real}'\n{script}\nexec \"$real\" \"$@\""),
         );
-        fs::write(bin.join(tool), script).unwrap();
-        fs::set_permissions(bin.join(tool), fs::Permissions::from_mode(0o755)).unwrap();
     }
 }
 

@@ -61,6 +61,7 @@ pub fn check(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comp
     let old = files::read_text(baseline).and_then(|text| saved::parse(&text));
     let mut old = old.with_context(|| baseline.display().to_string())?;
     let mut new = measure(request, &request.paths, Purpose::Check(baseline))?;
+    old.keep_shipped();
     old.kernels.retain(|kernel| is_in_scope(request, kernel));
     narrow(request, &mut old, &mut new)?;
     ensure!(

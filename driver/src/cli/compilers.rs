@@ -1,23 +1,38 @@
-//! The subcommands about the user's compiler: `plugin-path`, `cc` and `doctor`.
+//! The subcommands about the user's compiler: `flags`, `plugin-path`, `cc` and `doctor`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use wavefit::model::Diagnosis;
 use wavefit::render::View;
+use wavefit::text::shell_line;
 use wavefit::toolchain::{Compiler, plugin};
 use wavefit::{Request, Status};
 
 use super::console::{self, Console};
-use super::options::{Printer, read_tuning};
+use super::options::{Printer, Settings};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
-  opt -load-pass-plugin=$(wavefit plugin-path) -passes=wavefit -mcpu=gfx942 -S in.ll
-  clang-19 -fpass-plugin=$(wavefit plugin-path --compiler clang-19) -O3 --offload-arch=gfx942 -c k.hip")]
+  clang++ $(wavefit flags --compiler clang++) -O3 --offload-arch=gfx942 -c kernels.hip
+  cmake -B build -DCMAKE_HIP_FLAGS=\"$(wavefit flags --compiler clang++ --tuning wavefit-tuning.json)\"")]
+pub struct Flags {
+    /// The clang that the flags are for [default: that of wavefit's LLVM]
+    #[arg(long, value_name = "PATH")]
+    compiler: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+    /// Make an array that is left in memory an error
+    #[arg(long)]
+    deny: bool,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:
+  opt -load-pass-plugin=$(wavefit plugin-path) -passes=wavefit -mcpu=gfx942 -S in.ll")]
 pub struct PluginPath {
     /// Pick the plugin for this clang, and build it if it is missing
     #[arg(long, value_name = "PATH")]
@@ -29,13 +44,8 @@ pub struct PluginPath {
   cmake -B build -DCMAKE_HIP_COMPILER_LAUNCHER='wavefit;cc'
   wavefit cc hipcc -O3 --offload-arch=gfx942 -c kernels.hip")]
 pub struct Launcher {
-    /// The size gate: larger arrays stay in memory [default: 32]
-    #[arg(long, value_name = "N")]
-    max_elements: Option<u32>,
-
-    /// Give kernels the settings that `wavefit tune` found
-    #[arg(long, value_name = "FILE")]
-    tuning: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
 
     /// The compiler and its arguments
     #[arg(
@@ -65,22 +75,25 @@ fn request() -> Request {
     request
 }
 
+impl Flags {
+    pub fn run(&self) -> Result<Status> {
+        let mut request = request();
+        (request.compiler, request.deny) = (self.compiler.clone(), self.deny);
+        self.settings.apply(&mut request)?;
+        console::print(
+            (shell_line(wavefit::flags(&request)?) + "\n").as_bytes(),
+            false,
+        )?;
+        Ok(Status::Fine)
+    }
+}
+
 impl PluginPath {
     pub fn run(&self) -> Result<Status> {
         let runner = request().runner;
         let path = match &self.compiler {
             None => plugin::path()?,
-            Some(path) => {
-                let compiler = Compiler::at(path, &runner)?;
-                let plugin = plugin::find_or_build(&compiler, &runner)?;
-                ensure!(
-                    compiler.loads(&plugin, &runner),
-                    "{} does not load plugins built for LLVM {}; put `wavefit cc` before it instead",
-                    path.display(),
-                    compiler.major()
-                );
-                plugin
-            }
+            Some(path) => wavefit::plugin_for(&Compiler::at(path, &runner)?, &runner)?,
         };
         console::print(
             &[path.as_os_str().as_encoded_bytes(), b"\n"].concat(),
@@ -94,8 +107,7 @@ impl Launcher {
     /// Returns the compiler's exit status.
     pub fn run(&self) -> Result<u8> {
         let mut request = request();
-        request.max_elements = self.max_elements;
-        request.tuning = read_tuning(self.tuning.as_deref())?;
+        self.settings.apply(&mut request)?;
         // The build sets its own limits.
         request.runner.timeout = Duration::MAX;
         wavefit::launch(&request, &self.command)

@@ -30,7 +30,7 @@ use wavefit::toolchain::{Compiler, LLVM_MAJOR};
   wavefit report -p build
   wavefit report kernels.hip
   wavefit check build/libkernels.so --baseline wavefit-baseline.json
-  clang -fpass-plugin=$(wavefit plugin-path) -O3 --offload-arch=gfx942 -c kernels.hip
+  wavefit cc clang++ -O3 --offload-arch=gfx942 -c kernels.hip
 
 Exit status: 0 fine; 1 a regression or a denied finding; 2 the result cannot be trusted.
 WAVEFIT_LLVM_BIN names the bin directory of the LLVM to use.")]
@@ -62,9 +62,11 @@ enum Command {
     Registers(registers::Arguments),
     /// Find compiler settings that give each kernel less scratch and more waves
     Tune(tune::Arguments),
-    /// Print the path of the LLVM plugin, for opt, llc and clang
+    /// Print the flags that make a clang use the passes and a tuning
+    Flags(compilers::Flags),
+    /// Print the path of the LLVM plugin, for opt and llc
     PluginPath(compilers::PluginPath),
-    /// Run a compiler with the passes, for one that loads no plugin
+    /// Run a compiler with the passes and a tuning
     Cc(compilers::Launcher),
     /// Say which compilers there are, and what works with each
     Doctor(compilers::Doctor),
@@ -92,6 +94,7 @@ impl CommandLine {
             Some(Command::Explain(arguments)) => explain::run(arguments),
             Some(Command::Registers(arguments)) => registers::run(arguments),
             Some(Command::Tune(arguments)) => tune::run(arguments),
+            Some(Command::Flags(arguments)) => arguments.run(),
             Some(Command::PluginPath(arguments)) => arguments.run(),
             Some(Command::Cc(arguments)) => return arguments.run(),
             Some(Command::Doctor(arguments)) => arguments.run(),

@@ -48,17 +48,27 @@ pub struct ToolOptions {
 #[command(next_help_heading = "The passes")]
 pub struct PassOptions {
     /// Leave wavefit's passes out
-    #[arg(long, conflicts_with_all = ["max_elements", "deny", "tuning"])]
+    #[arg(long, conflicts_with_all = ["max_elements", "deny", "tuning", "passes"])]
     stock: bool,
+    /// With -p, measure with the passes though the build's commands have none
+    #[arg(long)]
+    passes: bool,
+    #[command(flatten)]
+    settings: Settings,
+    /// Exit with 1 if an array is left in memory
+    #[arg(long)]
+    deny: bool,
+}
+
+/// What the passes are given, wherever they run.
+#[derive(Args)]
+pub struct Settings {
     /// The size gate: larger arrays stay in memory [default: 32]
     #[arg(long, value_name = "N")]
     max_elements: Option<u32>,
     /// Give kernels the settings that `wavefit tune` found
     #[arg(long, value_name = "FILE")]
     tuning: Option<PathBuf>,
-    /// Exit with 1 if an array is left in memory
-    #[arg(long)]
-    deny: bool,
 }
 
 /// What `report`, `check` and `diff` need in order to measure their inputs.
@@ -99,7 +109,7 @@ pub struct Paths {
     pub build: Option<PathBuf>,
 }
 
-/// The inputs of a command that looks at one target's code.
+/// The inputs of a command that looks at one target's code, unless an input names several.
 #[derive(Args)]
 pub struct OneTarget {
     #[command(flatten)]
@@ -171,14 +181,18 @@ impl ToolOptions {
 impl PassOptions {
     pub fn apply(&self, request: &mut Request) -> Result<()> {
         (request.stock, request.deny) = (self.stock, self.deny);
-        request.max_elements = self.max_elements;
-        request.tuning = read_tuning(self.tuning.as_deref())?;
-        Ok(())
+        request.passes = self.passes;
+        self.settings.apply(request)
     }
 }
 
-pub fn read_tuning(path: Option<&Path>) -> Result<Option<Arc<TuningFile>>> {
-    Ok(path.map(TuningFile::read).transpose()?.map(Arc::new))
+impl Settings {
+    pub fn apply(&self, request: &mut Request) -> Result<()> {
+        let tuning = self.tuning.as_deref().map(TuningFile::read).transpose()?;
+        (request.max_elements, request.tuning) = (self.max_elements, tuning.map(Arc::new));
+        request.tuning_path.clone_from(&self.tuning);
+        Ok(())
+    }
 }
 
 impl InputOptions {

@@ -1,25 +1,21 @@
 //! A build directory's `compile_commands.json`.
 
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use crate::system::files;
-use crate::toolchain::invocation::may_be_for_gpu;
+use crate::toolchain::CommandLine;
 
 const NAME: &str = "compile_commands.json";
-/// Programs that stand before the compiler, and leave its output as it is.
-const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "buildcache", "env"];
 
 /// How the build compiles one file.
 #[derive(Clone)]
 pub struct Entry {
     pub file: PathBuf,
-    pub compiler: PathBuf,
-    arguments: Vec<String>,
-    directory: PathBuf,
+    pub line: CommandLine,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +39,7 @@ pub fn read(build_directory: &Path) -> Result<Vec<Entry>> {
     let stored: Vec<Stored> = serde_json::from_str(&files::read_text(&path)?)
         .with_context(|| format!("cannot read its {NAME}"))?;
     let root = std::path::absolute(&path)?.with_file_name("");
+    let cmake_cache = files::read_text(&root.join("CMakeCache.txt")).unwrap_or_default();
     let mut entries = Vec::new();
     for Stored {
         directory,
@@ -55,57 +52,44 @@ pub fn read(build_directory: &Path) -> Result<Vec<Entry>> {
         let words =
             words.with_context(|| format!("the command for {} cannot be read", file.display()))?;
         let directory = tidy(&root.join(directory));
-        if let [compiler, arguments @ ..] = without_launchers(&words)
-            && may_be_for_gpu(&words)
-            && !is_no_clang(compiler)
-        {
-            let is_path = compiler.contains('/');
-            entries.push(Entry {
-                file: tidy(&directory.join(file)),
-                compiler: if is_path {
-                    in_tidy_directory(&directory.join(compiler))
-                } else {
-                    compiler.into()
-                },
-                arguments: arguments.to_vec(),
-                directory,
-            });
+        let words = Vec::from_iter(words.iter().map(OsString::from));
+        let line = CommandLine::parse(&words, &directory);
+        let Some(mut line) = line.filter(|it| it.may_be_for_gpu() && !it.is_nvcc_or_gcc()) else {
+            continue;
+        };
+        if line.compiler.as_encoded_bytes().contains(&b'/') {
+            line.compiler = in_tidy_directory(&directory.join(&line.compiler)).into();
         }
+        line.launcher = line
+            .launcher
+            .clone()
+            .or_else(|| cmake_launcher(&cmake_cache, &line)?.launcher);
+        let file = tidy(&directory.join(file));
+        entries.push(Entry { file, line });
     }
     entries.sort_by(|a, b| a.file.cmp(&b.file));
     Ok(entries)
 }
 
-fn is_no_clang(compiler: &str) -> bool {
-    // A cross compiler has its target before a dash.
-    matches!(
-        compiler.rsplit(['/', '-']).next(),
-        Some("nvcc" | "gcc" | "g++")
-    )
-}
-
-/// The words from the compiler on.
-pub fn without_launchers<T: AsRef<Path>>(mut words: &[T]) -> &[T] {
-    let name = |word: &T| {
-        word.as_ref()
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
+/// CMake leaves its launcher out of the database. One that was set on the command line is in its cache.
+fn cmake_launcher(cache: &str, line: &CommandLine) -> Option<CommandLine> {
+    let value = |name: &str| {
+        let mut lines = cache
+            .lines()
+            .filter_map(|it| it.strip_prefix(name)?.strip_prefix(':'));
+        Some(lines.next()?.split_once('=')?.1)
     };
-    loop {
-        words = match words {
-            [first, second, rest @ ..] if name(first) == "wavefit" && name(second) == "cc" => rest,
-            // Their options, and the variables of `env`, are no compilers either.
-            [first, rest @ ..]
-                if LAUNCHERS.contains(&&*name(first))
-                    || first.as_ref().to_string_lossy().contains('=') =>
-            {
-                rest
-            }
-            _ => return words,
-        };
-    }
+    let is_hip = value("CMAKE_HIP_COMPILER").is_some() && line.words().any(|word| word == "hip");
+    let launcher = value(if is_hip {
+        "CMAKE_HIP_COMPILER_LAUNCHER"
+    } else {
+        "CMAKE_CXX_COMPILER_LAUNCHER"
+    })?;
+    let words = launcher
+        .split(';')
+        .map(OsString::from)
+        .chain([line.compiler.clone()]);
+    CommandLine::parse(&Vec::from_iter(words), &line.directory)
 }
 
 /// Without `.` and `..`, for showing and for comparing.
@@ -120,30 +104,4 @@ pub fn tidy(path: &Path) -> PathBuf {
 /// A compiler's own name decides how it acts, so a link there is not followed.
 fn in_tidy_directory(program: &Path) -> PathBuf {
     tidy(program.parent().unwrap_or(program)).join(program.file_name().unwrap_or_default())
-}
-
-impl Entry {
-    /// The command, with another compiler if one is given.
-    pub fn command(&self, compiler: &Path) -> Command {
-        let mut command = Command::new(compiler);
-        command.args(&self.arguments).current_dir(&self.directory);
-        command
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn clang_plus_plus_is_not_g_plus_plus() {
-        let compilers = [
-            "/opt/bin/clang++",
-            "amdclang++",
-            "g++",
-            "/bin/x86_64-linux-gnu-g++",
-        ];
-        assert_eq!(
-            compilers.map(super::is_no_clang),
-            [false, false, true, true]
-        );
-    }
 }

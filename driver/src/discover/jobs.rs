@@ -1,16 +1,19 @@
 //! Turns a source or IR file into jobs, one for each target.
 
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::hash_map::{self, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
+use super::database::Entry;
 use super::{Input, Kind};
 use crate::isa::binary;
 use crate::model::Target;
 use crate::request::Request;
-use crate::toolchain::{Compiler, Job, Module, NotClang, Program, Source, invocation};
+use crate::toolchain::{
+    Compiler, Job, Module, NotClang, Plan, Program, Source, TuningFile, WithPasses,
+};
 
 const DEFAULT_PROCESSORS: [&str; 2] = ["gfx942", "gfx950"];
 
@@ -71,21 +74,27 @@ impl<'a> Planner<'a> {
 
     fn jobs_of_build(&self, input: &Input) -> Result<Vec<Job>> {
         let mut jobs = Vec::new();
-        for entry in &input.commands {
-            let compiler = match self.compiler(Some(&entry.compiler)) {
+        let (request, runner) = (self.request, &self.request.runner);
+        for Entry { line, .. } in &input.commands {
+            let compiler = match self.compiler(Some(line.compiler.as_ref())) {
                 // A host compiler whose flags only happen to mention a GPU.
-                Err(error) if error.is::<NotClang>() => continue,
+                Err(error) if error.is::<NotClang>() && !line.is_surely_for_gpu() => continue,
                 compiler => compiler?,
             };
-            let mut command = entry.command(compiler.own.as_ref().unwrap_or(&entry.compiler));
-            command.args(&self.request.clang_flags);
-            for invocation in invocation::ask_driver(&self.request.runner, &command, &[])? {
-                let target = invocation.target();
-                let target = target.filter(|target| target.is_among(&self.request.targets));
-                jobs.extend(target.map(|target| {
-                    self.request
-                        .job(&input.name, Program::Command(invocation), &compiler, target)
-                }));
+            let mut line = line.clone();
+            line.compiler = compiler.own.clone().map_or(line.compiler, Into::into);
+            line.add(&request.clang_flags);
+            let plan = Plan::ask(runner, &line, &[])?;
+            for invocation in plan.invocations()? {
+                let target = invocation.target().context("its command names no GPU")?;
+                let passes = line.launcher.clone().or(invocation.passes.clone());
+                let mut job =
+                    request.job(&input.name, Program::Command(invocation), &compiler, target);
+                match passes {
+                    Some(passes) => take_over(&mut job, passes),
+                    None => job.ships_as_stock = !request.asks_for_passes(),
+                }
+                jobs.extend(job.target.is_among(&request.targets).then_some(job));
             }
         }
         Ok(jobs)
@@ -97,13 +106,34 @@ impl<'a> Planner<'a> {
         let mut known = (self.compilers.lock()).unwrap_or_else(PoisonError::into_inner);
         Ok(
             match (known.entry(path.map(Path::to_owned)), &self.request.runner) {
-                (Entry::Occupied(entry), _) => entry.get().clone(),
-                (Entry::Vacant(entry), runner) => {
+                (hash_map::Entry::Occupied(entry), _) => entry.get().clone(),
+                (hash_map::Entry::Vacant(entry), runner) => {
                     let found =
                         path.map_or_else(|| Compiler::find(runner), |it| Compiler::at(it, runner));
                     entry.insert(found?.into()).clone()
                 }
             },
         )
+    }
+}
+
+/// What the request leaves open is as the build has it.
+fn take_over(job: &mut Job, passes: WithPasses) {
+    (job.max_elements, job.skipped) = (job.max_elements.or(passes.max_elements), passes.skipped);
+    if let Some(path) = passes.tuning.filter(|_| job.tuning.is_none()) {
+        // `tune` may be about to write it, so only a build with it can fail.
+        match TuningFile::read(&path) {
+            Ok(file) => job.tuning = Some(file.into()),
+            Err(error) => job.unreadable_tuning = Some(format!("{error:#}")),
+        }
+    }
+}
+
+/// For a command that looks at one target, unless the input names several.
+pub fn without_spare_defaults(jobs: &mut Vec<Job>, request: &Request) {
+    if request.targets.is_empty() {
+        jobs.dedup_by(|later, first| {
+            later.name == first.name && first.program.targets().is_empty()
+        });
     }
 }

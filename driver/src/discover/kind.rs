@@ -102,7 +102,7 @@ pub fn check_unrecognized(path: &Path, head: &[u8]) -> Result<()> {
         .to_string_lossy()
         .to_lowercase();
     binary::whole(&name, head)?;
-    let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
+    let (_, extension) = name.rsplit_once('.').unwrap_or_default();
     match extension {
         "s" | "json" => {
             let text = files::read_text(path)?;
@@ -118,15 +118,7 @@ pub fn check_unrecognized(path: &Path, head: &[u8]) -> Result<()> {
             };
             ensure!(!is_cut, "the file is cut short");
         }
-        _ => {
-            let is_compressed = ["gz", "xz", "zst", "bz2"].contains(&extension)
-                && (stem.ends_with(".tar") || binary::is_named_like_binary(stem));
-            let is_package = ["tar", "tgz", "deb", "rpm", "conda", "aks2"].contains(&extension);
-            ensure!(
-                !is_compressed && !is_package,
-                "it may hold GPU code, but wavefit does not unpack it"
-            );
-        }
+        _ => binary::unpacked(&name)?,
     }
     Ok(())
 }

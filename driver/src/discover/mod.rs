@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 pub use found::{Found, NothingMeasured};
-pub use jobs::Planner;
+pub use jobs::{Planner, without_spare_defaults};
 pub use kind::Kind;
 
 use crate::system::files;

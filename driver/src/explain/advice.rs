@@ -1,17 +1,14 @@
 //! A trial that helped, in words: what to write, what it costs, and what the author must be sure of.
 
-use amdgpu::llvm::Ability;
 use amdgpu::setting::{DROP_VOLATILE, INLINE, UNROLL};
 
 use super::plan::{self, Plan};
 use super::stock::Stock;
 use super::trial::{Trial, Trials};
-use crate::judge;
 use crate::model::explanation::{Change, Remedy, RemedyKind, Site};
 use crate::model::tuning::{Setting, Tuned, in_words};
 use crate::model::{Figure, readable_name};
-use crate::text::shell_line;
-use crate::toolchain::Build;
+use crate::{flags, judge};
 
 /// Code that grows by less than this many per cent is not worth a mention.
 const NOTABLE_GROWTH: usize = 5;
@@ -80,6 +77,7 @@ fn change(trials: &Trials, stock: &Stock, trial: &Trial, setting: Setting) -> Ch
     let (kernel, attribute) = (trials.kernel, |text: String| {
         Some(format!("__attribute__(({text}))"))
     });
+    let with_passes = |gate| flags::advice(trials.build.job, trials.build.runner, gate);
     let (line, value, sites) = match setting {
         UNROLL => (Some("#pragma unroll".into()), None, trial.loops.clone()),
         INLINE => (
@@ -98,16 +96,8 @@ fn change(trials: &Trials, stock: &Stock, trial: &Trial, setting: Setting) -> Ch
             Some(threads),
             vec![function(&kernel.name)],
         ),
-        Setting::MaxElements(gate) => (
-            Some(how_to_use_passes(trials.build, Some(gate))),
-            Some(gate),
-            Vec::new(),
-        ),
-        _ => (
-            Some(how_to_use_passes(trials.build, None)),
-            None,
-            Vec::new(),
-        ),
+        Setting::MaxElements(gate) => (Some(with_passes(Some(gate))), Some(gate), Vec::new()),
+        _ => (Some(with_passes(None)), None, Vec::new()),
     };
     let mut change = plain(plan::kind(setting), in_a_phrase(trials, setting), line);
     (change.value, change.sites) = (value, sites);
@@ -156,30 +146,6 @@ pub fn tuning(tuned: &Tuned) -> Option<Remedy> {
             (growth >= 1.0).then(|| format!("{growth:.0}% more loop-weighted instructions")),
         ),
     })
-}
-
-/// Flags for clang, or for a clang that loads no plugin, the launcher to put before it.
-fn how_to_use_passes(build: &Build, gate: Option<u32>) -> String {
-    let compiler = &build.job.compiler;
-    if !compiler
-        .passes(build.runner)
-        .is_ok_and(|passes| passes.loads_in_compiler)
-    {
-        return "wavefit cc".to_owned()
-            + &gate.map_or(String::new(), |gate| format!(" --max-elements={gate}"));
-    }
-    let which = compiler
-        .own
-        .iter()
-        .map(|path| format!(" --compiler {}", shell_line([path])));
-    let plugin = format!("$(wavefit plugin-path{})", String::from_iter(which));
-    let gate = gate.map_or(String::new(), |gate| {
-        match compiler.can(Ability::LoadsPluginsEarly) {
-            true => format!(" -mllvm -wavefit-max-elements={gate}"),
-            false => format!(" -fplugin={plugin} -mllvm -wavefit-max-elements={gate}"),
-        }
-    });
-    format!("-fpass-plugin={plugin}{gate}")
 }
 
 fn costs(Trials { kernel, judge, .. }: &Trials, stock: &Stock, trial: &Trial) -> Vec<String> {

@@ -17,12 +17,12 @@ use std::time::Duration;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::discover::Found;
+use crate::discover::{Found, without_spare_defaults};
 use crate::isa::Keep;
 use crate::model::explanation::{Cause, CauseKind, Explanation, Remedy};
 use crate::model::{Kernel, Report};
 use crate::request::Request;
-use crate::toolchain::{Build, DebugInfo, Job};
+use crate::toolchain::{Build, DebugInfo, Job, Program};
 use crate::{pressure, sources, tune};
 use stock::Stock;
 use trial::Trials;
@@ -30,18 +30,21 @@ use trial::Trials;
 /// How many kernels without scratch are explained, of those built and of each file compiled.
 const NEAREST: usize = 5;
 
-/// A report whose kernels have explanations, as their compiler builds them by itself, for one target.
+/// A report whose kernels have explanations, as their compiler builds them by itself.
 ///
 /// `time_limit` is the CPU time that one kernel's trials may use.
 pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
     let (found, mut jobs) = Found::read(request, &request.paths, None, Keep::Code);
-    jobs.dedup_by(|later, first| later.name == first.name);
-    for job in jobs
-        .iter_mut()
-        .filter(|job| !job.compiler.shows_frames(&request.runner))
-    {
+    without_spare_defaults(&mut jobs, request);
+    for job in &mut jobs {
+        // A linker cannot be watched.
+        if let Program::Command(invocation) = &mut job.program {
+            invocation.generate_at_once();
+        }
         // The remarks name only variables that have debug info.
-        job.debug_info = DebugInfo::Full;
+        if !job.compiler.shows_frames(&request.runner) {
+            job.debug_info = DebugInfo::Full;
+        }
     }
     let mut report = found.with(&jobs, |job| explain_job(request, job, time_limit))?;
     request.kernels.filter([&mut report.kernels])?;

@@ -282,9 +282,10 @@ fn block<'a>(lines: &mut impl Iterator<Item = (&'a str, u32)>, end: &str) -> Res
 }
 
 fn split_comment(line: &str) -> (&str, &str) {
-    let mut quoted = false;
-    for (at, byte) in line.bytes().enumerate() {
+    let (mut quoted, mut bytes) = (false, line.bytes().enumerate());
+    while let Some((at, byte)) = bytes.next() {
         match byte {
+            b'\\' if quoted => drop(bytes.next()),
             b'"' => quoted = !quoted,
             b';' if !quoted => return (line[..at].trim(), line[at + 1..].trim()),
             b'/' if !quoted && line[at..].starts_with("//") => return (line[..at].trim(), ""),

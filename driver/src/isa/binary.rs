@@ -1,7 +1,7 @@
 //! Finds the code objects in a binary file: itself, a bundle's entries, what a host file embeds, or
 //! those of the members of an archive or a wheel.
 
-use std::io::Cursor;
+use std::io::{Cursor, Read};
 
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
@@ -23,6 +23,12 @@ const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 const THIN_ARCHIVE_MAGIC: &[u8] = b"!<thin>\n";
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 const KPACK_MAGIC: &[u8] = b"KPAK";
+const MAX_ZIP_DEPTH: u32 = 4;
+/// Enough of a member to tell what it is.
+const HEAD_BYTES: u64 = 16 << 10;
+/// A member may unpack to so many times its size, or to so many bytes.
+const MAX_PACKING: u64 = 100;
+const SMALL_BYTES: u64 = 64 << 20;
 pub const NOT_LINKED: &str = "its GPU code is still bitcode (-fgpu-rdc, OpenMP or LTO): give the linked library or executable";
 
 /// Whether a file begins like one that this module reads, or can say something about.
@@ -63,7 +69,7 @@ pub fn read(bytes: &[u8], keep: Keep) -> Result<Report> {
         is_binary(bytes) || bytes.starts_with(ZIP_MAGIC),
         "not a code object: it begins like neither an ELF file nor an offload bundle"
     );
-    Reader { keep }.any(bytes)
+    Reader { keep }.any(bytes, 0)
 }
 
 /// Reads a run of offload bundles.
@@ -83,9 +89,9 @@ struct Reader {
 }
 
 impl Reader {
-    fn any(self, bytes: &[u8]) -> Result<Report> {
+    fn any(self, bytes: &[u8], depth: u32) -> Result<Report> {
         if bytes.starts_with(ZIP_MAGIC) {
-            self.wheel(bytes)
+            self.wheel(bytes, depth)
         } else if bytes.starts_with(ARCHIVE_MAGIC) {
             self.archive(bytes)
         } else {
@@ -118,25 +124,38 @@ impl Reader {
         Ok(report)
     }
 
-    fn wheel(self, bytes: &[u8]) -> Result<Report> {
+    /// `depth` counts the zip files around it.
+    fn wheel(self, bytes: &[u8], depth: u32) -> Result<Report> {
+        ensure!(depth < MAX_ZIP_DEPTH, "it is packed in too many zip files");
         let mut zip =
             zip::ZipArchive::new(Cursor::new(bytes)).context("it is damaged or cut short")?;
         let mut report = Report::default();
         for index in 0..zip.len() {
             let member = zip.by_index(index).context("it is damaged")?;
             let name = String::from_utf8_lossy(member.name_raw()).into_owned();
-            let part = files::read_stream(member, 0).and_then(|contents| {
-                whole(&name, &contents)?;
-                match contents.starts_with(ARCHIVE_MAGIC) {
-                    true => self.archive(&contents),
-                    // A wheel's loose bitcode is a library for a compiler, and not kernels.
-                    false if name.ends_with(".bc") => Ok(Report::default()),
-                    false => self.member(&contents),
-                }
-            });
-            report.absorb(within(&name, part));
+            let most =
+                (member.compressed_size().min(bytes.len() as u64) * MAX_PACKING).max(SMALL_BYTES);
+            report.absorb(within(&name, self.packed(&name, member, most, depth)));
         }
         Ok(report)
+    }
+
+    /// Only what begins like code is unpacked, and to at most so many bytes.
+    fn packed(self, name: &str, mut member: impl Read, most: u64, depth: u32) -> Result<Report> {
+        let head = files::read_stream(member.by_ref().take(HEAD_BYTES), 0)?;
+        whole(name, &head)?;
+        unpacked(name)?;
+        // A wheel's loose bitcode is a library for a compiler, and not kernels.
+        let may_be_code = is_binary(&head) || head.starts_with(ZIP_MAGIC) || is_bitcode(&head);
+        if !may_be_code || name.ends_with(".bc") {
+            return Ok(Report::default());
+        }
+        let contents = files::read_stream(head.chain(member).take(most + 1), 0)?;
+        ensure!(
+            contents.len() as u64 <= most,
+            "it unpacks to over {MAX_PACKING} times its size, which no code does"
+        );
+        self.any(&contents, depth + 1)
     }
 
     /// Anything that holds no further files. What is not for a GPU gives an empty report.
@@ -272,6 +291,20 @@ pub fn whole(name: &str, head: &[u8]) -> Result<()> {
             "the file is cut short"
         );
     }
+    Ok(())
+}
+
+/// Refuses a package, or built code that is compressed.
+pub fn unpacked(name: &str) -> Result<()> {
+    let name = name.to_lowercase();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
+    let is_compressed = ["gz", "xz", "zst", "bz2", "lz4"].contains(&extension)
+        && (stem.ends_with(".tar") || is_named_like_binary(stem));
+    let is_package = ["tar", "tgz", "deb", "rpm", "conda", "aks2"].contains(&extension);
+    ensure!(
+        !is_compressed && !is_package,
+        "it may hold GPU code, but wavefit does not unpack it"
+    );
     Ok(())
 }
 

@@ -71,8 +71,13 @@ pub fn read(elf: &Elf, keep: Keep) -> Result<Report> {
     report.toolchain.extend(producer(elf));
     let strings = elf
         .section_by_name(".debug_str")
-        .and_then(|each| each.data().ok());
-    let strings = || strings.unwrap_or_default().split(|&byte| byte == 0);
+        .and_then(|each| each.uncompressed_data().ok());
+    let strings = || {
+        strings
+            .as_deref()
+            .unwrap_or_default()
+            .split(|&byte| byte == 0)
+    };
     // Triton names itself as the producer, and a Python file as the source.
     if strings().any(|text| text == b"triton") && strings().any(|text| text.ends_with(b".py")) {
         report

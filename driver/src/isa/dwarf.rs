@@ -1,7 +1,9 @@
 //! A linked code object's debug info: source lines, inlining, and the variables that VGPRs hold.
 
+use std::borrow::Cow;
+
 use addr2line::Context;
-use addr2line::gimli::{self, AttributeValue, EndianSlice, LittleEndian, Operation};
+use addr2line::gimli::{self, AttributeValue, DwarfSections, EndianSlice, LittleEndian, Operation};
 use anyhow::Result;
 use object::{Object, ObjectKind, ObjectSection};
 
@@ -26,20 +28,22 @@ pub struct Dwarf<'a> {
     pub variables: Vec<(u64, Register, String)>,
 }
 
+/// They are copies where the file has them compressed.
+pub fn sections<'a>(elf: &Elf<'a>) -> Result<DwarfSections<Cow<'a, [u8]>>> {
+    // Until it is linked, the debug info holds no addresses.
+    let is_linked = elf.kind() != ObjectKind::Relocatable;
+    Ok(DwarfSections::load(|id| {
+        let section = elf.section_by_name(id.name()).filter(|_| is_linked);
+        section.map_or(Ok(Cow::default()), |section| section.uncompressed_data())
+    })?)
+}
+
 impl<'a> Dwarf<'a> {
-    pub fn of(elf: &Elf<'a>) -> Result<Dwarf<'a>> {
-        // Until it is linked, the debug info holds no addresses.
-        let is_linked = elf.kind() != ObjectKind::Relocatable;
-        let load = || {
-            gimli::Dwarf::load(|id| {
-                let section = elf.section_by_name(id.name()).filter(|_| is_linked);
-                let data = section.map_or(Ok(&[][..]), |section| section.data());
-                data.map(|data| Bytes::new(data, LittleEndian))
-            })
-        };
-        let mut variables = variables(&load()?)?;
+    pub fn of(sections: &'a DwarfSections<Cow<[u8]>>) -> Result<Dwarf<'a>> {
+        let load = || sections.borrow(|data| Bytes::new(data, LittleEndian));
+        let mut variables = variables(&load())?;
         variables.sort();
-        let context = Context::from_dwarf(load()?)?;
+        let context = Context::from_dwarf(load())?;
         Ok(Dwarf { context, variables })
     }
 

@@ -2,12 +2,14 @@
 //! instruction's length and kind. That is many times faster than a disassembler, and needs no LLVM.
 //! The tests compare it with LLVM's view of the same code, opcode by opcode.
 
-use amdgpu::Encoding::{self, Gfx9, Gfx10, Gfx11, Gfx12};
+use amdgpu::Encoding::{self, Gfx9, Gfx10, Gfx11, Gfx12, Gfx1250};
 
 use super::instruction::Operation;
 use crate::model::frame::Transfer::{self, Load, Store};
 
 const LITERAL: u32 = 0xff;
+/// From gfx1250 on, a constant may take two words.
+const LONG_LITERAL: u32 = 0xfe;
 
 pub struct Decoded {
     pub words: usize,
@@ -43,9 +45,13 @@ fn short_vector(encoding: Encoding, word: u32) -> usize {
     let constant = match encoding {
         Gfx9 => matches!(word >> 25, 23 | 24 | 36 | 37),
         Gfx10 => matches!(word >> 25, 32 | 33 | 44 | 45 | 55 | 56),
-        Gfx11 | Gfx12 => matches!(word >> 25, 44 | 45 | 55 | 56),
+        Gfx11 | Gfx12 | Gfx1250 => matches!(word >> 25, 44 | 45 | 55 | 56),
     };
     let source = bits(word, 0, 9);
+    // v_fmamk_f64 and v_fmaak_f64 always carry a long one.
+    if encoding == Gfx1250 && (source == LONG_LITERAL || matches!(word >> 25, 35 | 36)) {
+        return 3;
+    }
     let sdwa = source == 0xf9 && encoding <= Gfx10;
     1 + usize::from(constant || sdwa || source == LITERAL || is_dpp(encoding, source))
 }
@@ -62,6 +68,8 @@ fn scalar(encoding: Encoding, word: u32) -> Decoded {
         branch: None,
         falls_through: true,
     };
+    let long_literal =
+        |sources: &[u32]| 2 * usize::from(encoding == Gfx1250 && sources.contains(&LONG_LITERAL));
     let literal = match (bits(word, 23, 7), encoding) {
         // SOPP
         (0x7f, _) => {
@@ -76,9 +84,12 @@ fn scalar(encoding: Encoding, word: u32) -> Decoded {
             false
         }
         // SOP1
-        (0x7d, _) => first == LITERAL,
+        (0x7d, _) => {
+            decoded.words += long_literal(&[first]);
+            first == LITERAL
+        }
         // s_setreg_imm32_b32, s_fmaak_f32 and s_fmamk_f32
-        (116, Gfx9) | (117, Gfx10) | (115 | 69 | 70, Gfx11 | Gfx12) => true,
+        (116, Gfx9) | (117, Gfx10) | (115 | 69 | 70, Gfx11 | Gfx12 | Gfx1250) => true,
         // SOPK
         (0x60..=0x7c, _) => false,
         // SOP2 and SOPC
@@ -86,6 +97,7 @@ fn scalar(encoding: Encoding, word: u32) -> Decoded {
             if opcode == 0 && bits(word, 16, 7) == first {
                 decoded.operation = Operation::AddToSgpr(first);
             }
+            decoded.words += long_literal(&[first, second]);
             first == LITERAL || second == LITERAL
         }
     };
@@ -103,8 +115,17 @@ fn long(encoding: Encoding, [word, second, third]: [u32; 3]) -> Option<(usize, O
             44..=46 | 53..=87 | 90..=127 => (2, Operation::Matrix),
             _ => (2, Operation::Other),
         }),
+        // A scaled WMMA is a prefix and a WMMA, written as one instruction.
+        (0x33, Gfx1250) if matches!(word >> 16, 0xcc35 | 0xcc3a) && third >> 24 == 0xcc => {
+            Some((4, Operation::Matrix))
+        }
+        // Its long dual-issue pairs
+        (0x33, Gfx1250) if word >> 24 == 0xcf => other(3),
         (0x33, _) if encoding >= Gfx10 && word >> 24 == 0xcc => {
-            let matrix = encoding >= Gfx11 && matches!(bits(word, 16, 7), 64..=90);
+            let matrix = match encoding {
+                Gfx1250 => matches!(bits(word, 16, 8), 51 | 64..=136),
+                _ => encoding >= Gfx11 && matches!(bits(word, 16, 7), 64..=90),
+            };
             Some((
                 vop3(encoding, second),
                 if matrix {
@@ -114,9 +135,9 @@ fn long(encoding: Encoding, [word, second, third]: [u32; 3]) -> Option<(usize, O
                 },
             ))
         }
-        (0x35, Gfx10 | Gfx11 | Gfx12) => other(vop3(encoding, second)),
+        (0x35, Gfx10 | Gfx11 | Gfx12 | Gfx1250) => other(vop3(encoding, second)),
         // VOPD, whose halves may be v_dual_fmaak or v_dual_fmamk
-        (0x32, Gfx11 | Gfx12) => {
+        (0x32, Gfx11 | Gfx12 | Gfx1250) => {
             let constant = [bits(word, 22, 4), bits(word, 17, 5)]
                 .iter()
                 .any(|opcode| matches!(opcode, 1 | 2));
@@ -160,7 +181,7 @@ fn long(encoding: Encoding, [word, second, third]: [u32; 3]) -> Option<(usize, O
                 bits(word, 0, 13),
             ),
         )),
-        (0x3b, Gfx12) => Some((
+        (0x3b, Gfx12 | Gfx1250) => Some((
             3,
             flat(encoding, bits(word, 24, 2), bits(word, 14, 8), third >> 8),
         )),
@@ -176,11 +197,11 @@ fn long(encoding: Encoding, [word, second, third]: [u32; 3]) -> Option<(usize, O
         (0x3c, Gfx11) => other(2 + bits(word, 0, 1) as usize),
         // Interpolation
         (0x35, Gfx9) | (0x32, Gfx10) => other(1),
-        (0x33, Gfx11 | Gfx12) => other(if word >> 24 == 0xce { 1 } else { 2 }),
+        (0x33, Gfx11 | Gfx12 | Gfx1250) => other(if word >> 24 == 0xce { 1 } else { 2 }),
         // The formats of fixed length in which nothing is counted
         (0x30 | 0x31 | 0x34 | 0x3a | 0x3c, Gfx9) | (0x3a, Gfx10) | (0x38 | 0x3a, Gfx11) => other(2),
-        (0x3d | 0x3e, Gfx10 | Gfx11 | Gfx12) => other(2),
-        (0x31 | 0x34 | 0x39, Gfx12) => other(3),
+        (0x3d | 0x3e, Gfx10 | Gfx11 | Gfx12 | Gfx1250) => other(2),
+        (0x31 | 0x34 | 0x39, Gfx12 | Gfx1250) => other(3),
         _ => None,
     }
 }
@@ -199,6 +220,7 @@ fn lds(encoding: Encoding, word: u32) -> Option<Transfer> {
         (13..=15 | 30 | 31 | 77..=79 | 222 | 223, _)
         | (29 | 84 | 85, true)
         | (160 | 161 | 176, false) => Some(Store),
+        (250..=253, _) if encoding == Gfx1250 => Some(Load),
         (141 | 205, _) if encoding <= Gfx10 => Some(Store),
         _ => None,
     }
@@ -209,7 +231,7 @@ fn flat(encoding: Encoding, segment: u32, opcode: u32, offset: u32) -> Operation
         (0, ..) => Operation::Flat {
             has_offset: offset != 0,
         },
-        (1, Gfx9 | Gfx10, 24..=31) | (1, Gfx11 | Gfx12, 24..=29 | 36 | 37 | 84) => {
+        (1, Gfx9 | Gfx10, 24..=31) | (1, Gfx11 | Gfx12 | Gfx1250, 24..=29 | 36 | 37 | 84) => {
             Operation::Scratch(Store)
         }
         (1, ..) => Operation::Scratch(Load),

@@ -27,9 +27,8 @@ impl Lines {
             .lines()
             .filter_map(|line| line.trim_start().strip_prefix(".file"))
         {
-            let mut pieces = line.split('"');
-            let number = pieces.next().unwrap_or_default().trim();
-            let parts = Vec::from_iter(pieces.step_by(2).take(2).map(unescaped));
+            let (number, strings) = line.split_once('"').unwrap_or_default();
+            let (number, parts) = (number.trim(), quoted_strings(strings));
             if let Some(name) = parts.last().filter(|_| !number.is_empty()) {
                 let path = Path::new(&parts[0]).join(parts.get(1).map_or("", |name| name));
                 let path = path.components().as_path().display().to_string();
@@ -112,21 +111,26 @@ fn chain(
     )
 }
 
-/// The assembler writes bytes outside ASCII in octal.
-fn unescaped(text: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::new(), text);
-    while let Some((before, after)) = rest.split_once('\\') {
-        bytes.extend(before.as_bytes());
-        let octal = after
-            .get(..3)
-            .and_then(|digits| u8::from_str_radix(digits, 8).ok());
-        bytes.extend(octal.or(after.starts_with('\\').then_some(b'\\')));
-        rest = &after[if octal.is_some() {
-            3
-        } else {
-            usize::from(after.starts_with('\\'))
-        }..];
+/// The strings of a directive, from just after the first quote. Bytes outside ASCII are written in octal.
+fn quoted_strings(text: &str) -> Vec<String> {
+    let (mut strings, mut current, mut bytes) = (Vec::new(), Vec::new(), text.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => {
+                strings.push(String::from_utf8_lossy(&std::mem::take(&mut current)).into_owned());
+                if bytes.find(|it| *it != b' ') != Some(b'"') {
+                    break;
+                }
+            }
+            b'\\' => current.extend(bytes.next().map(|first| match first {
+                b'0'..=b'3' => {
+                    (bytes.by_ref().take(2)).fold(first - b'0', |sum, digit| sum * 8 + (digit & 7))
+                }
+                b't' => b'\t',
+                other => other,
+            })),
+            _ => current.push(byte),
+        }
     }
-    bytes.extend(rest.as_bytes());
-    String::from_utf8_lossy(&bytes).into_owned()
+    strings
 }

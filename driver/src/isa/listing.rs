@@ -9,9 +9,10 @@ use object::{Object, ObjectSymbol, SymbolKind};
 
 use super::assembly::Assembly;
 use super::code_object::{self, Elf};
-use super::dwarf::Dwarf;
+use super::dwarf::{self, Dwarf};
 use super::lines::Lines;
 use super::live::Entry;
+use super::registers::{Register, number, registers};
 
 /// The offset of `COMPUTE_PGM_RSRC2` in a kernel descriptor.
 const INPUTS_AT: usize = 52;
@@ -62,7 +63,9 @@ impl<'a> Listing<'a> {
     pub fn of_code_object(bytes: &[u8], disassembly: &str) -> Result<Listing<'a>> {
         let elf = Elf::parse(bytes)?;
         let symbols = code_object::symbols(&elf)?;
-        let dwarf = Dwarf::of(&elf).context("its debug info is damaged")?;
+        let damaged = "its debug info is damaged";
+        let sections = dwarf::sections(&elf).context(damaged)?;
+        let dwarf = Dwarf::of(&sections).context(damaged)?;
         let functions = functions(disassembly, &symbols);
         let starts: HashMap<u64, &str> = (functions.iter())
             .filter_map(|(name, body)| Some((body.first()?.address, *name)))
@@ -179,9 +182,9 @@ fn functions<'a>(
 }
 
 /// A branch with its label, or an addition to the program counter with what it points to.
-fn with_target<'a>(
-    instruction: &Disassembled<'a>,
-    counters: &mut HashMap<&'a str, u64>,
+fn with_target(
+    instruction: &Disassembled,
+    counters: &mut HashMap<Register, u64>,
     name: impl Fn(u64) -> Option<String>,
 ) -> Option<String> {
     let (mnemonic, arguments) = instruction.text.split_once(' ')?;
@@ -193,13 +196,17 @@ fn with_target<'a>(
             next.wrapping_add_signed(4 * i64::from(word as i16))
         ));
     }
-    if mnemonic == "s_getpc_b64" {
-        counters.insert(arguments.strip_prefix("s[")?.split(':').next()?, next);
+    let first = |operand: &str| registers(operand.trim()).start;
+    if matches!(mnemonic, "s_getpc_b64" | "s_get_pc_i64") {
+        counters.insert(first(arguments), next);
     }
-    matches!(mnemonic, "s_add_u32" | "s_add_co_u32").then_some(())?;
+    matches!(mnemonic, "s_add_u32" | "s_add_co_u32" | "s_add_nc_u64").then_some(())?;
     let (registers, offset) = arguments.rsplit_once(", ")?;
-    let counter = counters.remove(registers.rsplit_once(", s")?.1)?;
-    let offset = super::registers::number(offset)? as i32;
+    let counter = counters.remove(&first(registers.rsplit_once(',')?.1))?;
+    // A long offset is written `lit64(0x...)`. No function is further away than its low half says.
+    let digits = offset.trim_start_matches("lit64(").trim_end_matches(')');
+    let unsigned = || u64::from_str_radix(digits.strip_prefix("0x")?, 16).ok();
+    let offset = number(digits).or_else(|| Some(unsigned()?.cast_signed()))? as i32;
     Some(format!(
         "{mnemonic} {registers}, {}",
         name(counter.wrapping_add_signed(offset.into()))?

@@ -1,5 +1,6 @@
 //! A kernel, as `report --format json` shows it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -57,6 +58,9 @@ pub fn readable_name(name: &str) -> String {
     if let Ok(rust) = rustc_demangle::try_demangle(name) {
         return format!("{rust:#}");
     }
+    if name.starts_with("_Z") && !name.is_ascii() {
+        return with_other_letters(name);
+    }
     let options = cpp_demangle::DemangleOptions::new()
         .no_params()
         .no_return_type();
@@ -67,6 +71,28 @@ pub fn readable_name(name: &str) -> String {
     symbol
         .and_then(|symbol| symbol.ok()?.demangle_with_options(&options).ok())
         .unwrap_or_else(|| name.to_owned())
+}
+
+/// The demangler takes only ASCII, so each other letter stands in as a token of as many bytes.
+fn with_other_letters(name: &str) -> String {
+    let letters = BTreeSet::from_iter(name.chars().filter(|c| !c.is_ascii()));
+    let token = |(letter, mark): (char, char)| {
+        (
+            letter.to_string(),
+            format!("${mark}{}", "_".repeat(letter.len_utf8() - 2)),
+        )
+    };
+    let tokens = Vec::from_iter(
+        letters
+            .into_iter()
+            .zip(('A'..='Z').chain('a'..='z'))
+            .map(token),
+    );
+    let plain = (tokens.iter()).fold(name.to_owned(), |text, it| text.replace(&it.0, &it.1));
+    if !plain.is_ascii() || name.contains('$') {
+        return name.to_owned();
+    }
+    (tokens.iter()).fold(readable_name(&plain), |text, it| text.replace(&it.1, &it.0))
 }
 
 impl Kernel {

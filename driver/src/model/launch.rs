@@ -162,7 +162,15 @@ impl Kernel {
                 limit,
             });
         }
-        self.gpu()?.occupancy(&self.demand(&self.figures, launch)?)
+        let at = |launch| self.gpu()?.occupancy(&self.demand(&self.figures, launch)?);
+        // A compiler fits the registers to the largest block, unless a call through a pointer defeats it.
+        let largest = launch.block_size.or(Some(*allowed.end()));
+        let stuck = at(Launch {
+            block_size: largest,
+            ..launch
+        })
+        .filter(|it| it.waves == 0);
+        stuck.or_else(|| at(launch))
     }
 
     /// What must be given up for more waves, and how many there then are.
@@ -200,7 +208,7 @@ impl Kernel {
     /// Whether its occupancy is that of the best of several block sizes, since none was stated.
     pub fn is_best_case(&self) -> bool {
         let sizes = self.allocation.as_ref().map(|own| own.sizes(self.launch));
-        sizes.is_some_and(|sizes| sizes.start() != sizes.end())
+        self.figures.occupancy != Some(0) && sizes.is_some_and(|sizes| sizes.start() != sizes.end())
     }
 
     /// For a kernel with an occupancy of 0: the reason, as a clause.

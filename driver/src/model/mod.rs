@@ -9,6 +9,7 @@ pub(crate) mod launch;
 pub mod pressure;
 mod report;
 pub(crate) mod saved;
+mod shipped;
 pub mod triage;
 pub mod tuning;
 

@@ -60,7 +60,7 @@ impl Trouble {
 
 impl Kernel {
     pub fn trouble(&self) -> Trouble {
-        let (figures, distance) = (&self.figures, self.distance_to_step());
+        let (figures, distance) = (self.shipped_figures(), self.shipped().distance_to_step());
         match figures.uses_scratch() {
             _ if figures.occupancy == Some(0) => Trouble::CannotLaunch,
             true if self.scratch_in_loops > Some(0) => Trouble::ScratchInLoops,
@@ -76,11 +76,12 @@ impl Kernel {
 
     /// Sorts the worst first: by trouble, then the most scratch, the fewest waves and the nearest step.
     pub fn severity(&self) -> impl Ord + use<> {
+        let shipped = self.shipped();
         (
-            self.trouble(),
-            Reverse(self.figures.scratch_bytes),
-            self.figures.occupancy,
-            self.distance_to_step(),
+            shipped.trouble(),
+            Reverse(shipped.figures.scratch_bytes),
+            shipped.figures.occupancy,
+            shipped.distance_to_step(),
         )
     }
 }
@@ -169,7 +170,7 @@ pub fn groups(kernels: &[Kernel]) -> Vec<Group<'_>> {
         let (worst, trouble) = (members[0], members[0].trouble());
         let is_alike = |kernel: &&Kernel| {
             kernel.trouble() == trouble
-                || trouble != Trouble::CannotLaunch && kernel.figures.uses_scratch()
+                || trouble != Trouble::CannotLaunch && kernel.shipped_figures().uses_scratch()
         };
         let (affected, others) = members.split_at(members.partition_point(is_alike));
         let sets_apart = |is_same: &dyn Fn(&&Kernel) -> bool| {
@@ -248,7 +249,7 @@ impl Condition {
     pub fn holds(&self, kernel: &Kernel) -> bool {
         self.0.iter().all(|(figure, sign, limit)| {
             kernel
-                .figures
+                .shipped_figures()
                 .get(*figure)
                 .is_some_and(|value| match value.cmp(limit) {
                     std::cmp::Ordering::Less => sign.contains(['<', '!']),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use rayon::prelude::*;
 
-use crate::discover::Found;
+use crate::discover::{Found, without_spare_defaults};
 use crate::isa::Keep;
 use crate::isa::assembly::Assembly;
 use crate::isa::listing::Listing;
@@ -21,10 +21,10 @@ use crate::request::Request;
 use crate::sources;
 use crate::toolchain::{self, Build, Job, Recipe};
 
-/// A report whose kernels have `pressure`, as their compiler builds them by itself, for one target.
+/// A report whose kernels have `pressure`, as their compiler builds them by itself.
 pub fn registers(request: &Request) -> Result<Report> {
     let (found, mut jobs) = Found::read(request, &request.paths, None, Keep::Code);
-    jobs.dedup_by(|later, first| later.name == first.name);
+    without_spare_defaults(&mut jobs, request);
     let mut report = found.with(&jobs, |job| compile(request, job))?;
     request.kernels.filter([&mut report.kernels])?;
 

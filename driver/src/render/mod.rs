@@ -111,7 +111,8 @@ impl<'a> View<'a> {
         }
         if let Some(Order::By(figure)) = self.sort {
             let badness = |value| figure.loss(0, value);
-            kernels.sort_by_key(|kernel| Reverse(kernel.figures.get(figure).map(badness)));
+            kernels
+                .sort_by_key(|kernel| Reverse(kernel.shipped_figures().get(figure).map(badness)));
         }
         kernels.truncate(self.top.unwrap_or(usize::MAX));
         kernels

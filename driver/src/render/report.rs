@@ -96,8 +96,8 @@ fn list(page: &mut Page, report: &Report, view: &View) {
         )]);
     }
     let worst = (shown.iter())
-        .filter(|kernel| kernel.figures.uses_scratch() || kernel.figures.has_spills())
-        .min_by_key(|kernel| Reverse(kernel.figures.scratch_bytes));
+        .filter(|it| it.shipped_figures().uses_scratch() || it.shipped_figures().has_spills())
+        .min_by_key(|kernel| Reverse(kernel.shipped_figures().scratch_bytes));
     if let Some(kernel) = worst {
         let short =
             (kernel.name.len() > view.width / 2).then(|| names.short(kernel, view.width / 2));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::page::{Align, Page, Span, Table};
 use super::report::incomplete;
 use super::style::{BOLD, DIM, of_change};
+use crate::flags;
 use crate::model::tuning::{Tuned, in_words};
 use crate::model::{Figure, Figures, Kernel, Report};
 use crate::text::count;
@@ -23,13 +24,14 @@ pub fn page(report: &Report) -> Page {
     let judge = Limits::default().judge();
     let gains = |tuned: &Tuned| judge.prefers(&tuned.after, &tuned.before);
     let gaining = Vec::from_iter(all.iter().filter(|each| gains(each.1)));
-    if !gaining.is_empty() {
+    let written = Vec::from_iter(all.iter().filter(|each| !each.1.settings.is_empty()));
+    if !written.is_empty() {
         let mut columns = vec![("kernel", Align::Left), ("target", Align::Left)];
         columns.extend(FIGURES.map(|figure| (figure.label(), Align::Right)));
         columns.extend([("cost", Align::Right), ("settings", Align::Left)]);
         page.table(Table {
             columns,
-            rows: gaining
+            rows: written
                 .iter()
                 .map(|(kernel, tuned)| row(kernel, tuned))
                 .collect(),
@@ -47,13 +49,9 @@ pub fn page(report: &Report) -> Page {
         ),
         BOLD,
     )]);
-    if !gaining.is_empty() {
+    if !written.is_empty() && report.errors.is_empty() {
         page.line(["To build with the tuning file, give it to one of these:".into()]);
-        for line in [
-            "wavefit compile --tuning FILE ...",
-            "wavefit cc --tuning FILE COMPILER ...",
-            "clang -fpass-plugin=$(wavefit plugin-path) -mllvm -wavefit-tuning=FILE ...",
-        ] {
+        for line in flags::WITH_A_TUNING {
             page.item([Span::name(line)]);
         }
     }

@@ -82,6 +82,7 @@ pub fn run(
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)
         .env("TMPDIR", directory)
+        .env_remove(amdgpu::QUIET_VARIABLE)
         .env("LLVM_DISABLE_SYMBOLIZATION", "1")
         // So that stopping clang also stops what clang started.
         .process_group(0);
@@ -114,6 +115,21 @@ pub fn run(
         stdout: contents(stdout)?,
         stderr,
     })
+}
+
+/// Runs a program in this one's place: it shares the streams and the signals. Returns its status.
+pub fn run_as_self(command: &mut Command) -> Result<u8> {
+    let program = command.get_program().to_owned();
+    let status = command.status();
+    Ok(status_of(status.with_context(|| {
+        format!("cannot run {}", program.display())
+    })?))
+}
+
+/// As a shell gives it: for a signal, 128 plus its number.
+pub fn status_of(status: ExitStatus) -> u8 {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    code.unwrap_or(1) as u8
 }
 
 /// The child's status, unless it was stopped, and its CPU time.

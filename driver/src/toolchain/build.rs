@@ -12,8 +12,8 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::compiler::TRIPLE;
-use super::{Invocation, Job, Language, Program, Source, ir};
-use crate::system::process::option;
+use super::{DebugInfo, Invocation, Job, Language, Program, Source, ir};
+use crate::system::process::{Output, option};
 use crate::system::{Runner, files};
 
 pub struct Build<'a> {
@@ -25,7 +25,9 @@ pub struct Build<'a> {
     optimized: Mutex<HashMap<Option<u32>, PathBuf>>,
     unoptimized: OnceLock<String>,
     /// What the compiler said of the source.
-    pub diagnostics: OnceLock<String>,
+    pub front_end_output: OnceLock<Output>,
+    /// The warning, if variables had to be left out of the debug info.
+    pub lost_debug_info: OnceLock<String>,
     files_made: AtomicU32,
 }
 
@@ -63,11 +65,18 @@ impl<'a> Build<'a> {
             directory: runner.work_directory()?,
             optimized: Mutex::default(),
             unoptimized: OnceLock::new(),
-            diagnostics: OnceLock::new(),
+            front_end_output: OnceLock::new(),
+            lost_debug_info: OnceLock::new(),
             files_made: AtomicU32::new(0),
         };
         if let Program::Ir(module) = &job.program {
             build.start = build.start_from(module)?;
+        }
+        let host_ir = build.file("host.bc");
+        if let Start::Source(invocation) = &mut build.start
+            && let Some(mut host) = invocation.take_host_ir_from(&host_ir)
+        {
+            runner.run(&mut host)?;
         }
         Ok(build)
     }
@@ -99,6 +108,12 @@ impl<'a> Build<'a> {
             .map(Start::Source)
     }
 
+    pub fn has_host_code(&self) -> bool {
+        self.start
+            .invocation()
+            .is_some_and(Invocation::has_host_code)
+    }
+
     /// A new path for an intermediate file.
     pub fn file(&self, name: &str) -> PathBuf {
         let number = self.files_made.fetch_add(1, Ordering::Relaxed);
@@ -120,19 +135,45 @@ impl<'a> Build<'a> {
             .filter(|_| self.job.compiler.can(Ability::LimitsPromotion))
             .map(|limit| format!("-amdgpu-promote-alloca-to-vector-max-regs={limit}"));
         let path = self.file("optimized.bc");
-        let mut command = match &self.start {
-            Start::Source(invocation) => {
-                let mut clang = self.front_end(invocation, "-emit-llvm-bc", &path);
-                clang.args(limit.iter().flat_map(|limit| ["-mllvm", limit]));
-                clang
-            }
+        match &self.start {
+            Start::Source(invocation) => self.optimize_source(invocation, limit, &path)?,
             Start::Bitcode(input) if !self.job.optimize => return Ok(input.clone()),
-            Start::Bitcode(input) => self.opt(None, limit.map(Into::into), input, &path)?,
-        };
-        let said = self.runner.run(&mut command)?.stderr;
-        self.diagnostics.get_or_init(|| said);
+            Start::Bitcode(input) => {
+                (self.runner).run(&mut self.opt(None, limit.map(Into::into), input, &path)?)?;
+            }
+        }
         made.insert(promotion_limit, path.clone());
         Ok(path)
+    }
+
+    fn optimize_source(
+        &self,
+        invocation: &Invocation,
+        limit: Option<String>,
+        path: &Path,
+    ) -> Result<()> {
+        let compile = |invocation: &Invocation| {
+            let mut clang = invocation.whole("-emit-llvm-bc");
+            clang.args(limit.iter().flat_map(|limit| ["-mllvm", limit]));
+            self.runner.run(clang.arg("-o").arg(path))
+        };
+        let output = compile(invocation)?;
+        self.front_end_output.get_or_init(|| output);
+        // AMD's fork describes variables in a form of its own, which upstream's opt cannot read.
+        let is_fork =
+            || (self.job.compiler.passes(self.runner)).is_ok_and(|it| !it.loads_in_compiler);
+        let is_unreadable = || {
+            let opt = self.opt(Some("verify"), [], path, &self.file("read.bc"));
+            opt.and_then(|mut opt| self.runner.run(&mut opt)).is_err()
+        };
+        if invocation.has_debug_variables() && is_fork() && is_unreadable() {
+            compile(&invocation.clone().with_debug_info(DebugInfo::OnlyLines))?;
+            self.lost_debug_info.get_or_init(|| {
+                let name = &self.job.compiler.name;
+                format!("the GPU code's debug info has lines but no variables: the passes cannot read those of {name}")
+            });
+        }
+        Ok(())
     }
 
     /// The IR as the front end leaves it, as text.
@@ -141,8 +182,12 @@ impl<'a> Build<'a> {
             return Ok(text);
         }
         let path = self.file("front.ll");
-        let mut clang = self.front_end(invocation, "-emit-llvm", &path);
-        self.runner.run(clang.arg("-disable-llvm-passes"))?;
+        let mut clang = invocation
+            .clone()
+            .with_debug_info(DebugInfo::OnlyLines)
+            .whole("-emit-llvm");
+        self.runner
+            .run(clang.args(["-disable-llvm-passes", "-o"]).arg(&path))?;
         let text = files::read_text(&path)?;
         Ok(self.unoptimized.get_or_init(|| text))
     }
@@ -206,20 +251,5 @@ impl<'a> Build<'a> {
             tool.arg(format!("-mattr={sign}{name}"));
         }
         Ok(tool)
-    }
-
-    /// Compiles the source, and lists the files that this reads.
-    pub(super) fn front_end(&self, clang: &Invocation, action: &str, output: &Path) -> Command {
-        let mut command = clang.whole(action);
-        if matches!(self.job.program, Program::Command(_)) && !clang.is_for_real {
-            command.args(["-sys-header-deps", "-MT", "_", "-dependency-file"]);
-            command.arg(self.dependency_file());
-        }
-        command.arg("-o").arg(output);
-        command
-    }
-
-    pub(super) fn dependency_file(&self) -> PathBuf {
-        self.directory.path().join("dependencies.d")
     }
 }

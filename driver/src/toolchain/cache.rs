@@ -1,35 +1,38 @@
 //! The results of a build's commands, kept so that a file that has not changed is not compiled again.
 //!
-//! A result is found by its command and options. It holds if each file that the compiler read still
-//! has the same contents.
+//! A result is found by its command, its options, and every file that the command names or that the
+//! preprocessor reads. That runs each time, since a new header can change what it reads.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 use std::{env, fs};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::{Build, Program};
+use super::{Build, Invocation, Program};
 use crate::model::Report;
 use crate::system::{files, user_cache};
 
-#[derive(Default)]
+/// A larger file, such as a compiler, is known by its size and time.
+const MAX_HASHED_BYTES: u64 = 4 << 20;
+
 pub struct Cache {
     /// Most headers are read by every source.
     digests: Mutex<HashMap<PathBuf, Option<String>>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Entry {
-    read: BTreeMap<PathBuf, String>,
-    report: Report,
-    caveats: BTreeSet<String>,
+    /// No digest is older than this.
+    opened: SystemTime,
 }
 
 impl Cache {
+    pub fn open() -> Cache {
+        Cache {
+            digests: Mutex::default(),
+            opened: SystemTime::now(),
+        }
+    }
+
     /// `purpose` tells apart the results that one build can give.
     pub fn get_or_measure(
         &self,
@@ -37,99 +40,74 @@ impl Cache {
         purpose: &str,
         measure: impl FnOnce() -> Result<Report>,
     ) -> Result<Report> {
-        let Some(path) = place(build, purpose) else {
+        let Some((path, read)) = self.place(build, purpose) else {
             return measure();
         };
-        let stored = fs::read(&path)
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let is_current = |entry: &Entry| {
-            entry
-                .read
-                .iter()
-                .all(|(file, digest)| self.digest(file).as_ref() == Some(digest))
-        };
-        if let Some(Entry {
-            report, caveats, ..
-        }) = stored.filter(is_current)
-        {
+        let stored = fs::read(&path).ok();
+        let stored = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        if let Some((report, caveats)) = stored {
             return Ok(Report { caveats, ..report });
         }
-
-        let started = SystemTime::now();
         let report = measure()?;
-        let Some(read) = self
-            .files_read(build, started)
-            .filter(|_| report.errors.is_empty())
-        else {
-            return Ok(report);
-        };
-        let entry = Entry {
-            read,
-            caveats: report.caveats.clone(),
-            report,
-        };
-        // Failing to store a result only costs time.
-        let _ = serde_json::to_vec(&entry).map(|bytes| files::replace(&path, &bytes));
-        Ok(entry.report)
+        let modified = |file: &PathBuf| file.metadata().and_then(|it| it.modified()).ok();
+        let is_settled = |file| modified(file).is_some_and(|time| time < self.opened);
+        if report.errors.is_empty() && read.iter().all(is_settled) {
+            // Failing to store a result only costs time.
+            let entry = serde_json::to_vec(&(&report, &report.caveats));
+            let _ = entry.map(|bytes| files::replace(&path, &bytes));
+        }
+        Ok(report)
     }
 
-    /// Absent if one of them has changed since the compiler started.
-    fn files_read(&self, build: &Build, started: SystemTime) -> Option<BTreeMap<PathBuf, String>> {
-        let Program::Command(invocation) = &build.job.program else {
+    /// Where the result is kept, and the files that it depends on. Absent for what is not kept.
+    fn place(&self, build: &Build, purpose: &str) -> Option<(PathBuf, BTreeSet<PathBuf>)> {
+        let job = build.job;
+        let Program::Command(invocation) = &job.program else {
             return None;
         };
-        let rule = files::read_text(&build.dependency_file()).ok()?;
-        let rule = rule.replace("\\\n", " ").replace("\\ ", "\0");
-        let (_, names) = rule.lines().next()?.split_once(": ")?;
-        let names = names.split_whitespace().map(|name| {
-            name.replace('\0', " ")
-                .replace("\\#", "#")
-                .replace("$$", "$")
-        });
-        let with_digest = |file: PathBuf| {
-            let is_settled = file.metadata().ok()?.modified().ok()? < started;
-            // Another job's digest may be older than the file.
-            let digest = user_cache::digest(&fs::read(&file).ok()?);
-            is_settled.then_some((file, digest))
-        };
-        names
-            .map(|name| with_digest(invocation.resolve(&name)))
-            .collect()
+        let mut read = preprocessed(build, build.start.invocation()?)?;
+        read.extend(invocation.named_files().chain(env::current_exe()));
+        let digests: Option<Vec<_>> = read.iter().map(|file| self.digest(file)).collect();
+        let tuning = job.tuning.as_ref().map(|file| &file.tuning);
+        let passes = (job.max_elements, tuning, &job.skipped);
+        let options = (purpose, job.debug_info, &job.launches, &job.compiler.name);
+        let key = format!(
+            "{:?}",
+            (invocation.identity(), &read, digests?, passes, options)
+        );
+        let name = user_cache::digest(key.as_bytes()) + ".json";
+        Some((user_cache::directory("results").ok()?.join(name), read))
     }
 
     fn digest(&self, file: &Path) -> Option<String> {
+        let read = || match file.metadata().ok()? {
+            large if large.len() > MAX_HASHED_BYTES => {
+                Some(format!("{} {:?}", large.len(), large.modified().ok()?))
+            }
+            _ => Some(user_cache::digest(&fs::read(file).ok()?)),
+        };
         let mut digests = self.digests.lock().unwrap_or_else(PoisonError::into_inner);
-        let read = || fs::read(file).ok().map(|bytes| user_cache::digest(&bytes));
         digests.entry(file.to_owned()).or_insert_with(read).clone()
     }
 }
 
-/// Absent for what is not kept.
-fn place(build: &Build, purpose: &str) -> Option<PathBuf> {
-    let job = build.job;
-    let Program::Command(invocation) = &job.program else {
-        return None;
+/// The files that the preprocessor reads or finds.
+fn preprocessed(build: &Build, invocation: &Invocation) -> Option<BTreeSet<PathBuf>> {
+    let (mut clang, list) = (invocation.whole("-Eonly"), build.file("dependencies.d"));
+    clang.args(["-sys-header-deps", "-MT", "_", "-dependency-file"]);
+    build.runner.ask(clang.arg(&list)).ok()?;
+    let rule = files::read_text(&list).ok()?;
+    let rule = rule.replace("\\\n", " ").replace("\\ ", "\0");
+    let (_, names) = rule.lines().next()?.split_once(": ")?;
+    let unescaped = |name: &str| {
+        name.replace('\0', " ")
+            .replace("\\#", "#")
+            .replace("$$", "$")
     };
-    // Programs are known by their size and time, since they are too large to read for this.
-    let programs = invocation.tools_and_libraries().chain(env::current_exe());
-    let stamps = programs.map(|file| {
-        file.metadata()
-            .map(|it| (it.len(), it.modified().ok()))
-            .ok()
-    });
-    let options = (
-        purpose,
-        job.debug_info,
-        job.max_elements,
-        &job.launches,
-        job.tuning.as_ref().map(|file| &file.tuning),
-        &job.compiler.name,
-    );
-    let key = format!(
-        "{:?}",
-        (invocation.whole("-S"), Vec::from_iter(stamps), options)
-    );
-    let name = user_cache::digest(key.as_bytes()) + ".json";
-    Some(user_cache::directory("results").ok()?.join(name))
+    Some(
+        names
+            .split_whitespace()
+            .map(|name| invocation.resolve(&unescaped(name)))
+            .collect(),
+    )
 }

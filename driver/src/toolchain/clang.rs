@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::{Compiler, Invocation, invocation};
+use super::{Compiler, Invocation, Plan};
 use crate::model::Target;
 use crate::system::Runner;
 
@@ -62,7 +63,14 @@ impl Source {
         clang.arg(Path::new(if is_dashed { "." } else { "" }).join(&self.path));
 
         // Where ROCm is not installed, a source that needs nothing from it should still compile.
-        let ask = |flags: &[&str]| invocation::ask_driver(runner, &clang, flags);
+        let ask = |flags: &[&str]| {
+            let mut dry_run = Command::new(clang.get_program());
+            // With -save-temps each command would be several.
+            let given = clang
+                .get_args()
+                .filter(|it| !it.to_string_lossy().contains("-save-temps"));
+            Plan::of(runner, dry_run.arg("-###").args(flags).args(given))?.invocations()
+        };
         let (planned, lacks_device_library) = match ask(&[]).or_else(|_| ask(&["-nogpuinc"])) {
             Ok(planned) => (planned, false),
             Err(_) => (

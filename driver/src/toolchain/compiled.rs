@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use amdgpu::message::{Frame, Message};
 use anyhow::{Result, ensure};
 
-use super::{Build, Job, Program, ir};
+use super::{Build, Job, ir};
 use crate::isa::CallGraph;
 use crate::isa::assembly::Assembly;
 use crate::model::{Finding, Report};
@@ -14,8 +14,8 @@ use crate::model::{Finding, Report};
 const NO_DEVICE_LIBRARY: &str = "clang found no ROCm device library, so calls into it remain and \
     count as a dynamic stack; name it with `-- --rocm-path=DIR`";
 
-const LINKED_LATER: &str = "this build generates its GPU code only when it links (-fgpu-rdc, LTO, or \
-    clang 23's default), so what ships may differ from these figures; check the linked file too";
+const LINKED_WITH_OTHERS: &str = "this build links the GPU code of several files (-fgpu-rdc, OpenMP or \
+    ThinLTO), which can change it; check the linked file too";
 
 #[derive(Default)]
 pub struct Compiled {
@@ -52,9 +52,8 @@ impl Compiled {
         if lacks_library && stacks.any(|is_dynamic| is_dynamic == Some(true)) {
             report.caveats.insert(NO_DEVICE_LIBRARY.into());
         }
-        if matches!(&job.program, Program::Command(clang) if clang.has("-flto") || clang.has("-fgpu-rdc"))
-        {
-            report.caveats.insert(LINKED_LATER.into());
+        if job.is_relocatable() || job.linked_later().is_some_and(|it| it.has("-flto=thin")) {
+            report.caveats.insert(LINKED_WITH_OTHERS.into());
         }
         (self.report, self.assembly) = (report, text);
         Ok(())

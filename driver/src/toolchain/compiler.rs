@@ -32,6 +32,7 @@ pub struct Compiler {
     /// The tools found to be of the right version so far.
     tools: Mutex<HashMap<String, PathBuf>>,
     passes: OnceLock<Result<Passes>>,
+    links_with_plugin: OnceLock<bool>,
 }
 
 /// How the passes can run on a compiler's IR.
@@ -88,6 +89,7 @@ impl Compiler {
             name,
             tools: Mutex::default(),
             passes: OnceLock::new(),
+            links_with_plugin: OnceLock::new(),
         }
     }
 
@@ -180,6 +182,30 @@ impl Compiler {
             runner.ask(clang.args(["-x", "ir", "/dev/null"]))
         });
         tried.is_ok()
+    }
+
+    /// Whether the plugin can join the code generator in its linker.
+    pub(crate) fn links_with(&self, plugin: &Path, runner: &Runner) -> bool {
+        let try_it = || {
+            let (mut clang, directory) = (self.tool(runner, "clang")?, runner.work_directory()?);
+            clang.args([
+                "--target=amdgcn-amd-amdhsa",
+                "-mcpu=gfx90a",
+                "-nogpulib",
+                "-flto",
+                "-O1",
+            ]);
+            clang
+                .arg("-Xlinker")
+                .arg(option("--load-pass-plugin=", plugin));
+            runner.ask(
+                clang
+                    .args(["-x", "ir", "/dev/null", "-o"])
+                    .arg(directory.path().join("out")),
+            )
+        };
+        *(self.links_with_plugin)
+            .get_or_init(|| self.can(Ability::HooksCodeGenerator) && try_it().is_ok())
     }
 
     pub(crate) fn tool(&self, runner: &Runner, tool: &str) -> Result<Command> {

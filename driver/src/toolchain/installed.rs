@@ -17,9 +17,9 @@ pub fn named_llvm_bin() -> Option<PathBuf> {
 }
 
 /// The first `name` on PATH.
-pub fn on_path(name: &str) -> Option<PathBuf> {
+pub fn on_path(name: impl AsRef<Path>) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    let mut candidates = env::split_paths(&path).map(|directory| directory.join(name));
+    let mut candidates = env::split_paths(&path).map(|directory| directory.join(&name));
     candidates.find(|path| path.is_file())
 }
 
@@ -32,7 +32,7 @@ pub fn real_directory(tool: &Path) -> Option<PathBuf> {
 pub fn directories(major: &str) -> impl Iterator<Item = PathBuf> + use<> {
     let debian = Some(PathBuf::from(format!("/usr/lib/llvm-{major}/bin")));
     [
-        on_path(&format!("llc-{major}")).and_then(|llc| real_directory(&llc)),
+        on_path(format!("llc-{major}")).and_then(|llc| real_directory(&llc)),
         debian.filter(|directory| directory.join("llc").is_file()),
         on_path("llc").and_then(|llc| Some(llc.parent()?.to_owned())),
     ]

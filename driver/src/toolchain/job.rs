@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Compiler, DebugInfo, Invocation, Module, Source, TuningFile};
+use super::{Compiler, DebugInfo, Invocation, Module, Passes, Source, TuningFile};
 use crate::model::{Launches, Target};
+use crate::system::Runner;
 
 pub struct Job {
     /// The input's path, as reports show it.
@@ -18,6 +19,12 @@ pub struct Job {
     pub max_elements: Option<u32>,
     pub launches: Launches,
     pub tuning: Option<Arc<TuningFile>>,
+    /// Why the tuning file that its build names cannot be read.
+    pub unreadable_tuning: Option<String>,
+    /// The kernels that its build keeps the passes out of.
+    pub skipped: Vec<String>,
+    /// Whether it is from a build that has no passes in it, and none were asked for.
+    pub ships_as_stock: bool,
 }
 
 #[derive(Clone)]
@@ -36,5 +43,27 @@ impl Program {
             Program::Source(source) => source.targets(),
             Program::Command(invocation) => Vec::from_iter(invocation.target()),
         }
+    }
+}
+
+impl Job {
+    /// The command of a build in which a linker generates the code.
+    pub fn linked_later(&self) -> Option<&Invocation> {
+        match &self.program {
+            Program::Command(clang) if clang.emits_bitcode() && !clang.is_for_real => Some(clang),
+            _ => None,
+        }
+    }
+
+    /// Whether other files can change its code when they are linked.
+    pub fn is_relocatable(&self) -> bool {
+        matches!(&self.program, Program::Command(it) if it.has("-fgpu-rdc") || it.has("-fopenmp"))
+    }
+
+    /// Whether the plugin can join the code generator that the job's own build uses.
+    pub fn hooks_code_generator(&self, runner: &Runner) -> bool {
+        let links = |passes: &Passes| self.compiler.links_with(&passes.plugin, runner);
+        self.compiler.shows_frames(runner)
+            && (self.linked_later().is_none() || self.compiler.passes(runner).is_ok_and(links))
     }
 }

@@ -53,7 +53,7 @@ pub fn find_or_build(compiler: &Compiler, runner: &Runner) -> Result<PathBuf> {
     Ok(path)
 }
 
-pub(super) fn existing(compiler: &Compiler) -> Result<PathBuf> {
+pub(crate) fn existing(compiler: &Compiler) -> Result<PathBuf> {
     let path = place(compiler)?;
     if !path.is_file() {
         let clang = compiler

@@ -97,6 +97,7 @@ impl Recipe {
                     .map_or(Setting::Passes, Setting::MaxElements),
             ],
             tuning: job.tuning.as_ref().map(|file| file.tuning.clone()),
+            skipped: job.skipped.clone(),
             verifies: true,
             ..Recipe::default()
         }

@@ -5,6 +5,8 @@
 //! IR ───── opt -O2 ── optimised IR ─ [opt: edits, passes] ─ llc ────────────── assembly
 //! ```
 //!
+//! Where the job's build leaves code generation to the linker, so does this.
+//!
 //! Where the plugin cannot watch the code generator, edits are made to the front end's IR as text,
 //! and frames come from the compiler's remarks.
 
@@ -107,11 +109,19 @@ impl<'a> Run<'a> {
     fn transform(&self) -> Result<Input<'a>> {
         let (build, recipe) = (self.build, self.recipe);
         let (ir, mut stages) = match (self.unwatched, build.start.invocation()) {
-            (_, Some(clang)) if recipe.in_one_step => return Ok(Input::Source(clang)),
+            (_, Some(clang)) if recipe.in_one_step && build.job.linked_later().is_none() => {
+                return Ok(Input::Source(clang));
+            }
             (Some(clang), _) if recipe.watch == Watch::Objects => return Ok(Input::Source(clang)),
             (Some(clang), _) => (self.edited_as_text(clang)?, Vec::new()),
             (None, _) => (self.optimized()?, recipe.preparation()),
         };
+        // A linker would inline a callee that has lost its other callers.
+        if let Some(first) = stages.first_mut().filter(|it| *it == "wavefit-isolate")
+            && build.job.linked_later().is_some()
+        {
+            *first += "<sharers>";
+        }
         stages.extend(recipe.passes());
         if stages.is_empty() {
             return Ok(Input::Ir(ir));
@@ -132,6 +142,8 @@ impl<'a> Run<'a> {
             let path = build.file("tuning.json");
             files::write(&path, tuning.text())?;
             options.push(option("-wavefit-tuning=", path));
+            let has_no_hook = !build.job.hooks_code_generator(build.runner);
+            options.extend(has_no_hook.then(|| "-wavefit-no-hook".into()));
         }
         let changed = build.file("wavefit.bc");
         self.execute(&mut build.opt(Some(&stages.join(",")), options, &ir, &changed)?)?;
@@ -223,11 +235,16 @@ impl<'a> Run<'a> {
         match (&input, form) {
             (Input::Ir(ir), Output::Bitcode) => compiled.file = ir.clone(),
             (Input::Ir(ir), Output::Listing) => ir::convert(compiler, runner, ir, &compiled.file)?,
+            (Input::Ir(ir), _) if build.job.linked_later().is_some() => {
+                self.execute(&mut self.linker(ir, &compiled.file)?)?;
+                compiled.file.set_extension("s.lto.s");
+            }
             (Input::Ir(ir), _) => {
                 compiled.diagnostics = self.execute(&mut self.generator(ir, &compiled.file)?)?
             }
             (Input::Source(clang), _) => {
-                let mut command = build.front_end(clang, "-S", &compiled.file);
+                let mut command = clang.whole("-S");
+                command.arg("-o").arg(&compiled.file);
                 command.args(
                     self.unwatched
                         .iter()
@@ -256,13 +273,46 @@ impl<'a> Run<'a> {
         Ok(compiled)
     }
 
+    /// For LLVM itself, as after `-mllvm`.
+    fn llvm_options(&self) -> Vec<OsString> {
+        let flags = self
+            .recipe
+            .settings
+            .iter()
+            .filter_map(|setting| setting.flag());
+        let verify = self.recipe.verifies.then(|| "-verify-machineinstrs".into());
+        flags.chain(verify).map(OsString::from).collect()
+    }
+
+    fn linker(&self, ir: &Path, output: &Path) -> Result<Command> {
+        let (job, runner) = (self.build.job, self.build.runner);
+        let invocation = job
+            .linked_later()
+            .context("no linker generates this code")?;
+        let mut options = Vec::from_iter(
+            self.llvm_options()
+                .iter()
+                .map(|it| option("-plugin-opt=", it)),
+        );
+        if self.recipe.has_passes() && job.hooks_code_generator(runner) {
+            options.push(option(
+                "--load-pass-plugin=",
+                &job.compiler.passes(runner)?.plugin,
+            ));
+        }
+        let mut clang = invocation.link(&job.target, ir, output);
+        clang.args(
+            options
+                .into_iter()
+                .flat_map(|each| ["-Xlinker".into(), each]),
+        );
+        Ok(clang)
+    }
+
     fn generator(&self, ir: &Path, output: &Path) -> Result<Command> {
         let (build, recipe) = (self.build, self.recipe);
         let (compiler, is_assembly) = (&build.job.compiler, recipe.form == Output::Assembly);
-        let flags = recipe.settings.iter().filter_map(|setting| setting.flag());
-        let mut options = Vec::from_iter(flags.map(OsString::from));
-        options.extend(recipe.verifies.then(|| "-verify-machineinstrs".into()));
-
+        let mut options = self.llvm_options();
         let wants_plugin = recipe.has_passes() || recipe.watch > Watch::Nothing;
         let passes = wants_plugin
             .then(|| compiler.passes(build.runner))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use amdgpu::tuning::Tuning;
+use amdgpu::tuning::{Tuning, stable_symbol};
 use anyhow::{Context, Result, anyhow};
 
 use crate::system::files;
@@ -23,6 +23,9 @@ impl TuningFile {
 
     pub fn has_entry_for(&self, kernel: &str) -> bool {
         let mut entries = self.tuning.entries.iter();
-        entries.any(|entry| entry.subject.kernel == kernel && !entry.settings.is_empty())
+        entries.any(|entry| {
+            stable_symbol(&entry.subject.kernel) == stable_symbol(kernel)
+                && !entry.settings.is_empty()
+        })
     }
 }

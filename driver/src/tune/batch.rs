@@ -29,6 +29,7 @@ impl Member<'_> {
         Entry {
             subject: self.subject.clone(),
             settings: settings.to_vec(),
+            file: None,
         }
     }
 
@@ -65,11 +66,12 @@ pub fn tune(
     let without = |each: &Untuned| Entry {
         subject: each.subject.clone(),
         settings: vec![Setting::NoPasses],
+        file: None,
     };
     let mut stocks = measure(&Vec::from_iter(rewritten.map(without)), None, false)?.into_iter();
     let compiler = &build.job.compiler;
     let is_possible = |setting: Setting| match setting.needs() {
-        Some(Ability::HooksCodeGenerator) => compiler.shows_frames(build.runner),
+        Some(Ability::HooksCodeGenerator) => build.job.hooks_code_generator(build.runner),
         other => other.is_none_or(|ability| compiler.can(ability)),
     };
     let member = |each: Untuned| {
@@ -156,7 +158,7 @@ fn member<'a>(
             ..stock.kernel
         };
         (start.settings, start.cost) = (vec![Setting::Passes], measured.weight / stock_weight);
-        if !limits.allow(&kernel.figures, &start) {
+        if !limits.keep_passes(&kernel.figures, &start) {
             start = Candidate {
                 settings: vec![Setting::NoPasses],
                 after: kernel.figures.clone(),

@@ -38,6 +38,14 @@ impl Limits {
         (self.judge().compare(before, &new.after, Some(new.cost))).is_acceptable()
     }
 
+    /// A build has the passes without a tuning, so no limit on its cost brings back scratch that they end.
+    pub(super) fn keep_passes(&self, stock: &Figures, new: &Candidate) -> bool {
+        self.judge()
+            .for_passes()
+            .compare(stock, &new.after, Some(new.cost))
+            .is_acceptable()
+    }
+
     pub(super) fn afford(&self, new: &Candidate) -> bool {
         !(self.judge().compare(&new.after, &new.after, Some(new.cost))).costs_too_much
     }

@@ -3,25 +3,24 @@
 //! `search` decides for one kernel, `batch` runs many searches in step, and `measure` compiles.
 
 mod batch;
+mod file;
 mod limits;
 mod measure;
 mod search;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use amdgpu::tuning::{Entry, Tuning};
 use anyhow::{Context, Result, anyhow};
 use rayon::prelude::*;
 
-use crate::discover::Found;
+use crate::discover::{Found, without_spare_defaults};
 use crate::isa::Keep;
 use crate::model::tuning::Candidate;
 use crate::model::{Kernel, Report};
-use crate::pressure;
 use crate::request::Request;
-use crate::system::files;
-use crate::toolchain::{Build, DebugInfo, Job, Recipe, TuningFile};
+use crate::toolchain::{Build, DebugInfo, Job, Recipe};
+use crate::{flags, pressure};
 pub use limits::Limits;
 use measure::{FirstBuild, Untuned};
 pub(crate) use search::is_limited_by_registers;
@@ -31,14 +30,10 @@ const BATCH_INSTRUCTIONS: u32 = 20_000;
 
 /// A report whose kernels have `tuned`. Their entries replace those that `output` has for them.
 pub fn tune(request: &Request, limits: &Limits, output: &Path) -> Result<Report> {
-    let has_contents = output.metadata().is_ok_and(|file| file.len() > 0);
-    let old = has_contents.then(|| TuningFile::read(output)).transpose()?;
+    // A bad file is refused before the long work.
+    file::read(output)?;
     let (found, mut jobs) = Found::read(request, &request.paths, None, Keep::Resources);
-    if request.targets.is_empty() {
-        jobs.dedup_by(|later, first| {
-            later.name == first.name && first.program.targets().is_empty()
-        });
-    }
+    without_spare_defaults(&mut jobs, request);
     // Lines would only slow the trials.
     jobs.iter_mut()
         .for_each(|job| job.debug_info = DebugInfo::AsGiven);
@@ -63,34 +58,12 @@ pub fn tune(request: &Request, limits: &Limits, output: &Path) -> Result<Report>
         request.runner.observer.error(&failed.errors[0].to_string());
         report.absorb(failed);
     }
-    if !report.kernels.is_empty() {
-        let tuning = merged(
-            old.map(|file| file.tuning).unwrap_or_default(),
-            &report.kernels,
-        );
-        files::replace(output, tuning.text().as_bytes())?;
+    if report.errors.is_empty() {
+        file::update(output, &report.kernels, request.kernels.is_everything())?;
+    } else {
+        (request.runner.observer).note(&format!("{} is left as it was", output.display()));
     }
     Ok(report)
-}
-
-fn merged(mut tuning: Tuning, kernels: &[Kernel]) -> Tuning {
-    let found = Vec::from_iter(kernels.iter().flat_map(|kernel| &kernel.tuned));
-    let key = |subject: &amdgpu::tuning::Subject| (subject.kernel.clone(), subject.target.clone());
-    let examined: HashSet<_> = found.iter().map(|each| key(&each.subject)).collect();
-    let has_settings = found.iter().filter(|each| !each.settings.is_empty());
-    let with_settings: HashSet<_> = has_settings.map(|each| key(&each.subject)).collect();
-    tuning
-        .entries
-        .retain(|entry| !examined.contains(&key(&entry.subject)));
-    // A namesake in another file gets an empty entry, or it would be taken for a changed kernel.
-    let kept = found
-        .into_iter()
-        .filter(|each| with_settings.contains(&key(&each.subject)));
-    (tuning.entries).extend(kept.map(|each| Entry {
-        subject: each.subject.clone(),
-        settings: each.settings.clone(),
-    }));
-    tuning
 }
 
 fn tune_job(request: &Request, job: &Job, limits: &Limits) -> Result<Report> {
@@ -98,13 +71,23 @@ fn tune_job(request: &Request, job: &Job, limits: &Limits) -> Result<Report> {
         .passes(&request.runner)
         .context("`tune` needs the plugin")?;
     let build = Build::new(job, &request.runner)?;
-    let (untuned, first, report) = measure::untuned(&build, &[])?;
+    let (mut untuned, first, mut report) = measure::untuned(&build, &[])?;
+    let calls_elsewhere = |it: &mut Untuned| {
+        job.is_relocatable() && it.measured.kernel.figures.dynamic_stack == Some(true)
+    };
+    for each in untuned.extract_if(.., calls_elsewhere) {
+        report.caveats.insert(format!(
+            "`{}` is not tuned: what it calls is known only when the build links",
+            each.measured.kernel.readable_name()
+        ));
+    }
     let (chosen, others): (Vec<_>, Vec<_>) = untuned
         .into_iter()
         .partition(|each| request.kernels.matches(&each.measured.kernel));
     let weights = Vec::from_iter(chosen.iter().map(|each| each.measured.weight));
     let mut kernels = search(request, &build, chosen, first, limits)?;
-    if others.is_empty() {
+    // A linker would apply them to other files too.
+    if others.is_empty() && job.linked_later().is_none() {
         add_file_flags(&build, &mut kernels, &weights, limits);
     }
     kernels.extend(others.into_iter().map(|each| each.measured.kernel));
@@ -202,9 +185,6 @@ fn add_file_flags(build: &Build, kernels: &mut [Kernel], weights: &[f64], limits
         .flat_map(|kernel| &mut kernel.tuned)
         .filter(|_| helps && !hurts)
     {
-        tuned.file_flags = flags
-            .iter()
-            .flat_map(|flag| ["-mllvm".to_owned(), flag.clone()])
-            .collect();
+        tuned.file_flags = flags::for_gpu_code(&flags, build.has_host_code());
     }
 }

@@ -79,8 +79,7 @@ impl Function {
     }
 
     pub fn remove_attribute(&self, key: &str) {
-        self.function
-            .remove_string_attribute(AttributeLoc::Function, key);
+        self.value().remove_attribute(key);
     }
 
     /// A hash of its code, and of that of its callees.
@@ -249,6 +248,11 @@ impl Value {
         let attribute = (function.get_type().get_context()).create_string_attribute(key, value);
         function.add_attribute(AttributeLoc::Function, attribute);
         differs
+    }
+
+    pub fn remove_attribute(self, key: &str) {
+        let function = self.as_function().expect("a function");
+        function.remove_string_attribute(AttributeLoc::Function, key);
     }
 }
 

@@ -1,11 +1,13 @@
 //! The program that loaded the plugin: its LLVM, its command line, and how to stop it.
 
+use std::ffi::CStr;
 use std::sync::LazyLock;
 
 use amdgpu::llvm::Ability;
+use inkwell::llvm_sys::core::LLVMDisposeMessage;
 use inkwell::support::get_llvm_version;
 
-use super::shim::Text;
+use super::shim::{self, Text};
 use crate::options::{self, Flags};
 
 unsafe extern "C" {
@@ -58,6 +60,17 @@ pub fn set_option(option: &str, is_set: bool) -> Option<bool> {
     let mut value = (on == "true") == is_set;
     // SAFETY: the settings' options are all booleans.
     unsafe { wavefit_swap_option(Text::of(name), &mut value) }.then_some(value == (on == "true"))
+}
+
+/// A symbol as its author wrote it, without its parameters.
+pub fn demangled(symbol: &str) -> String {
+    // SAFETY: the shim returns a C string for the caller to free.
+    unsafe {
+        let raw = shim::wavefit_demangle(Text::of(symbol));
+        let name = CStr::from_ptr(raw).to_string_lossy().into_owned();
+        LLVMDisposeMessage(raw);
+        name
+    }
 }
 
 pub fn abort(message: &str) -> ! {

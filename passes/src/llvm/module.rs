@@ -13,9 +13,11 @@ use inkwell::types::BasicType;
 use super::shim::{Host, Slice};
 use super::{Function, Type, Value, handle};
 
-// These are in `shim/calls.cpp`, but for the first.
 unsafe extern "C" {
     fn wavefit_isolate(module: LLVMModuleRef, kernels: Slice<Raw>, with_sharers: bool);
+    fn wavefit_plant_warning(like: Raw, message: Slice<u8>);
+    fn wavefit_is_planted(value: Raw) -> bool;
+    fn wavefit_release_warnings(module: LLVMModuleRef);
     fn wavefit_host_of(host: Host, function: Raw) -> Host;
     fn wavefit_is_interposable(function: Raw) -> bool;
     fn wavefit_resists_copying(function: Raw) -> bool;
@@ -75,6 +77,30 @@ impl Module {
         handle::expire_all();
         // SAFETY: they are functions of this module.
         unsafe { wavefit_isolate(self.raw, Slice::of(&kept), with_sharers) }
+    }
+
+    /// Makes any code generator warn, unless [`Self::remove_warnings`] runs first. `message` has no
+    /// character that assembly would have to escape.
+    pub fn plant_warning(&self, beside: Value, message: &'static str) {
+        assert!(beside.has_body());
+        // SAFETY: it is a function.
+        unsafe { wavefit_plant_warning(beside.raw(), Slice::of(message)) }
+    }
+
+    /// Returns whether there were any.
+    pub fn remove_warnings(&self) -> bool {
+        let mut planted = Vec::from_iter(self.functions().into_iter().map(Value::raw));
+        // SAFETY: they are live functions.
+        planted.retain(|&function| unsafe { wavefit_is_planted(function) });
+        if !planted.is_empty() {
+            handle::expire_all();
+            // SAFETY: only the list of used symbols refers to them, and that no longer does.
+            unsafe {
+                wavefit_release_warnings(self.raw);
+                wavefit_erase_functions(self.host, Slice::of(&planted));
+            }
+        }
+        !planted.is_empty()
     }
 
     pub fn function(&self, function: Value) -> Function {

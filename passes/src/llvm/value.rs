@@ -1,6 +1,5 @@
 //! Values and blocks.
 
-use std::ffi::CStr;
 use std::iter::successors;
 use std::ptr::NonNull;
 
@@ -98,13 +97,7 @@ impl Value {
     }
 
     pub fn demangled_name(self) -> String {
-        // SAFETY: the shim returns a C string for the caller to free.
-        unsafe {
-            let raw = shim::wavefit_demangle(Text::of(&self.name()));
-            let name = CStr::from_ptr(raw).to_string_lossy().into_owned();
-            LLVMDisposeMessage(raw);
-            name
-        }
+        super::host::demangled(&self.name())
     }
 
     /// An instruction as LLVM prints it.

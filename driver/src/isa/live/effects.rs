@@ -201,7 +201,9 @@ impl<'a> Addresses<'a> {
         let place = |at, lane| (registers(operand(at)).start, lane);
         let (to, from) = match instruction.mnemonic {
             _ if instruction.is_call() => return self.0.get(&place(1, "")).copied(),
-            "s_setpc_b64" if instruction.branch.is_none() && operand(0) != "s[30:31]" => {
+            "s_setpc_b64" | "s_set_pc_i64"
+                if instruction.branch.is_none() && operand(0) != "s[30:31]" =>
+            {
                 return self.0.get(&place(0, "")).copied();
             }
             "v_writelane_b32" => (place(0, operand(2)), place(1, "")),

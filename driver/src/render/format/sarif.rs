@@ -51,8 +51,9 @@ fn findings(report: &Report, view: &View) -> String {
         .map(|finding| (finding, first_input));
     let results = in_kernels
         .chain(others)
+        .filter(|(finding, _)| RULES.iter().any(|rule| rule.0 == finding.kind))
         .map(|(finding, file): (&Finding, _)| {
-            let place = place(finding.location.as_ref(), file, &finding.function);
+            let place = place(report, finding.location.as_ref(), file, &finding.function);
             result(&finding.kind, finding.is_warning(), &finding.message, place)
         });
     document(report, results)
@@ -63,7 +64,8 @@ fn explanations(report: &Report) -> String {
     let results = report.kernels.iter().flat_map(|kernel| {
         let parts = kernel.causes().iter().flat_map(|cause| &cause.parts);
         let variables = parts.filter(|part| part.kept_by.is_some());
-        (kernel.causes().iter().chain(variables)).filter_map(|cause| of_cause(kernel, cause))
+        (kernel.causes().iter().chain(variables))
+            .filter_map(|cause| of_cause(report, kernel, cause))
     });
     document(report, results)
 }
@@ -82,7 +84,7 @@ fn rule_of(cause: &Cause) -> Option<&'static str> {
     })
 }
 
-fn of_cause(kernel: &Kernel, cause: &Cause) -> Option<Value> {
+fn of_cause(report: &Report, kernel: &Kernel, cause: &Cause) -> Option<Value> {
     let explanation = kernel.explanation.as_ref()?;
     let (title, trouble) = (kernel.title(), trouble(kernel));
     let mut text = format!(
@@ -98,7 +100,7 @@ fn of_cause(kernel: &Kernel, cause: &Cause) -> Option<Value> {
     }
     let kept_by = cause.kept_by.iter().flat_map(|used| &used.location);
     let mut locations = kept_by.chain(&cause.location).chain(&explanation.location);
-    let place = place(locations.next(), Some(&kernel.file), &kernel.name);
+    let place = place(report, locations.next(), Some(&kernel.file), &kernel.name);
     let is_harmless =
         cause.bytes == 0 && matches!(cause.kind, CauseKind::VgprSpills | CauseKind::SgprSpills);
     Some(result(rule_of(cause)?, !is_harmless, &text, place))
@@ -115,7 +117,7 @@ fn result(rule: &str, is_warning: bool, text: &str, place: Value) -> Value {
 }
 
 /// The line in the source, or failing that the input file.
-fn place(location: Option<&Location>, input: Option<&str>, symbol: &str) -> Value {
+fn place(report: &Report, location: Option<&Location>, input: Option<&str>, symbol: &str) -> Value {
     let function =
         json!({ "name": readable_name(symbol), "decoratedName": symbol, "kind": "function" });
     let mut place = json!({ "logicalLocations": [function] });
@@ -126,9 +128,17 @@ fn place(location: Option<&Location>, input: Option<&str>, symbol: &str) -> Valu
     }
     if let Some(location) = location.filter(|location| location.line > 0) {
         place["physicalLocation"]["region"] =
-            json!({ "startLine": location.line, "startColumn": location.column.max(1) });
+            json!({ "startLine": location.line, "startColumn": column(report, location) });
     }
     place
+}
+
+/// Compilers count bytes, and SARIF counts characters.
+fn column(report: &Report, Location { file, line, column }: &Location) -> usize {
+    let bytes = column.saturating_sub(1) as usize;
+    let source = report.sources.get(file);
+    let before = source.and_then(|text| text.lines().nth(*line as usize - 1)?.get(..bytes));
+    1 + before.map_or(bytes, |text| text.chars().count())
 }
 
 fn document(report: &Report, results: impl Iterator<Item = Value>) -> String {
@@ -156,6 +166,7 @@ fn document(report: &Report, results: impl Iterator<Item = Value>) -> String {
                 "executionSuccessful": report.errors.is_empty(),
                 "toolExecutionNotifications": errors.collect::<Vec<_>>(),
             }],
+            "columnKind": "unicodeCodePoints",
             "results": results,
         }],
     });

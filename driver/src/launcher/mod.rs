@@ -1,0 +1,98 @@
+//! `wavefit cc`: runs a compiler's command line with the passes.
+//!
+//! A compiler that loads the plugin just gets the [flags](crate::flags()). The command of any other
+//! is taken `apart`.
+
+mod apart;
+
+use std::ffi::OsString;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use crate::flags;
+use crate::request::Request;
+use crate::system::process::run_as_self;
+use crate::system::{files, user_cache};
+use crate::text::shell_line;
+use crate::toolchain::{CommandLine, Compiler, Plan, plugin};
+
+/// Runs a compiler's command line with the passes. Diagnostics go to this process's stderr.
+///
+/// Returns the compiler's exit status, or for a signal 128 plus its number.
+pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
+    let line = CommandLine::parse(words, ".".as_ref()).context("no compiler given")?;
+    let (runner, untouched) = (&request.runner, || run_as_self(&mut line.whole(&[""; 0])));
+    // The compiler reports a bad command line itself.
+    let plan = (line.may_be_for_gpu() && !line.is_nvcc_or_gcc())
+        .then(|| Plan::ask(runner, &line, &[]).ok());
+    let Some(plan) = plan.flatten().filter(Plan::makes_gpu_code) else {
+        return untouched();
+    };
+    let without_passes = |why: anyhow::Error| {
+        // A link has no passes to lose, and says so itself if a tuning needed them.
+        if plan.compiles_gpu_code() {
+            apart::warn_of_no_passes(request, &format!("{why:#}"));
+        }
+        untouched()
+    };
+    let found = Compiler::at(line.compiler.as_ref(), runner);
+    let (plugin, compiler) = match found.and_then(|it| Ok((plugin::existing(&it)?, it))) {
+        Ok(found) => found,
+        Err(why) => return without_passes(why),
+    };
+    if compiler.loads(&plugin, runner) {
+        let has_no_hook = plan.links_later() && !compiler.links_with(&plugin, runner);
+        let options = Vec::from_iter(has_no_hook.then_some("-wavefit-no-hook"));
+        let flags = flags::with_plugin(request, &compiler, &plugin, &options)?;
+        // A linker takes no option for the plugin, but inherits this.
+        return run_as_self(line.whole(&flags).env(amdgpu::QUIET_VARIABLE, "1"));
+    }
+    match compiler.passes(runner) {
+        Err(why) => without_passes(why),
+        Ok(_) if !plan.compiles_gpu_code() => untouched(),
+        Ok(_) if line.has_before("ccache") => through_ccache(request, &line, &plugin),
+        Ok(_) => apart::build(request, &Arc::new(compiler), &line),
+    }
+}
+
+/// On a miss ccache runs a script in the compiler's place, which comes back here. The script says
+/// all that the result depends on, and ccache hashes it.
+fn through_ccache(request: &Request, line: &CommandLine, plugin: &std::path::Path) -> Result<u8> {
+    let mut words = vec![std::env::current_exe()?.into_os_string(), "cc".into()];
+    words.extend((request.max_elements).map(|it| format!("--max-elements={it}").into()));
+    let (tuning, digest) = flags::tuning_file(request)?.unzip();
+    words.extend(
+        tuning
+            .into_iter()
+            .flat_map(|it| ["--tuning".into(), it.into()]),
+    );
+    let (plugin, digest) = (
+        user_cache::digest(&files::read(plugin)?),
+        digest.unwrap_or_default(),
+    );
+    let text = format!(
+        "#!/bin/sh\n# {plugin} {digest}\nexec {} \"$@\"\n",
+        shell_line(words)
+    );
+    let script = user_cache::directory("launchers")?.join(user_cache::digest(text.as_bytes()));
+    let _one_writer = files::Lock::beside(&script)?;
+    files::replace(&script, text.as_bytes())?;
+    fs::set_permissions(&script, Permissions::from_mode(0o755))?;
+    drop(_one_writer);
+
+    let mut hashed = script.clone().into_os_string();
+    hashed.extend(
+        std::env::var_os("CCACHE_EXTRAFILES")
+            .into_iter()
+            .flat_map(|it| [":".into(), it]),
+    );
+    let mut ccache = line.whole(&[""; 0]);
+    run_as_self(
+        ccache
+            .env("CCACHE_PREFIX", script)
+            .env("CCACHE_EXTRAFILES", hashed),
+    )
+}

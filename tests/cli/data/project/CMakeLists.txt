@@ -1,0 +1,13 @@
+# A library of kernels. Nothing runs it, so it is built with no HIP runtime.
+cmake_minimum_required(VERSION 3.21)
+if(CMAKE_CXX_COMPILER MATCHES hipcc)
+  project(kernels CXX)
+  set_source_files_properties(kernels.hip arrays.hip PROPERTIES LANGUAGE CXX)
+  add_compile_options("SHELL:-x hip" --offload-arch=gfx942)
+else()
+  project(kernels HIP)
+endif()
+add_library(kernels SHARED kernels.hip arrays.hip)
+if(LINK_LAUNCHER)
+  set_property(TARGET kernels PROPERTY RULE_LAUNCH_LINK "${LINK_LAUNCHER}")
+endif()
