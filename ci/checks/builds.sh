@@ -62,7 +62,7 @@ for major; do
     for _ in 1 $cache; do
       configure build "$mode $("$WAVEFIT" flags --compiler "$clang" --tuning tuning.json)" -DCMAKE_HIP_COMPILER_LAUNCHER="$cache"
       holds "$way, flags"
-      configure build "$mode" -DCMAKE_HIP_COMPILER_LAUNCHER="$WAVEFIT;cc;--tuning;$work/tuning.json;$cache" \
+      configure build "$mode" -DCMAKE_HIP_COMPILER_LAUNCHER="$WAVEFIT;cc;--tuning;$work/tuning.json${cache:+;$cache}" \
         -DLINK_LAUNCHER="$WAVEFIT cc --tuning $work/tuning.json"
       holds "$way, cc"
     done
