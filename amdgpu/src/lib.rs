@@ -4,6 +4,7 @@ pub mod llvm;
 pub mod message;
 pub mod occupancy;
 mod processor;
+pub mod product;
 pub mod setting;
 mod target;
 pub mod tuning;

@@ -171,8 +171,14 @@ impl Gpu {
 
     /// The occupancy with work-groups of so many waves each.
     fn waves_in_groups(self, used: Step, each: u32) -> u32 {
+        (self.resident_groups(used, each * self.wave_size) * each).div_ceil(self.simds())
+    }
+
+    /// How many work-groups of so many threads run at once on the SIMDs that one is spread over.
+    pub fn resident_groups(self, used: Step, threads: u32) -> u32 {
+        let each = threads.div_ceil(self.wave_size);
         let by_registers = self.waves_for_registers(used) * self.simds() / each;
-        (self.groups(used.lds_bytes, each).min(by_registers) * each).div_ceil(self.simds())
+        self.groups(used.lds_bytes, each).min(by_registers)
     }
 
     /// How many work-groups, of so many waves each, fit whatever their registers.
@@ -254,12 +260,12 @@ impl Gpu {
     }
 
     /// The compute units that one work-group is spread over.
-    fn units(self) -> u32 {
+    pub fn units(self) -> u32 {
         1 + u32::from(self.wgp_mode)
     }
 
     /// The SIMDs that one work-group is spread over.
-    fn simds(self) -> u32 {
+    pub fn simds(self) -> u32 {
         self.units() * if self.processor.has_wgp_mode { 2 } else { 4 }
     }
 

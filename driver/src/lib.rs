@@ -35,6 +35,7 @@ mod flags;
 mod pressure;
 mod report;
 mod sources;
+mod time;
 
 mod discover;
 
@@ -62,7 +63,7 @@ pub use frame::frames;
 pub use launcher::launch;
 pub use model::{Kernel, Report, Status, Target};
 pub use pressure::registers;
-pub use report::report;
+pub use report::{estimate, report};
 pub use request::{Patterns, Request};
 pub use toolchain::Output;
 pub use tune::{Limits, tune};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use wildmatch::WildMatch;
 
+use crate::model::dispatch::Dispatches;
 use crate::model::{Kernel, Launches, Target};
 use crate::system::Runner;
 use crate::toolchain::{Compiler, DebugInfo, Job, Program, TuningFile};
@@ -27,6 +28,12 @@ pub struct Request {
     /// Files to leave out. A pattern covers a whole path, or its end from any `/` on.
     pub exclude: Patterns,
     pub launches: Launches,
+    /// Blocks, grids and arguments, and the GPU, for estimates of time.
+    pub dispatches: Dispatches,
+    /// Have a report look for slowdowns in built code too, which may need a disassembler.
+    pub slowdowns: bool,
+    /// Have an estimate also count each line's live registers.
+    pub with_registers: bool,
     /// Do not count the instructions of code objects.
     pub resources_only: bool,
     /// Leave the passes out.

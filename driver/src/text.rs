@@ -34,3 +34,12 @@ fn shell_word(word: &str) -> String {
     }
     shlex::try_quote(word).map_or_else(|_| word.escape_debug().to_string(), Into::into)
 }
+
+/// `a, b and c`.
+pub(crate) fn list(items: &[impl std::fmt::Display]) -> String {
+    let mut words = Vec::from_iter(items.iter().map(ToString::to_string));
+    match words.pop() {
+        Some(last) if !words.is_empty() => format!("{} and {last}", words.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}

@@ -25,7 +25,7 @@ pub use init::init;
 pub use policy::{Policy, Verdict};
 
 use crate::model::{Kernel, Report, saved};
-use crate::report::{Purpose, denied, measure};
+use crate::report::{Built, Purpose, denied, measure};
 use crate::request::Request;
 use crate::system::files;
 use crate::text::count;
@@ -60,7 +60,7 @@ pub fn check(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comp
     ensure!(baseline.exists(), NoBaseline::Absent(baseline.into()));
     let old = files::read_text(baseline).and_then(|text| saved::parse(&text));
     let mut old = old.with_context(|| baseline.display().to_string())?;
-    let mut new = measure(request, &request.paths, Purpose::Check(baseline))?;
+    let mut new = measure(request, &request.paths, Purpose::Check(baseline), Built::Assembly)?;
     old.keep_shipped();
     old.kernels.retain(|kernel| is_in_scope(request, kernel));
     narrow(request, &mut old, &mut new)?;
@@ -79,7 +79,7 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
     let load = || load_for_update(request, baseline).with_context(|| name.to_string());
     // A bad baseline is refused before the long work.
     load()?;
-    let new = measure(request, &request.paths, Purpose::Check(baseline));
+    let new = measure(request, &request.paths, Purpose::Check(baseline), Built::Assembly);
     let is_complete = new.as_ref().is_ok_and(|new| new.errors.is_empty());
     if !is_complete {
         observer.note(&format!("{name} is left as it was"));
@@ -119,8 +119,8 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
 
 /// Compares the request's kernels with those of an earlier build.
 pub fn diff(request: &Request, old: &Path, policy: &Policy) -> Result<Comparison> {
-    let old = measure(request, slice::from_ref(&old.to_owned()), Purpose::Diff);
-    let (mut new, mut old) = (measure(request, &request.paths, Purpose::Diff)?, old?);
+    let old = measure(request, slice::from_ref(&old.to_owned()), Purpose::Diff, Built::Assembly);
+    let (mut new, mut old) = (measure(request, &request.paths, Purpose::Diff, Built::Assembly)?, old?);
     narrow(request, &mut old, &mut new)?;
     Ok(Comparison::new(&old, &new, policy, request))
 }

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use amdgpu::MAX_WORKGROUP_SIZE;
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use crate::judge::{Judge, Tolerance};
 use crate::model::launch::pattern;
+pub use crate::model::Verdict;
+use crate::model::dispatch::{Dispatch, Extent, Number};
 use crate::model::{Figure, Kernel, LaunchRule, Target};
 use crate::request::{Patterns, Request};
 
@@ -22,16 +24,21 @@ pub struct Policy {
     #[serde(rename = "waiver")]
     pub waivers: Vec<Waiver>,
     #[serde(rename = "launch")]
-    launches: Vec<LaunchRule>,
+    launches: Vec<LaunchEntry>,
     exclude: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Pass,
-    Warn,
-    Fail,
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LaunchEntry {
+    #[serde(deserialize_with = "pattern")]
+    kernel: WildMatch,
+    block_size: Option<u32>,
+    dynamic_lds_bytes: Option<u32>,
+    block: Option<Extent>,
+    grid: Option<Extent>,
+    #[serde(default)]
+    args: BTreeMap<usize, Number>,
 }
 
 #[derive(Deserialize)]
@@ -114,15 +121,15 @@ impl Policy {
                 "the budget for `{kernel}` sets neither `max` nor `min`"
             );
         }
-        for LaunchRule {
-            kernel,
-            block_size,
-            dynamic_lds_bytes,
-        } in &policy.launches
-        {
+        for LaunchEntry { kernel, block_size, dynamic_lds_bytes, block, grid, args } in &policy.launches {
             ensure!(
-                block_size.or(*dynamic_lds_bytes).is_some(),
-                "the launch for `{kernel}` sets neither `block_size` nor `dynamic_lds_bytes`"
+                block_size.or(*dynamic_lds_bytes).is_some() || block.or(*grid).is_some() || !args.is_empty(),
+                "the launch for `{kernel}` sets neither `block_size` nor `dynamic_lds_bytes`, nor `block`, `grid` or `args`"
+            );
+            let threads = block.map(Extent::threads).transpose().map_err(anyhow::Error::msg)?;
+            ensure!(
+                threads.zip(*block_size).is_none_or(|(one, other)| one == other),
+                "the launch for `{kernel}` has a `block` that differs from its `block_size`"
             );
             ensure!(
                 block_size.is_none_or(|size| (1..=MAX_WORKGROUP_SIZE).contains(&size)),
@@ -147,7 +154,15 @@ impl Policy {
 
     /// Adds the launches and the excluded files, which bear on what is measured.
     pub fn configure(&self, request: &mut Request) {
-        request.launches.rules.extend_from_slice(&self.launches);
+        for entry in &self.launches {
+            request.launches.rules.push(LaunchRule {
+                kernel: entry.kernel.clone(),
+                block_size: entry.block_size.or_else(|| entry.block?.threads().ok()),
+                dynamic_lds_bytes: entry.dynamic_lds_bytes,
+            });
+            let dispatch = Dispatch { block: entry.block, grid: entry.grid, arguments: entry.args.clone() };
+            request.dispatches.rules.push((entry.kernel.clone(), dispatch));
+        }
         request.exclude.extend(Patterns::new(&self.exclude));
     }
 

@@ -5,6 +5,7 @@ mod compile;
 mod compilers;
 pub mod console;
 mod diff;
+mod estimate;
 mod explain;
 mod frame;
 mod init;
@@ -48,6 +49,8 @@ enum Command {
     Compile(compile::Arguments),
     /// Show each kernel's registers, scratch, occupancy and instruction counts
     Report(report::Arguments),
+    /// Estimate where each kernel's time goes, and what bounds it
+    Estimate(estimate::Arguments),
     /// Fail if a kernel is worse than in a committed baseline
     Check(check::Arguments),
     /// Write a policy that fails only on cliffs, a first baseline, and a step for CI
@@ -87,6 +90,7 @@ impl CommandLine {
         let status = match &self.command {
             Some(Command::Compile(arguments)) => compile::run(arguments),
             Some(Command::Report(arguments)) => report::run(arguments),
+            Some(Command::Estimate(arguments)) => estimate::run(arguments),
             Some(Command::Check(arguments)) => check::run(arguments),
             Some(Command::Init(arguments)) => init::run(arguments),
             Some(Command::Diff(arguments)) => diff::run(arguments),

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use amdgpu::product::{PRODUCTS, Product};
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use wavefit::model::dispatch::{Extent, Number};
 use wavefit::model::{Figure, Launch};
 use wavefit::render::{Format, Order, Render, View};
 use wavefit::toolchain::TuningFile;
@@ -149,6 +151,22 @@ pub struct InputOptions {
     #[arg(long, value_name = "N", help_heading = LAUNCH, value_parser = clap::value_parser!(u32).range(1..=1024))]
     block_size: Option<u32>,
 
+    /// The shape of a block [default: 256 threads, as 64 by 4 if the kernel has a y]
+    #[arg(long, value_name = "X[,Y[,Z]]", help_heading = LAUNCH, conflicts_with = "block_size")]
+    block: Option<Extent>,
+
+    /// The work-groups in the grid, for a time in seconds
+    #[arg(long, value_name = "X[,Y[,Z]]", help_heading = LAUNCH)]
+    grid: Option<Extent>,
+
+    /// An argument, by its place from 0; a float needs a point [default: 4096]
+    #[arg(long = "arg", value_name = "INDEX=VALUE", help_heading = LAUNCH, value_parser = argument)]
+    arguments: Vec<(usize, Number)>,
+
+    /// The GPU to estimate time for [default: MI250X (one die), MI300X, MI355X and so on, by target]
+    #[arg(long, value_name = "NAME", help_heading = LAUNCH, value_parser = product)]
+    gpu: Option<&'static Product>,
+
     /// The LDS that a launch adds to each block
     #[arg(long, value_name = "BYTES", help_heading = LAUNCH)]
     dynamic_lds: Option<u32>,
@@ -200,9 +218,16 @@ impl InputOptions {
         request.kernels = Patterns::new(&self.kernels);
         request.exclude = Patterns::new(&self.exclude);
         request.launches.every_kernel = Launch {
-            block_size: self.block_size,
+            block_size: self.block_size.or(self.block.map(Extent::threads).transpose().map_err(anyhow::Error::msg)?),
             dynamic_lds_bytes: self.dynamic_lds,
         };
+        let dispatch = &mut request.dispatches.every_kernel;
+        (dispatch.block, dispatch.grid) = (self.block, self.grid);
+        dispatch.arguments = self.arguments.iter().copied().collect();
+        request.dispatches.gpu = self.gpu.map(|product| product.name.into());
+        if request.targets.is_empty() {
+            request.targets.extend(self.gpu.map(|product| Target::new(product.processor)));
+        }
         let policy = Policy::find(self.config.as_deref(), baseline)?;
         policy.configure(request);
         Ok(policy)
@@ -227,6 +252,17 @@ impl MeasureOptions {
             ..View::new(request)
         }
     }
+}
+
+fn argument(text: &str) -> Result<(usize, Number), String> {
+    let (index, value) = text.split_once('=').unwrap_or((text, ""));
+    let index = index.trim().parse().map_err(|_| "write the argument's place and its value, such as 2=1024")?;
+    Ok((index, value.trim().parse()?))
+}
+
+fn product(name: &str) -> Result<&'static Product, String> {
+    let known = || Vec::from_iter(PRODUCTS.iter().map(|each| each.name)).join(", ");
+    Product::named(name).ok_or_else(|| format!("there is a model of {}", known()))
 }
 
 fn orders() -> impl TypedValueParser<Value = Order> {
@@ -256,6 +292,10 @@ impl<T: 'static> Printer<T> {
             let chosen = fitting.iter().find(|each| each.0.name == name);
             chosen.expect("the name is one of these").clone()
         })
+    }
+
+    pub fn is_page(&self) -> bool {
+        self.0.name == "html"
     }
 
     pub fn print(&self, result: &T, view: &View) -> Result<()> {

@@ -6,11 +6,30 @@ use super::{Input, Kind, large, triton};
 use crate::isa::assembly::Assembly;
 use crate::isa::{Keep, binary};
 use crate::model::pressure::Code;
-use crate::model::{Report, saved};
+use crate::model::{Kernel, Report, saved};
 use crate::request::Request;
 use crate::system::files;
 
 pub fn read(input: &Input, request: &Request, keep: Keep) -> Result<Report> {
+    let complete = |kernels: &mut [Kernel]| {
+        if input.kind != Kind::Saved {
+            triton::complete(&input.path, kernels)?;
+        }
+        request.launches.apply(kernels);
+        anyhow::Ok(())
+    };
+    // A visitor needs to know the launch.
+    let visit = |code: &Code, kernels: &mut [Kernel]| {
+        let Keep::Code(visit) = keep else {
+            return Ok(());
+        };
+        let twin = twin(input, kernels)?;
+        complete(kernels)?;
+        kernels.iter_mut().for_each(|kernel| kernel.edit_timing(|timing| timing.is_built = true));
+        visit(twin.as_ref().unwrap_or(code), kernels)
+    };
+    let is_visited = matches!(keep, Keep::Code(_)) && input.kind != Kind::Saved;
+    let keep = if is_visited { Keep::Code(&visit) } else { keep };
     let mut report = match input.kind {
         Kind::Binary => {
             large::read(&input.path, keep).unwrap_or_else(|| binary::read(&input.bytes()?, keep))?
@@ -19,8 +38,8 @@ pub fn read(input: &Input, request: &Request, keep: Keep) -> Result<Report> {
             let bytes = input.bytes()?;
             let text = files::text(&bytes);
             let mut report = assembly(&text)?;
-            if keep == Keep::Code {
-                report.keep_code(Code::Assembly(text.to_string()));
+            if is_visited {
+                visit(&Code::Assembly(text.to_string()), &mut report.kernels)?;
             }
             report
         }
@@ -33,27 +52,9 @@ pub fn read(input: &Input, request: &Request, keep: Keep) -> Result<Report> {
             saved::parse(&text)?
         }
     };
-    // Triton keeps the assembly beside its code object, and that needs no disassembler.
-    let assembly = input.path.with_extension("amdgcn");
-    if keep == Keep::Code && input.kind == Kind::Binary && assembly.is_file() {
-        let text = files::read_text(&assembly)?;
-        let figures = |report: &Report| {
-            Vec::from_iter(report.kernels.iter().map(|each| {
-                (
-                    each.name.clone(),
-                    each.figures.vgpr,
-                    each.figures.instructions,
-                )
-            }))
-        };
-        if self::assembly(&text).is_ok_and(|twin| figures(&twin) == figures(&report)) {
-            report.keep_code(Code::Assembly(text));
-        }
+    if !is_visited {
+        complete(&mut report.kernels)?;
     }
-    if input.kind != Kind::Saved {
-        triton::complete(&input.path, &mut report.kernels)?;
-    }
-    request.launches.apply(&mut report.kernels);
     let mut unknown = report
         .kernels
         .iter()
@@ -62,6 +63,20 @@ pub fn read(input: &Input, request: &Request, keep: Keep) -> Result<Report> {
         report.caveats.insert(triton::UNKNOWN_LDS.into());
     }
     Ok(report)
+}
+
+/// Triton keeps the assembly beside its code object, and that needs no disassembler.
+fn twin(input: &Input, kernels: &[Kernel]) -> Result<Option<Code>> {
+    let path = input.path.with_extension("amdgcn");
+    if input.kind != Kind::Binary || !path.is_file() {
+        return Ok(None);
+    }
+    let text = files::read_text(&path)?;
+    let figures = |kernels: &[Kernel]| {
+        Vec::from_iter(kernels.iter().map(|each| (each.name.clone(), each.figures.vgpr, each.figures.instructions)))
+    };
+    let is_same = assembly(&text).is_ok_and(|twin| figures(&twin.kernels) == figures(kernels));
+    Ok(is_same.then_some(Code::Assembly(text)))
 }
 
 fn assembly(text: &str) -> Result<Report> {

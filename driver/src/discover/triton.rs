@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
+use crate::model::dispatch::Dispatch;
 use crate::model::{Kernel, Launch};
 use crate::system::files;
 
@@ -24,6 +25,7 @@ struct Options {
     /// Added by the Python package.
     #[serde(default)]
     wavefit_constexprs: BTreeMap<String, String>,
+    wavefit_launch: Option<Dispatch>,
 }
 
 /// Adds what the `.json` and `.ttir` files beside `path` say, if they are Triton's.
@@ -93,6 +95,9 @@ pub fn complete(path: &Path, kernels: &mut [Kernel]) -> Result<()> {
             block_size: None,
             dynamic_lds_bytes: Some(options.shared),
         });
+        if let Some(dispatch) = &options.wavefit_launch {
+            kernel.edit_timing(|timing| timing.dispatch.clone_from(dispatch));
+        }
         if !words.is_empty() {
             kernel.add_to_variant(&words.join(" "));
         }

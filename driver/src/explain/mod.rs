@@ -34,7 +34,7 @@ const NEAREST: usize = 5;
 ///
 /// `time_limit` is the CPU time that one kernel's trials may use.
 pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
-    let (found, mut jobs) = Found::read(request, &request.paths, None, Keep::Code);
+    let (found, mut jobs) = Found::read(request, &request.paths, None, Keep::Counts);
     without_spare_defaults(&mut jobs, request);
     for job in &mut jobs {
         // A linker cannot be watched.
@@ -54,15 +54,6 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
         .filter(|k| k.explanation.is_none())
     {
         kernel.explanation = Some(built::from_metadata(kernel).into());
-    }
-    let built = report
-        .kernels
-        .iter_mut()
-        .filter(|kernel| kernel.code.is_some());
-    for (file, error) in pressure::analyse(request, worth_analysing(request, built)) {
-        (request.runner.observer).warning(&format!(
-            "{file}: its registers were not analysed: {error:#}"
-        ));
     }
     sources::read(&mut report);
     Ok(report)

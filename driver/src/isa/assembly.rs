@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::counts;
 use super::instruction::{Function, HINT, Instruction};
-use super::metadata::{Descriptor, Metadata};
+use super::metadata::{Argument, Descriptor, Metadata, Signature};
 use crate::model::{Kernel, Launch, Report, Target};
 
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Assembly<'a> {
     directives: HashMap<&'a str, Vec<&'a str>>,
     /// What `.set` gives each symbol.
     symbols: HashMap<&'a str, &'a str>,
-    metadata: Vec<Metadata>,
+    metadata: Vec<Metadata<Vec<Argument>>>,
     /// Whether its debug info names Triton as the producer.
     is_from_triton: bool,
 }
@@ -220,6 +220,16 @@ impl<'a> Assembly<'a> {
             own.likely_workgroup_size = Some(own.max_workgroup_size);
             kernel.set_launch(Launch::default());
         }
+    }
+
+    pub fn signature(&self, kernel: &str) -> Option<Signature> {
+        let mut entries = self.metadata.iter().flat_map(Metadata::kernels);
+        Some(entries.find(|entry| entry.name() == kernel)?.signature())
+    }
+
+    /// A disassembly names no target.
+    pub fn may_be_for(&self, target: &Target) -> bool {
+        self.target.as_ref().is_none_or(|own| own.agrees_with(target))
     }
 
     pub fn has_metadata(&self) -> bool {

@@ -84,11 +84,11 @@ pub fn may_hold_gpu_code(name: &[u8]) -> bool {
 }
 
 #[derive(Clone, Copy)]
-struct Reader {
-    keep: Keep,
+struct Reader<'a> {
+    keep: Keep<'a>,
 }
 
-impl Reader {
+impl Reader<'_> {
     fn any(self, bytes: &[u8], depth: u32) -> Result<Report> {
         if bytes.starts_with(ZIP_MAGIC) {
             self.wheel(bytes, depth)

@@ -1,11 +1,13 @@
 //! An AMDGPU ELF file: its metadata notes, kernel descriptors and code.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use amdgpu::{Gpu, PROCESSORS};
 use anyhow::{Context, Result, ensure};
+use md5::{Digest, Md5};
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::metadata::{Descriptor, Entry, Metadata, SGPR_GRANULE};
 use super::{Keep, counts, machine_code};
@@ -35,7 +37,7 @@ pub fn read(elf: &Elf, keep: Keep) -> Result<Report> {
 
     let symbols = symbols(elf)?;
     let mut report = Report::default();
-    for metadata in notes(elf)? {
+    for metadata in notes::<IgnoredAny>(elf)? {
         let target = metadata.target().or_else(|| target_in_header(elf));
         let target = target.context("the code object does not name a known target")?;
         for entry in metadata.kernels() {
@@ -52,7 +54,7 @@ pub fn read(elf: &Elf, keep: Keep) -> Result<Report> {
             let code = find(name)?;
             kernel.figures.code_bytes = code.len().try_into().ok();
             let encoding = target.facts().and_then(|processor| processor.encoding);
-            if let Some(encoding) = encoding.filter(|_| keep != Keep::Resources)
+            if let Some(encoding) = encoding.filter(|_| !matches!(keep, Keep::Resources))
                 && let Some(function) = machine_code::decode(name, code, encoding)
             {
                 counts::count(&function, target.facts(), &mut kernel);
@@ -65,9 +67,6 @@ pub fn read(elf: &Elf, keep: Keep) -> Result<Report> {
         report.kernels.len() >= descriptors,
         "a kernel is missing from the code object's metadata"
     );
-    if keep == Keep::Code {
-        report.keep_code(Code::Object(elf.data().to_vec()));
-    }
     report.toolchain.extend(producer(elf));
     let strings = elf
         .section_by_name(".debug_str")
@@ -85,11 +84,36 @@ pub fn read(elf: &Elf, keep: Keep) -> Result<Report> {
             .iter_mut()
             .for_each(Kernel::needs_dynamic_lds);
     }
+    if let Keep::Code(visit) = keep {
+        visit(&Code::Object(elf.data().to_vec()), &mut report.kernels)?;
+    }
     Ok(report)
 }
 
+/// For each kernel, a hash that has taken in its code, its descriptor's inputs, and all that it might call.
+pub fn digests(code_object: &[u8], kernels: &[&str]) -> Result<Vec<Md5>> {
+    let elf = Elf::parse(code_object)?;
+    let (symbols, mut callees) = (symbols(&elf)?, Md5::new());
+    let mut callable = callable(&elf);
+    callable.sort_unstable();
+    callable.iter().filter_map(|name| symbols.get(name)).for_each(|code| callees.update(code));
+    let of_kernel = |name: &&str| {
+        let descriptor = symbols.get(&*format!("{name}.kd")).and_then(|bytes| bytes.get(RESOURCES_AT..));
+        let parts = symbols.get(name).copied().into_iter().chain(descriptor);
+        parts.fold(callees.clone(), Md5::chain_update)
+    };
+    Ok(kernels.iter().map(of_kernel).collect())
+}
+
+/// The functions that are no kernels.
+pub fn callable<'a>(elf: &Elf<'a>) -> Vec<&'a str> {
+    let all: HashSet<_> = elf.symbols().flat_map(|symbol| symbol.name()).collect();
+    let functions = elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
+    functions.flat_map(|symbol| symbol.name()).filter(|name| !all.contains(&*format!("{name}.kd"))).collect()
+}
+
 /// One for each object that was linked in.
-fn notes(elf: &Elf) -> Result<Vec<Metadata>> {
+pub fn notes<A: DeserializeOwned>(elf: &Elf) -> Result<Vec<Metadata<A>>> {
     let mut found = Vec::new();
     for section in elf.elf_section_table().iter() {
         let Some(mut notes) = section.notes(LittleEndian, elf.data())? else {
@@ -145,7 +169,7 @@ pub fn word(bytes: &[u8], at: usize) -> Option<u32> {
     Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
 }
 
-fn descriptor(bytes: &[u8], target: &Target, entry: &Entry) -> Option<Descriptor> {
+fn descriptor(bytes: &[u8], target: &Target, entry: &Entry<IgnoredAny>) -> Option<Descriptor> {
     let resources = word(bytes, RESOURCES_AT)?;
     let wgp_mode = resources & (1 << 29) != 0;
     let granule = entry

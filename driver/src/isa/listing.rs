@@ -1,28 +1,32 @@
 //! Machine code as assembly with source lines, whether a compiler wrote it or it was disassembled.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use anyhow::{Context, Result};
-use object::{Object, ObjectSymbol, SymbolKind};
+use wave::dry::Inputs;
 
 use super::assembly::Assembly;
 use super::code_object::{self, Elf};
 use super::dwarf::{self, Dwarf};
 use super::lines::Lines;
 use super::live::Entry;
+use super::metadata::{Argument, Metadata, Signature};
 use super::registers::{Register, number, registers};
 
 /// The offset of `COMPUTE_PGM_RSRC2` in a kernel descriptor.
 const INPUTS_AT: usize = 52;
+const PROPERTIES_AT: usize = 56;
 
 pub struct Listing<'a> {
     pub text: Cow<'a, str>,
     pub lines: Lines,
-    /// Both are empty unless it was disassembled. Addresses are by line of the text.
+    /// The rest is empty unless it was disassembled. Addresses are by line of the text.
     pub addresses: HashMap<u32, u64>,
-    entries: HashMap<String, Entry>,
+    /// The two words of each descriptor that say what its kernel starts with.
+    entries: HashMap<String, [u32; 2]>,
+    signatures: HashMap<String, Signature>,
 }
 
 /// One line of `llvm-objdump -d`.
@@ -38,19 +42,14 @@ impl<'a> Listing<'a> {
             lines: Lines::of_assembly(text),
             addresses: HashMap::new(),
             entries: HashMap::new(),
+            signatures: HashMap::new(),
         }
     }
 
     /// The functions to disassemble for some kernels: those, and all that they might call.
     pub fn symbols_for(code_object: &[u8], kernels: &[&str]) -> Result<Vec<String>> {
         let elf = Elf::parse(code_object)?;
-        let all: HashSet<_> = elf.symbols().flat_map(|symbol| symbol.name()).collect();
-        let functions = elf
-            .symbols()
-            .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
-        let callable = functions
-            .flat_map(|symbol| symbol.name())
-            .filter(|name| !all.contains(&*format!("{name}.kd")));
+        let callable = code_object::callable(&elf);
         Ok(kernels
             .iter()
             .copied()
@@ -78,8 +77,8 @@ impl<'a> Listing<'a> {
             writeln!(text, ".type \"{name}\",@function\n\"{name}\":")?;
             number += 2;
             let descriptor = symbols.get(&*format!("{name}.kd"));
-            let inputs = descriptor.and_then(|bytes| code_object::word(bytes, INPUTS_AT));
-            entries.extend(inputs.map(|inputs| (name.to_string(), entry_of(inputs))));
+            let word = |at| code_object::word(descriptor?, at);
+            entries.extend(word(INPUTS_AT).zip(word(PROPERTIES_AT)).map(|words| (name.to_string(), words.into())));
             let mut counters = HashMap::new();
             for each in body {
                 number += 1;
@@ -108,7 +107,10 @@ impl<'a> Listing<'a> {
                     .extend(here.map(|variable| (number, variable.1, variable.2.clone())));
             }
         }
+        let notes = code_object::notes::<Vec<Argument>>(&elf)?;
+        let listed = notes.iter().flat_map(Metadata::kernels).filter(|each| entries.contains_key(each.name()));
         Ok(Listing {
+            signatures: listed.map(|each| (each.name().to_owned(), each.signature())).collect(),
             text: text.into(),
             lines,
             addresses,
@@ -116,35 +118,44 @@ impl<'a> Listing<'a> {
         })
     }
 
-    /// What the hardware gives a kernel.
-    pub fn entry(&self, assembly: &Assembly, kernel: &str) -> Entry {
-        let number = |name: &str| {
-            assembly
-                .directive(kernel, &format!(".amdhsa_{name}"))?
-                .parse()
-                .ok()
-        };
-        let system = [
-            "workgroup_id_x",
-            "workgroup_id_y",
-            "workgroup_id_z",
-            "workgroup_info",
-            "private_segment_wavefront_offset",
-        ];
-        let system = system.map(|name| number(&format!("system_sgpr_{name}")).unwrap_or(1));
-        self.entries.get(kernel).copied().unwrap_or(Entry {
-            sgprs: number("user_sgpr_count").unwrap_or(16).min(32)
-                + system.iter().map(|&each: &u16| each.min(1)).sum::<u16>(),
-            vgprs: 1 + number("system_vgpr_workitem_id").unwrap_or(0).min(2),
-        })
+    pub fn signature(&self, assembly: &Assembly, kernel: &str) -> Option<Signature> {
+        self.signatures.get(kernel).cloned().or_else(|| assembly.signature(kernel))
     }
-}
 
-fn entry_of(inputs: u32) -> Entry {
-    let system = (inputs & 0x781).count_ones();
-    Entry {
-        sgprs: ((inputs >> 1 & 0x1f) + system) as u16,
-        vgprs: 1 + (inputs >> 11 & 3) as u16,
+    /// What the hardware gives a kernel, and how many SGPRs that takes in all.
+    pub fn inputs(&self, assembly: &Assembly, kernel: &str) -> (Inputs, usize) {
+        let (pointers, user, system, dimensions): ([u32; 4], _, [u32; 5], _) = match self.entries.get(kernel) {
+            Some([inputs, properties]) => (
+                [0, 1, 2, 3].map(|bit| properties >> bit & 1),
+                inputs >> 1 & 0x1f,
+                [7, 8, 9, 10, 0].map(|bit| inputs >> bit & 1),
+                inputs >> 11 & 3,
+            ),
+            None => {
+                let number = |name: &str| assembly.directive(kernel, &format!(".amdhsa_{name}"))?.parse().ok();
+                let pointers = ["private_segment_buffer", "dispatch_ptr", "queue_ptr", "kernarg_segment_ptr"];
+                let system = ["workgroup_id_x", "workgroup_id_y", "workgroup_id_z", "workgroup_info", "private_segment_wavefront_offset"];
+                let pointers = pointers.map(|name| number(&format!("user_sgpr_{name}")).unwrap_or(0).min(1));
+                (
+                    pointers,
+                    number("user_sgpr_count").unwrap_or(2 * (pointers[0] + pointers.iter().sum::<u32>())).min(32),
+                    system.map(|name| number(&format!("system_sgpr_{name}")).unwrap_or(1).min(1)),
+                    number("system_vgpr_workitem_id").unwrap_or(0),
+                )
+            }
+        };
+        let inputs = Inputs {
+            pointers: pointers.map(|each| each == 1),
+            user_sgprs: user as usize,
+            group_numbers: [0, 1, 2].map(|axis| system[axis] == 1),
+            dimensions: 1 + dimensions.min(2) as usize,
+        };
+        (inputs, (user + system.iter().sum::<u32>()) as usize)
+    }
+
+    pub fn entry(&self, assembly: &Assembly, kernel: &str) -> Entry {
+        let (inputs, sgprs) = self.inputs(assembly, kernel);
+        Entry { sgprs: sgprs as u16, vgprs: inputs.dimensions as u16 }
     }
 }
 

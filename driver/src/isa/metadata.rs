@@ -3,19 +3,23 @@
 use amdgpu::Gpu;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::model::{Allocation, Figures, Kernel, Launch, Target};
 
+/// `A` is a kernel's list of arguments, which is quicker to ignore than to read.
 #[derive(Deserialize)]
-pub struct Metadata {
+pub struct Metadata<A> {
     #[serde(rename = "amdhsa.kernels")]
-    kernels: Option<Vec<Entry>>,
+    kernels: Option<Vec<Entry<A>>>,
     #[serde(rename = "amdhsa.target")]
     target: Option<String>,
 }
 
 #[derive(Deserialize)]
-pub struct Entry {
+pub struct Entry<A> {
+    #[serde(rename = ".args")]
+    arguments: Option<A>,
     #[serde(rename = ".symbol")]
     symbol: String,
     #[serde(rename = ".vgpr_count")]
@@ -42,6 +46,41 @@ pub struct Entry {
     required_workgroup_size: Option<[u32; 3]>,
 }
 
+#[derive(Clone, Deserialize)]
+pub struct Argument {
+    #[serde(rename = ".offset")]
+    pub offset: usize,
+    #[serde(rename = ".size")]
+    pub size: usize,
+    /// Such as `by_value`, `global_buffer` or `hidden_group_size_x`.
+    #[serde(rename = ".value_kind")]
+    pub kind: String,
+    #[serde(rename = ".name")]
+    pub name: Option<String>,
+    #[serde(rename = ".type_name")]
+    type_name: Option<String>,
+}
+
+/// What a kernel takes from its launch.
+#[derive(Clone)]
+pub struct Signature {
+    pub arguments: Vec<Argument>,
+    pub required_block: Option<[u32; 3]>,
+}
+
+impl Argument {
+    /// Only OpenCL records that.
+    pub fn is_float(&self) -> bool {
+        matches!(self.type_name.as_deref(), Some("float" | "double"))
+    }
+}
+
+impl Entry<Vec<Argument>> {
+    pub fn signature(&self) -> Signature {
+        Signature { arguments: self.arguments.clone().unwrap_or_default(), required_block: self.required_workgroup_size }
+    }
+}
+
 /// What the kernel descriptor says. The hardware goes by this, and not by the metadata.
 #[derive(Clone, Copy, Default)]
 pub struct Descriptor {
@@ -56,14 +95,14 @@ pub struct Descriptor {
 /// The unit in which a descriptor counts SGPRs.
 pub const SGPR_GRANULE: u32 = 8;
 
-impl Metadata {
-    pub fn from_yaml(text: &str) -> Result<Metadata> {
+impl<A: DeserializeOwned> Metadata<A> {
+    pub fn from_yaml(text: &str) -> Result<Self> {
         // The default budget is too small for a module with thousands of kernels.
         let options = serde_saphyr::options! { budget: None, with_snippet: false };
         serde_saphyr::from_str_with_options(text, options).context("cannot read `.amdgpu_metadata`")
     }
 
-    pub fn from_message_pack(bytes: &[u8]) -> Result<Metadata> {
+    pub fn from_message_pack(bytes: &[u8]) -> Result<Self> {
         let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
         deserializer.set_max_depth(32);
         Metadata::deserialize(&mut deserializer).context("cannot read the metadata note")
@@ -73,12 +112,12 @@ impl Metadata {
         Target::within(self.target.as_ref()?)
     }
 
-    pub fn kernels(&self) -> &[Entry] {
+    pub fn kernels(&self) -> &[Entry<A>] {
         self.kernels.as_deref().unwrap_or_default()
     }
 }
 
-impl Entry {
+impl<A> Entry<A> {
     /// The symbol of the kernel's code.
     pub fn name(&self) -> &str {
         self.symbol.strip_suffix(".kd").unwrap_or(&self.symbol)

@@ -5,6 +5,7 @@
 
 pub mod assembly;
 pub mod binary;
+pub mod blame;
 pub mod bundle;
 mod calls;
 mod code_object;
@@ -12,24 +13,32 @@ mod counts;
 mod dwarf;
 mod encoding;
 pub mod frame;
-mod graph;
+pub mod graph;
 pub mod instruction;
 pub mod lines;
 pub mod listing;
 pub mod live;
 mod machine_code;
-mod metadata;
+pub mod metadata;
 mod offloading;
 pub mod registers;
 pub mod roles;
+pub mod work;
 
 pub use calls::CallGraph;
+pub use code_object::digests;
 pub use counts::scratch_accesses;
 
+use crate::model::Kernel;
+use crate::model::pressure::Code;
+
+/// Looks at some kernels' code while that is in memory, and adds what it finds to them.
+pub type Visitor<'a> = &'a (dyn Fn(&Code, &mut [Kernel]) -> anyhow::Result<()> + Sync);
+
 /// How much to take from built code. Each includes those before it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Keep {
+#[derive(Clone, Copy)]
+pub enum Keep<'a> {
     Resources,
     Counts,
-    Code,
+    Code(Visitor<'a>),
 }

@@ -48,8 +48,8 @@ pub struct Kernel {
     /// Only `tune` has one.
     #[serde(flatten, skip_deserializing)]
     pub tuned: Option<Box<Tuned>>,
-    /// Kept for built kernels whose registers may be asked about.
-    #[serde(skip)]
+    /// Code is not kept. This is only the token by which [`Kernel::timing`] finds its answer.
+    #[serde(flatten, with = "super::attached")]
     pub code: Option<Arc<Code>>,
 }
 

@@ -1,6 +1,8 @@
 //! What wavefit knows about a kernel. Plain data: nothing here reads a file or runs a program.
 
+mod attached;
 mod diagnosis;
+pub mod dispatch;
 pub mod explanation;
 mod figures;
 pub mod frame;
@@ -10,6 +12,8 @@ pub mod pressure;
 mod report;
 pub(crate) mod saved;
 mod shipped;
+mod slowdown;
+pub mod timing;
 pub mod triage;
 pub mod tuning;
 
@@ -20,4 +24,6 @@ pub use diagnosis::{Diagnosis, Examined};
 pub use figures::{Figure, Figures};
 pub use kernel::{Kernel, readable_name};
 pub use launch::{Allocation, Launch, LaunchRule, Launches};
-pub use report::{Failure, Report, SCHEMA, Status};
+pub use report::{Failure, Report, SCHEMA, Status, Verdict};
+pub use slowdown::{Slowdown, SlowdownKind};
+pub use timing::Timing;

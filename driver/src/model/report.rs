@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::pressure::Code;
 use super::{Figures, Finding, Kernel, Target};
 use crate::text::printable;
 
@@ -21,6 +19,14 @@ pub enum Status {
     Failed = 1,
     /// Bad usage, bad input, a tool failed, or no kernel was found.
     Untrusted = 2,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Pass,
+    Warn,
+    Fail,
 }
 
 impl Status {
@@ -84,11 +90,6 @@ impl Report {
         self.other_findings.append(&mut other.other_findings);
         self.errors.append(&mut other.errors);
         self.caveats.append(&mut other.caveats);
-    }
-
-    pub(crate) fn keep_code(&mut self, code: Code) {
-        let code = Arc::new(code);
-        (self.kernels.iter_mut()).for_each(|kernel| kernel.code = Some(code.clone()));
     }
 
     /// Puts the name of a file, or of a member of one, before each `file`.

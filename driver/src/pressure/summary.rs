@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use amdgpu::Agprs;
 
-use super::blame::Blame;
+use crate::isa::blame::Blame;
 use crate::isa::instruction::HINT;
 use crate::isa::listing::Listing;
 use crate::isa::live::{Liveness, Value};
@@ -21,7 +21,7 @@ pub fn of(kernel: &Kernel, live: &Liveness, listing: &Listing) -> Pressure {
     let facts = kernel.target_id().facts();
     let agprs = facts.map_or(Agprs::Shared, |facts| facts.agprs);
     let (blame, instructions) = (
-        Blame::new(live, &listing.lines),
+        Blame::new(live.function, &listing.lines),
         &live.function.instructions,
     );
     let vgpr = |at: usize| live.counts[at].vector(agprs);

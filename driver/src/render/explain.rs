@@ -329,7 +329,7 @@ fn totals(report: &Report, troubled: usize) -> Page {
             .all(|name| name.starts_with("LLVM "));
         let names = Vec::from_iter(report.toolchain.iter().map(String::as_str)).join(" or ");
         let builder = if is_wavefits { "stock LLVM" } else { &names };
-        match report.kernels.iter().any(|kernel| kernel.code.is_some()) {
+        match report.kernels.iter().any(Kernel::is_built) {
             true => format!("Explained {troubled} of {kernels}, as they were built.").into(),
             false => format!("Explained {troubled} of {kernels}, as {builder} builds them.").into(),
         }

@@ -5,6 +5,7 @@
 
 mod comparison;
 mod doctor;
+mod estimate;
 mod explain;
 mod format;
 mod frame;
@@ -44,7 +45,11 @@ pub struct Format {
     pub diagnosis: Option<Render<Diagnosis>>,
 }
 
+/// A format's function for estimates. Programs write a `Format` out whole, so that can gain no field.
+struct ForEstimates(&'static str, Render<Report>);
+
 inventory::collect!(Format);
+inventory::collect!(ForEstimates);
 
 impl Format {
     const fn named(name: &'static str) -> Format {
@@ -59,6 +64,12 @@ impl Format {
             frames: None,
             diagnosis: None,
         }
+    }
+
+    /// For the result of [`estimate`](crate::estimate()).
+    pub fn estimate(&self) -> Option<Render<Report>> {
+        let mut all = inventory::iter::<ForEstimates>.into_iter();
+        Some(all.find(|each| each.0 == self.name)?.1)
     }
 
     /// Every format, in the order of their names.

@@ -301,7 +301,7 @@ fn lds(page: &mut Page, kernel: &Kernel, pressure: &Pressure) {
     let variables = &pressure.lds_variables;
     let rest = fixed.saturating_sub(variables.iter().map(|each| each.bytes).sum());
     let rest_is = match variables.len() as u32 {
-        0 if kernel.code.is_some() => {
+        0 if kernel.is_built() => {
             "in variables, which built code does not name: give the source"
         }
         many if rest < 16 * many => "of padding",

@@ -6,12 +6,24 @@ use anyhow::{Context, Result};
 
 use super::build::{Build, Start};
 use super::{Compiler, Recipe, ir, ir_text};
-use crate::model::pressure::LdsVariable;
+use crate::isa::listing::Listing;
+use crate::model::pressure::{Code, LdsVariable};
 use crate::model::readable_name;
 use crate::system::{Runner, files};
 
 /// More names than this may not fit on a command line.
 const MAX_SYMBOL_BYTES: usize = 60_000;
+
+/// The code of these kernels, and of all that they might call.
+pub(crate) fn listing<'a>(runner: &Runner, code: &'a Code, processor: &str, kernels: &[&str]) -> Result<Listing<'a>> {
+    match code {
+        Code::Assembly(text) => Ok(Listing::of_assembly(text)),
+        Code::Object(bytes) => {
+            let symbols = Listing::symbols_for(bytes, kernels)?;
+            Listing::of_code_object(bytes, &disassemble(runner, bytes, processor, &symbols)?)
+        }
+    }
+}
 
 /// What `llvm-objdump -d` prints for at least these functions.
 pub fn disassemble(

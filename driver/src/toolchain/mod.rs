@@ -28,7 +28,7 @@ pub(crate) use command_line::{CommandLine, WithPasses};
 pub(crate) use compiled::Compiled;
 pub(crate) use compiler::NotClang;
 pub use compiler::{Compiler, Passes};
-pub(crate) use inspect::disassemble;
+pub(crate) use inspect::listing;
 pub use installed::{LLVM_MAJOR, installed_clangs};
 pub(crate) use invocation::{DebugInfo, Invocation};
 pub(crate) use ir::{Module, NotForAmdGpu};

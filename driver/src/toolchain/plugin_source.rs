@@ -43,7 +43,7 @@ pub fn build(compiler: &Compiler, runner: &Runner) -> Result<(Vec<u8>, PathBuf)>
     let manifest = root.join("Cargo.toml");
     files::write(
         &manifest,
-        files::read_text(&manifest)?.replace("\"driver\", ", ""),
+        files::read_text(&manifest)?.replace("\"driver\", \"wave\", ", ""),
     )?;
 
     // llvm-sys looks for llvm-config on PATH.

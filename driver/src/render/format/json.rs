@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use serde_json::json;
 
 use crate::check::{Comparison, Observation, Outcome, Total, Verdict};
 use crate::judge::Judge;
 use crate::model::triage::{Group, Trouble, groups};
 use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, SCHEMA, Status};
-use crate::render::{Format, View};
+use crate::render::{ForEstimates, Format, View};
 
 inventory::submit!(Format {
     report: Some(|result, view| Ok(report(result, view, None))),
@@ -20,6 +21,7 @@ inventory::submit!(Format {
     diagnosis: Some(|result, _| Ok(document(result))),
     ..Format::named("json")
 });
+inventory::submit!(ForEstimates("json", |result, view| Ok(estimates(result, view))));
 
 /// `body` must serialise as an object.
 fn document(body: &impl Serialize) -> String {
@@ -83,6 +85,24 @@ fn report(report: &Report, view: &View, kind: Option<&str>) -> String {
         toolchain: report.toolchain.iter().collect(),
         errors: &report.errors,
     })
+}
+
+fn estimates(report: &Report, view: &View) -> String {
+    let of_kernel = |kernel: &Kernel| {
+        let timing = kernel.timing().unwrap_or_default();
+        let mut fields = json!({
+            "name": kernel.name, "readable_name": kernel.readable_name(), "target": kernel.target, "file": kernel.file,
+            "variant": kernel.variant, "seconds": null, "bound": null, "assumptions": [], "lines": [],
+            "no_estimate": timing.no_estimate, "time_ratio": timing.time_ratio, "slowdowns": timing.slowdowns,
+            "occupancy": kernel.figures.occupancy,
+        });
+        for part in [json!(timing.estimate), json!(timing.detail)] {
+            part.as_object().into_iter().flatten().for_each(|(key, value)| fields[key] = value.clone());
+        }
+        fields
+    };
+    let kernels = Vec::from_iter(view.kernels(report).into_iter().map(of_kernel));
+    document(&json!({ "kind": "estimate", "kernels": kernels, "toolchain": report.toolchain, "errors": report.errors }))
 }
 
 fn comparison(comparison: &Comparison, view: &View) -> String {

@@ -1,6 +1,6 @@
 //! Pages for a terminal.
 
-use crate::render::{Format, comparison, doctor, explain, frame, pressure, report, tuning};
+use crate::render::{ForEstimates, Format, comparison, doctor, estimate, explain, frame, pressure, report, tuning};
 
 inventory::submit!(Format {
     is_styled: true,
@@ -19,3 +19,4 @@ inventory::submit!(Format {
     diagnosis: Some(|result, _| Ok(doctor::page(result).text())),
     ..Format::named("text")
 });
+inventory::submit!(ForEstimates("text", |result, view| Ok(estimate::page(result, view).text())));

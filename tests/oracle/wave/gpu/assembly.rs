@@ -4,11 +4,10 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
+use wave::{Instruction, decode, integer};
 
 use super::Lacks;
-use super::decode::{Instruction, decode};
 use super::memory::IMAGE;
-use super::operand::integer;
 
 const CODE: u64 = 0x7c00_0000_0000;
 /// Every instruction is taken to be as long as one with a literal, so relocations come out right.
@@ -79,7 +78,8 @@ impl<'a> Assembly<'a> {
     /// An instruction is decoded when it is first reached.
     pub fn decoded<'l>(&self, line: &'l Line) -> &'l Result<Instruction, String> {
         let resolve = |text: &str| self.resolve(text, line.address);
-        let decode = || decode(line.text, resolve).map_err(|error| error.to_string());
+        let (mnemonic, arguments) = line.text.split_once([' ', '\t']).unwrap_or((line.text, ""));
+        let decode = || decode(mnemonic, arguments, resolve).map_err(|error| error.to_string());
         line.decoded.get_or_init(decode)
     }
 

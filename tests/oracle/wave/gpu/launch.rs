@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
+use wave::{EXEC, FILE, LANES, Wave};
 
 use super::assembly::{Assembly, Kernel};
 use super::memory::{LDS_BYTES, Memory, STACK_BYTES};
-use super::operand::{EXEC, FILE};
-use super::{HOST, LANES, Wave};
+use super::{HOST, Watcher, execute};
 
 const RETURN_ADDRESS: usize = 30;
 const STACK_POINTER: usize = 32;
@@ -34,23 +34,27 @@ pub struct Trace {
 
 /// Takes each lane's arguments, and gives each lane's traces.
 pub fn run(assembly: &Assembly, name: &str, lanes: &[Vec<Passed>]) -> Result<Vec<Vec<Trace>>> {
+    watch(assembly, name, lanes, &mut |_, _| ())
+}
+
+pub fn watch(assembly: &Assembly, name: &str, lanes: &[Vec<Passed>], watcher: Watcher) -> Result<Vec<Vec<Trace>>> {
     let entry = assembly.symbol(name).context("the program has no code")?;
     let kernel = assembly.kernels.get(name);
-    let mut wave = Wave::of_junk(memory_for(assembly, kernel));
-    let buffers = place_buffers(&mut wave.memory, lanes);
+    let (mut wave, mut memory) = (of_junk(), memory_for(assembly, kernel));
+    let buffers = place_buffers(&mut memory, lanes);
     match kernel {
-        Some(kernel) => wave.dispatch(kernel, &lanes[0], &buffers[0]),
-        None => wave.call(lanes, &buffers),
+        Some(kernel) => dispatch(&mut wave, &mut memory, kernel, &lanes[0], &buffers[0]),
+        None => call(&mut wave, lanes, &buffers),
     }
-    let before = wave.callee_saved();
-    wave.execute(assembly, entry)?;
+    let before = callee_saved(&wave);
+    execute(&mut wave, &mut memory, assembly, entry, watcher)?;
     ensure!(
-        kernel.is_some() || wave.callee_saved() == before,
+        kernel.is_some() || callee_saved(&wave) == before,
         "the function changes a register that it must preserve"
     );
     let traces = |lane: usize| {
         let own = |argument: &usize| matches!(lanes[lane][*argument], Passed::Own(_));
-        let trace = |argument| trace(&wave.memory, lane, argument, &buffers[lane][argument]);
+        let trace = |argument| trace(&memory, lane, argument, &buffers[lane][argument]);
         (0..lanes[lane].len()).filter(own).map(trace).collect()
     };
     Ok((0..LANES).map(traces).collect())
@@ -95,23 +99,17 @@ fn trace(memory: &Memory, lane: usize, argument: usize, buffer: &Range<u64>) -> 
     }
 }
 
-impl Wave {
-    fn of_junk(memory: Memory) -> Self {
-        let mut rng = Rng::with_seed(1);
-        let mut junk = |_| rng.u32(..);
-        let mut wave = Wave {
-            scalars: std::array::from_fn(&mut junk),
-            vectors: Vec::from_iter((0..2 * FILE).map(|_| std::array::from_fn(&mut junk))),
-            scc: true,
-            indexing: false,
-            memory,
-        };
-        wave.set_pair(EXEC, !0);
-        wave
-    }
+fn of_junk() -> Wave {
+    let (mut rng, mut wave) = (Rng::with_seed(1), Wave::new(LANES));
+    let words = wave.scalars.iter_mut().chain(wave.vectors.iter_mut().flatten());
+    words.for_each(|word| *word = rng.u32(..));
+    wave.scc = true;
+    wave.set_pair(EXEC, !0);
+    wave
+}
 
     /// The grid is one work-group of 64 by 1 by 1.
-    fn dispatch(&mut self, kernel: &Kernel, arguments: &[Passed], buffers: &[Range<u64>]) {
+    fn dispatch(wave: &mut Wave, memory: &mut Memory, kernel: &Kernel, arguments: &[Passed], buffers: &[Range<u64>]) {
         let field = |key: &str| kernel.descriptor.get(key).map_or(0, |n| *n as usize);
         let mut segment = vec![0; field("kernarg_size")];
         for (position, slot) in kernel.arguments.iter().enumerate() {
@@ -131,43 +129,42 @@ impl Wave {
         let packet = [0, 1, LANES as u16, 1, 1, 0, LANES as u16, 0, 1, 0, 1, 0];
         let packet = packet.map(u16::to_le_bytes).concat();
         let pairs = [
-            ("dispatch_ptr", self.memory.allocate(&packet).start),
+            ("dispatch_ptr", memory.allocate(&packet).start),
             ("queue_ptr", 0),
-            ("kernarg_segment_ptr", self.memory.allocate(&segment).start),
+            ("kernarg_segment_ptr", memory.allocate(&segment).start),
             ("dispatch_id", 0),
         ];
         let wanted = (pairs.iter()).filter(|(name, _)| field(&format!("user_sgpr_{name}")) == 1);
         for (position, (_, value)) in wanted.enumerate() {
-            self.set_pair(2 * position, *value);
+            wave.set_pair(2 * position, *value);
         }
         let ids = ["x", "y", "z"].map(|axis| field(&format!("system_sgpr_workgroup_id_{axis}")));
-        self.scalars[field("user_sgpr_count")..][..ids.iter().sum()].fill(0);
-        self.vectors[0] = std::array::from_fn(|lane| lane as u32);
+        wave.scalars[field("user_sgpr_count")..][..ids.iter().sum()].fill(0);
+        wave.vectors[0] = std::array::from_fn(|lane| lane as u32);
     }
 
-    fn call(&mut self, lanes: &[Vec<Passed>], buffers: &[Vec<Range<u64>>]) {
+    fn call(wave: &mut Wave, lanes: &[Vec<Passed>], buffers: &[Vec<Range<u64>>]) {
         for (lane, (arguments, buffers)) in lanes.iter().zip(buffers).enumerate() {
             let words = (arguments.iter().zip(buffers)).flat_map(|(passed, buffer)| match passed {
                 Passed::Number(number) => vec![*number],
                 _ => vec![buffer.start as u32, (buffer.start >> 32) as u32],
             });
             for (register, word) in words.enumerate() {
-                self.vectors[register][lane] = word;
+                wave.vectors[register][lane] = word;
             }
-            self.vectors[WORK_ITEM][lane] = lane as u32;
+            wave.vectors[WORK_ITEM][lane] = lane as u32;
         }
-        self.set_pair(RETURN_ADDRESS, HOST);
+        wave.set_pair(RETURN_ADDRESS, HOST);
         // Aligned as the calling convention promises, and no more.
-        self.scalars[STACK_POINTER] = 48;
+        wave.scalars[STACK_POINTER] = 48;
     }
 
     /// `exec`, the stack, frame and base pointers, and every other eight VGPRs from `v40`.
-    fn callee_saved(&self) -> (u64, Vec<u32>, Vec<[u32; LANES]>) {
+    fn callee_saved(wave: &Wave) -> (u64, Vec<u32>, Vec<[u32; LANES]>) {
         let stripes = (40..FILE).filter(|number| number / 8 % 2 == 1);
         (
-            self.pair(EXEC),
-            self.scalars[STACK_POINTER..][..3].to_vec(),
-            stripes.map(|number| self.vectors[number]).collect(),
+            wave.pair(EXEC),
+            wave.scalars[STACK_POINTER..][..3].to_vec(),
+            stripes.map(|number| wave.vectors[number]).collect(),
         )
     }
-}

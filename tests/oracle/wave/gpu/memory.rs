@@ -1,15 +1,12 @@
-//! Global memory, scratch and LDS, and the apertures by which flat addresses reach the last two.
+//! Global memory, scratch and LDS.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
+use wave::{LANES, Space};
 
-use super::LANES;
-
-pub const LDS_APERTURE: u64 = 0x1000 << 32;
-pub const SCRATCH_APERTURE: u64 = 0x2000 << 32;
 /// Where global memory starts, with the module's variables.
 pub const IMAGE: u64 = 0x7f00_8000_0000;
 
@@ -25,28 +22,13 @@ static JUNK: LazyLock<Vec<u8>> = LazyLock::new(|| {
     bytes
 });
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Space {
-    Global,
-    Scratch,
-    Lds,
-}
-
-impl Space {
-    pub fn of_flat(address: u64) -> Space {
-        match address >> 32 << 32 {
-            LDS_APERTURE => Space::Lds,
-            SCRATCH_APERTURE => Space::Scratch,
-            _ => Space::Global,
-        }
-    }
-}
-
 pub struct Memory {
     global: Vec<u8>,
     scratch: Vec<u8>,
     lds: Vec<u8>,
     stack_bytes: usize,
+    /// Whether the instruction that is running is a volatile store.
+    pub is_volatile: bool,
     /// The global addresses that each lane may write.
     pub writable: Vec<Vec<Range<u64>>>,
     /// Each lane's volatile stores to global memory, byte by byte, with their addresses.
@@ -60,6 +42,7 @@ impl Memory {
             scratch: JUNK[..LANES * stack_bytes].to_vec(),
             lds: JUNK[..lds_bytes].to_vec(),
             stack_bytes,
+            is_volatile: false,
             writable: vec![Vec::new(); LANES],
             shown: vec![Vec::new(); LANES],
         };
@@ -88,8 +71,14 @@ impl Memory {
         all.get_mut(offset as usize..)?.get_mut(..length)
     }
 
+    pub fn contents(&self, range: &Range<u64>) -> &[u8] {
+        &self.global[(range.start - IMAGE) as usize..(range.end - IMAGE) as usize]
+    }
+}
+
+impl wave::Memory for Memory {
     /// Only global memory faults. llc may widen a load past the end of scratch or LDS.
-    pub fn read(&mut self, space: Space, lane: usize, at: u64, into: &mut [u8]) -> Result<()> {
+    fn read(&mut self, space: Space, lane: usize, at: u64, into: &mut [u8]) -> Result<()> {
         if let Some(bytes) = self.bytes(space, lane, at, into.len()) {
             into.copy_from_slice(bytes);
             return Ok(());
@@ -102,16 +91,15 @@ impl Memory {
         Ok(())
     }
 
-    pub fn write(&mut self, space: Space, lane: usize, at: u64, bytes: &[u8]) -> Result<()> {
+    fn write(&mut self, space: Space, lane: usize, at: u64, bytes: &[u8]) -> Result<()> {
         let holds = |own: &Range<u64>| own.contains(&at) && at + bytes.len() as u64 <= own.end;
         let allowed = space != Space::Global || self.writable[lane].iter().any(holds);
         let place = self.bytes(space, lane, at, bytes.len()).filter(|_| allowed);
         let place = place.with_context(|| format!("lane {lane} writes {at:#x}, not its own"))?;
         place.copy_from_slice(bytes);
+        if space == Space::Global && self.is_volatile {
+            self.shown[lane].extend((at..).zip(bytes.iter().copied()));
+        }
         Ok(())
-    }
-
-    pub fn contents(&self, range: &Range<u64>) -> &[u8] {
-        &self.global[(range.start - IMAGE) as usize..(range.end - IMAGE) as usize]
     }
 }

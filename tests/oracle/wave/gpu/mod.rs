@@ -1,30 +1,22 @@
-//! Runs gfx942 assembly as one wave of 64 lanes.
+//! Runs gfx942 assembly as one wave of 64 lanes, on real data. The `wave` crate says what instructions do.
 //!
 //! Every instruction takes effect at once, so a missing wait goes unseen. Registers and memory
 //! hold junk until they are written.
 
-mod access;
 mod assembly;
-mod decode;
 mod launch;
 mod memory;
-mod operand;
-mod scalar;
-mod vector;
-mod vector_table;
 
 use std::fmt;
 
 use anyhow::{Context, Result, bail};
+pub use wave::LANES;
+use wave::{Flow, Reach, Semantics, Wave};
 
 pub use assembly::Assembly;
 use assembly::{address_of, index_of};
-use decode::{Condition, Instruction, Semantics};
-pub use launch::{Passed, Trace, run};
+pub use launch::{Passed, Trace, run, watch};
 use memory::Memory;
-use operand::{EXEC, M0, Operand, Place, VCC};
-
-pub const LANES: usize = 64;
 
 /// Generated programs take some thousands of steps.
 const STEP_LIMIT: usize = 1_000_000;
@@ -43,124 +35,31 @@ impl fmt::Display for Lacks {
 
 impl std::error::Error for Lacks {}
 
-struct Wave {
-    /// The SGPRs, with `vcc`, `m0` and `exec` at their numbers in the encoding.
-    scalars: [u32; 128],
-    /// The VGPRs, then the AGPRs.
-    vectors: Vec<[u32; LANES]>,
-    scc: bool,
-    /// Whether `s_set_gpr_idx_on` is in force.
-    indexing: bool,
-    memory: Memory,
-}
+/// Is told of each instruction that runs, by its index, with where it reaches if it is an access.
+pub type Watcher<'a> = &'a mut dyn FnMut(usize, Option<&Reach>);
 
-/// The numbers of the lanes in a mask.
-fn lanes(mask: u64) -> impl Iterator<Item = usize> {
-    (0..LANES).filter(move |lane| mask >> lane & 1 == 1)
-}
-
-impl Wave {
-    fn execute(&mut self, assembly: &Assembly, mut next: u64) -> Result<()> {
-        for _ in 0..STEP_LIMIT {
-            if next == HOST {
-                return Ok(());
-            }
-            let line = index_of(next).and_then(|index| assembly.code.get(index));
-            let line = line.with_context(|| format!("a jump to {next:#x}"))?;
-            let stepped = match assembly.decoded(line) {
-                Ok(instruction) => self.step(instruction, next),
-                Err(what) => Err(Lacks(what.clone()).into()),
-            };
-            next = stepped.with_context(|| format!("at `{}`", line.text))?;
+fn execute(wave: &mut Wave, memory: &mut Memory, assembly: &Assembly, mut next: u64, watcher: Watcher) -> Result<()> {
+    for _ in 0..STEP_LIMIT {
+        if next == HOST {
+            return Ok(());
         }
-        bail!("the program does not end")
-    }
-
-    /// Returns the address of the instruction to run next.
-    fn step(&mut self, instruction: &Instruction, address: u64) -> Result<u64> {
-        let operands = &instruction.operands[..];
-        let following = address + address_of(1) - address_of(0);
+        let index = index_of(next).filter(|&index| index < assembly.code.len());
+        let index = index.with_context(|| format!("a jump to {next:#x}"))?;
+        let (line, following) = (&assembly.code[index], address_of(index + 1));
+        let context = || format!("at `{}`", line.text);
+        let instruction = assembly.decoded(line).as_ref();
+        let instruction = instruction.map_err(|what| Lacks(what.clone())).with_context(context)?;
         match instruction.semantics {
-            Semantics::Nothing => {}
-            Semantics::End => return Ok(HOST),
-            Semantics::Trap => bail!("a trap"),
-            Semantics::Branch(condition) if self.holds(condition) => {
-                return Ok(self.scalar(&operands[0]));
-            }
-            Semantics::Branch(_) => {}
-            Semantics::GetPc => self.set_scalar(&operands[0], following),
-            Semantics::Call => {
-                let callee = self.scalar(&operands[1]);
-                self.set_scalar(&operands[0], following);
-                return Ok(callee);
-            }
-            Semantics::IndexOn => {
-                let [index, mode] = [0, 1].map(|at| self.scalar(&operands[at]) as u32);
-                self.scalars[M0] = self.scalars[M0] & !0xf0ff | mode << 12 | index & 0xff;
-                self.indexing = true;
-            }
-            Semantics::IndexOff => self.indexing = false,
-            Semantics::Scalar(operation) => self.scalar_operation(operation, operands),
-            Semantics::Vector(operation) => self.vector_operation(operation, instruction),
-            Semantics::Access(access) => self.access(access, instruction)?,
+            Semantics::Access(access) => watcher(index, Some(&wave.reach(access, instruction))),
+            _ => watcher(index, None),
         }
-        Ok(following)
+        memory.is_volatile = line.text.contains("store") && line.text.contains("sc0 sc1");
+        next = match wave.step(instruction, following, memory).with_context(context)? {
+            Flow::Next => following,
+            Flow::Jump(target) => target,
+            Flow::End => HOST,
+            Flow::Trap => bail!("a trap"),
+        };
     }
-
-    fn holds(&self, condition: Condition) -> bool {
-        match condition {
-            Condition::Always => true,
-            Condition::Scc(set) => self.scc == set,
-            Condition::Vcc(any) => (self.pair(VCC) != 0) == any,
-            Condition::Exec(any) => (self.pair(EXEC) != 0) == any,
-        }
-    }
-
-    fn pair(&self, first: usize) -> u64 {
-        u64::from(self.scalars[first]) | u64::from(self.scalars[first + 1]) << 32
-    }
-
-    fn set_pair(&mut self, first: usize, value: u64) {
-        self.scalars[first] = value as u32;
-        self.scalars[first + 1] = (value >> 32) as u32;
-    }
-
-    /// The low 64 bits of an operand, as one lane sees them.
-    fn value(&self, operand: &Operand, lane: usize) -> u64 {
-        match operand.place {
-            Place::Scalar(number) if operand.words == 1 => self.scalars[number].into(),
-            Place::Scalar(number) => self.pair(number),
-            Place::Vector(number) if operand.words == 1 => self.vectors[number][lane].into(),
-            Place::Vector(number) => {
-                u64::from(self.vectors[number][lane])
-                    | u64::from(self.vectors[number + 1][lane]) << 32
-            }
-            Place::Constant(bits) => bits,
-            Place::Scc => self.scc.into(),
-            Place::Off => 0,
-        }
-    }
-
-    fn set_value(&mut self, operand: &Operand, lane: usize, value: u64) {
-        self.set_word(operand, 0, lane, value as u32);
-        if operand.words > 1 {
-            self.set_word(operand, 1, lane, (value >> 32) as u32);
-        }
-    }
-
-    fn set_word(&mut self, operand: &Operand, word: usize, lane: usize, value: u32) {
-        match operand.place {
-            Place::Scalar(number) => self.scalars[number + word] = value,
-            Place::Vector(number) => self.vectors[number + word][lane] = value,
-            _ => {}
-        }
-    }
-
-    fn scalar(&self, operand: &Operand) -> u64 {
-        self.value(operand, 0)
-    }
-
-    fn set_scalar(&mut self, operand: &Operand, value: u64) {
-        self.set_value(operand, 0, value);
-    }
+    bail!("the program does not end")
 }

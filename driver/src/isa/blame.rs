@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use amdgpu::message::is_library;
 
-use crate::isa::lines::{Chain, Lines};
-use crate::isa::live::Liveness;
+use super::instruction::Function;
+use super::lines::{Chain, Lines};
 use crate::model::Location;
 
 pub struct Blame<'a> {
@@ -18,8 +18,8 @@ pub struct Blame<'a> {
 }
 
 impl<'a> Blame<'a> {
-    pub fn new(live: &Liveness, lines: &'a Lines) -> Blame<'a> {
-        let instructions = live.function.instructions.iter();
+    pub fn new(function: &Function, lines: &'a Lines) -> Blame<'a> {
+        let instructions = function.instructions.iter();
         let stated =
             Vec::from_iter(instructions.map(|each| Some(&lines.chains[lines.at(each.position)?])));
         let is_users = |chain: &&Chain| chain.iter().any(|place| !is_library(&place.file));

@@ -1,8 +1,8 @@
 //! The scalar ALU. Each instruction is one row of a table.
 
-use super::Wave;
-use super::decode::{Comparison, extend};
-use super::operand::{EXEC, Operand};
+use crate::Wave;
+use crate::decode::{Comparison, extend};
+use crate::operand::{EXEC, Operand};
 
 /// Takes two sources and SCC. Gives the result and the new SCC.
 type Row = fn(u64, u64, bool) -> (u64, bool);
@@ -66,6 +66,9 @@ fn row(name: &str) -> Option<Row> {
         "add_i32" => flags!(i32, |a, b, _| a.overflowing_add(b)),
         "sub_i32" => flags!(i32, |a, b, _| a.overflowing_sub(b)),
         "addk_i32" => flags!(i32, |a, b, _| a.overflowing_add((b as i16).into())),
+        "add_u64" => keeps!(u64, |a, b| a.wrapping_add(b)),
+        "sub_u64" => keeps!(u64, |a, b| a.wrapping_sub(b)),
+        "mul_u64" => keeps!(u64, |a, b| a.wrapping_mul(b)),
         "addc_u32" => add_with_carry,
         "subb_u32" => subtract_with_borrow,
         "lshl1_add_u32" => shift_and_add::<1>,
@@ -80,6 +83,7 @@ fn row(name: &str) -> Option<Row> {
         "min_i32" => flags!(i32, |a, b, _| (a.min(b), a < b)),
         "max_u32" => flags!(u32, |a, b, _| (a.max(b), a >= b)),
         "max_i32" => flags!(i32, |a, b, _| (a.max(b), a >= b)),
+        "absdiff_i32" => nonzero!(i32, |a, b| a.wrapping_sub(b).wrapping_abs()),
         "abs_i32" => nonzero!(i32, |a, _| a.wrapping_abs()),
 
         "not_b32" => nonzero!(u32, |a, _| !a),
@@ -92,6 +96,8 @@ fn row(name: &str) -> Option<Row> {
         "xor_b64" => nonzero!(u64, |a, b| a ^ b),
         "andn2_b32" => nonzero!(u32, |a, b| a & !b),
         "andn2_b64" => nonzero!(u64, |a, b| a & !b),
+        "andn1_b32" => nonzero!(u32, |a, b| !a & b),
+        "andn1_b64" => nonzero!(u64, |a, b| !a & b),
         "orn2_b32" => nonzero!(u32, |a, b| a | !b),
         "orn2_b64" => nonzero!(u64, |a, b| a | !b),
         "nand_b32" => nonzero!(u32, |a, b| !(a & b)),
@@ -131,6 +137,7 @@ fn row(name: &str) -> Option<Row> {
         "bitcmp1_b64" => nonzero!(u64, |a, b| a >> (b & 63) & 1),
         "pack_ll_b32_b16" => keeps!(u32, |a, b| a & 0xffff | b << 16),
         "pack_lh_b32_b16" => keeps!(u32, |a, b| a & 0xffff | b & 0xffff_0000),
+        "pack_hl_b32_b16" => keeps!(u32, |a, b| a >> 16 | b << 16),
         "pack_hh_b32_b16" => keeps!(u32, |a, b| a >> 16 | b & 0xffff_0000),
         _ => return None,
     })
@@ -168,6 +175,7 @@ impl Operation {
             ("cmp", rest) => Comparison::named(rest).map(Operation::Compare),
             ("cmpk", rest) => Comparison::named(rest).map(Operation::CompareShort),
             (logic, "saveexec_b64") => row(&format!("{logic}_b64")).map(Operation::SaveExec),
+            (logic, "saveexec_b32") => row(&format!("{logic}_b32")).map(Operation::SaveExec),
             ("addk" | "mulk" | "bitset0" | "bitset1", _) => row(name).map(Operation::InPlace),
             ("bitcmp0" | "bitcmp1", _) => row(name).map(Operation::Test),
             _ => row(name).map(Operation::Plain),
@@ -176,7 +184,7 @@ impl Operation {
 }
 
 impl Wave {
-    pub(super) fn scalar_operation(&mut self, operation: Operation, operands: &[Operand]) {
+    pub(crate) fn scalar_operation(&mut self, operation: Operation, operands: &[Operand]) {
         let [first, second, third] =
             [0, 1, 2].map(|at| operands.get(at).map_or(0, |each| self.scalar(each)));
         let (result, scc) = match operation {

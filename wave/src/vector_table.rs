@@ -1,7 +1,8 @@
-//! What each vector instruction computes in one lane. Each is one row of a table.
+//! What each integer vector instruction computes in one lane. Each is one row of a table.
 
-use super::decode::extend;
-use super::scalar::{add_with_carry, subtract_with_borrow};
+use crate::decode::extend;
+use crate::float_table;
+use crate::scalar::{add_with_carry, subtract_with_borrow};
 
 pub type Row = fn(u64, u64, u64) -> u64;
 /// Gives a carry too.
@@ -22,9 +23,9 @@ macro_rules! op {
 #[rustfmt::skip]
 pub fn row(name: &str) -> Option<Row> {
     Some(match name {
-        "mov_b32" | "mov_b64" => op!(u64, |a| a),
+        "mov_b16" | "mov_b32" | "mov_b64" => op!(u64, |a| a),
         "accvgpr_read_b32" | "accvgpr_write_b32" | "accvgpr_mov_b32" => op!(u32, |a| a),
-        "cndmask_b32" => op!(u32, |a, b, c| if c == 1 { b } else { a }),
+        "cndmask_b16" | "cndmask_b32" => op!(u32, |a, b, c| if c == 1 { b } else { a }),
 
         "add_u32" | "add_i32" => op!(u32, |a, b| a.wrapping_add(b)),
         "sub_u32" | "sub_i32" => op!(u32, |a, b| a.wrapping_sub(b)),
@@ -67,6 +68,10 @@ pub fn row(name: &str) -> Option<Row> {
         "or_b32" => op!(u32, |a, b| a | b),
         "xor_b32" => op!(u32, |a, b| a ^ b),
         "xnor_b32" => op!(u32, |a, b| !(a ^ b)),
+        "xor3_b32" => op!(u32, |a, b, c| a ^ b ^ c),
+        "and_b16" => op!(u16, |a, b| a & b),
+        "or_b16" => op!(u16, |a, b| a | b),
+        "xor_b16" => op!(u16, |a, b| a ^ b),
         "or3_b32" => op!(u32, |a, b, c| a | b | c),
         "and_or_b32" => op!(u32, |a, b, c| a & b | c),
         "lshl_or_b32" => op!(u32, |a, b, c| a << (b & 31) | c),
@@ -84,6 +89,7 @@ pub fn row(name: &str) -> Option<Row> {
         "bcnt_u32_b32" => op!(u32, |a, b| a.count_ones().wrapping_add(b)),
         "ffbh_u32" => op!(u32, |a| if a == 0 { !0 } else { a.leading_zeros() }),
         "ffbl_b32" => op!(u32, |a| if a == 0 { !0 } else { a.trailing_zeros() }),
+        "ffbh_i32" | "cls_i32" => op!(i32, |a| if a == a >> 31 { -1 } else { (a ^ a >> 31).leading_zeros() as i32 }),
         "alignbit_b32" => op!(u32, |a, b, c| (join(a, b) >> (c & 31)) as u32),
         "alignbyte_b32" => op!(u32, |a, b, c| (join(a, b) >> (8 * (c & 3))) as u32),
         "perm_b32" => op!(u32, |a, b, c| permute(join(a, b), c)),
@@ -106,7 +112,11 @@ pub fn row(name: &str) -> Option<Row> {
         "max3_u16" => op!(u16, |a, b, c| a.max(b).max(c)),
         "med3_u16" => op!(u16, |a, b, c| c.clamp(a.min(b), a.max(b))),
         "med3_i16" => op!(i16, |a, b, c| c.clamp(a.min(b), a.max(b))),
-        _ => return None,
+        "minmax_u32" => op!(u32, |a, b, c| a.min(b).max(c)),
+        "minmax_i32" => op!(i32, |a, b, c| a.min(b).max(c)),
+        "maxmin_u32" => op!(u32, |a, b, c| a.max(b).min(c)),
+        "maxmin_i32" => op!(i32, |a, b, c| a.max(b).min(c)),
+        _ => return float_table::row(name),
     })
 }
 
@@ -116,6 +126,8 @@ pub fn carry_row(name: &str) -> Option<CarryRow> {
         "add_co_u32" | "addc_co_u32" => |a, b, c| add_with_carry(a, b, c == 1),
         "sub_co_u32" | "subb_co_u32" => |a, b, c| subtract_with_borrow(a, b, c == 1),
         "subrev_co_u32" | "subbrev_co_u32" => |a, b, c| subtract_with_borrow(b, a, c == 1),
+        // Scaling guards a division's first steps against overflow. Its last step does not need them.
+        "div_scale_f32" | "div_scale_f64" => |a, _, _| (a, false),
         "mad_u64_u32" => |a, b, c| product(a, b, 32, false).overflowing_add(c),
         "mad_i64_i32" => |a, b, c| {
             let sum = i128::from(product(a, b, 32, true) as i64) + i128::from(c as i64);

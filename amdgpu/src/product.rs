@@ -1,0 +1,141 @@
+//! The table of GPUs that time can be estimated for. Every constant of the model is here.
+//!
+//! None is fitted to a kernel's measured time. Their sources are:
+//!
+//! | Constants | Source |
+//! |---|---|
+//! | units, clock, peak bandwidth, cache sizes | AMD's data sheets, and ROCm's table of GPU hardware |
+//! | bytes a cycle of the L1 and the L2, line sizes | AMD's CDNA and RDNA white papers, and ROCm Compute Profiler's manual |
+//! | cycles of vector instructions | LLVM's scheduling models, in `SISchedule.td` |
+//! | cycles of matrix instructions | AMD's `amd_matrix_instruction_calculator`; LLVM's model for gfx950 |
+//! | latencies of the caches and of memory | RRZE-HPC's `gpu-benches`, on an MI210, an MI300X and an RX 6900 XT |
+//! | LDS | AMD's ISA manuals for the banks, and its GCN talks for the latency |
+//!
+//! No latencies are published for the other GPUs, so each has those of its nearest relative.
+
+/// The share of its peak that memory sustains. AMD's acceptance guide asks an MI300X for 3,885 GB/s
+/// of its 5,300 in BabelStream's triad.
+const SUSTAINED: f64 = 3885.0 / 5300.0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Product {
+    pub name: &'static str,
+    pub processor: &'static str,
+    pub compute_units: u32,
+    pub gigahertz: f64,
+    pub peak_gigabytes_per_second: f64,
+    /// For each compute unit. RDNA calls this cache its L0.
+    pub l1_bytes: u32,
+    pub l1_bytes_per_cycle: u32,
+    pub line_bytes: u32,
+    /// For the whole GPU.
+    pub l2_bytes: u32,
+    pub l2_bytes_per_cycle: u32,
+    pub lds_banks: u32,
+    pub cycles: Cycles,
+    pub latency: Latency,
+}
+
+/// How long an instruction keeps its unit busy, for a wave of the usual size.
+#[derive(Clone, Copy, Debug)]
+pub struct Cycles {
+    pub plain: u32,
+    pub transcendental: u32,
+    pub integer_product: u32,
+    pub double: u32,
+    /// A 16x16 product of halves.
+    pub matrix: u32,
+    /// A 16x16x4 product of floats, and one of doubles.
+    pub float_matrix: u32,
+    pub double_matrix: u32,
+}
+
+/// In cycles.
+#[derive(Clone, Copy, Debug)]
+pub struct Latency {
+    pub lds: u32,
+    pub l1: u32,
+    pub l2: u32,
+    /// Where a store is done: the last-level cache, or memory if there is none.
+    pub store: u32,
+    pub memory: u32,
+}
+
+#[rustfmt::skip]
+mod rows {
+    use super::{Cycles, Latency, Product as P};
+
+    const MI250X: P = P {
+        name: "MI250X", processor: "gfx90a", compute_units: 110, gigahertz: 1.7, peak_gigabytes_per_second: 1638.0,
+        l1_bytes: 16 << 10, l1_bytes_per_cycle: 64, line_bytes: 64, l2_bytes: 8 << 20, l2_bytes_per_cycle: 4096, lds_banks: 32,
+        cycles: Cycles { plain: 4, transcendental: 16, integer_product: 4, double: 4, matrix: 32, float_matrix: 32, double_matrix: 32 },
+        latency: Latency { lds: 64, l1: 128, l2: 249, store: 650, memory: 650 },
+    };
+    const MI300X: P = P {
+        name: "MI300X", processor: "gfx942", compute_units: 304, gigahertz: 2.1, peak_gigabytes_per_second: 5300.0,
+        l1_bytes: 32 << 10, line_bytes: 128, l2_bytes: 32 << 20, l2_bytes_per_cycle: 16384,
+        cycles: Cycles { matrix: 16, ..MI250X.cycles },
+        latency: Latency { lds: 64, l1: 120, l2: 213, store: 457, memory: 890 }, ..MI250X
+    };
+    const MI355X: P = P {
+        name: "MI355X", processor: "gfx950", compute_units: 256, gigahertz: 2.4, peak_gigabytes_per_second: 8000.0,
+        lds_banks: 64, cycles: Cycles { double_matrix: 64, ..MI300X.cycles }, ..MI300X
+    };
+    const RX6900XT: P = P {
+        name: "RX6900XT", processor: "gfx1030", compute_units: 80, gigahertz: 2.25, peak_gigabytes_per_second: 512.0,
+        l1_bytes: 16 << 10, l1_bytes_per_cycle: 128, line_bytes: 128, l2_bytes: 4 << 20, l2_bytes_per_cycle: 2048, lds_banks: 32,
+        cycles: Cycles { plain: 1, transcendental: 4, integer_product: 4, double: 16, matrix: 32, float_matrix: 32, double_matrix: 32 },
+        latency: Latency { lds: 64, l1: 73, l2: 221, store: 420, memory: 2000 },
+    };
+    const RX7900XTX: P = P {
+        name: "RX7900XTX", processor: "gfx1100", compute_units: 96, gigahertz: 2.5, peak_gigabytes_per_second: 960.0,
+        l1_bytes: 32 << 10, l2_bytes: 6 << 20, l2_bytes_per_cycle: 3072, cycles: Cycles { double: 32, ..RX6900XT.cycles }, ..RX6900XT
+    };
+
+    /// The first for each processor is its default. An MI250X or an MI250 is one die of the two.
+    pub const PRODUCTS: &[P] = &[
+        MI250X,
+        P { name: "MI250", compute_units: 104, ..MI250X },
+        P { name: "MI210", compute_units: 104, ..MI250X },
+        MI300X,
+        P { name: "MI300A", compute_units: 228, l2_bytes: 24 << 20, l2_bytes_per_cycle: 12288, ..MI300X },
+        P { name: "MI325X", peak_gigabytes_per_second: 6000.0, ..MI300X },
+        MI355X,
+        P { name: "MI350X", gigahertz: 2.2, ..MI355X },
+        P {
+            name: "MI100", processor: "gfx908", compute_units: 120, gigahertz: 1.5, peak_gigabytes_per_second: 1229.0,
+            l2_bytes_per_cycle: 2048, cycles: Cycles { integer_product: 16, double: 8, ..MI250X.cycles }, ..MI250X
+        },
+        RX6900XT,
+        P {
+            name: "W6600", processor: "gfx1032", compute_units: 28, gigahertz: 2.9, peak_gigabytes_per_second: 224.0,
+            l2_bytes: 2 << 20, l2_bytes_per_cycle: 1024, ..RX6900XT
+        },
+        RX7900XTX,
+        P { name: "W7900", peak_gigabytes_per_second: 864.0, ..RX7900XTX },
+        P { name: "W7800", compute_units: 70, peak_gigabytes_per_second: 576.0, l2_bytes_per_cycle: 2048, ..RX7900XTX },
+        P {
+            name: "RX9070XT", processor: "gfx1201", compute_units: 64, gigahertz: 2.97, peak_gigabytes_per_second: 640.0,
+            l2_bytes: 8 << 20, l2_bytes_per_cycle: 2048, cycles: Cycles { matrix: 16, ..RX7900XTX.cycles }, ..RX7900XTX
+        },
+    ];
+}
+
+pub use rows::PRODUCTS;
+
+impl Product {
+    /// Case, spaces and dashes do not matter.
+    pub fn named(name: &str) -> Option<&'static Product> {
+        let name = name.replace([' ', '-'], "");
+        PRODUCTS.iter().find(|each| each.name.eq_ignore_ascii_case(&name))
+    }
+
+    pub fn default_for(processor: &str) -> Option<&'static Product> {
+        PRODUCTS.iter().find(|each| each.processor == processor)
+    }
+
+    /// What memory sustains.
+    pub fn bytes_per_cycle(&self) -> f64 {
+        SUSTAINED * self.peak_gigabytes_per_second / self.gigahertz
+    }
+}

@@ -1,0 +1,114 @@
+//! What the hardware and the runtime give a kernel when it starts.
+
+use super::Basis;
+use crate::Wave;
+use crate::operand::{EXEC, FIRST_TTMP, FIRST_VECTOR, SCRATCH_APERTURE};
+
+pub const ARGUMENTS: u64 = 0x7800 << 32;
+pub const DISPATCH_PACKET: u64 = 0x7900 << 32;
+/// Buffers are this many bits apart.
+const BUFFER_BITS: u32 = 36;
+
+/// The address of a buffer. It leaves room on both sides before its low half carries.
+pub fn buffer(index: usize) -> u64 {
+    (0x4000 << 32) + ((index as u64) << BUFFER_BITS) + (1 << 30)
+}
+
+/// What tells apart the buffers that addresses lie in.
+pub fn buffer_of(address: u64) -> u64 {
+    address >> BUFFER_BITS
+}
+
+/// What the run depends on in a processor.
+#[derive(Clone, Copy)]
+pub struct Hardware {
+    pub lanes: usize,
+    /// 64 or 128.
+    pub line_bytes: u64,
+    pub l1_bytes_per_cycle: u64,
+    /// 32 or 64.
+    pub lds_banks: usize,
+    /// Whether a work-group's number comes in `ttmp` registers, as from gfx12 on.
+    pub has_group_in_ttmps: bool,
+    /// Whether a thread's coordinates share one register.
+    pub packs_coordinates: bool,
+}
+
+/// The registers that a kernel's descriptor asks for.
+#[derive(Clone, Copy, Default)]
+pub struct Inputs {
+    /// The scratch descriptor, the dispatch packet, the queue and the arguments, in this order.
+    pub pointers: [bool; 4],
+    pub user_sgprs: usize,
+    pub group_numbers: [bool; 3],
+    /// How many of a thread's coordinates it gets.
+    pub dimensions: usize,
+}
+
+#[derive(Clone)]
+pub struct Launch {
+    pub hardware: Hardware,
+    pub inputs: Inputs,
+    pub block: [u32; 3],
+    pub grid: [u32; 3],
+    /// What the block's shape and the grid rest on.
+    pub block_basis: Basis,
+    pub grid_basis: Basis,
+    /// The segment of arguments, hidden ones included, with what each byte rests on.
+    pub arguments: Vec<(u8, Basis)>,
+}
+
+impl Launch {
+    pub fn threads(&self) -> usize {
+        self.block.iter().product::<u32>() as usize
+    }
+
+    pub fn waves(&self) -> usize {
+        self.threads().div_ceil(self.hardware.lanes)
+    }
+
+    pub(super) fn packet(&self) -> Vec<(u8, Basis)> {
+        let dimensions = self.dimensions().to_le_bytes();
+        let mut packet = Vec::from([0, 0, dimensions[0], 0].map(|byte| (byte, Basis::default())));
+        let sizes = self.block.iter().chain(&[0]).flat_map(|&size| (size as u16).to_le_bytes());
+        packet.extend(sizes.map(|byte| (byte, self.block_basis)));
+        let threads = (0..3).flat_map(|axis| self.grid[axis].saturating_mul(self.block[axis]).to_le_bytes());
+        packet.extend(threads.map(|byte| (byte, self.grid_basis)));
+        packet
+    }
+
+    pub fn dimensions(&self) -> u32 {
+        (1..3).rfind(|&axis| self.block[axis].max(self.grid[axis]) > 1).map_or(1, |axis| axis as u32 + 1)
+    }
+
+    pub(super) fn start(&self, group: [u32; 3], number: usize, bases: &mut [Basis]) -> Wave {
+        let (mut wave, mut next) = (Wave::new(self.hardware.lanes), 0);
+        let pointers = [(SCRATCH_APERTURE, 4), (DISPATCH_PACKET, 2), (buffer(900), 2), (ARGUMENTS, 2)];
+        for ((address, words), _) in pointers.into_iter().zip(self.inputs.pointers).filter(|each| each.1) {
+            wave.set_pair(next, address);
+            next += words;
+        }
+        let [x, y, z] = group;
+        let wanted = group.into_iter().zip(self.inputs.group_numbers).filter(|each| each.1);
+        let places = match self.hardware.has_group_in_ttmps {
+            true => vec![(FIRST_TTMP + 9, x), (FIRST_TTMP + 7, y | z << 16)],
+            false => (self.inputs.user_sgprs..).zip(wanted.map(|each| each.0)).collect(),
+        };
+        for (register, value) in places {
+            (wave.scalars[register], bases[register]) = (value, Basis::GROUP);
+        }
+        // The wave's number in its group.
+        wave.scalars[FIRST_TTMP + 8] = (number as u32) << 25;
+        let (first, [wide, high, _]) = (number * self.hardware.lanes, self.block);
+        for (lane, thread) in (first as u32..).take(self.hardware.lanes).enumerate() {
+            let coordinates = [thread % wide, thread / wide % high, thread / wide / high];
+            for (axis, coordinate) in coordinates.into_iter().enumerate().take(self.inputs.dimensions) {
+                let (register, shift) = if self.hardware.packs_coordinates { (0, 10 * axis) } else { (axis, 0) };
+                wave.vectors[register][lane] |= coordinate << shift;
+                bases[FIRST_VECTOR + register] = Basis::LANE | self.block_basis;
+            }
+        }
+        wave.set_pair(EXEC, u64::MAX >> (64 - (self.threads() - first).min(self.hardware.lanes)));
+        wave
+    }
+}

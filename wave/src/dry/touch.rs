@@ -1,0 +1,198 @@
+//! What one access touches: its cache lines or LDS banks, and whether it was there before.
+
+use rustc_hash::FxHashMap;
+
+use super::start::{Hardware, buffer_of};
+use super::banks;
+use crate::{Access, Action, Reach, Space, Unit, lanes};
+
+/// A line that is touched again within this many others adds nothing to a distance.
+const NEAR: f64 = 64.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Direction {
+    Load,
+    Store,
+    Atomic,
+}
+
+#[derive(Clone, Debug)]
+pub struct Touch {
+    pub unit: Unit,
+    pub space: Space,
+    pub direction: Direction,
+    /// Whether it is a compare-and-swap.
+    pub swaps: bool,
+    /// Whether the wave gets something back.
+    pub returns: bool,
+    /// Whether it goes past the L1, as a volatile access does.
+    pub is_coherent: bool,
+    /// For each lane.
+    pub bytes: u32,
+    /// Half of that, if each lane has two addresses.
+    pub piece: u32,
+    /// The addresses of the first lane and of the last.
+    pub first: u64,
+    pub last: u64,
+    /// From the first lane's address to the second's.
+    pub stride: i64,
+    pub is_uniform: bool,
+    /// From one turn of an extrapolated loop to the next.
+    pub step: i64,
+    /// The cycles that LDS or the L1 takes over it, and the fewest that so wide an access can take.
+    pub cycles: u32,
+    pub fewest_cycles: u32,
+    /// The rest is for global memory.
+    pub lines: u32,
+    /// How many of the lines this wave, and its whole work-group, touch for the first time.
+    pub new_to_wave: f32,
+    pub new_to_group: f32,
+    /// The bytes that no wave of the group has touched before.
+    pub new_bytes: u32,
+    /// The most lines that the wave has touched since it last touched one of these.
+    pub distance: f32,
+    /// The share of turns in which it waits for a new line.
+    pub miss_rate: f32,
+}
+
+struct Line {
+    bytes: u128,
+    wave: usize,
+    clock: f64,
+}
+
+/// The lines that some waves have touched. Loads and stores are counted apart.
+#[derive(Default)]
+pub struct Footprint {
+    lines: FxHashMap<(u64, bool), Line>,
+    wave: usize,
+    /// Counts the lines that the wave has brought into its cache.
+    pub clock: f64,
+}
+
+impl Touch {
+    pub fn buffer(&self) -> u64 {
+        buffer_of(self.first)
+    }
+
+    /// This turn stands for many, which `earlier` came just before. If each moves on by less than a
+    /// line, then it is chance whether this one entered a new line.
+    pub(super) fn average(&mut self, earlier: &Touch, line_bytes: u64) {
+        if self.step != 0 {
+            return;
+        }
+        self.step = self.first.wrapping_sub(earlier.first) as i64;
+        if (1..line_bytes).contains(&self.step.unsigned_abs()) {
+            self.miss_rate = self.step.unsigned_abs().min(self.bytes.into()) as f32 / line_bytes as f32;
+            self.new_to_group = self.new_bytes as f32 / line_bytes as f32;
+            self.new_to_wave = self.new_to_group.max(self.lines as f32 * self.miss_rate);
+        }
+    }
+}
+
+impl Footprint {
+    pub fn next_wave(&mut self) {
+        (self.wave, self.clock) = (self.wave + 1, 0.0);
+    }
+
+    pub fn touch(&mut self, access: Access, reach: &Reach, hardware: Hardware) -> Touch {
+        let addresses = || lanes(reach.lanes).map(|lane| reach.places[lane].1);
+        let first = addresses().next().unwrap_or(0);
+        let direction = match access.action {
+            Action::Load => Direction::Load,
+            Action::Store => Direction::Store,
+            Action::Atomic(_) => Direction::Atomic,
+        };
+        let space = lanes(reach.lanes).next().map(|lane| reach.places[lane].0);
+        let mut touch = Touch {
+            unit: access.unit,
+            space: space.unwrap_or(if access.unit == Unit::Lds { Space::Lds } else { Space::Global }),
+            direction,
+            swaps: access.swaps,
+            returns: direction == Direction::Load,
+            is_coherent: false,
+            bytes: access.bytes as u32 * (1 + u32::from(reach.second.is_some())),
+            piece: access.bytes as u32,
+            first,
+            last: addresses().last().unwrap_or(0),
+            stride: addresses().nth(1).map_or(0, |second| second.wrapping_sub(first) as i64),
+            is_uniform: addresses().all(|address| address == first),
+            step: 0,
+            cycles: 0,
+            fewest_cycles: (hardware.lanes * access.bytes.max(4)) as u32 / hardware.l1_bytes_per_cycle as u32,
+            lines: 0,
+            new_to_wave: 0.0,
+            new_to_group: 0.0,
+            new_bytes: 0,
+            distance: 0.0,
+            miss_rate: 0.0,
+        };
+        match touch.space {
+            Space::Lds => {
+                let is_read = direction == Direction::Load;
+                (touch.cycles, touch.fewest_cycles) =
+                    banks::cycles(reach, access.bytes, is_read, hardware.lds_banks, hardware.lanes);
+            }
+            // The lanes' words lie side by side.
+            Space::Scratch if touch.is_uniform => touch.cycles = touch.fewest_cycles,
+            Space::Scratch => touch.cycles = (hardware.lanes / 4 * access.bytes.div_ceil(4)) as u32,
+            Space::Global => {
+                touch.cycles = l1_cycles(reach, access.bytes as u64, hardware).max(touch.fewest_cycles);
+                self.add_lines(&mut touch, addresses(), hardware.line_bytes);
+            }
+        }
+        touch
+    }
+
+    fn add_lines(&mut self, touch: &mut Touch, addresses: impl Iterator<Item = u64>, line_bytes: u64) {
+        let mut pieces: Vec<(u64, u128)> = Vec::new();
+        for at in addresses {
+            let (line, offset) = (at / line_bytes, at % line_bytes);
+            let inside = u64::from(touch.bytes).min(line_bytes - offset);
+            let mask = |bytes: u64| (1u128 << bytes) - 1;
+            match pieces.last_mut() {
+                Some(last) if last.0 == line => last.1 |= mask(inside) << offset,
+                _ => pieces.push((line, mask(inside) << offset)),
+            }
+            let beyond = u64::from(touch.bytes) - inside;
+            pieces.extend((beyond > 0).then(|| (line + 1, mask(beyond))));
+        }
+        pieces.sort_unstable();
+        let (wave, clock) = (self.wave, self.clock);
+        for same in pieces.chunk_by(|a, b| a.0 == b.0) {
+            let bytes = same.iter().fold(0, |all, piece| all | piece.1);
+            let key = (same[0].0, touch.direction == Direction::Store);
+            let line = self.lines.entry(key).or_insert(Line { bytes: 0, wave: usize::MAX, clock });
+            touch.lines += 1;
+            touch.new_to_group += f32::from(line.bytes == 0);
+            touch.new_bytes += (bytes & !line.bytes).count_ones();
+            match line.wave == wave {
+                true => touch.distance = touch.distance.max((clock - line.clock) as f32),
+                false => (touch.new_to_wave, touch.miss_rate) = (touch.new_to_wave + 1.0, 1.0),
+            }
+            self.clock += f64::from(line.wave != wave || clock - line.clock > NEAR);
+            *line = Line { bytes: line.bytes | bytes, wave, clock };
+        }
+    }
+}
+
+/// The L1 takes four lanes at a time. It is at its full rate only where they are side by side or the same.
+fn l1_cycles(reach: &Reach, bytes: u64, hardware: Hardware) -> u32 {
+    let mode = std::env::var("L1").unwrap_or_default();
+    let (mut full, mut total, mut words) = (true, 0, 0);
+    for quad in 0..hardware.lanes / 4 {
+        let own = Vec::from_iter(lanes(reach.lanes & 0xf << (4 * quad)).map(|lane| reach.places[lane].1));
+        let distinct = |unit: u64| { let mut v = Vec::from_iter(own.iter().map(|a| a / unit)); v.sort(); v.dedup(); v.len() as u32 };
+        full &= own.windows(2).all(|p| p[1].wrapping_sub(p[0]) == bytes) || own.windows(2).all(|p| p[1] == p[0]);
+        total += distinct(hardware.line_bytes);
+        words += distinct(bytes.max(4));
+    }
+    match &*mode {
+        "a" => if full { 0 } else { total },
+        "b" => words / 4,
+        "c" => words,
+        "d" => if full { 0 } else { words },
+        "e" => total,
+        _ => if words as usize <= hardware.lanes / 4 { 0 } else { total },
+    }
+}

@@ -1,0 +1,250 @@
+//! How vector instructions find their sources and write their results, in the active lanes.
+
+use crate::decode::{Comparison, Field, Instruction, Unused, extend};
+use crate::operand::{EXEC, FILE, M0, Operand, Place};
+use crate::vector_table::{CarryRow, Row, carry_row, row};
+use crate::{LANES, Wave, float_table, lanes};
+
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Plain(Row),
+    /// The last source is a mask, of which each lane sees its own bit.
+    Select(Row),
+    /// Writes a mask of carries to its second operand. `reads` a mask as its last source.
+    Carry {
+        row: CarryRow,
+        reads: bool,
+    },
+    /// Writes the half of the destination that `op_sel` names, and keeps the other.
+    Half(Row),
+    /// Works on two elements of this many bits.
+    Packed(Row, u32),
+    PackedMove,
+    /// Any function of three bits, from a truth table.
+    Logic,
+    Compare(Comparison),
+    /// Counts the bits of a mask's half, starting at this lane, that lie below each lane.
+    CountBelow(usize),
+    ReadFirstLane,
+    ReadLane,
+    WriteLane,
+    Swap,
+    /// A move whose source, or else whose destination, is offset by `m0`.
+    Relative {
+        source: bool,
+    },
+}
+
+pub type Column = [u64; LANES];
+
+impl Operation {
+    pub fn named(name: &str) -> Option<Self> {
+        let name = name.strip_prefix("v_")?;
+        match name.split_once('_')? {
+            ("readfirstlane", _) => Some(Operation::ReadFirstLane),
+            ("readlane", _) => Some(Operation::ReadLane),
+            ("writelane", _) => Some(Operation::WriteLane),
+            ("bitop3", _) => Some(Operation::Logic),
+            ("swap", "b32") => Some(Operation::Swap),
+            ("movrels", _) => Some(Operation::Relative { source: true }),
+            ("movreld", _) => Some(Operation::Relative { source: false }),
+            ("mbcnt", "lo_u32_b32") => Some(Operation::CountBelow(0)),
+            ("mbcnt", "hi_u32_b32") => Some(Operation::CountBelow(32)),
+            ("pk", "mov_b32") => Some(Operation::PackedMove),
+            ("pk", rest) => {
+                let bits = if rest.ends_with("f32") { 32 } else { 16 };
+                row(rest).map(|row| Operation::Packed(row, bits))
+            }
+            ("cmp" | "cmpx", rest) => Comparison::named(rest).map(Operation::Compare),
+            ("cndmask", _) => row(name).map(Operation::Select),
+            ("mad" | "min3" | "max3" | "med3", "u16" | "i16") | ("add" | "sub", "i16") => {
+                row(name).map(Operation::Half)
+            }
+            (stem, _) => row(name).map(Operation::Plain).or_else(|| {
+                let reads = matches!(stem, "addc" | "subb" | "subbrev");
+                carry_row(name).map(|row| Operation::Carry { row, reads })
+            }),
+        }
+    }
+
+    /// How many operands, from the first on, it writes.
+    pub fn results(self) -> usize {
+        1 + usize::from(matches!(self, Operation::Carry { .. }))
+    }
+}
+
+impl Wave {
+    pub(crate) fn vector_operation(&mut self, operation: Operation, instruction: &Instruction) {
+        let (operands, modifiers) = (&instruction.operands, &instruction.modifiers);
+        let destination = &self.indexed(operands[0], 3);
+        // Newer GPUs do some of this on the scalar unit, whichever lanes are on.
+        let exec = match (operation, destination.place) {
+            (Operation::Plain(_), Place::Scalar(_)) => 1,
+            _ => self.active(),
+        };
+        let [a, b, mut c] = self.sources(operation, instruction);
+        if let Operation::Select(_) | Operation::Carry { reads: true, .. } = operation {
+            c = std::array::from_fn(|lane| c[lane] >> lane & 1);
+        }
+        let op_sel = modifiers.op_sel;
+        // Runs a row on the elements of its sources that `chosen` names.
+        let on_elements = |row: Row, bits: u32, (chosen, negated): (u32, u32), lane: usize| {
+            let element = |column: &Column, at: u32| {
+                column[lane] >> (bits * (chosen >> at & 1)) ^ u64::from(negated >> at & 1) << (bits - 1)
+            };
+            row(element(&a, 0), element(&b, 1), element(&c, 2))
+        };
+        let (field, unused) = match (operation, destination.half) {
+            (_, Some(shift)) => (Some(Field { shift, bits: 16 }), Unused::Preserve),
+            (Operation::Half(_), _) => {
+                let (shift, bits) = (16 * (op_sel >> 3), 16);
+                (Some(Field { shift, bits }), Unused::Preserve)
+            }
+            _ => (modifiers.destination, modifiers.unused),
+        };
+        let mut write = |result: &mut dyn FnMut(usize) -> u64| {
+            for lane in lanes(exec) {
+                let mut value = modifiers.finish(result(lane));
+                if let Some(field) = field {
+                    value = deposit(value, field, unused, self.value(destination, lane));
+                }
+                self.set_value(destination, lane, value);
+            }
+        };
+        match operation {
+            Operation::Plain(row) | Operation::Select(row) | Operation::Half(row) => {
+                write(&mut |lane| on_elements(row, 16, (op_sel, 0), lane));
+            }
+            Operation::Carry { row, .. } => {
+                let mut carries = 0;
+                write(&mut |lane| {
+                    let (value, carry) = row(a[lane], b[lane], c[lane]);
+                    carries |= u64::from(carry) << lane;
+                    value
+                });
+                self.set_scalar(&operands[1], carries);
+            }
+            Operation::Packed(row, bits) => write(&mut |lane| {
+                let [low, high] = [op_sel, modifiers.op_sel_hi.unwrap_or(7)];
+                let high = on_elements(row, bits, (high, modifiers.negated[1]), lane);
+                on_elements(row, bits, (low, modifiers.negated[0]), lane) | high << bits
+            }),
+            Operation::PackedMove => write(&mut |lane| {
+                let low = a[lane] >> (32 * (op_sel & 1)) & 0xffff_ffff;
+                low | b[lane] >> (32 * (op_sel >> 1 & 1)) << 32
+            }),
+            Operation::Logic => write(&mut |lane| {
+                let term = |row: usize| {
+                    let side = |value: u64, bit: usize| if row >> bit & 1 == 1 { value } else { !value };
+                    side(a[lane], 2) & side(b[lane], 1) & side(c[lane], 0)
+                };
+                lanes(modifiers.truth_table).fold(0, |all, row| all | term(row))
+            }),
+            Operation::CountBelow(first) => write(&mut |lane| {
+                let below = extend(a[lane], lane.saturating_sub(first).min(32) as u32, false);
+                b[lane].wrapping_add(below.count_ones().into())
+            }),
+            Operation::Compare(test) => {
+                let holds = lanes(exec).filter(|&lane| test.of(a[lane], b[lane]));
+                let mask = holds.map(|lane| 1 << lane).sum();
+                self.set_scalar(destination, mask);
+                if instruction.sets_exec {
+                    self.set_pair(EXEC, mask);
+                }
+            }
+            Operation::ReadFirstLane => {
+                self.set_scalar(destination, a[lanes(exec).next().unwrap_or(0)]);
+            }
+            Operation::ReadLane => self.set_scalar(destination, a[b[0] as usize % LANES]),
+            Operation::WriteLane => self.set_value(destination, b[0] as usize % LANES, a[0]),
+            Operation::Swap => {
+                for lane in lanes(exec) {
+                    self.set_value(&operands[1], lane, self.value(destination, lane));
+                    self.set_value(destination, lane, a[lane]);
+                }
+            }
+            Operation::Relative { source } => {
+                let mut pair = [operands[0], operands[1]];
+                pair[usize::from(source)].shift(self.scalars[M0] as usize, source);
+                for lane in lanes(exec) {
+                    self.set_value(&pair[0], lane, self.value(&pair[1], lane));
+                }
+            }
+        }
+    }
+
+    pub(crate) fn sources(&self, operation: Operation, instruction: &Instruction) -> [Column; 3] {
+        [0, 1, 2].map(|at| match instruction.operands.get(operation.results() + at) {
+            Some(operand) => self.source(&self.indexed(*operand, at), instruction, at),
+            None => [0; LANES],
+        })
+    }
+
+    /// Applies `s_set_gpr_idx_on` to source `position`, or to the destination if that is 3.
+    fn indexed(&self, mut operand: Operand, position: usize) -> Operand {
+        let m0 = self.scalars[M0] as usize;
+        if self.indexing && m0 >> (12 + position) & 1 == 1 {
+            operand.shift(m0 & 0xff, position != 3);
+        }
+        operand
+    }
+
+    fn source(&self, operand: &Operand, instruction: &Instruction, position: usize) -> Column {
+        let half = operand.half.map(|shift| Field { shift, bits: 16 });
+        let field = instruction.modifiers.sources[position].or(half);
+        let sign = 1 << (instruction.float_bits.unwrap_or(32) - 1);
+        let read = |lane| {
+            let mut value = self.value(operand, lane);
+            if let Some(Field { shift, bits }) = field {
+                value = extend(value >> shift, bits, operand.signed);
+            }
+            if operand.absolute {
+                value &= !sign;
+            }
+            if operand.negated { value ^ sign } else { value }
+        };
+        let is_plain = field.is_none() && !operand.absolute && !operand.negated;
+        match operand.place {
+            Place::Vector(number) if is_plain && operand.words == 1 => self.vectors[number].map(u64::from),
+            Place::Vector(_) => std::array::from_fn(read),
+            _ => [read(0); LANES],
+        }
+    }
+}
+
+impl Operand {
+    /// Past the last VGPR, a source is `v0` and a write is dropped.
+    fn shift(&mut self, by: usize, is_source: bool) {
+        if let Place::Vector(number) = self.place {
+            self.place = match number + by {
+                number if number + self.words <= FILE => Place::Vector(number),
+                _ if is_source => Place::Vector(0),
+                _ => Place::Off,
+            };
+        }
+    }
+}
+
+impl crate::decode::Modifiers {
+    /// Scales and clamps a floating-point result.
+    fn finish(&self, result: u64) -> u64 {
+        let Some((bits, scale, clamps)) = self.output else {
+            return result;
+        };
+        let value = float_table::read(result, bits) * scale;
+        let value = match clamps {
+            true if value.is_nan() => 0.0,
+            true => value.clamp(0.0, 1.0),
+            false => value,
+        };
+        float_table::write(value, bits)
+    }
+}
+
+fn deposit(value: u64, Field { shift, bits }: Field, unused: Unused, old: u64) -> u64 {
+    let placed = extend(value, bits, matches!(unused, Unused::SignExtend)) << shift;
+    match unused {
+        Unused::Preserve => placed | old & !(extend(!0, bits, false) << shift),
+        _ => placed,
+    }
+}
