@@ -23,6 +23,27 @@ use crate::model::{Figures, Kernel};
 #[rustfmt::skip]
 const CHECKED: [Figure; 7] = [ScratchBytes, DynamicStack, Occupancy, VgprSpills, SgprSpills, LdsBytes, Vgpr];
 
+/// A smaller change in estimated time, either way, is within the model's error.
+const NOISE: f64 = 0.05;
+
+/// What a ratio of two estimates says.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Pace {
+    Faster,
+    Same,
+    Slower,
+}
+
+impl Pace {
+    pub fn of(ratio: f64) -> Pace {
+        match ratio - 1.0 {
+            change if change < -NOISE => Pace::Faster,
+            change if change > NOISE => Pace::Slower,
+            _ => Pace::Same,
+        }
+    }
+}
+
 /// How much worse a figure may get.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "toml::Value")]

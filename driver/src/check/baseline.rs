@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::identity::portable_path;
 use crate::model::saved::MARK;
-use crate::model::{Figures, Kernel, Launch, SCHEMA};
+use crate::model::{Figures, Kernel, Launch, SCHEMA, Slowdown};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 struct Line<'a> {
@@ -24,6 +25,27 @@ struct Line<'a> {
     block_size: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     launch: Option<Launch>,
+    /// As JSON, which sorts.
+    #[serde(flatten, serialize_with = "fields")]
+    timing: String,
+}
+
+fn fields<S: serde::Serializer>(json: &str, to: S) -> Result<S::Ok, S::Error> {
+    let fields: serde_json::Value = serde_json::from_str(json).map_err(serde::ser::Error::custom)?;
+    fields.serialize(to)
+}
+
+/// Lines move with every edit, and are found anew for what has changed. So they are left out.
+fn timing(kernel: &Kernel) -> String {
+    let timing = kernel.timing().unwrap_or_default();
+    let brief = |each: &Slowdown| json!({ "kind": each.kind, "count": each.count, "matters": each.matters, "assumed": each.assumed });
+    let slowdowns = timing.slowdowns.as_ref().map(|all| Vec::from_iter(all.iter().map(brief)));
+    match &timing.estimate {
+        Some(estimate) if timing.digest.is_some() => json!({ "digest": timing.digest, "estimate": estimate, "slowdowns": slowdowns }),
+        Some(estimate) => json!({ "estimate": estimate, "slowdowns": slowdowns }),
+        None => json!({}),
+    }
+    .to_string()
 }
 
 /// The kernels as a baseline holds them: without cache hashes, or the directory that all share.
@@ -73,6 +95,7 @@ pub fn write(toolchain: &BTreeSet<String>, kernels: &[Kernel]) -> String {
         figures: &kernel.figures,
         target_features: &kernel.target_features,
         block_size: kernel.block_size,
+        timing: timing(kernel),
         launch: Some(kernel.launch).filter(|&launch| launch != Launch::default()),
     }));
     lines.sort();

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::policy::Verdict;
+use crate::model::timing::{Remark, RemarkKind};
 use crate::model::{Figure, Figures, Kernel};
 
 pub struct Entry {
@@ -102,13 +103,20 @@ impl Entry {
         self.observations
             .iter()
             .map(|observation| observation.verdict)
+            .chain(self.remarks().iter().map(|remark| remark.verdict))
             .max()
             .unwrap_or(Verdict::Pass)
     }
 
     /// Whether there is anything to say about the kernel.
     pub fn is_notable(&self) -> bool {
-        self.outcome != Outcome::Unchanged || !self.observations.is_empty()
+        let is_its_own = |remark: &Remark| remark.kind != RemarkKind::NotAnalysed;
+        self.outcome != Outcome::Unchanged || !self.observations.is_empty() || self.remarks().iter().any(is_its_own)
+    }
+
+    /// What the policy makes of its time and its slowdowns.
+    pub fn remarks(&self) -> Vec<Remark> {
+        self.kernel.timing().map_or(Vec::new(), |timing| timing.remarks.clone())
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Comparison, POLICY_FILE, Policy, update};
 use crate::request::Request;
 use crate::system::files;
 
-const CLIFFS_ONLY: &str = r#"# wavefit's check fails only on a cliff: more scratch, or fewer waves with nothing gained.
+const CLIFFS_ONLY: &str = r#"# wavefit's check fails only on a cliff: more scratch, a new slowdown, or fewer waves that cost time.
 
 [tolerance]
 # These matter when they cost a wave or need scratch, and both of those are checked.
@@ -20,6 +20,11 @@ sgpr_spills = "any"
 [verdict]
 traded = "warn"  # fewer waves in return for an end to scratch
 renamed = "warn" # it is still held to the figures of its old name
+
+[time]
+slowdown = "fail"      # a new one, in code that takes a good part of the time
+slower = "warn"        # any other rise of the estimate beyond the tolerance
+tolerance_percent = 20
 "#;
 
 /// Writes the baseline, and `wavefit.toml` beside it unless there is one. Nothing is overwritten.
@@ -30,6 +35,11 @@ pub fn init(request: &Request, baseline: &Path) -> Result<Comparison> {
         baseline.display()
     );
     let first = update(request, baseline, &Policy::parse(CLIFFS_ONLY)?)?;
+    let reasons = first.entries.iter().filter_map(|entry| entry.kernel.timing()?.no_estimate.clone());
+    if let reasons @ [first, ..] = &Vec::from_iter(reasons)[..] {
+        let kernels = crate::text::count(reasons.len(), "kernel");
+        (request.runner.observer).note(&format!("{kernels} will be checked for resources only, and not for slowdowns: {first}"));
+    }
     let (path, observer) = (
         baseline.with_file_name(POLICY_FILE),
         &request.runner.observer,

@@ -11,11 +11,13 @@ mod init;
 mod policy;
 mod renamed;
 mod restate;
+mod time;
 mod verdicts;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::{mem, slice};
+use std::mem;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
@@ -24,13 +26,17 @@ pub use entry::{Entry, Observation, Outcome, Subject};
 pub use init::init;
 pub use policy::{Policy, Verdict};
 
-use crate::model::{Kernel, Report, saved};
-use crate::report::{Built, Purpose, denied, measure};
+use crate::discover::survey;
+use crate::isa::Keep;
+use crate::model::pressure::Code;
+use crate::model::{Kernel, Report, Timing, saved};
+use crate::report::{Built, Known, Purpose, denied, measure};
 use crate::request::Request;
 use crate::system::files;
 use crate::text::count;
 
 const POLICY_FILE: &str = "wavefit.toml";
+const MOST_RUN_UNCHANGED: usize = 200;
 
 /// There is nothing to compare with, until [`update`] is run.
 #[derive(Debug, thiserror::Error)]
@@ -60,7 +66,9 @@ pub fn check(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comp
     ensure!(baseline.exists(), NoBaseline::Absent(baseline.into()));
     let old = files::read_text(baseline).and_then(|text| saved::parse(&text));
     let mut old = old.with_context(|| baseline.display().to_string())?;
-    let mut new = measure(request, &request.paths, Purpose::Check(baseline), Built::Assembly)?;
+    // A budget needs each slowdown's line, which a baseline does not keep.
+    let known = known(&old.kernels, |kernel| policy.budgets.iter().all(|each| each.without.is_empty() || !each.covers(kernel)));
+    let mut new = measure(request, &request.paths, Purpose::Check(baseline), built(policy, &known))?;
     old.keep_shipped();
     old.kernels.retain(|kernel| is_in_scope(request, kernel));
     narrow(request, &mut old, &mut new)?;
@@ -78,8 +86,8 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
     let (observer, name) = (&request.runner.observer, baseline.display());
     let load = || load_for_update(request, baseline).with_context(|| name.to_string());
     // A bad baseline is refused before the long work.
-    load()?;
-    let new = measure(request, &request.paths, Purpose::Check(baseline), Built::Assembly);
+    let known = known(&load()?.kernels, |_| true);
+    let new = measure(request, &request.paths, Purpose::Check(baseline), built(policy, &known));
     let is_complete = new.as_ref().is_ok_and(|new| new.errors.is_empty());
     if !is_complete {
         observer.note(&format!("{name} is left as it was"));
@@ -119,10 +127,36 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
 
 /// Compares the request's kernels with those of an earlier build.
 pub fn diff(request: &Request, old: &Path, policy: &Policy) -> Result<Comparison> {
-    let old = measure(request, slice::from_ref(&old.to_owned()), Purpose::Diff, Built::Assembly);
-    let (mut new, mut old) = (measure(request, &request.paths, Purpose::Diff, Built::Assembly)?, old?);
+    let (old, known) = ([old.to_owned()], unchanged(request, old));
+    let old = measure(request, &old, Purpose::Diff, Built::All(&known));
+    let (mut new, mut old) = (measure(request, &request.paths, Purpose::Diff, Built::All(&known))?, old?);
     narrow(request, &mut old, &mut new)?;
     Ok(Comparison::new(&old, &new, policy, request))
+}
+
+fn built<'a>(policy: &Policy, known: &'a Known) -> Built<'a> {
+    if policy.checks_time() { Built::All(known) } else { Built::Assembly }
+}
+
+fn known(kernels: &[Kernel], is_enough: impl Fn(&Kernel) -> bool) -> Known {
+    let timings = kernels.iter().filter(|kernel| is_enough(kernel)).filter_map(Kernel::timing);
+    timings.filter_map(|timing| Some((timing.digest.clone()?, timing))).collect()
+}
+
+/// Of two large libraries, the kernels that have the same code in both are not run.
+fn unchanged(request: &Request, old: &Path) -> Known {
+    let visit = |code: &Code, kernels: &mut [Kernel]| match code {
+        Code::Object(bytes) => crate::time::add_digests(request, bytes, &mut Vec::from_iter(kernels)),
+        Code::Assembly(_) => Ok(()),
+    };
+    let digests = |paths: &[PathBuf]| known(&survey(request, paths, Keep::Code(&visit)).unwrap_or_default(), |_| true);
+    let mut same = if request.resources_only { Known::new() } else { digests(&[old.to_owned()]) };
+    if same.len() <= MOST_RUN_UNCHANGED {
+        return Known::new();
+    }
+    let (new, skipped) = (digests(&request.paths), Arc::new(Timing::default()));
+    same.retain(|digest, _| new.contains_key(digest));
+    same.into_keys().map(|digest| (digest, skipped.clone())).collect()
 }
 
 /// What `--target` and `--kernel` leave out is neither judged nor updated.

@@ -11,7 +11,7 @@ use crate::judge::{Judge, Tolerance};
 use crate::model::launch::pattern;
 pub use crate::model::Verdict;
 use crate::model::dispatch::{Dispatch, Extent, Number};
-use crate::model::{Figure, Kernel, LaunchRule, Target};
+use crate::model::{Figure, Kernel, LaunchRule, SlowdownKind, Target};
 use crate::request::{Patterns, Request};
 
 #[derive(Default, Deserialize)]
@@ -19,6 +19,8 @@ use crate::request::{Patterns, Request};
 pub struct Policy {
     tolerance: BTreeMap<Figure, Tolerance>,
     pub verdict: Verdicts,
+    /// With this table, the check also goes by estimated time and by slowdowns.
+    pub(super) time: Option<TimeVerdicts>,
     #[serde(rename = "budget")]
     pub budgets: Vec<Budget>,
     #[serde(rename = "waiver")]
@@ -26,6 +28,22 @@ pub struct Policy {
     #[serde(rename = "launch")]
     launches: Vec<LaunchEntry>,
     exclude: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct TimeVerdicts {
+    /// For a new slowdown in code that matters.
+    pub slowdown: Verdict,
+    /// For a rise of the estimate beyond the tolerance.
+    pub slower: Verdict,
+    pub tolerance_percent: f64,
+}
+
+impl Default for TimeVerdicts {
+    fn default() -> TimeVerdicts {
+        TimeVerdicts { slowdown: Verdict::Fail, slower: Verdict::Warn, tolerance_percent: 20.0 }
+    }
 }
 
 #[derive(Deserialize)]
@@ -81,6 +99,9 @@ pub struct Budget {
     pub max: BTreeMap<Figure, u64>,
     #[serde(default)]
     pub min: BTreeMap<Figure, u64>,
+    /// The kinds of slowdown that it may not have, whatever the baseline says.
+    #[serde(default)]
+    pub(super) without: Vec<SlowdownKind>,
 }
 
 #[derive(Deserialize)]
@@ -91,6 +112,8 @@ pub struct Waiver {
     pub target: Option<String>,
     /// Absent, it excuses everything about the kernel, even that it is missing.
     figures: Option<Vec<Figure>>,
+    /// With this, it excuses those kinds, and the time that they cost.
+    slowdowns: Option<Vec<SlowdownKind>>,
     pub reason: String,
 }
 
@@ -113,11 +136,11 @@ impl Policy {
             );
         }
         for Budget {
-            kernel, max, min, ..
+            kernel, max, min, without, ..
         } in &policy.budgets
         {
             ensure!(
-                max.len() + min.len() > 0,
+                max.len() + min.len() + without.len() > 0,
                 "the budget for `{kernel}` sets neither `max` nor `min`"
             );
         }
@@ -163,6 +186,7 @@ impl Policy {
             let dispatch = Dispatch { block: entry.block, grid: entry.grid, arguments: entry.args.clone() };
             request.dispatches.rules.push((entry.kernel.clone(), dispatch));
         }
+        request.slowdowns |= self.checks_time();
         request.exclude.extend(Patterns::new(&self.exclude));
     }
 
@@ -173,6 +197,11 @@ impl Policy {
 
     pub(super) fn judge(&self) -> Judge {
         Judge::for_check(|figure| self.tolerance.get(&figure).copied())
+    }
+
+    /// Whether built code is to be searched for slowdowns.
+    pub fn checks_time(&self) -> bool {
+        self.time.is_some() || self.budgets.iter().any(|budget| !budget.without.is_empty())
     }
 
     pub fn checks(&self, figure: Figure) -> bool {
@@ -189,7 +218,14 @@ impl Budget {
 impl Waiver {
     pub fn excuses(&self, kernel: &Kernel, figure: Option<Figure>) -> bool {
         let listed = |figures: &Vec<Figure>| figure.is_some_and(|figure| figures.contains(&figure));
-        self.figures.as_ref().is_none_or(listed)
+        self.figures.as_ref().map_or(self.slowdowns.is_none(), listed)
+            && selects(&self.kernel, self.target.as_deref(), kernel)
+    }
+
+    /// Without a kind, it is the rise of the estimate that is to be excused.
+    pub(super) fn excuses_time(&self, kernel: &Kernel, kind: Option<SlowdownKind>) -> bool {
+        let listed = |kinds: &Vec<SlowdownKind>| kind.is_none_or(|kind| kinds.contains(&kind));
+        self.slowdowns.as_ref().map_or(self.figures.is_none(), listed)
             && selects(&self.kernel, self.target.as_deref(), kernel)
     }
 }

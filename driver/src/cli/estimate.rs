@@ -25,7 +25,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let (mut request, _) = arguments.measuring.request(&arguments.files.paths, None)?;
     request.build.clone_from(&arguments.files.build);
-    request.with_registers = arguments.format.is_page();
+    request.with_registers = arguments.format.is("html");
     let report = wavefit::estimate(&request)?;
     arguments.format.print(&report, &arguments.measuring.view(&request))?;
     Ok(report.status())

@@ -294,8 +294,8 @@ impl<T: 'static> Printer<T> {
         })
     }
 
-    pub fn is_page(&self) -> bool {
-        self.0.name == "html"
+    pub fn is(&self, name: &str) -> bool {
+        self.0.name == name
     }
 
     pub fn print(&self, result: &T, view: &View) -> Result<()> {

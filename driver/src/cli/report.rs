@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Only kernels whose figures meet a condition, such as 'scratch_bytes>0 and occupancy<4'
     #[arg(long = "where", value_name = "CONDITION")]
     conditions: Vec<Condition>,
+    /// Look for slowdowns in built code too; a code object then needs LLVM's disassembler
+    #[arg(long)]
+    slowdowns: bool,
     #[command(flatten)]
     measuring: MeasureOptions,
 }
@@ -33,6 +36,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let (mut request, _) = arguments.measuring.request(&arguments.files.paths, None)?;
     request.build.clone_from(&arguments.files.build);
+    // A policy that checks time needs it only of a report that is saved.
+    request.slowdowns = request.slowdowns && arguments.format.is("json") || arguments.slowdowns || arguments.conditions.iter().any(Condition::needs_slowdowns);
     let mut report = wavefit::report(&request)?;
     (report.kernels).retain(|kernel| arguments.conditions.iter().all(|each| each.holds(kernel)));
     let all = report.kernels.len();

@@ -56,7 +56,7 @@ fn is_more(Trials { kernel, .. }: &Trials, waves: u32) -> bool {
 }
 
 /// A change that is the same in HIP and in OpenCL.
-fn plain(kind: RemedyKind, message: String, line: Option<String>) -> Change {
+pub fn plain(kind: RemedyKind, message: String, line: Option<String>) -> Change {
     Change {
         kind,
         message,

@@ -113,7 +113,8 @@ impl Options {
         let spills = |frame: &&Frame| frame.slots.iter().any(|slot| slot.kind == SlotKind::Spill);
         let more_waves = kernel
             .next_step()
-            .filter(|_| kernel.causes().is_empty())
+            // The bound that asks for them also names the largest block, so that must reach them.
+            .filter(|step| kernel.causes().is_empty() && step.1.is_multiple_of(block_waves))
             .map(|step| Setting::WavesPerEu(step.1));
         Ok(Options {
             callees,

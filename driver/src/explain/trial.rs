@@ -8,17 +8,20 @@ use amdgpu::message::Message;
 use anyhow::{Context, Result};
 
 use super::plan::Plan;
-use crate::judge::Judge;
+use crate::judge::{Judge, Pace};
 use crate::model::explanation::{Attempt, Outcome, Site};
-use crate::model::{Figures, Kernel};
+use crate::model::{Figures, Kernel, Timing};
+use crate::request::Request;
+use crate::time::{self, Depth};
 use crate::system::process::cpu_spent;
-use crate::toolchain::{self, Build, Recipe};
+use crate::toolchain::{self, Build, Compiled, Recipe};
 
 /// A kernel, measured with a plan applied.
 pub struct Trial {
     /// Without the settings that found nothing to change.
     pub plan: Plan,
     pub after: Figures,
+    pub timing: Timing,
     /// Its callees' included.
     pub instructions: usize,
     pub loops: Vec<Site>,
@@ -34,6 +37,7 @@ enum State {
 }
 
 pub struct Trials<'a> {
+    request: &'a Request,
     pub build: &'a Build<'a>,
     pub kernel: &'a Kernel,
     /// The functions that a trial may inline.
@@ -43,18 +47,30 @@ pub struct Trials<'a> {
     states: Mutex<BTreeMap<Plan, State>>,
 }
 
+/// A kernel's figures and its timing in a trial's build, under the assumptions of its own.
+pub fn timing_after(request: &Request, kernel: &Kernel, compiled: &mut Compiled) -> Result<(Figures, Timing)> {
+    let found = compiled.report.kernels.iter_mut().find(|each| each.name == kernel.name);
+    let found = found.context("the trial lost the kernel")?;
+    time::add_from_assembly(request, &compiled.assembly, std::slice::from_mut(found), &|_| kernel.timing(), Depth::Detail)?;
+    let mut timing = Timing::clone(&found.timing().unwrap_or_default());
+    timing.time_ratio = kernel.timing().and_then(|before| timing.ratio(&before));
+    Ok((found.figures.clone(), timing))
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'a> Trials<'a> {
     pub fn new(
+        request: &'a Request,
         build: &'a Build,
         kernel: &'a Kernel,
         callees: &'a [String],
         limit: Duration,
     ) -> Self {
         Trials {
+            request,
             build,
             kernel,
             callees,
@@ -102,12 +118,14 @@ impl<'a> Trials<'a> {
         });
         let mut time_left = lock(&self.time_left);
         *time_left = time_left.saturating_sub(cpu_spent() - start);
-        let compiled = match trial? {
+        let mut compiled = match trial? {
             toolchain::Trial::Built(compiled) => compiled,
             toolchain::Trial::SameAs(rest) => return Ok(State::SameAs(Plan::from_iter(rest))),
             toolchain::Trial::OutOfTime => return Ok(State::OutOfTime),
             toolchain::Trial::Failed(error) => return Err(error),
         };
+        drop(time_left);
+        let (after, timing) = timing_after(self.request, self.kernel, &mut compiled)?;
         let (mut loops, mut volatiles) = (Vec::new(), Vec::new());
         for message in compiled.messages {
             // Inlining and unrolling repeat a site.
@@ -117,10 +135,10 @@ impl<'a> Trials<'a> {
                 _ => {}
             }
         }
-        let kernel = (compiled.report.kernels.into_iter()).find(|kernel| kernel.name == *name);
         Ok(State::Measured(Arc::new(Trial {
             plan: plan.clone(),
-            after: kernel.context("the trial lost the kernel")?.figures,
+            after,
+            timing,
             instructions: compiled.calls.instructions(name),
             loops,
             volatiles,
@@ -133,7 +151,9 @@ impl<'a> Trials<'a> {
     }
 
     pub fn helped(&self, trial: &Trial) -> bool {
-        self.judge.prefers(&trial.after, &self.kernel.figures)
+        let is_only_for_waves = self.kernel.causes().is_empty();
+        let gains_time = trial.timing.time_ratio.is_none_or(|ratio| Pace::of(ratio) == Pace::Faster);
+        self.judge.prefers(&trial.after, &self.kernel.figures) && (gains_time || !is_only_for_waves)
     }
 
     /// Whether the kernel's worst trouble is gone, and was not just moved to LDS.

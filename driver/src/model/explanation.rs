@@ -150,6 +150,15 @@ pub enum Outcome {
     Failed,
 }
 
+/// What a remedy of the kind `restrict` has the author write. In the library, its kind is a combination.
+pub(crate) const RESTRICT: &str = "__restrict__";
+
+impl Remedy {
+    pub fn is_restrict(&self) -> bool {
+        self.changes.iter().any(|change| change.hip.as_deref() == Some(RESTRICT))
+    }
+}
+
 impl Cause {
     pub fn new(kind: CauseKind, bytes: u32, message: impl Into<String>) -> Cause {
         Cause {

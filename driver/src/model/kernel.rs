@@ -138,6 +138,11 @@ impl Kernel {
         self.figures.uses_scratch() || self.causes().iter().any(|it| it.lds_bytes > Some(0))
     }
 
+    pub(crate) fn has_something_to_explain(&self) -> bool {
+        let is_slow = self.timing().is_some_and(|own| own.notable_slowdowns().next().is_some());
+        !self.causes().is_empty() || self.pressure.is_some() || is_slow
+    }
+
     pub fn add_to_variant(&mut self, text: &str) {
         self.variant = Some(match self.variant.take() {
             Some(variant) => format!("{variant} {text}"),

@@ -42,6 +42,9 @@ pub struct Timing {
     pub old_estimate: Option<Estimate>,
     #[serde(skip)]
     pub remarks: Vec<Remark>,
+    /// From `explain`: the timing that each remedy gave, by its message.
+    #[serde(skip)]
+    pub after_remedies: BTreeMap<String, Timing>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -196,6 +199,10 @@ impl Timing {
     /// The slowdowns in code that takes a good part of the time.
     pub fn notable_slowdowns(&self) -> impl Iterator<Item = &Slowdown> {
         self.slowdowns.iter().flatten().filter(|each| each.matters)
+    }
+
+    pub fn round_trips(&self) -> Option<f64> {
+        Some(self.detail.as_ref()?.executed.round_trips)
     }
 
     pub(crate) fn failed(reason: String) -> Timing {

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::str::FromStr;
 
+use clap::ValueEnum;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Figure, Kernel, readable_name};
+use super::{Figure, Kernel, SlowdownKind, readable_name};
 
 /// A step that asks for no more than this, in thousandths of a resource, is just out of reach.
 const NEAR: u32 = 50;
@@ -200,7 +201,32 @@ pub fn groups(kernels: &[Kernel]) -> Vec<Group<'_>> {
 
 /// Such as `scratch_bytes>0 and occupancy<4`. A figure that is unknown meets no condition.
 #[derive(Clone)]
-pub struct Condition(Vec<(Figure, String, u64)>);
+pub struct Condition(Vec<(Counted, String, u64)>);
+
+#[derive(Clone, Copy)]
+enum Counted {
+    Figure(Figure),
+    /// Those that matter, of one kind or of any.
+    Slowdowns(Option<SlowdownKind>),
+}
+
+impl Counted {
+    fn all() -> Vec<(String, Counted)> {
+        let figures = Figure::ALL.iter().map(|&each| (each.key().into(), Counted::Figure(each)));
+        let kinds = SlowdownKind::value_variants().iter().map(|&each| (each.key(), Counted::Slowdowns(Some(each))));
+        figures.chain([("slowdowns".into(), Counted::Slowdowns(None))]).chain(kinds).collect()
+    }
+
+    fn of(self, kernel: &Kernel) -> Option<u64> {
+        match self {
+            Counted::Figure(figure) => kernel.shipped_figures().get(figure),
+            Counted::Slowdowns(kind) => {
+                let timing = kernel.timing().filter(|own| own.slowdowns.is_some())?;
+                Some(timing.notable_slowdowns().filter(|each| kind.is_none_or(|kind| kind == each.kind)).count() as u64)
+            }
+        }
+    }
+}
 
 impl FromStr for Condition {
     type Err = String;
@@ -214,8 +240,8 @@ impl FromStr for Condition {
                 )?);
             let value = rest.trim_start_matches(is_sign);
             let sign = &rest[..rest.len() - value.len()];
-            let keys = Vec::from_iter(Figure::ALL.iter().map(|figure| figure.key()));
-            let figure = keys.iter().position(|&key| key == name.trim());
+            let (keys, all): (Vec<_>, Vec<_>) = Counted::all().into_iter().unzip();
+            let figure = keys.iter().position(|key| key == name.trim());
             let figure = figure.ok_or(format!(
                 "`{}` is no figure; they are {}",
                 name.trim(),
@@ -232,7 +258,7 @@ impl FromStr for Condition {
                 .ok()
                 .map(u64::from));
             Ok((
-                Figure::ALL[figure],
+                all[figure],
                 sign.to_owned(),
                 number.ok_or(format!("`{}` is no whole number", value.trim()))?,
             ))
@@ -246,11 +272,13 @@ impl FromStr for Condition {
 }
 
 impl Condition {
+    pub fn needs_slowdowns(&self) -> bool {
+        self.0.iter().any(|each| matches!(each.0, Counted::Slowdowns(_)))
+    }
+
     pub fn holds(&self, kernel: &Kernel) -> bool {
         self.0.iter().all(|(figure, sign, limit)| {
-            kernel
-                .shipped_figures()
-                .get(*figure)
+            figure.of(kernel)
                 .is_some_and(|value| match value.cmp(limit) {
                     std::cmp::Ordering::Less => sign.contains(['<', '!']),
                     std::cmp::Ordering::Equal => sign.contains('=') && !sign.contains('!'),

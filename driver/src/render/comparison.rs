@@ -1,15 +1,16 @@
 //! `check` and `diff` for people: the totals, then the kernels, worst first.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anstyle::Style;
 
-use super::View;
+use super::{View, estimate};
 use super::names::Names;
 use super::page::{Align, Page, Span, Table};
 use super::report::incomplete;
 use super::style::{BAD, BOLD, CAUTION, DIM, GOOD};
 use crate::check::{Comparison, Entry, Observation, Outcome, Subject, Verdict};
+use crate::model::timing::{Remark, RemarkKind};
 use crate::model::{Figure, Status, readable_name};
 use crate::text::count;
 
@@ -32,7 +33,7 @@ pub fn page(comparison: &Comparison, view: &View, with_table: bool) -> Page {
         page.table(table(listed, &names, view.width));
     }
     for entry in listed {
-        list(&mut page, entry, &names, view.width);
+        page.kernel(|page| list(page, entry, &names, view.width));
     }
     if !rest.is_empty() {
         let failing = rest
@@ -63,14 +64,21 @@ pub fn page(comparison: &Comparison, view: &View, with_table: bool) -> Page {
     page
 }
 
+pub fn verdict(comparison: &Comparison) -> Span {
+    match comparison.status {
+        Status::Fine => Span::styled("The check passes.", GOOD),
+        Status::Failed => Span::styled("The check fails.", BAD),
+        Status::Untrusted => Span::styled("The check is incomplete.", BAD),
+    }
+}
+
 /// The verdict of a check, and what to do about it.
 fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_command: &str) {
     page.gap();
-    page.line([match comparison.status {
-        Status::Fine => Span::styled("The check passes.", GOOD),
-        Status::Failed => Span::styled("The check fails.", BAD),
-        Status::Untrusted => return page.line([Span::styled("The check is incomplete.", BAD)]),
-    }]);
+    page.verdict(verdict(comparison));
+    if comparison.status == Status::Untrusted {
+        return;
+    }
 
     let entries = view.entries(comparison);
     // One target stands for the others.
@@ -99,7 +107,10 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
         page.line(["To let this one through, add to wavefit.toml:".into()]);
         page.code(waiver(entry));
     }
-    if observations().any(|each| each.subject.is_relative() && each.waived.is_none()) {
+    let is_relative = |each: &Remark| each.verdict != Verdict::Pass && each.kind != RemarkKind::OverBudget;
+    if observations().any(|each| each.subject.is_relative() && each.waived.is_none())
+        || entries.iter().any(|entry| entry.remarks().iter().any(is_relative))
+    {
         let advice = "To accept these figures as the baseline: ";
         page.line([advice.into(), Span::name(update_command)]);
     }
@@ -110,6 +121,9 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
     }) {
         let advice = "A budget is changed or waived in wavefit.toml; --update does not move it.";
         page.line([advice.into()]);
+    }
+    if !view.request.slowdowns {
+        page.line([Span::styled("This policy does not check time. To fail on new slowdowns, add a line `[time]` to wavefit.toml, and update the baseline.", DIM)]);
     }
 }
 
@@ -127,9 +141,11 @@ fn waiver(entry: &Entry) -> Vec<String> {
         format!("kernel = {}", quoted(&entry.kernel.name)),
         format!("target = {}", quoted(&entry.kernel.target)),
     ];
-    lines.extend(
-        figures.map(|figures| format!("figures = [{}]", Vec::from_iter(figures).join(", "))),
-    );
+    let failing = entry.remarks().into_iter().filter(|each| each.verdict == Verdict::Fail);
+    let kinds: Option<BTreeSet<_>> = failing.map(|each| Some(quoted(&each.slowdown?.key()))).collect();
+    for (key, names) in figures.zip(kinds).into_iter().flat_map(|(figures, kinds)| [("figures", figures), ("slowdowns", kinds)]) {
+        lines.extend((!names.is_empty()).then(|| format!("{key} = [{}]", Vec::from_iter(names).join(", "))));
+    }
     lines.push("reason = \"say why here\"".into());
     lines
 }
@@ -197,7 +213,7 @@ fn table(entries: &[&Entry], names: &Names, width: usize) -> Table {
     }
 }
 
-fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
+pub fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
     let kernel = &entry.kernel;
     page.line([
         verdict_label(entry.verdict(), &entry.outcome.word()),
@@ -213,6 +229,20 @@ fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
             _ => Style::new(),
         };
         page.item([Span::styled(describe(entry, observation), style)]);
+    }
+    for remark in entry.remarks() {
+        let style = match (remark.verdict, remark.kind) {
+            (Verdict::Fail, _) => BAD,
+            (_, RemarkKind::Faster) => GOOD,
+            _ => Style::new(),
+        };
+        page.item([Span::styled(describe_remark(&remark), style)]);
+    }
+    if let Some(timing) = kernel.timing().filter(|own| own.time_ratio.is_some_and(|ratio| ratio != 1.0))
+        && let Some((old, new)) = timing.old_estimate.as_ref().zip(timing.estimate.as_ref())
+    {
+        let side = |each| format!("{} ({})", estimate::time(each), each.bound.words());
+        page.item([Span::styled(format!("estimate {} → {}: {:.2}x", side(old), side(new), timing.time_ratio.unwrap_or(1.0)), DIM)]);
     }
     if entry.outcome == Outcome::Traded {
         page.item(["a trade-off: it gave up waves or registers for less scratch".into()]);
@@ -249,6 +279,17 @@ fn figure_change(entry: &Entry, figure: Figure) -> String {
     )
 }
 
+pub fn describe_remark(remark: &Remark) -> String {
+    let kind = match (remark.slowdown, remark.kind) {
+        (Some(kind), _) => format!("{}: ", kind.key()),
+        (_, RemarkKind::Unmeasured | RemarkKind::NotAnalysed) => "time is unmeasured: ".into(),
+        _ => String::new(),
+    };
+    let at = remark.location.as_ref().map_or(String::new(), |at| format!("{}:{}: ", at.file, at.line));
+    let waived = remark.waived.as_ref().map_or(String::new(), |reason| format!(" (waived: {reason})"));
+    format!("{kind}{at}{}{waived}", remark.message)
+}
+
 /// One observation, as a phrase.
 pub fn describe(entry: &Entry, observation: &Observation) -> String {
     let figure = observation
@@ -256,6 +297,9 @@ pub fn describe(entry: &Entry, observation: &Observation) -> String {
         .map(|figure| figure_change(entry, figure))
         .unwrap_or_default();
     let text = match observation.subject {
+        Subject::Regression if observation.verdict == Verdict::Pass && observation.waived.is_none() && !entry.is_trade_off => {
+            format!("{figure}: fewer, but the estimate does not rise")
+        }
         Subject::Regression => format!("{figure}: worse"),
         Subject::Improvement => format!("{figure}: better"),
         Subject::OverBudget { limit } => format!("{figure}: the budget is at most {limit}"),
@@ -326,6 +370,11 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
             count(kernels, "kernel")
         ));
     }
+    let mut reasons = BTreeMap::<_, usize>::new();
+    for remark in comparison.entries.iter().flat_map(Entry::remarks).filter(|each| each.kind == RemarkKind::NotAnalysed) {
+        *reasons.entry(remark.message).or_default() += 1;
+    }
+    notes.extend(reasons.iter().map(|(why, &kernels)| format!("Not checked for slowdowns: {}: {why}.", count(kernels, "kernel"))));
     let is_dynamic = |entry: &&Entry| entry.values(Figure::DynamicStack) == (Some(1), Some(1));
     let dynamic = comparison.entries.iter().filter(is_dynamic).count();
     if dynamic > 0 {

@@ -2,59 +2,75 @@
 
 use annotate_snippets::Level;
 
-use super::page::{Page, Span};
-use super::pressure;
+use super::page::{Block, Page, Span};
+use super::{estimate, pressure};
 use super::report::incomplete;
 use super::snippet::{Diagnostic, Mark, Sources};
 use super::style::{BOLD, DIM};
 use crate::model::explanation::{
     Attempt, Cause, CauseKind, Change, Explanation, Obstacle, Outcome, Remedy, RemedyKind, Traffic,
 };
-use crate::model::{Figure, Kernel, Location, Report, Resource};
+use crate::model::{Figure, Kernel, Location, Report, Resource, Slowdown};
 use crate::text::count;
 
 /// The heading of what a callee's frame holds.
 const PART: &str = "of which";
 
-pub fn text(report: &Report, sources: &Sources) -> String {
-    let mut blocks = Vec::new();
-    let mut troubled = 0;
-    for kernel in report
-        .kernels
-        .iter()
-        .filter(|k| !k.causes().is_empty() || k.pressure.is_some())
-    {
-        let Some(explanation) = &kernel.explanation else {
-            continue;
-        };
+pub fn page(report: &Report) -> Page {
+    let (mut page, mut troubled) = (Page::default(), 0);
+    for kernel in report.kernels.iter().filter(|each| each.explanation.is_some() && each.has_something_to_explain()) {
         troubled += 1;
-        blocks.push(heading(kernel, explanation).text());
-        let causes = explanation.causes.iter().flat_map(|cause| {
-            let parts = cause.parts.iter().map(|part| {
-                let text = describe_cause(part, PART).render(sources);
-                text.lines().map(|line| format!("    {line}\n")).collect()
-            });
-            let whole = describe_cause(cause, "cause").render(sources);
-            [whole].into_iter().chain(parts)
-        });
-        let remedies = (explanation.remedies.iter())
-            .map(|remedy| describe_remedy(kernel, remedy).render(sources));
-        let mut text = String::new();
-        for rendered in causes.chain(remedies) {
-            // One-liners stand together.
-            let apart = rendered.lines().count() > 1;
-            if apart && !text.is_empty() && !text.ends_with("\n\n") {
-                text.push('\n');
-            }
-            text += &rendered;
-            text += if apart { "\n" } else { "" };
-        }
-        blocks.extend((!text.is_empty()).then(|| text.trim_end().to_owned() + "\n"));
-        blocks.push(leftovers(explanation).text());
+        page.kernel(|page| of_kernel(page, kernel, &report.sources));
+        page.gap();
     }
-    blocks.push(totals(report, troubled).text());
-    blocks.retain(|block| !block.is_empty());
-    blocks.join("\n")
+    page.0.extend(totals(report, troubled).0);
+    page
+}
+
+pub fn of_kernel(page: &mut Page, kernel: &Kernel, sources: &Sources) {
+    let (Some(explanation), timing) = (&kernel.explanation, kernel.timing().unwrap_or_default()) else {
+        return;
+    };
+    page.0.extend(heading(kernel, explanation).0);
+    estimate::assumptions(page, &timing);
+    estimate::figures(page, kernel, sources);
+    let causes = explanation.causes.iter().flat_map(|cause| {
+        let parts = cause.parts.iter().map(|part| {
+            let text = describe_cause(part, PART).render(sources);
+            text.lines().map(|line| format!("    {line}\n")).collect()
+        });
+        [describe_cause(cause, "cause").render(sources)].into_iter().chain(parts)
+    });
+    let slowdowns = timing.notable_slowdowns().take(estimate::MAX_SLOWDOWNS).map(|each| describe_slowdown(each).render(sources));
+    let remedies = explanation.remedies.iter().map(|remedy| describe_remedy(kernel, remedy).render(sources));
+    let mut is_apart = true;
+    for rendered in causes.chain(slowdowns).chain(remedies) {
+        // One-liners stand together.
+        let is_long = rendered.lines().count() > 1;
+        if std::mem::replace(&mut is_apart, is_long) || is_long {
+            page.gap();
+        }
+        page.0.push(Block::Verbatim(rendered));
+    }
+    let leftovers = leftovers(explanation);
+    if !leftovers.0.is_empty() && (!kernel.causes().is_empty() || kernel.pressure.is_some()) {
+        page.gap();
+        page.0.extend(leftovers.0);
+    }
+}
+
+fn describe_slowdown(each: &Slowdown) -> Diagnostic<'_> {
+    let label = format!("{} of the estimate", estimate::percent(each.share));
+    let mark = |location| Mark { location, word: None, label: label.clone(), is_primary: true };
+    let mut notes = vec![("untried", each.advice.clone())];
+    notes.extend(each.location.is_none().then(|| ("share", label.clone())));
+    notes.extend(each.assumed.clone().map(|why| ("assumed", why)));
+    Diagnostic {
+        level: Level::WARNING.with_name("slowdown"),
+        title: format!("{}: {}", each.kind.key(), each.message),
+        marks: each.location.iter().map(mark).collect(),
+        notes,
+    }
 }
 
 /// What is wrong with a kernel, in a few words.
@@ -71,6 +87,8 @@ pub fn trouble(kernel: &Kernel) -> String {
         format!("uses {bytes} B of scratch per thread")
     } else if has_lds_array {
         "uses no scratch, but keeps private data in LDS".into()
+    } else if kernel.causes().is_empty() && kernel.pressure.is_none() {
+        "is slower than it need be".into()
     } else if kernel.causes().is_empty() {
         "runs below full occupancy".into()
     } else {
@@ -84,6 +102,10 @@ fn heading(kernel: &Kernel, explanation: &Explanation) -> Page {
         Span::styled(format!("`{}` {}", kernel.title(), trouble(kernel)), BOLD),
         format!(" ({}, {})", kernel.file, kernel.target).into(),
     ]);
+    let timing = kernel.timing().unwrap_or_default();
+    if timing.estimate.is_some() || timing.no_estimate.is_some() {
+        page.item([estimate::verdict(&timing).into()]);
+    }
     let show = |figure: Figure| figure.show(kernel.figures.get(figure));
     let registers = match &explanation.register_cap {
         Some(cap) => format!("{} of {}", show(Figure::Vgpr), cap.message),
@@ -204,6 +226,8 @@ fn describe_remedy<'a>(kernel: &Kernel, remedy: &'a Remedy) -> Diagnostic<'a> {
                     location,
                     word: name,
                     label: match change.kind {
+                        RemedyKind::Unroll if change.value == Some(1) => "keep this loop",
+                        RemedyKind::Combination => "mark this pointer",
                         RemedyKind::Unroll => "unroll this loop",
                         RemedyKind::Inline => "inline this function",
                         RemedyKind::DropVolatile => "drop `volatile` from this",
@@ -243,7 +267,14 @@ pub fn remedy_notes(kernel: &Kernel, remedy: &Remedy) -> Vec<(&'static str, Stri
         let (old, new) = (kernel.figures.get(figure), remedy.after.get(figure));
         (old != new).then(|| format!("{name} {}{unit}", figure.change(old, new)))
     });
-    notes.push(("measured", changed.collect::<Vec<_>>().join(", ")));
+    let changed = Vec::from_iter(changed);
+    notes.extend((!changed.is_empty()).then(|| ("measured", changed.join(", "))));
+    let timing = kernel.timing().unwrap_or_default();
+    if let Some((after, ratio)) = timing.after_remedies.get(&remedy.message).and_then(|after| Some((after, after.time_ratio?))) {
+        let trips = timing.round_trips().zip(after.round_trips()).filter(|(old, new)| old != new);
+        let trips = trips.map_or(String::new(), |(old, new)| format!(", with round trips to memory {old:.0} → {new:.0}"));
+        notes.push(("estimated", format!("{ratio:.2} times the time{trips}")));
+    }
     notes.extend(remedy.costs.iter().map(|cost| ("cost", cost.clone())));
     let promises = remedy.changes.iter().flat_map(|change| &change.be_sure);
     notes.extend(promises.map(|promise| ("be sure", promise.clone())));
@@ -272,6 +303,7 @@ fn instructions(change: &Change, is_opencl: bool) -> Vec<(&'static str, String)>
             )];
         }
         RemedyKind::Unroll => "above the loop, in place of any other such pragma",
+        RemedyKind::Combination => "after the `*` of each",
         RemedyKind::Inline => "on the function, in place of any `noinline`",
         RemedyKind::WavesPerEu if hip == opencl => "on the kernel, in place of its present request",
         _ => "before the kernel's name, in place of any other bound",
@@ -321,7 +353,7 @@ fn totals(report: &Report, troubled: usize) -> Page {
     let mut page = Page::default();
     let kernels = count(report.kernels.len(), "kernel");
     page.line([if troubled == 0 {
-        format!("{kernels}: no scratch and no spills, so nothing to explain.").into()
+        format!("{kernels}: no scratch, no spills and no slowdown, so nothing to explain.").into()
     } else {
         let is_wavefits = report
             .toolchain
@@ -343,9 +375,13 @@ fn totals(report: &Report, troubled: usize) -> Page {
     if left_out > 0 {
         page.line([format!("Below full occupancy, and further from a step: {left_out} more. --kernel explains any of them.").into()]);
     }
+    let untimed = report.kernels.iter().filter(|kernel| kernel.timing().is_none_or(|own| own.estimate.is_none())).count();
+    if untimed > 0 {
+        page.line([format!("Not searched for slowdowns: {}. `wavefit estimate` does that, or says why it cannot.", count(untimed, "kernel")).into()]);
+    }
     if troubled > 0 {
         let legend = "Scratch is per-thread memory, far slower than registers (VGPRs). \
-                      Figures are static counts, not timings.";
+                      Figures are static counts, and times are estimates.";
         page.line([Span::styled(legend, DIM)]);
     }
     incomplete(&mut page, &report.errors);

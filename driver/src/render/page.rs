@@ -1,4 +1,4 @@
-//! A page of lines and tables, written once and shown either on a terminal or as Markdown.
+//! What to say, written once and shown on a terminal, as Markdown or in a browser.
 
 use std::fmt::Write;
 
@@ -62,6 +62,14 @@ pub enum Block {
     /// Lines to copy as they are.
     Code(Vec<String>),
     Gap,
+    /// All that is said of one kernel. A browser shows that where the kernel is opened.
+    Kernel(Page),
+    /// The outcome, which a browser shows first.
+    Verdict(Span),
+    /// Text that is laid out already, such as source lines with marks under them.
+    Verbatim(String),
+    /// Only a browser draws these.
+    Figure(serde_json::Value),
 }
 
 #[derive(Default)]
@@ -85,6 +93,16 @@ impl Page {
         self.0.push(Block::Code(lines));
     }
 
+    pub fn kernel(&mut self, describe: impl FnOnce(&mut Page)) {
+        let mut page = Page::default();
+        describe(&mut page);
+        self.0.push(Block::Kernel(page));
+    }
+
+    pub fn verdict(&mut self, verdict: Span) {
+        self.0.push(Block::Verdict(verdict));
+    }
+
     /// An empty line, except at the top or after another.
     pub fn gap(&mut self) {
         if !matches!(self.0.last(), None | Some(Block::Gap)) {
@@ -103,6 +121,10 @@ impl Page {
                 .map(|each| format!("  {}\n", printable(each)))
                 .collect(),
             Block::Gap => "\n".into(),
+            Block::Kernel(page) => page.text(),
+            Block::Verdict(span) => span.text() + "\n",
+            Block::Verbatim(text) => text.clone(),
+            Block::Figure(_) => String::new(),
         });
         blocks.collect()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::page::{Page, Span};
+use super::page::{Block, Page, Span};
 use super::report::incomplete;
 use super::snippet::Sources;
 use super::style::{BOLD, CAUTION, DIM};
@@ -33,7 +33,7 @@ pub fn page(report: &Report) -> Page {
         kernels.sort_by_key(|(kernel, _)| kernel.distance_to_step().unwrap_or(u32::MAX));
     }
     for (kernel, pressure) in kernels.iter().take(MAX_KERNELS) {
-        of_kernel(&mut page, kernel, pressure, &report.sources);
+        page.kernel(|page| of_kernel(page, kernel, pressure, &report.sources));
         page.gap();
     }
     if others > 0 {
@@ -46,7 +46,7 @@ pub fn page(report: &Report) -> Page {
     page
 }
 
-fn of_kernel(page: &mut Page, kernel: &Kernel, pressure: &Pressure, sources: &Sources) {
+pub fn of_kernel(page: &mut Page, kernel: &Kernel, pressure: &Pressure, sources: &Sources) {
     let allocated = kernel.figures.vgpr.unwrap_or(0);
     let waves = kernel.figures.occupancy.map_or(String::new(), |waves| {
         format!(", {}", count(waves as usize, "wave"))
@@ -74,15 +74,16 @@ fn of_kernel(page: &mut Page, kernel: &Kernel, pressure: &Pressure, sources: &So
     }
 
     page.gap();
-    let bar = Bar::new(kernel, pressure);
-    source(page, pressure, sources, &bar);
+    let (bar, mut drawn) = (Bar::new(kernel, pressure), Page::default());
+    source(&mut drawn, pressure, sources, &bar);
     for stretch in &pressure.stretches {
-        page.item(bar.row(
+        drawn.item(bar.row(
             format!("{:>17}", position(stretch)),
             Some(stretch.vgpr),
             &stretch.text,
         ));
     }
+    page.0.push(Block::Verbatim(drawn.text()));
     if pressure.lines.is_empty() {
         page.item([Span::styled("There are no line tables. For source lines, build with -gline-tables-only and link, or give the source.", DIM)]);
     }
@@ -162,7 +163,7 @@ pub fn next_step(kernel: &Kernel) -> Option<String> {
     ))
 }
 
-pub fn peak(pressure: &Pressure) -> String {
+fn peak(pressure: &Pressure) -> String {
     let at = pressure
         .peak
         .as_ref()
@@ -192,7 +193,7 @@ fn place(location: &Location) -> String {
     format!("{}:{}", location.file, location.line)
 }
 
-pub fn position(position: &Position) -> String {
+fn position(position: &Position) -> String {
     match position.address {
         Some(address) => format!("{address:#x}"),
         None => format!("instruction {}", position.index),
@@ -200,7 +201,7 @@ pub fn position(position: &Position) -> String {
 }
 
 /// What follows a holder's count.
-pub fn held(holder: &Holder, pressure: &Pressure) -> String {
+fn held(holder: &Holder, pressure: &Pressure) -> String {
     let line = |at: &Location| match &pressure.peak {
         Some(peak) if peak.file == at.file => format!("line {}", at.line),
         _ => place(at),

@@ -72,11 +72,7 @@ fn list(page: &mut Page, report: &Report, view: &View) {
         // Each target repeats the findings of the others, as a rule.
         let mut shown = HashSet::new();
         for kernel in kernels {
-            if let Some(why) = kernel.why_it_cannot_launch() {
-                let which = format!(" {} on {}: {why}", kernel.title(), kernel.target);
-                page.item([Span::styled("cannot launch:", BAD), which.into()]);
-            }
-            findings(page, Some(kernel), &kernel.findings, &mut shown);
+            page.kernel(|page| of_kernel(page, kernel, &mut shown));
         }
     }
     let mut listed = HashSet::new();
@@ -104,6 +100,21 @@ fn list(page: &mut Page, report: &Report, view: &View) {
         let command = view.explain_command_for(kernel, short.as_ref().unwrap_or(&kernel.name));
         page.line(["For causes and remedies: ".into(), Span::name(command)]);
     }
+}
+
+/// What the table cannot say. It leaves out what is in `shown`.
+pub fn of_kernel(page: &mut Page, kernel: &Kernel, shown: &mut HashSet<String>) {
+            if let Some(why) = kernel.why_it_cannot_launch() {
+                let which = format!(" {} on {}: {why}", kernel.title(), kernel.target);
+                page.item([Span::styled("cannot launch:", BAD), which.into()]);
+            }
+            for each in kernel.timing().unwrap_or_default().notable_slowdowns().take(1) {
+                let text = format!(" {}", super::estimate::slowdown(each));
+                if shown.insert(format!("{:?}", (&kernel.name, each.kind))) {
+                    page.item([Span::styled(format!("{}:", each.kind.key()), CAUTION), text.into()]);
+                }
+            }
+            findings(page, Some(kernel), &kernel.findings, shown);
 }
 
 fn table(
@@ -134,6 +145,9 @@ fn table(
         true => columns.push(("severity", Align::Left)),
         false => columns.extend([("at block", Align::Right), ("limited by", Align::Left)]),
     }
+    let ratio = |kernel: &Kernel| kernel.timing()?.time_ratio;
+    let has_ratios = !is_ranked && kernels.iter().any(|kernel| ratio(kernel).is_some());
+    columns.extend(has_ratios.then_some(("est. time", Align::Right)));
     let rows = kernels.iter().map(|kernel| {
         let mut row = vec![Span::from(&kernel.target)];
         row.extend(figures.iter().map(|&figure| cell(kernel, figure)));
@@ -141,6 +155,7 @@ fn table(
             true => row.push(kernel.trouble().words().into()),
             false => row.extend([block_size(kernel).into(), limit(kernel).into()]),
         }
+        row.extend(has_ratios.then(|| ratio(kernel).map_or("?".into(), super::estimate::ratio)));
         row
     });
     let mut table = Table {
@@ -264,6 +279,8 @@ fn totals(page: &mut Page, report: &Report, with_legend: bool) {
     }
     let mut legend = Vec::new();
     legend.extend(compared.then_some("Changes read stock → wavefit."));
+    let is_timed = |kernel: &Kernel| kernel.timing().is_some_and(|own| own.time_ratio.is_some());
+    legend.extend(kernels.iter().any(is_timed).then_some("Time is an estimate, as a multiple of stock's; `wavefit estimate` shows where it goes."));
     if kernels
         .iter()
         .any(|kernel| kernel.figures.dynamic_stack == Some(true))

@@ -124,7 +124,7 @@ impl<'a> Machine<'a> {
     fn access(&self, cost: &mut Cost, event: &Event, touch: &Touch) {
         let (product, latency) = (self.product, self.product.latency);
         if touch.unit == Unit::Flat {
-            // It is sent to both, since neither knows whose it is.
+            // Its addresses pass through both, at their full rates, before either knows whose it is.
             cost.demands[LDS] = self.simds * f64::from(self.gpu.wave_size / 32);
             cost.demands[L1] = self.simds * f64::from(self.gpu.wave_size / 16);
         }
@@ -133,7 +133,7 @@ impl<'a> Machine<'a> {
             (_, Unit::Scalar) => (SCALAR, product.cycles.plain.into()),
             _ => (L1, self.simds * f64::from(touch.cycles)),
         };
-        cost.demands[part] = cycles;
+        cost.demands[part] += cycles;
         if touch.space == Space::Lds {
             cost.latency = latency.lds.into();
             return;
@@ -143,6 +143,8 @@ impl<'a> Machine<'a> {
         cost.demands[MEMORY] = past_l2.bytes * self.all_simds() / product.bytes_per_cycle();
         let [l1, l2, store, memory] = [latency.l1, latency.l2, latency.store, latency.memory].map(f64::from);
         cost.latency = match touch.direction {
+            // A spill is done once the L2 has it.
+            Direction::Store if touch.space == Space::Scratch => l2,
             Direction::Store => l2 + past_l2.chance * (store - l2),
             _ => l1 + past_l1.chance * (l2 - l1) + past_l2.chance * (memory - l2),
         };
@@ -167,7 +169,7 @@ impl<'a> Machine<'a> {
         let is_for_all = !event.basis.has(Basis::GROUP);
         let sharing = match self.run.sharing.get(&touch.buffer()) {
             _ if is_for_all => f64::INFINITY,
-            Some(&sharing) if touch.direction == Direction::Load => sharing,
+            Some(&sharing) if touch.direction != Direction::Store => sharing,
             _ => 1.0,
         };
         if is_for_all && touch.unit == Unit::Scalar && touch.step == 0 {

@@ -142,14 +142,11 @@ struct Evidence<'a> {
     code: &'a Code<'a>,
     run: &'a Run,
     profile: &'a Profile,
-    gpu: amdgpu::Gpu,
     /// Of the busiest wave.
     events: &'a [Event],
     trips: Vec<RoundTrip>,
     /// Of the time, for each site.
     shares: Vec<f64>,
-    /// A wave's life among the others.
-    life: f64,
     regions: BTreeMap<Region, RegionTally>,
 }
 
@@ -162,6 +159,6 @@ impl<'a> Evidence<'a> {
             (region.share, region.executions) = (region.share + shares[site], region.executions + tally.executions);
         }
         let trips = model::round_trips(code, events, gpu.processor.generation);
-        Evidence { code, run, profile, gpu, events, trips, shares, life: crowded.life, regions }
+        Evidence { code, run, profile, events, trips, shares, regions }
     }
 }

@@ -110,7 +110,7 @@ impl Run {
                 continue;
             };
             let mut lines = BTreeMap::<u64, (f64, f64)>::new();
-            for (event, touch) in touches(events(&trace)).filter(|each| each.1.direction == Direction::Load) {
+            for (event, touch) in touches(events(&trace)).filter(|each| each.1.direction != Direction::Store) {
                 let sums = lines.entry(touch.buffer()).or_default();
                 sums.0 += event.weight * f64::from(touch.new_to_wave);
                 sums.1 += event.weight * f64::from(touch.new_to_group);

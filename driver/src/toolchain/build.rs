@@ -192,6 +192,20 @@ impl<'a> Build<'a> {
         Ok(self.unoptimized.get_or_init(|| text))
     }
 
+    /// The same for any input.
+    pub fn front_end_text(&self) -> Result<&str> {
+        match (&self.start, self.unoptimized.get()) {
+            (Start::Source(invocation), _) => self.unoptimized(invocation),
+            (_, Some(text)) => Ok(text),
+            (Start::Bitcode(input), None) => {
+                let path = self.file("front.ll");
+                ir::convert(&self.job.compiler, self.runner, input, &path)?;
+                let text = files::read_text(&path)?;
+                Ok(self.unoptimized.get_or_init(|| text))
+            }
+        }
+    }
+
     /// The optimised code of these kernels and of all that could change how they compile, or else of all.
     pub fn part(&self, kernels: &[String]) -> Result<PathBuf> {
         match kernels {

@@ -6,6 +6,7 @@ mod clang;
 mod command_line;
 mod compiled;
 mod compiler;
+pub(crate) mod edit;
 mod inspect;
 mod installed;
 mod invocation;

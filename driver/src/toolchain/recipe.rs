@@ -26,6 +26,8 @@ pub struct Recipe {
     pub settings: Vec<Setting>,
     /// The callees that [`INLINE`] is for.
     pub callees: Vec<String>,
+    /// For the first of the kernels. It takes no settings.
+    pub edit: Option<super::edit::Edit>,
     /// Settings for single kernels. They bring the passes with them.
     pub tuning: Option<Tuning>,
     /// Kernels that the passes leave alone, with all that they call.

@@ -112,8 +112,9 @@ impl<'a> Run<'a> {
             (_, Some(clang)) if recipe.in_one_step && build.job.linked_later().is_none() => {
                 return Ok(Input::Source(clang));
             }
+            _ if recipe.edit.is_some() => (self.edited_as_text()?, Vec::new()),
             (Some(clang), _) if recipe.watch == Watch::Objects => return Ok(Input::Source(clang)),
-            (Some(clang), _) => (self.edited_as_text(clang)?, Vec::new()),
+            (Some(_), _) => (self.edited_as_text()?, Vec::new()),
             (None, _) => (self.optimized()?, recipe.preparation()),
         };
         // A linker would inline a callee that has lost its other callers.
@@ -170,17 +171,19 @@ impl<'a> Run<'a> {
     }
 
     /// Optimises the first of the kernels, with the settings that are attributes or options.
-    fn edited_as_text(&self, invocation: &Invocation) -> Result<PathBuf> {
+    fn edited_as_text(&self) -> Result<PathBuf> {
         let (build, recipe) = (self.build, self.recipe);
         let (listing, bitcode) = (build.file("edited.ll"), build.file("edited.bc"));
         let (text, attributes) = (
-            build.unoptimized(invocation)?,
+            build.front_end_text()?,
             setting::attributes(&recipe.settings),
         );
-        files::write(
-            &listing,
-            ir_text::only_kernels(text, &recipe.kernels, &attributes),
-        )?;
+        let edited = recipe.edit.as_ref().map(|edit| edit.apply(text, &recipe.kernels[0]));
+        files::write(&listing, ir_text::only_kernels(edited.as_deref().unwrap_or(text), &recipe.kernels, &attributes))?;
+        let Some(invocation) = build.start.invocation() else {
+            self.execute(&mut build.opt(None, [], &listing, &bitcode)?)?;
+            return Ok(bitcode);
+        };
         let mut clang = invocation.on_ir("-emit-llvm-bc", &listing);
         clang.args(
             recipe

@@ -176,23 +176,19 @@ impl Footprint {
     }
 }
 
-/// The L1 takes four lanes at a time. It is at its full rate only where they are side by side or the same.
+/// The L1 takes four lanes in a cycle, and more for each further line. It is at its full rate only
+/// where the four lie side by side, with no gaps.
 fn l1_cycles(reach: &Reach, bytes: u64, hardware: Hardware) -> u32 {
-    let mode = std::env::var("L1").unwrap_or_default();
-    let (mut full, mut total, mut words) = (true, 0, 0);
+    let (mut is_dense, mut cycles) = (true, 0);
     for quad in 0..hardware.lanes / 4 {
-        let own = Vec::from_iter(lanes(reach.lanes & 0xf << (4 * quad)).map(|lane| reach.places[lane].1));
-        let distinct = |unit: u64| { let mut v = Vec::from_iter(own.iter().map(|a| a / unit)); v.sort(); v.dedup(); v.len() as u32 };
-        full &= own.windows(2).all(|p| p[1].wrapping_sub(p[0]) == bytes) || own.windows(2).all(|p| p[1] == p[0]);
-        total += distinct(hardware.line_bytes);
-        words += distinct(bytes.max(4));
+        let (mut all, mut count) = ([0; 4], 0);
+        for lane in lanes(reach.lanes & 0xf << (4 * quad)) {
+            (all[count], count) = (reach.places[lane].1, count + 1);
+        }
+        let own = &mut all[..count];
+        own.sort_unstable();
+        is_dense &= count < 2 || own[0] != own[count - 1] && own.windows(2).all(|pair| pair[1] - pair[0] <= bytes);
+        cycles += own.chunk_by(|a, b| a / hardware.line_bytes == b / hardware.line_bytes).count() as u32;
     }
-    match &*mode {
-        "a" => if full { 0 } else { total },
-        "b" => words / 4,
-        "c" => words,
-        "d" => if full { 0 } else { words },
-        "e" => total,
-        _ => if words as usize <= hardware.lanes / 4 { 0 } else { total },
-    }
+    if is_dense { 0 } else { cycles }
 }

@@ -8,13 +8,14 @@ use serde_json::json;
 use crate::check::{Comparison, Observation, Outcome, Total, Verdict};
 use crate::judge::Judge;
 use crate::model::triage::{Group, Trouble, groups};
-use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, SCHEMA, Status};
+use crate::model::timing::Remark;
+use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, SCHEMA, Status, Timing};
 use crate::render::{ForEstimates, Format, View};
 
 inventory::submit!(Format {
     report: Some(|result, view| Ok(report(result, view, None))),
     comparison: Some(|result, view| Ok(comparison(result, view))),
-    explanation: Some(|result, view| Ok(report(result, view, None))),
+    explanation: Some(explanations),
     registers: Some(|result, view| Ok(report(result, view, Some("registers")))),
     tuning: Some(|result, view| Ok(report(result, view, Some("tuning")))),
     frames: Some(|result, _| Ok(document(result))),
@@ -87,6 +88,27 @@ fn report(report: &Report, view: &View, kind: Option<&str>) -> String {
     })
 }
 
+/// The library's `Remedy` can gain neither a field nor a kind, so those are added here.
+fn explanations(result: &Report, view: &View) -> anyhow::Result<String> {
+    let mut whole: serde_json::Value = serde_json::from_str(&report(result, view, None))?;
+    for (fields, kernel) in whole["kernels"].as_array_mut().into_iter().flatten().zip(view.kernels(result)) {
+        let timing = kernel.timing().unwrap_or_default();
+        fields["slowdowns"] = json!(timing.slowdowns.as_ref().map(|_| Vec::from_iter(timing.notable_slowdowns())));
+        let remedies = kernel.explanation.iter().flat_map(|each| &each.remedies);
+        for (fields, remedy) in fields["remedies"].as_array_mut().into_iter().flatten().zip(remedies) {
+            if let Some(after) = timing.after_remedies.get(&remedy.message) {
+                (fields["after"]["time_ratio"], fields["after"]["round_trips"]) = (json!(after.time_ratio), json!(after.round_trips()));
+                (fields["after"]["estimate"], fields["after"]["slowdowns"]) = (json!(after.estimate), json!(Vec::from_iter(after.notable_slowdowns())));
+            }
+            if remedy.is_restrict() {
+                (fields["kind"], fields["changes"][0]["kind"]) = (json!("restrict"), json!("restrict"));
+            }
+        }
+    }
+    whole.as_object_mut().map(|fields| fields.remove("schema"));
+    Ok(document(&whole))
+}
+
 fn estimates(report: &Report, view: &View) -> String {
     let of_kernel = |kernel: &Kernel| {
         let timing = kernel.timing().unwrap_or_default();
@@ -137,6 +159,9 @@ fn comparison(comparison: &Comparison, view: &View) -> String {
         new: &'a Figures,
         old: Option<&'a Figures>,
         observations: &'a [Observation],
+        remarks: Vec<Remark>,
+        #[serde(flatten)]
+        timing: Option<Timing>,
     }
     let unknown = Figures::default();
     let kernels = (view.entries(comparison).into_iter())
@@ -154,6 +179,8 @@ fn comparison(comparison: &Comparison, view: &View) -> String {
             new: entry.new_figures().unwrap_or(&unknown),
             old: entry.old.as_ref(),
             observations: &entry.observations,
+            remarks: entry.remarks(),
+            timing: entry.new_figures().and(entry.kernel.timing().as_deref().cloned()),
         });
     document(&Body {
         kind: "comparison",

@@ -6,7 +6,7 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::check::{Comparison, Verdict};
-use crate::render::comparison::{describe, notes};
+use crate::render::comparison::{describe, describe_remark, notes};
 use crate::render::{Format, View};
 use crate::text::printable;
 
@@ -23,6 +23,7 @@ fn comparison(comparison: &Comparison, view: &View) -> Result<String> {
             .observations
             .iter()
             .map(|observation| describe(entry, observation))
+            .chain(entry.remarks().iter().map(describe_remark))
             .collect();
         let failure = (entry.verdict() == Verdict::Fail).then_some(NonSuccessKind::Failure);
         // The symbol, since overloads share a readable name.

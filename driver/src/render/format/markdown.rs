@@ -14,7 +14,11 @@ fn page(Page(blocks): &Page) -> String {
     let line = |spans: &[Span]| spans.iter().map(span).collect::<String>() + "\n";
     let mut page = String::new();
     let mut in_list = false;
-    for block in blocks {
+    let own_or_inner = |block| match block {
+        &Block::Kernel(Page(ref inner)) => &inner[..],
+        _ => std::slice::from_ref(block),
+    };
+    for block in blocks.iter().flat_map(own_or_inner) {
         let text = match block {
             Block::Line(spans) => line(spans),
             Block::Item(spans) => format!("- {}", line(spans)),
@@ -23,7 +27,8 @@ fn page(Page(blocks): &Page) -> String {
                 .iter()
                 .map(|each| format!("    {}\n", printable(each)))
                 .collect(),
-            Block::Gap => continue,
+            Block::Verdict(verdict) => span(verdict) + "\n",
+            Block::Gap | Block::Kernel(_) | Block::Verbatim(_) | Block::Figure(_) => continue,
         };
         let is_item = matches!(block, Block::Item(_));
         if !(page.is_empty() || in_list && is_item) {

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use clap::ValueEnum;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::model::explanation::{Cause, CauseKind};
-use crate::model::{Finding, Kernel, Location, Report, readable_name};
+use crate::model::{Finding, Kernel, Location, Report, Slowdown, SlowdownKind, readable_name};
 use crate::render::explain::{cause_title, remedy_notes, trouble};
 use crate::render::{Format, View};
 
@@ -56,7 +57,7 @@ fn findings(report: &Report, view: &View) -> String {
             let place = place(report, finding.location.as_ref(), file, &finding.function);
             result(&finding.kind, finding.is_warning(), &finding.message, place)
         });
-    document(report, results)
+    document(report, results.chain(view.kernels(report).into_iter().flat_map(|kernel| slowdowns(report, kernel))))
 }
 
 /// One result for each cause, with its kernel's remedies, for `explain`.
@@ -67,7 +68,17 @@ fn explanations(report: &Report) -> String {
         (kernel.causes().iter().chain(variables))
             .filter_map(|cause| of_cause(report, kernel, cause))
     });
-    document(report, results)
+    document(report, results.chain(report.kernels.iter().flat_map(|kernel| slowdowns(report, kernel))))
+}
+
+fn slowdowns(report: &Report, kernel: &Kernel) -> Vec<Value> {
+    let of_slowdown = |each: &Slowdown| {
+        let assumed = each.assumed.as_ref().map_or(String::new(), |why| format!(" But {why}."));
+        let text = format!("In `{}`, {}.{assumed}\nUntried remedy: {}.", kernel.title(), each.message, each.advice);
+        let place = place(report, each.location.as_ref(), Some(&kernel.file), &kernel.name);
+        result(&each.kind.key(), each.assumed.is_none(), &text, place)
+    };
+    kernel.timing().unwrap_or_default().notable_slowdowns().map(of_slowdown).collect()
 }
 
 fn rule_of(cause: &Cause) -> Option<&'static str> {
@@ -147,8 +158,8 @@ fn document(report: &Report, results: impl Iterator<Item = Value>) -> String {
     let results: Vec<Value> = results
         .filter(|result| seen.insert(result.to_string()))
         .collect();
-    let rules =
-        (RULES.iter()).map(|(id, text)| json!({ "id": id, "shortDescription": { "text": text } }));
+    let kinds = SlowdownKind::value_variants().iter().map(|kind| (kind.key(), kind.description()));
+    let rules = RULES.iter().map(|&(id, text)| (id.to_owned(), text)).chain(kinds).map(|(id, text)| json!({ "id": id, "shortDescription": { "text": text } }));
     let errors = report
         .errors
         .iter()

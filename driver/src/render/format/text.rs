@@ -12,7 +12,7 @@ inventory::submit!(Format {
             .to_owned()
             + "\n")
     }),
-    explanation: Some(|result, _| Ok(explain::text(result, &result.sources))),
+    explanation: Some(|result, _| Ok(explain::page(result).text())),
     registers: Some(|result, _| Ok(pressure::page(result).text())),
     tuning: Some(|result, _| Ok(tuning::page(result).text())),
     frames: Some(|result, _| Ok(frame::page(&result.functions).text())),

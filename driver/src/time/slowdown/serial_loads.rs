@@ -15,8 +15,8 @@ use crate::time::run::touches;
 /// So many needless round trips, of so few loads each, are worth a mention.
 const LEAST_TRIPS: f64 = 3.0;
 const FEW_LOADS: usize = 2;
-/// The share of the time in which the wave does nothing but wait for them.
-const NOTABLE_STALL: f64 = 0.2;
+/// The share of its time in which a wave by itself does nothing but wait for them.
+const NOTABLE_STALL: f64 = 0.4;
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let (code, events) = (evidence.code, evidence.events);
@@ -55,7 +55,7 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
                 None => format!("{:.0} round trips to memory come one after another, though none needs the one before", found.count + 1.0),
             },
             advice: if advice.is_empty() { "load all the values first, and use them afterwards".into() } else { advice.join("; ") },
-            is_minor: stall < NOTABLE_STALL * evidence.life,
+            is_minor: stall < NOTABLE_STALL * evidence.profile.life,
             ..found
         }
     };

@@ -1,39 +1,46 @@
 //! One page that needs no network. The data is JSON inside it, and `page.js` shows it as text.
+//!
+//! All its sentences are the blocks that the text format prints, so neither can fall behind. The
+//! page adds a list of every kernel, and plots.
 
 mod curves;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use serde_json::{Value, json};
 
 use crate::check::{Comparison, Outcome, Verdict};
 use crate::model::triage::{Trouble, readable_names, split_template};
-use crate::model::{Failure, Figure, Figures, Kernel, Report, Status};
-use crate::render::snippet::Sources;
-use crate::render::{Format, View, comparison, pressure, report};
-use crate::text::count;
+use crate::model::{Figure, Figures, Kernel, Report};
+use crate::render::names::Names;
+use crate::render::page::{Align, Block, Page, Span};
+use crate::render::style::{BAD, BOLD, CAUTION, DIM, GOOD};
+use crate::render::{ForEstimates, Format, Order, View, comparison, estimate, explain, pressure, report};
 use curves::Curves;
 
 inventory::submit!(Format {
-    report: Some(|result, view| Ok(of_report(result, view, "report"))),
-    registers: Some(|result, view| Ok(of_report(result, view, "registers"))),
+    report: Some(|result, view| {
+        let describe = |page: &mut Page, kernel: &Kernel| report::of_kernel(page, kernel, &mut HashSet::new());
+        Ok(of_report(result, view, "report", report::page(result, view), &describe))
+    }),
+    registers: Some(|result, view| {
+        let describe = |page: &mut Page, kernel: &Kernel| {
+            kernel.pressure.iter().for_each(|held| pressure::of_kernel(page, kernel, held, &result.sources));
+        };
+        Ok(of_report(result, view, "registers", pressure::page(result), &describe))
+    }),
+    explanation: Some(|result, view| {
+        let describe = |page: &mut Page, kernel: &Kernel| explain::of_kernel(page, kernel, &result.sources);
+        Ok(of_report(result, view, "explain", explain::page(result), &describe))
+    }),
     comparison: Some(|result, view| Ok(of_comparison(result, view))),
     ..Format::named("html")
 });
-
-/// The page knows these by their positions.
-const FIGURES: [Figure; 9] = [
-    Figure::ScratchBytes,
-    Figure::Occupancy,
-    Figure::Vgpr,
-    Figure::LdsBytes,
-    Figure::Sgpr,
-    Figure::VgprSpills,
-    Figure::SgprSpills,
-    Figure::Instructions,
-    Figure::DynamicStack,
-];
+inventory::submit!(ForEstimates("html", |result, view| {
+    let describe = |page: &mut Page, kernel: &Kernel| estimate::of_kernel(page, kernel, &result.sources);
+    Ok(of_report(result, view, "estimate", estimate::page(result, view), &describe))
+}));
 
 /// Values that many kernels share are stored once.
 struct Pool<T>(HashMap<T, usize>);
@@ -63,222 +70,125 @@ struct Row<'a> {
     old: Option<&'a Figures>,
     /// An index into the page's kinds, which are worst first.
     kind: usize,
-    notes: Vec<String>,
+    /// What is wrong with it, in a few words.
+    reason: String,
+    description: Page,
 }
 
-fn of_report(report: &Report, view: &View, title: &str) -> String {
-    let mut kernels = view.kernels(report);
-    if view.sort.is_none() {
-        kernels.sort_by_cached_key(|kernel| kernel.severity());
-    }
-    let row = |kernel: &'_ &'_ Kernel| {
-        let warnings = kernel
-            .findings
-            .iter()
-            .filter(|finding| finding.is_warning());
-        (
-            kernel.trouble() as usize,
-            Vec::from_iter(
-                warnings
-                    .map(ToString::to_string)
-                    .chain(kernel.why_it_cannot_launch()),
-            ),
-        )
-    };
-    let rows = kernels.iter().map(|&kernel| {
-        let (kind, notes) = row(&kernel);
-        Row {
-            kernel,
-            figures: Some(&kernel.figures),
-            old: kernel.stock.as_ref(),
-            kind,
-            notes,
-        }
+fn of_report(report: &Report, view: &View, title: &str, mut summary: Page, describe: &dyn Fn(&mut Page, &Kernel)) -> String {
+    let mut kernels = Vec::from_iter(&report.kernels);
+    kernels.sort_by_cached_key(|kernel| kernel.severity());
+    let rows = kernels.into_iter().map(|kernel| {
+        let mut description = Page::default();
+        describe(&mut description, kernel);
+        let reason = kernel.timing().and_then(|own| Some(own.notable_slowdowns().next()?.kind.key()));
+        let (figures, old) = (Some(&kernel.figures), kernel.stock.as_ref());
+        Row { kernel, figures, old, kind: kernel.trouble() as usize, reason: reason.unwrap_or_default(), description }
     });
-    let mut notes = vec![format!(
-        "{}, the worst first.",
-        count(report.kernels.len(), "kernel")
-    )];
-    notes.extend(
-        report
-            .denied
-            .iter()
-            .map(|finding| format!("Denied: {finding}.")),
-    );
-    notes.extend(report.caveats.iter().cloned());
+    let denied = report.denied.iter().map(|finding| format!("Denied: {finding}."));
+    denied.chain(report.caveats.iter().cloned()).for_each(|note| summary.line([note.into()]));
     let about = json!({
         "title": title,
         "kinds": Trouble::ALL.map(Trouble::words),
         "grave": Trouble::Scratch as usize + 1,
         "sides": ["stock", "wavefit"],
+        "opens": title != "report",
     });
-    page(
-        about,
-        notes,
-        &report.errors,
-        rows.collect(),
-        &report.sources,
-    )
+    page(about, view, &summary, rows)
 }
 
 fn of_comparison(result: &Comparison, view: &View) -> String {
-    let mut outcomes = Outcome::ALL;
+    let (mut outcomes, names) = (Outcome::ALL, Names::among(result.entries.iter().map(|entry| &entry.kernel)));
     outcomes.sort();
-    let rows = view
-        .entries(result)
-        .into_iter()
-        .take(view.top.unwrap_or(usize::MAX))
-        .map(|entry| Row {
+    let rows = result.entries.iter().map(|entry| {
+        let mut description = Page::default();
+        if entry.is_notable() {
+            comparison::list(&mut description, entry, &names, usize::MAX / 4);
+        }
+        let observations = entry.observations.iter().filter(|each| each.verdict == entry.verdict());
+        let remarks = entry.remarks().into_iter().filter(|each| each.verdict == entry.verdict());
+        let remarks = remarks.map(|each| each.slowdown.map_or(each.message, |kind| kind.key()));
+        Row {
             kernel: &entry.kernel,
             figures: entry.new_figures(),
             old: entry.old.as_ref(),
-            kind: if entry.verdict() == Verdict::Fail {
-                0
-            } else {
-                1 + entry.outcome as usize
+            kind: match entry.verdict() {
+                Verdict::Fail => 0,
+                Verdict::Warn => 1,
+                Verdict::Pass => 2 + entry.outcome as usize,
             },
-            notes: entry
-                .observations
-                .iter()
-                .map(|each| comparison::describe(entry, each))
-                .collect(),
-        });
-    let kinds = Vec::from_iter(
-        ["fails".to_owned()]
-            .into_iter()
-            .chain(outcomes.map(Outcome::word)),
-    );
-    let verdict = match result.status {
-        Status::Fine => "The check passes.",
-        Status::Failed => "The check fails.",
-        Status::Untrusted => "The check is incomplete.",
-    };
-    let notes = [
-        vec![format!("{} {verdict}", result.headline())],
-        result.stale.clone(),
-        comparison::notes(result),
-    ];
-    let about = json!({ "title": "diff", "kinds": kinds, "grave": 1, "sides": ["old", "new"] });
-    page(
-        about,
-        notes.concat(),
-        &result.errors,
-        rows.collect(),
-        &Sources::new(),
-    )
+            reason: observations.map(|each| comparison::describe(entry, each)).chain(remarks).next().unwrap_or_default(),
+            description,
+        }
+    });
+    let kinds = Vec::from_iter(["fails", "warns"].map(String::from).into_iter().chain(outcomes.map(Outcome::word)));
+    let mut summary = comparison::page(result, view, false);
+    let title = if view.update_command.is_some() { "check" } else { "diff" };
+    if view.update_command.is_none() {
+        summary.verdict(comparison::verdict(result));
+    }
+    page(json!({ "title": title, "kinds": kinds, "grave": 1, "sides": ["old", "new"] }), view, &summary, rows)
 }
 
-fn page(
-    mut about: Value,
-    mut notes: Vec<String>,
-    errors: &[Failure],
-    rows: Vec<Row>,
-    sources: &Sources,
-) -> String {
+fn page<'a>(mut about: Value, view: &View, summary: &Page, rows: impl Iterator<Item = Row<'a>>) -> String {
     let (mut texts, mut names, mut curves) = (Pool::default(), Pool::default(), Curves::default());
+    let (rows, mut numbers) = (Vec::from_iter(rows), Pool::default());
     let readable = readable_names(rows.iter().map(|row| row.kernel));
     let (mut name_of, mut kernels) = (HashMap::new(), Vec::new());
-    for Row {
-        kernel,
-        figures,
-        old,
-        kind,
-        notes,
-    } in rows
-    {
+    for Row { kernel, figures, old, kind, reason, description } in rows {
         let mut text = |text: &str| texts.index(text.to_owned());
         let name = *name_of.entry(&kernel.name).or_insert_with(|| {
             let (template, arguments) = split_template(&readable[&*kernel.name]);
-            names.index(Vec::from_iter(
-                [template].into_iter().chain(arguments).map(&mut text),
-            ))
+            names.index(Vec::from_iter([&kernel.name, template].into_iter().chain(arguments).map(&mut text)))
         });
-        let values = |figures: Option<&Figures>| {
-            figures.map(|figures| FIGURES.map(|figure| figures.get(figure)))
-        };
-        let places = [
-            &kernel.target,
-            &kernel.file,
-            kernel.variant.as_deref().unwrap_or(""),
-            &report::limit(kernel),
-        ]
-        .map(&mut text);
-        let notes = Vec::from_iter(notes.iter().map(|note| text(note)));
-        let plots = figures.and_then(|_| curves.of(kernel));
-        let row = json!([
-            name,
-            kind,
-            places,
-            values(figures),
-            values(old),
-            kernel.block_size,
-            plots,
-            notes,
-            live(kernel, sources)
-        ]);
-        kernels.push(row.to_string());
+        let sides = [figures, old].map(|side| side.map(|figures| numbers.index(Vec::from_iter(Figure::ALL.iter().map(|&each| figures.get(each))))));
+        let timing = kernel.timing().filter(|_| figures.is_some()).unwrap_or_default();
+        let times = Vec::from_iter(timing.old_estimate.iter().chain(&timing.estimate).map(estimate::time)).join(" → ");
+        let (variant, limit) = (kernel.variant.as_deref().unwrap_or(""), report::limit(kernel));
+        let words = [&kernel.target, &kernel.file, variant, &limit, &reason, &times, &blocks(&description).to_string()].map(&mut text);
+        let plots = figures.filter(|own| own.occupancy > Some(0)).and_then(|_| curves.of(kernel));
+        let time = timing.time_ratio.or(timing.estimate.as_ref().map(|own| own.seconds.unwrap_or(own.cycles)));
+        kernels.push(json!([name, kind, words, sides, kernel.block_size, plots, time]).to_string());
     }
-    notes.extend(
-        errors
-            .iter()
-            .map(|failure| format!("Incomplete: could not measure {failure}")),
-    );
-    about["notes"] = notes.into();
-    about["labels"] = json!(FIGURES.map(Figure::label));
+    let inputs = view.request.build.iter().chain(&view.request.paths).map(|path| path.display().to_string());
+    about["inputs"] = Vec::from_iter(inputs).join(", ").into();
+    about["summary"] = blocks(summary);
+    about["top"] = view.top.into();
+    about["sort"] = json!(view.sort.and_then(|order| if let Order::By(figure) = order { Some(figure) } else { None }));
+    about["figures"] = Figure::ALL.iter().map(|each| json!([each.key(), each.label(), each.more_is_better()])).collect();
     about["texts"] = texts.in_order().into();
     about["names"] = names.in_order().into();
+    about["numbers"] = numbers.in_order().into();
     about["curves"] = curves.all.in_order().into();
     // Only `<` could end the script's element, and JSON has it only in strings.
     let data = format!("[{about},[{}]]", kernels.join(",")).replace('<', "\\u003c");
-    let (style, script) = (include_str!("page.css"), include_str!("page.js"));
-    let body = include_str!("page.html");
-    format!(
-        "{body}<style>\n{style}</style>\n<script type=\"application/json\" id=\"data\">{data}</script>\n<script>\n{script}</script>\n"
-    )
+    let (style, body) = (include_str!("page.css"), include_str!("page.html"));
+    let script = [include_str!("blocks.js"), include_str!("page.js")].concat();
+    format!("{body}<style>\n{style}</style>\n<script type=\"application/json\" id=\"data\">{data}</script>\n<script>\n{script}</script>\n")
 }
 
-/// The source with its live registers, and what holds them.
-fn live(kernel: &Kernel, sources: &Sources) -> Option<Value> {
-    let held = kernel.pressure.as_ref()?;
-    let mut rows = Vec::new();
-    for lines in held.lines.chunk_by(|a, b| a.file == b.file) {
-        let text = Vec::from_iter(
-            sources
-                .get(&lines[0].file)
-                .iter()
-                .flat_map(|text| text.lines()),
-        );
-        rows.push(json!(["", null, lines[0].file]));
-        rows.extend(lines.iter().map(|each| {
-            json!([
-                each.line,
-                each.vgpr,
-                text.get(each.line as usize - 1).unwrap_or(&"")
-            ])
-        }));
-    }
-    rows.extend(
-        held.stretches
-            .iter()
-            .map(|each| json!([pressure::position(each), each.vgpr, each.text])),
-    );
-    let holders = held
-        .holders
-        .iter()
-        .map(|holder| format!("{} {}", holder.vgpr, pressure::held(holder, held)));
-    let estimates = held
-        .estimated_because
-        .iter()
-        .map(|why| format!("This is an estimate: {why}."));
-    let lds = held
-        .lds_variables
-        .iter()
-        .map(|each| format!("LDS: {} B in {}", each.bytes, each.name));
-    let notes = pressure::next_step(kernel)
-        .into_iter()
-        .chain([pressure::peak(held)])
-        .chain(estimates)
-        .chain(holders)
-        .chain(lds);
-    Some(json!({ "peak": held.peak_vgpr, "rows": rows, "notes": Vec::from_iter(notes) }))
+/// As `blocks.js` reads them. What is said of single kernels goes with their rows.
+fn blocks(page: &Page) -> Value {
+    let span = |span: &Span| {
+        let styles = [(BAD, "bad"), (CAUTION, "caution"), (GOOD, "good"), (BOLD, "bold"), (DIM, "dim")];
+        let style = styles.iter().find(|each| each.0 == span.style).map_or("", |each| each.1);
+        json!([span.text, if span.is_name { "name" } else { style }])
+    };
+    let spans = |spans: &Vec<Span>| Value::from_iter(spans.iter().map(span));
+    let block = |block: &Block| {
+        Some(match block {
+            Block::Line(line) => json!({ "line": spans(line) }),
+            Block::Item(item) => json!({ "item": spans(item) }),
+            Block::Verdict(verdict) => json!({ "verdict": [span(verdict)] }),
+            Block::Table(table) => {
+                let columns = Vec::from_iter(table.columns.iter().map(|each| json!([each.0, each.1 == Align::Left])));
+                json!({ "table": [columns, Vec::from_iter(table.rows.iter().map(spans))] })
+            }
+            Block::Code(lines) => json!({ "code": lines.join("\n") }),
+            Block::Verbatim(text) => json!({ "code": anstream::adapter::strip_str(text).to_string() }),
+            Block::Figure(figure) => figure.clone(),
+            Block::Gap | Block::Kernel(_) => return None,
+        })
+    };
+    page.0.iter().filter_map(block).collect()
 }
