@@ -127,7 +127,9 @@ impl Product {
     /// Case, spaces and dashes do not matter.
     pub fn named(name: &str) -> Option<&'static Product> {
         let name = name.replace([' ', '-'], "");
-        PRODUCTS.iter().find(|each| each.name.eq_ignore_ascii_case(&name))
+        PRODUCTS
+            .iter()
+            .find(|each| each.name.eq_ignore_ascii_case(&name))
     }
 
     pub fn default_for(processor: &str) -> Option<&'static Product> {

@@ -65,5 +65,7 @@ pub use model::{Kernel, Report, Status, Target};
 pub use pressure::registers;
 pub use report::{estimate, report};
 pub use request::{Patterns, Request};
+#[doc(hidden)]
+pub use time::dry_run;
 pub use toolchain::Output;
 pub use tune::{Limits, tune};

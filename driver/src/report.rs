@@ -21,20 +21,47 @@ use crate::{pressure, sources};
 /// An input that cannot be measured is listed in the report's `errors`, and the others go on.
 pub fn report(request: &Request) -> Result<Report> {
     let known = Known::new();
-    let built = if request.slowdowns { Built::All(&known) } else { Built::Figures };
-    finish(request, measure(request, &request.paths, Purpose::Report, built)?)
+    let built = if request.slowdowns {
+        Built::All(&known)
+    } else {
+        Built::Figures
+    };
+    finish(
+        request,
+        measure(request, &request.paths, Purpose::Report, built)?,
+    )
 }
 
 /// A report whose kernels have their [`timing`](Kernel::timing), in full.
 pub fn estimate(request: &Request) -> Result<Report> {
-    let mut report = finish(request, measure(request, &request.paths, Purpose::Estimate, Built::All(&Known::new()))?)?;
+    let mut report = finish(
+        request,
+        measure(
+            request,
+            &request.paths,
+            Purpose::Estimate,
+            Built::All(&Known::new()),
+        )?,
+    )?;
     if let Some(product) = request.dispatches.gpu.as_deref().and_then(Product::named) {
         let (name, processor) = (product.name, product.processor);
-        let has_some = report.kernels.iter().any(|kernel| kernel.target == processor);
-        ensure!(has_some, "{name} is a {processor}, and no kernel is built for that");
+        let has_some = report
+            .kernels
+            .iter()
+            .any(|kernel| kernel.target == processor);
+        ensure!(
+            has_some,
+            "{name} is a {processor}, and no kernel is built for that"
+        );
     }
-    for kernel in report.kernels.iter_mut().filter(|kernel| kernel.timing().is_none()) {
-        kernel.set_timing(Timing::failed("a saved report holds no code: give the file that it was made from".into()));
+    for kernel in report
+        .kernels
+        .iter_mut()
+        .filter(|kernel| kernel.timing().is_none())
+    {
+        kernel.set_timing(Timing::failed(
+            "a saved report holds no code: give the file that it was made from".into(),
+        ));
     }
     Ok(report)
 }
@@ -75,17 +102,27 @@ impl Purpose<'_> {
     }
 
     fn depth(self) -> Depth {
-        if self == Purpose::Estimate { Depth::Detail } else { Depth::Slowdowns }
+        if self == Purpose::Estimate {
+            Depth::Detail
+        } else {
+            Depth::Slowdowns
+        }
     }
 }
 
 /// All kernels under `paths`, whatever their names.
-pub(crate) fn measure(request: &Request, paths: &[PathBuf], purpose: Purpose, built: Built) -> Result<Report> {
+pub(crate) fn measure(
+    request: &Request,
+    paths: &[PathBuf],
+    purpose: Purpose,
+    built: Built,
+) -> Result<Report> {
     let baseline = match purpose {
         Purpose::Check(baseline) => Some(baseline),
         _ => None,
     };
-    let visit = |code: &Code, kernels: &mut [Kernel]| time_built(request, code, kernels, purpose, built);
+    let visit =
+        |code: &Code, kernels: &mut [Kernel]| time_built(request, code, kernels, purpose, built);
     let keep = match built {
         _ if request.resources_only && purpose != Purpose::Estimate => Keep::Resources,
         Built::Figures => Keep::Counts,
@@ -101,16 +138,27 @@ pub(crate) fn measure(request: &Request, paths: &[PathBuf], purpose: Purpose, bu
     Ok(report)
 }
 
-fn time_built(request: &Request, code: &Code, kernels: &mut [Kernel], purpose: Purpose, built: Built) -> Result<()> {
-    let is_wanted = |kernel: &&mut Kernel| kernel.target_id().is_among(&request.targets) && request.kernels.matches(kernel);
+fn time_built(
+    request: &Request,
+    code: &Code,
+    kernels: &mut [Kernel],
+    purpose: Purpose,
+    built: Built,
+) -> Result<()> {
+    let is_wanted = |kernel: &&mut Kernel| {
+        kernel.target_id().is_among(&request.targets) && request.kernels.matches(kernel)
+    };
     let mut kernels = Vec::from_iter(kernels.iter_mut().filter(is_wanted));
     match (code, built) {
         (Code::Assembly(_), _) => {}
         (Code::Object(bytes), Built::All(known)) => {
             time::add_digests(request, bytes, &mut kernels)?;
             kernels.retain_mut(|kernel| {
-                let same = kernel.timing().and_then(|own| known.get(own.digest.as_ref()?));
-                same.inspect(|same| kernel.edit_timing(|own| own.take_results(Timing::clone(same)))).is_none()
+                let same = kernel
+                    .timing()
+                    .and_then(|own| known.get(own.digest.as_ref()?));
+                same.inspect(|same| kernel.edit_timing(|own| own.take_results(Timing::clone(same))))
+                    .is_none()
             });
         }
         (Code::Object(_), _) => return Ok(()),
@@ -120,7 +168,13 @@ fn time_built(request: &Request, code: &Code, kernels: &mut [Kernel], purpose: P
         pressure::analyse_code(request, code, &mut kernels)?;
     }
     // A check says what it could not analyse, and goes on with the resources.
-    result.or_else(|error| if purpose.is_beside_stock() { Err(error) } else { Ok(()) })
+    result.or_else(|error| {
+        if purpose.is_beside_stock() {
+            Err(error)
+        } else {
+            Ok(())
+        }
+    })
 }
 
 /// A check guards what the build ships. A report also shows what the passes would make of that.
@@ -135,7 +189,10 @@ fn why_no_passes(request: &Request, job: &Job) -> Option<anyhow::Error> {
 }
 
 fn measure_job(request: &Request, job: &Job, cache: &Cache, purpose: Purpose) -> Result<Report> {
-    let (is_stock, build) = (is_stock(request, job, purpose), Build::new(job, &request.runner)?);
+    let (is_stock, build) = (
+        is_stock(request, job, purpose),
+        Build::new(job, &request.runner)?,
+    );
     // The cache keeps no details.
     let cached = |name: &str, measure: &dyn Fn() -> Result<Report>| match purpose {
         Purpose::Estimate => measure(),
@@ -175,12 +232,27 @@ fn measure_job(request: &Request, job: &Job, cache: &Cache, purpose: Purpose) ->
     Ok(report)
 }
 
-fn add_time(request: &Request, compiled: &mut Compiled, earlier: time::Earlier, purpose: Purpose) -> Result<()> {
+fn add_time(
+    request: &Request,
+    compiled: &mut Compiled,
+    earlier: time::Earlier,
+    purpose: Purpose,
+) -> Result<()> {
     let kernels = &mut compiled.report.kernels;
     if purpose == Purpose::Estimate && request.with_registers {
-        pressure::analyse_assembly(request, compiled.assembly.clone(), &mut Vec::from_iter(&mut *kernels))?;
+        pressure::analyse_assembly(
+            request,
+            compiled.assembly.clone(),
+            &mut Vec::from_iter(&mut *kernels),
+        )?;
     }
-    time::add_from_assembly(request, &compiled.assembly, kernels, earlier, purpose.depth())
+    time::add_from_assembly(
+        request,
+        &compiled.assembly,
+        kernels,
+        earlier,
+        purpose.depth(),
+    )
 }
 
 fn with_passes(request: &Request, build: &Build, purpose: Purpose) -> Result<Report> {

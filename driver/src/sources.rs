@@ -12,7 +12,9 @@ pub fn read(report: &mut Report) {
     let here = env::current_dir().unwrap_or_default();
     let mut renamed: HashMap<String, String> = HashMap::new();
     let mut rename = |file: &mut String| {
-        let name = renamed.entry(file.clone()).or_insert_with(|| name_from(&here, file));
+        let name = renamed
+            .entry(file.clone())
+            .or_insert_with(|| name_from(&here, file));
         file.clone_from(name);
     };
     for kernel in &mut report.kernels {
@@ -21,8 +23,14 @@ pub fn read(report: &mut Report) {
             .iter_mut()
             .flat_map(|each| each.locations());
         let held = kernel.pressure.iter_mut().flat_map(|each| each.locations());
-        explained.map(|location| &mut location.file).chain(held).for_each(&mut rename);
-        if kernel.timing().is_some_and(|timing| timing.estimate.is_some()) {
+        explained
+            .map(|location| &mut location.file)
+            .chain(held)
+            .for_each(&mut rename);
+        if kernel
+            .timing()
+            .is_some_and(|timing| timing.estimate.is_some())
+        {
             kernel.edit_timing(|timing| timing.files().into_iter().for_each(&mut rename));
         }
     }

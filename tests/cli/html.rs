@@ -54,7 +54,7 @@ fn search_sort_and_open_keep_a_name_as_text() {
         document.dispatchEvent(new KeyboardEvent("keydown", { key: "Escape" })); note(byId("detail").hidden)"##;
     let sorted = format!("{name}|fine|gfx942|0|5|90|0");
     let expected = [
-        "▸ ns::gemm|scratch|40 kernels|80|8|62|0",
+        "▸ ns::gemm|scratch|8 of 40|80|8|62|0",
         "40",
         &sorted,
         "plain|fine|gfx942|0|8|10|0",
@@ -72,7 +72,7 @@ fn a_kernel_has_plots_and_its_source() {
     let scene = Scene::new();
     scene.copy("examples/pressure.hip", "p.hip");
     let steps =
-        r##"note(all("svg").map((plot) => plot.ariaLabel)); note(all("tr.peak")[0].textContent)"##;
+        r##"note(all("svg").map((plot) => plot.ariaLabel)); note(all("pre mark")[0].textContent)"##;
     let notes = drive(&scene, "registers p.hip -k two_phases -f html", steps);
     assert_eq!(
         notes[0],
@@ -96,6 +96,6 @@ fn a_diff_shows_old_beside_new() {
     }
     assert_eq!(
         drive(&scene, "diff old.json new.json -f html", "note(firstRow())"),
-        ["k|fails|gfx942|0 → 16|8|20|0"]
+        ["k|failsscratch_bytes 0 → 16: worse|gfx942|0 → 16|8|20|0"]
     );
 }

@@ -10,6 +10,7 @@ mod cost;
 mod databases;
 mod directories;
 mod encodings;
+mod estimate;
 mod explain;
 mod explain_remedies;
 mod false_passes;
@@ -30,6 +31,7 @@ mod released;
 mod report;
 mod scene;
 mod shipped;
+mod slowdowns;
 mod stress;
 #[path = "../support/mod.rs"]
 mod support;

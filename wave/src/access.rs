@@ -127,10 +127,17 @@ impl Access {
             "store" | "write" | "write2" | "write2st64" => (Action::Store, bytes?),
             "atomic" => (Action::Atomic(update(ty)), bytes.unwrap_or(4)),
             _ if unit != Unit::Lds => return None,
-            _ => (Action::Atomic(update(&rest.replace("_rtn", ""))), bytes.unwrap_or(4)),
+            _ => (
+                Action::Atomic(update(&rest.replace("_rtn", ""))),
+                bytes.unwrap_or(4),
+            ),
         };
         let has = |word| ty.split('_').any(|each| each == word);
-        let stride = if verb.ends_with("st64") || has("stride64") { 64 } else { 1 };
+        let stride = if verb.ends_with("st64") || has("stride64") {
+            64
+        } else {
+            1
+        };
         Some(Access {
             unit,
             action,
@@ -175,12 +182,19 @@ impl Access {
 
 impl Wave {
     pub fn reach(&self, access: Access, instruction: &Instruction) -> Reach {
-        let ([_, address, base, _], modifiers) = (access.operands(instruction), &instruction.modifiers);
+        let ([_, address, base, _], modifiers) =
+            (access.operands(instruction), &instruction.modifiers);
         let address = address.first().unwrap_or(&Operand::OFF);
-        let scale = access.paired.map_or(1, |stride| stride * access.bytes as u64);
+        let scale = access
+            .paired
+            .map_or(1, |stride| stride * access.bytes as u64);
         let [offset, other] = modifiers.offsets.map(|offset| offset.wrapping_mul(scale));
         let mut reach = Reach {
-            lanes: if access.unit == Unit::Scalar { 1 } else { self.active() },
+            lanes: if access.unit == Unit::Scalar {
+                1
+            } else {
+                self.active()
+            },
             places: [(Space::Global, 0); LANES],
             second: access.paired.map(|_| other.wrapping_sub(offset)),
         };
@@ -206,7 +220,10 @@ impl Wave {
                 Unit::Buffer => {
                     let within = u64::from((own as u32).wrapping_add(offset as u32));
                     reach.lanes &= !(u64::from(within >= records) << lane);
-                    (Space::Global, extend(first, 48, false) + extend(second, 32, false) + within)
+                    (
+                        Space::Global,
+                        extend(first, 48, false) + extend(second, 32, false) + within,
+                    )
                 }
             };
             let bits = if space == Space::Global { 64 } else { 32 };
@@ -226,7 +243,9 @@ impl Wave {
         let result = result.first().unwrap_or(&Operand::OFF);
         for lane in lanes(reach.lanes) {
             let (space, first) = reach.places[lane];
-            let second = reach.second.map(|further| extend(first.wrapping_add(further), 32, false));
+            let second = reach
+                .second
+                .map(|further| extend(first.wrapping_add(further), 32, false));
             for (part, at) in [first].into_iter().chain(second).enumerate() {
                 let data_at = |part: usize| data.get(part).unwrap_or(&Operand::OFF);
                 let mut bytes = [0; 64];
@@ -243,12 +262,19 @@ impl Wave {
                     Action::Store => {
                         let data = self.data(data_at(part), lane);
                         let shift = access.half.unwrap_or(data_at(part).half.unwrap_or(0));
-                        memory.write(space, lane, at, &data[shift as usize / 8..][..access.bytes.min(16)])?;
+                        memory.write(
+                            space,
+                            lane,
+                            at,
+                            &data[shift as usize / 8..][..access.bytes.min(16)],
+                        )?;
                     }
                     Action::Atomic(update) => {
                         let update = update.ok_or(crate::decode::Unknown)?;
                         let first = self.value(data_at(0), lane);
-                        let second = data.get(1).map_or(first >> 32, |each| self.value(each, lane));
+                        let second = data
+                            .get(1)
+                            .map_or(first >> 32, |each| self.value(each, lane));
                         let mut old = [0; 4];
                         memory.read(space, lane, at, &mut old)?;
                         let old = u32::from_le_bytes(old);
@@ -262,13 +288,20 @@ impl Wave {
         Ok(())
     }
 
-    fn deliver(&mut self, access: Access, bytes: &[u8; 64], result: &Operand, (lane, part): (usize, usize)) {
+    fn deliver(
+        &mut self,
+        access: Access,
+        bytes: &[u8; 64],
+        result: &Operand,
+        (lane, part): (usize, usize),
+    ) {
         let words = access.bytes.div_ceil(4);
         for (word, bytes) in bytes.as_chunks().0[..words].iter().enumerate() {
             let value = u32::from_le_bytes(*bytes).into();
             let mut value = extend(value, 8 * access.bytes as u32, access.signed) as u32;
             if let Some(shift) = access.half {
-                value = (value & 0xffff) << shift | self.value(result, lane) as u32 & !(0xffff << shift);
+                value = (value & 0xffff) << shift
+                    | self.value(result, lane) as u32 & !(0xffff << shift);
             }
             self.set_word(result, part * words + word, lane, value);
         }

@@ -35,8 +35,22 @@ const SPELLINGS: [(&str, &str); 16] = [
 
 /// The starts of instructions that wait, or give hints, or manage caches.
 const INERT: [&str; 16] = [
-    "s_nop", "s_wait", "s_barrier", "s_setprio", "v_nop", "buffer_wb", "buffer_inv", "buffer_gl", "global_inv",
-    "global_wb", "s_clause", "s_delay_alu", "s_sleep", "s_sendmsg", "s_set_inst_prefetch", "s_inst_prefetch",
+    "s_nop",
+    "s_wait",
+    "s_barrier",
+    "s_setprio",
+    "v_nop",
+    "buffer_wb",
+    "buffer_inv",
+    "buffer_gl",
+    "global_inv",
+    "global_wb",
+    "s_clause",
+    "s_delay_alu",
+    "s_sleep",
+    "s_sendmsg",
+    "s_set_inst_prefetch",
+    "s_inst_prefetch",
 ];
 
 #[derive(Clone, Copy)]
@@ -115,7 +129,11 @@ pub struct Instruction {
 }
 
 /// `resolve` gives the value of a label or a relocation.
-pub fn decode(mnemonic: &str, arguments: &str, resolve: impl Fn(&str) -> Option<u64>) -> Result<Instruction> {
+pub fn decode(
+    mnemonic: &str,
+    arguments: &str,
+    resolve: impl Fn(&str) -> Option<u64>,
+) -> Result<Instruction> {
     let name = canonical(mnemonic);
     let float_bits = match name.rsplit('_').next() {
         Some(ty @ ("f16" | "f32" | "f64")) => ty[1..].parse().ok(),
@@ -123,15 +141,23 @@ pub fn decode(mnemonic: &str, arguments: &str, resolve: impl Fn(&str) -> Option<
     };
     // For integers, saturation is another operation, with its own row in the table.
     let saturates = float_bits.is_none() && arguments.split(' ').any(|word| word == "clamp");
-    let row = if saturates { format!("{name} clamp") } else { name.clone() };
+    let row = if saturates {
+        format!("{name} clamp")
+    } else {
+        name.clone()
+    };
     let mut instruction = Instruction {
         semantics: semantics(&row).with_context(|| row.clone())?,
         operands: Vec::new(),
         modifiers: Modifiers::default(),
         float_bits,
         sets_exec: name.starts_with("v_cmpx"),
-        reads_scc: ["s_cselect", "s_addc", "s_subb"].iter().any(|start| name.starts_with(start)),
-        writes_scc: !["s_cselect", "s_mov", "s_mul", "s_sext", "s_pack"].iter().any(|start| name.starts_with(start)),
+        reads_scc: ["s_cselect", "s_addc", "s_subb"]
+            .iter()
+            .any(|start| name.starts_with(start)),
+        writes_scc: !["s_cselect", "s_mov", "s_mul", "s_sext", "s_pack"]
+            .iter()
+            .any(|start| name.starts_with(start)),
         compares_second: name.contains("cmpstore"),
     };
     if matches!(instruction.semantics, Semantics::Nothing) {
@@ -148,7 +174,13 @@ pub fn decode(mnemonic: &str, arguments: &str, resolve: impl Fn(&str) -> Option<
         let word = word.trim_end_matches(',');
         // The last source of these is an integer, whatever the first is.
         let is_count = !is_operand && (name.contains("ldexp") || name.contains("class"));
-        let bits = if name.ends_with("64") { 64 } else if name.ends_with("f16") { 16 } else { 32 };
+        let bits = if name.ends_with("64") {
+            64
+        } else if name.ends_with("f16") {
+            16
+        } else {
+            32
+        };
         let operand = Operand::parse(word, bits, float_bits.is_some() && !is_count);
         let operand = operand.or_else(|| resolve(word).map(Operand::constant));
         let operand = operand.with_context(|| format!("the operand {word}"))?;
@@ -174,7 +206,9 @@ fn canonical(mnemonic: &str) -> String {
     }
     match name.starts_with("s_") {
         // Scalar floating point is the vector unit's, on one lane.
-        true if name.contains("_f") && float_table::row(&name[2..]).is_some() => name.replacen('s', "v", 1),
+        true if name.contains("_f") && float_table::row(&name[2..]).is_some() => {
+            name.replacen('s', "v", 1)
+        }
         true => name.replace("_co_", "_"),
         false => name,
     }
@@ -214,7 +248,9 @@ impl Instruction {
         let operands = &mut self.operands;
         match operands.len() {
             2 if self.sets_exec => operands.insert(0, Operand::new(Place::Scalar(EXEC), 2)),
-            3 if name.starts_with("v_cndmask") => operands.push(Operand::new(Place::Scalar(VCC), 1)),
+            3 if name.starts_with("v_cndmask") => {
+                operands.push(Operand::new(Place::Scalar(VCC), 1))
+            }
             3 if name.contains("mac_") => operands.push(operands[0]),
             _ => {}
         }
@@ -242,7 +278,9 @@ impl Instruction {
             ("bitop3", _) => own.truth_table = number()? & 0xff,
             ("neg_lo", _) => own.negated[0] = flags(),
             ("neg_hi", _) => own.negated[1] = flags(),
-            ("sc0" | "glc", _) => (own.returns, own.is_coherent) = (true, own.is_coherent || key == "glc"),
+            ("sc0" | "glc", _) => {
+                (own.returns, own.is_coherent) = (true, own.is_coherent || key == "glc")
+            }
             ("sc1" | "scope", _) => own.is_coherent = true,
             ("th", _) => own.returns = value.contains("RETURN"),
             ("lds", _) => match &mut self.semantics {
@@ -251,14 +289,19 @@ impl Instruction {
             },
             ("mul" | "div" | "clamp", _) if self.float_bits.is_some() => {
                 ensure!(!name.contains("_pk_") && !name.contains("cvt"), Unknown);
-                let output = own.output.get_or_insert((self.float_bits.unwrap_or(32), 1.0, false));
+                let output = own
+                    .output
+                    .get_or_insert((self.float_bits.unwrap_or(32), 1.0, false));
                 match key {
                     "mul" => output.1 = number()? as f64,
                     "div" => output.1 = 0.5,
                     _ => output.2 = true,
                 }
             }
-            _ => ensure!(matches!(key, "clamp" | "nt" | "slc" | "dlc" | "offen" | "idxen"), Unknown),
+            _ => ensure!(
+                matches!(key, "clamp" | "nt" | "slc" | "dlc" | "offen" | "idxen"),
+                Unknown
+            ),
         }
         Ok(())
     }
@@ -290,18 +333,29 @@ impl Comparison {
     pub fn named(name: &str) -> Option<Self> {
         let (predicate, ty) = name.split_once('_')?;
         let ordered = ["f", "lt", "eq", "le", "gt", "lg", "ge", "o"];
-        let place = |word| ordered.iter().position(|&each| each == word).map(|at| at as u8);
+        let place = |word| {
+            ordered
+                .iter()
+                .position(|&each| each == word)
+                .map(|at| at as u8)
+        };
         let outcomes = match predicate {
             "class" => None,
             "ne" => Some(5),
             "u" => Some(8),
-            _ => Some(place(predicate).or_else(|| Some(15 - place(predicate.strip_prefix('n')?)?))?),
+            _ => {
+                Some(place(predicate).or_else(|| Some(15 - place(predicate.strip_prefix('n')?)?))?)
+            }
         };
         Some(Comparison {
             outcomes,
             signed: ty.starts_with('i'),
             is_float: ty.starts_with('f'),
-            bits: ty.get(1..)?.parse().ok().filter(|bits| [16, 32, 64].contains(bits))?,
+            bits: ty
+                .get(1..)?
+                .parse()
+                .ok()
+                .filter(|bits| [16, 32, 64].contains(bits))?,
         })
     }
 
@@ -322,7 +376,9 @@ impl Comparison {
             return float_table::class(left, self.bits) & right != 0;
         };
         let order = match self.is_float {
-            true => float_table::read(left, self.bits).partial_cmp(&float_table::read(right, self.bits)),
+            true => {
+                float_table::read(left, self.bits).partial_cmp(&float_table::read(right, self.bits))
+            }
             false => Some(self.number(left).cmp(&self.number(right))),
         };
         let bit = match order {

@@ -166,5 +166,9 @@ pub fn class(bits: u64, width: u32) -> u64 {
         f64::INFINITY => 3,
         _ => 2,
     };
-    1 << if value.is_sign_negative() { 5 - size } else { 6 + size }
+    1 << if value.is_sign_negative() {
+        5 - size
+    } else {
+        6 + size
+    }
 }

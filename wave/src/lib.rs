@@ -99,7 +99,12 @@ impl Wave {
             Semantics::Scalar(operation) => self.scalar_operation(operation, operands),
             Semantics::Vector(operation) => self.vector_operation(operation, instruction),
             Semantics::Access(access) => {
-                self.transfer(access, instruction, &self.reach(access, instruction), memory)?;
+                self.transfer(
+                    access,
+                    instruction,
+                    &self.reach(access, instruction),
+                    memory,
+                )?;
             }
         }
         Ok(Flow::Next)

@@ -90,7 +90,8 @@ impl Wave {
         // Runs a row on the elements of its sources that `chosen` names.
         let on_elements = |row: Row, bits: u32, (chosen, negated): (u32, u32), lane: usize| {
             let element = |column: &Column, at: u32| {
-                column[lane] >> (bits * (chosen >> at & 1)) ^ u64::from(negated >> at & 1) << (bits - 1)
+                column[lane] >> (bits * (chosen >> at & 1))
+                    ^ u64::from(negated >> at & 1) << (bits - 1)
             };
             row(element(&a, 0), element(&b, 1), element(&c, 2))
         };
@@ -135,7 +136,8 @@ impl Wave {
             }),
             Operation::Logic => write(&mut |lane| {
                 let term = |row: usize| {
-                    let side = |value: u64, bit: usize| if row >> bit & 1 == 1 { value } else { !value };
+                    let side =
+                        |value: u64, bit: usize| if row >> bit & 1 == 1 { value } else { !value };
                     side(a[lane], 2) & side(b[lane], 1) & side(c[lane], 0)
                 };
                 lanes(modifiers.truth_table).fold(0, |all, row| all | term(row))
@@ -174,10 +176,12 @@ impl Wave {
     }
 
     pub(crate) fn sources(&self, operation: Operation, instruction: &Instruction) -> [Column; 3] {
-        [0, 1, 2].map(|at| match instruction.operands.get(operation.results() + at) {
-            Some(operand) => self.source(&self.indexed(*operand, at), instruction, at),
-            None => [0; LANES],
-        })
+        [0, 1, 2].map(
+            |at| match instruction.operands.get(operation.results() + at) {
+                Some(operand) => self.source(&self.indexed(*operand, at), instruction, at),
+                None => [0; LANES],
+            },
+        )
     }
 
     /// Applies `s_set_gpr_idx_on` to source `position`, or to the destination if that is 3.
@@ -205,7 +209,9 @@ impl Wave {
         };
         let is_plain = field.is_none() && !operand.absolute && !operand.negated;
         match operand.place {
-            Place::Vector(number) if is_plain && operand.words == 1 => self.vectors[number].map(u64::from),
+            Place::Vector(number) if is_plain && operand.words == 1 => {
+                self.vectors[number].map(u64::from)
+            }
             Place::Vector(_) => std::array::from_fn(read),
             _ => [read(0); LANES],
         }

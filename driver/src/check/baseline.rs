@@ -31,7 +31,8 @@ struct Line<'a> {
 }
 
 fn fields<S: serde::Serializer>(json: &str, to: S) -> Result<S::Ok, S::Error> {
-    let fields: serde_json::Value = serde_json::from_str(json).map_err(serde::ser::Error::custom)?;
+    let fields: serde_json::Value =
+        serde_json::from_str(json).map_err(serde::ser::Error::custom)?;
     fields.serialize(to)
 }
 
@@ -39,9 +40,14 @@ fn fields<S: serde::Serializer>(json: &str, to: S) -> Result<S::Ok, S::Error> {
 fn timing(kernel: &Kernel) -> String {
     let timing = kernel.timing().unwrap_or_default();
     let brief = |each: &Slowdown| json!({ "kind": each.kind, "count": each.count, "matters": each.matters, "assumed": each.assumed });
-    let slowdowns = timing.slowdowns.as_ref().map(|all| Vec::from_iter(all.iter().map(brief)));
+    let slowdowns = timing
+        .slowdowns
+        .as_ref()
+        .map(|all| Vec::from_iter(all.iter().map(brief)));
     match &timing.estimate {
-        Some(estimate) if timing.digest.is_some() => json!({ "digest": timing.digest, "estimate": estimate, "slowdowns": slowdowns }),
+        Some(estimate) if timing.digest.is_some() => {
+            json!({ "digest": timing.digest, "estimate": estimate, "slowdowns": slowdowns })
+        }
         Some(estimate) => json!({ "estimate": estimate, "slowdowns": slowdowns }),
         None => json!({}),
     }

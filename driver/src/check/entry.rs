@@ -111,12 +111,16 @@ impl Entry {
     /// Whether there is anything to say about the kernel.
     pub fn is_notable(&self) -> bool {
         let is_its_own = |remark: &Remark| remark.kind != RemarkKind::NotAnalysed;
-        self.outcome != Outcome::Unchanged || !self.observations.is_empty() || self.remarks().iter().any(is_its_own)
+        self.outcome != Outcome::Unchanged
+            || !self.observations.is_empty()
+            || self.remarks().iter().any(is_its_own)
     }
 
     /// What the policy makes of its time and its slowdowns.
     pub fn remarks(&self) -> Vec<Remark> {
-        self.kernel.timing().map_or(Vec::new(), |timing| timing.remarks.clone())
+        self.kernel
+            .timing()
+            .map_or(Vec::new(), |timing| timing.remarks.clone())
     }
 }
 

@@ -35,10 +35,15 @@ pub fn init(request: &Request, baseline: &Path) -> Result<Comparison> {
         baseline.display()
     );
     let first = update(request, baseline, &Policy::parse(CLIFFS_ONLY)?)?;
-    let reasons = first.entries.iter().filter_map(|entry| entry.kernel.timing()?.no_estimate.clone());
+    let reasons = first
+        .entries
+        .iter()
+        .filter_map(|entry| entry.kernel.timing()?.no_estimate.clone());
     if let reasons @ [first, ..] = &Vec::from_iter(reasons)[..] {
         let kernels = crate::text::count(reasons.len(), "kernel");
-        (request.runner.observer).note(&format!("{kernels} will be checked for resources only, and not for slowdowns: {first}"));
+        (request.runner.observer).note(&format!(
+            "{kernels} will be checked for resources only, and not for slowdowns: {first}"
+        ));
     }
     let (path, observer) = (
         baseline.with_file_name(POLICY_FILE),

@@ -15,8 +15,8 @@ mod time;
 mod verdicts;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 use std::mem;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -67,8 +67,18 @@ pub fn check(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comp
     let old = files::read_text(baseline).and_then(|text| saved::parse(&text));
     let mut old = old.with_context(|| baseline.display().to_string())?;
     // A budget needs each slowdown's line, which a baseline does not keep.
-    let known = known(&old.kernels, |kernel| policy.budgets.iter().all(|each| each.without.is_empty() || !each.covers(kernel)));
-    let mut new = measure(request, &request.paths, Purpose::Check(baseline), built(policy, &known))?;
+    let known = known(&old.kernels, |kernel| {
+        policy
+            .budgets
+            .iter()
+            .all(|each| each.without.is_empty() || !each.covers(kernel))
+    });
+    let mut new = measure(
+        request,
+        &request.paths,
+        Purpose::Check(baseline),
+        built(policy, &known),
+    )?;
     old.keep_shipped();
     old.kernels.retain(|kernel| is_in_scope(request, kernel));
     narrow(request, &mut old, &mut new)?;
@@ -87,7 +97,12 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
     let load = || load_for_update(request, baseline).with_context(|| name.to_string());
     // A bad baseline is refused before the long work.
     let known = known(&load()?.kernels, |_| true);
-    let new = measure(request, &request.paths, Purpose::Check(baseline), built(policy, &known));
+    let new = measure(
+        request,
+        &request.paths,
+        Purpose::Check(baseline),
+        built(policy, &known),
+    );
     let is_complete = new.as_ref().is_ok_and(|new| new.errors.is_empty());
     if !is_complete {
         observer.note(&format!("{name} is left as it was"));
@@ -129,34 +144,59 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
 pub fn diff(request: &Request, old: &Path, policy: &Policy) -> Result<Comparison> {
     let (old, known) = ([old.to_owned()], unchanged(request, old));
     let old = measure(request, &old, Purpose::Diff, Built::All(&known));
-    let (mut new, mut old) = (measure(request, &request.paths, Purpose::Diff, Built::All(&known))?, old?);
+    let (mut new, mut old) = (
+        measure(request, &request.paths, Purpose::Diff, Built::All(&known))?,
+        old?,
+    );
     narrow(request, &mut old, &mut new)?;
     Ok(Comparison::new(&old, &new, policy, request))
 }
 
 fn built<'a>(policy: &Policy, known: &'a Known) -> Built<'a> {
-    if policy.checks_time() { Built::All(known) } else { Built::Assembly }
+    if policy.checks_time() {
+        Built::All(known)
+    } else {
+        Built::Assembly
+    }
 }
 
 fn known(kernels: &[Kernel], is_enough: impl Fn(&Kernel) -> bool) -> Known {
-    let timings = kernels.iter().filter(|kernel| is_enough(kernel)).filter_map(Kernel::timing);
-    timings.filter_map(|timing| Some((timing.digest.clone()?, timing))).collect()
+    let timings = kernels
+        .iter()
+        .filter(|kernel| is_enough(kernel))
+        .filter_map(Kernel::timing);
+    timings
+        .filter_map(|timing| Some((timing.digest.clone()?, timing)))
+        .collect()
 }
 
 /// Of two large libraries, the kernels that have the same code in both are not run.
 fn unchanged(request: &Request, old: &Path) -> Known {
     let visit = |code: &Code, kernels: &mut [Kernel]| match code {
-        Code::Object(bytes) => crate::time::add_digests(request, bytes, &mut Vec::from_iter(kernels)),
+        Code::Object(bytes) => {
+            crate::time::add_digests(request, bytes, &mut Vec::from_iter(kernels))
+        }
         Code::Assembly(_) => Ok(()),
     };
-    let digests = |paths: &[PathBuf]| known(&survey(request, paths, Keep::Code(&visit)).unwrap_or_default(), |_| true);
-    let mut same = if request.resources_only { Known::new() } else { digests(&[old.to_owned()]) };
+    let digests = |paths: &[PathBuf]| {
+        known(
+            &survey(request, paths, Keep::Code(&visit)).unwrap_or_default(),
+            |_| true,
+        )
+    };
+    let mut same = if request.resources_only {
+        Known::new()
+    } else {
+        digests(&[old.to_owned()])
+    };
     if same.len() <= MOST_RUN_UNCHANGED {
         return Known::new();
     }
     let (new, skipped) = (digests(&request.paths), Arc::new(Timing::default()));
     same.retain(|digest, _| new.contains_key(digest));
-    same.into_keys().map(|digest| (digest, skipped.clone())).collect()
+    same.into_keys()
+        .map(|digest| (digest, skipped.clone()))
+        .collect()
 }
 
 /// What `--target` and `--kernel` leave out is neither judged nor updated.

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use crate::judge::{Judge, Tolerance};
-use crate::model::launch::pattern;
 pub use crate::model::Verdict;
 use crate::model::dispatch::{Dispatch, Extent, Number};
+use crate::model::launch::pattern;
 use crate::model::{Figure, Kernel, LaunchRule, SlowdownKind, Target};
 use crate::request::{Patterns, Request};
 
@@ -42,7 +42,11 @@ pub(super) struct TimeVerdicts {
 
 impl Default for TimeVerdicts {
     fn default() -> TimeVerdicts {
-        TimeVerdicts { slowdown: Verdict::Fail, slower: Verdict::Warn, tolerance_percent: 20.0 }
+        TimeVerdicts {
+            slowdown: Verdict::Fail,
+            slower: Verdict::Warn,
+            tolerance_percent: 20.0,
+        }
     }
 }
 
@@ -136,7 +140,11 @@ impl Policy {
             );
         }
         for Budget {
-            kernel, max, min, without, ..
+            kernel,
+            max,
+            min,
+            without,
+            ..
         } in &policy.budgets
         {
             ensure!(
@@ -144,14 +152,29 @@ impl Policy {
                 "the budget for `{kernel}` sets neither `max` nor `min`"
             );
         }
-        for LaunchEntry { kernel, block_size, dynamic_lds_bytes, block, grid, args } in &policy.launches {
+        for LaunchEntry {
+            kernel,
+            block_size,
+            dynamic_lds_bytes,
+            block,
+            grid,
+            args,
+        } in &policy.launches
+        {
             ensure!(
-                block_size.or(*dynamic_lds_bytes).is_some() || block.or(*grid).is_some() || !args.is_empty(),
+                block_size.or(*dynamic_lds_bytes).is_some()
+                    || block.or(*grid).is_some()
+                    || !args.is_empty(),
                 "the launch for `{kernel}` sets neither `block_size` nor `dynamic_lds_bytes`, nor `block`, `grid` or `args`"
             );
-            let threads = block.map(Extent::threads).transpose().map_err(anyhow::Error::msg)?;
+            let threads = block
+                .map(Extent::threads)
+                .transpose()
+                .map_err(anyhow::Error::msg)?;
             ensure!(
-                threads.zip(*block_size).is_none_or(|(one, other)| one == other),
+                threads
+                    .zip(*block_size)
+                    .is_none_or(|(one, other)| one == other),
                 "the launch for `{kernel}` has a `block` that differs from its `block_size`"
             );
             ensure!(
@@ -183,8 +206,15 @@ impl Policy {
                 block_size: entry.block_size.or_else(|| entry.block?.threads().ok()),
                 dynamic_lds_bytes: entry.dynamic_lds_bytes,
             });
-            let dispatch = Dispatch { block: entry.block, grid: entry.grid, arguments: entry.args.clone() };
-            request.dispatches.rules.push((entry.kernel.clone(), dispatch));
+            let dispatch = Dispatch {
+                block: entry.block,
+                grid: entry.grid,
+                arguments: entry.args.clone(),
+            };
+            request
+                .dispatches
+                .rules
+                .push((entry.kernel.clone(), dispatch));
         }
         request.slowdowns |= self.checks_time();
         request.exclude.extend(Patterns::new(&self.exclude));
@@ -218,14 +248,18 @@ impl Budget {
 impl Waiver {
     pub fn excuses(&self, kernel: &Kernel, figure: Option<Figure>) -> bool {
         let listed = |figures: &Vec<Figure>| figure.is_some_and(|figure| figures.contains(&figure));
-        self.figures.as_ref().map_or(self.slowdowns.is_none(), listed)
+        self.figures
+            .as_ref()
+            .map_or(self.slowdowns.is_none(), listed)
             && selects(&self.kernel, self.target.as_deref(), kernel)
     }
 
     /// Without a kind, it is the rise of the estimate that is to be excused.
     pub(super) fn excuses_time(&self, kernel: &Kernel, kind: Option<SlowdownKind>) -> bool {
         let listed = |kinds: &Vec<SlowdownKind>| kind.is_none_or(|kind| kinds.contains(&kind));
-        self.slowdowns.as_ref().map_or(self.figures.is_none(), listed)
+        self.slowdowns
+            .as_ref()
+            .map_or(self.figures.is_none(), listed)
             && selects(&self.kernel, self.target.as_deref(), kernel)
     }
 }

@@ -79,14 +79,25 @@ impl<'a> Examiner<'a> {
             facts.push((Subject::CannotLaunch, Some(Figure::Occupancy)));
         }
         let ratio = new.and_then(|_| self.add_time(&mut kernel, old));
-        let is_free = self.policy.time.is_some() && ratio.is_some_and(|ratio| Pace::of(ratio) != Pace::Slower);
+        let is_free = self.policy.time.is_some()
+            && ratio.is_some_and(|ratio| Pace::of(ratio) != Pace::Slower);
         let lost_wave = (Subject::Regression, Some(Figure::Occupancy));
-        if is_free && outcome == Outcome::Hurt && facts.iter().all(|&fact| fact == lost_wave || fact.0 != Subject::Regression) {
+        if is_free
+            && outcome == Outcome::Hurt
+            && facts
+                .iter()
+                .all(|&fact| fact == lost_wave || fact.0 != Subject::Regression)
+        {
             outcome = Outcome::Changed;
         }
         let outcome = self.with_time(outcome, &kernel, ratio);
         let observe = |fact: Fact| match fact == lost_wave && is_free {
-            true => Observation { subject: fact.0, figure: fact.1, verdict: Verdict::Pass, waived: None },
+            true => Observation {
+                subject: fact.0,
+                figure: fact.1,
+                verdict: Verdict::Pass,
+                waived: None,
+            },
             false => self.observe(&kernel, fact, traded),
         };
         let observations = facts.into_iter().map(observe).collect();
@@ -102,29 +113,75 @@ impl<'a> Examiner<'a> {
 
     /// Gives the kernel its remarks. Returns its estimate over the old one.
     fn add_time(&mut self, kernel: &mut Kernel, old: Option<&Kernel>) -> Option<f64> {
-        let (before, now) = (old.and_then(Kernel::timing), kernel.timing().unwrap_or_default());
-        let mut remarks = old.map(|_| time::remarks(self.policy, before.as_deref(), &now)).unwrap_or_default();
-        for budget in self.policy.budgets.iter().filter(|each| !each.without.is_empty() && each.covers(kernel)) {
-            let unknown = || time::remark(RemarkKind::Unmeasured, self.policy.verdict.unmeasured, "its budget names slowdowns, which were not analysed".into());
+        let (before, now) = (
+            old.and_then(Kernel::timing),
+            kernel.timing().unwrap_or_default(),
+        );
+        let mut remarks = old
+            .map(|_| time::remarks(self.policy, before.as_deref(), &now))
+            .unwrap_or_default();
+        for budget in self
+            .policy
+            .budgets
+            .iter()
+            .filter(|each| !each.without.is_empty() && each.covers(kernel))
+        {
+            let unknown = || {
+                time::remark(
+                    RemarkKind::Unmeasured,
+                    self.policy.verdict.unmeasured,
+                    "its budget names slowdowns, which were not analysed".into(),
+                )
+            };
             remarks.extend(now.slowdowns.is_none().then(unknown));
-            remarks.extend(now.notable_slowdowns().filter(|each| budget.without.contains(&each.kind)).map(|each| {
-                let verdict = if each.assumed.is_some() { Verdict::Warn } else { Verdict::Fail };
-                let remark = time::remark(RemarkKind::OverBudget, verdict, format!("{}; the budget allows none", each.message));
-                Remark { slowdown: Some(each.kind), location: each.location.clone(), ..remark }
-            }));
+            remarks.extend(
+                now.notable_slowdowns()
+                    .filter(|each| budget.without.contains(&each.kind))
+                    .map(|each| {
+                        let verdict = if each.assumed.is_some() {
+                            Verdict::Warn
+                        } else {
+                            Verdict::Fail
+                        };
+                        let remark = time::remark(
+                            RemarkKind::OverBudget,
+                            verdict,
+                            format!("{}; the budget allows none", each.message),
+                        );
+                        Remark {
+                            slowdown: Some(each.kind),
+                            location: each.location.clone(),
+                            ..remark
+                        }
+                    }),
+            );
         }
-        for remark in remarks.iter_mut().filter(|each| each.verdict != Verdict::Pass) {
+        for remark in remarks
+            .iter_mut()
+            .filter(|each| each.verdict != Verdict::Pass)
+        {
             let is_of_time = remark.slowdown.is_some() || remark.kind == RemarkKind::Slower;
-            let excuses = |waiver: &Waiver| if is_of_time { waiver.excuses_time(kernel, remark.slowdown) } else { waiver.excuses(kernel, None) };
+            let excuses = |waiver: &Waiver| {
+                if is_of_time {
+                    waiver.excuses_time(kernel, remark.slowdown)
+                } else {
+                    waiver.excuses(kernel, None)
+                }
+            };
             if let Some(index) = self.policy.waivers.iter().position(excuses) {
                 self.used_waivers.insert(index);
-                (remark.verdict, remark.waived) = (Verdict::Pass, Some(self.policy.waivers[index].reason.clone()));
+                (remark.verdict, remark.waived) = (
+                    Verdict::Pass,
+                    Some(self.policy.waivers[index].reason.clone()),
+                );
             }
         }
         let ratio = before.as_ref().and_then(|before| now.ratio(before));
         if ratio.is_some() || !remarks.is_empty() || now.time_ratio.is_some() {
             let old_estimate = before.and_then(|before| before.estimate.clone());
-            kernel.edit_timing(|own| (own.remarks, own.time_ratio, own.old_estimate) = (remarks, ratio, old_estimate));
+            kernel.edit_timing(|own| {
+                (own.remarks, own.time_ratio, own.old_estimate) = (remarks, ratio, old_estimate)
+            });
         }
         ratio
     }
@@ -132,13 +189,22 @@ impl<'a> Examiner<'a> {
     /// A slower build has never helped.
     fn with_time(&self, outcome: Outcome, kernel: &Kernel, ratio: Option<f64>) -> Outcome {
         let timing = kernel.timing().unwrap_or_default();
-        let worse = || timing.remarks.iter().filter(|each| matches!(each.kind, RemarkKind::Slowdown | RemarkKind::Slower));
+        let worse = || {
+            timing
+                .remarks
+                .iter()
+                .filter(|each| matches!(each.kind, RemarkKind::Slowdown | RemarkKind::Slower))
+        };
         match outcome {
             Outcome::Hurt | Outcome::Traded | Outcome::Missing | Outcome::New => outcome,
-            _ if worse().any(|each| each.verdict != Verdict::Pass || each.waived.is_some()) => Outcome::Hurt,
+            _ if worse().any(|each| each.verdict != Verdict::Pass || each.waived.is_some()) => {
+                Outcome::Hurt
+            }
             _ if worse().next().is_some() => Outcome::Changed,
             Outcome::Helped if ratio.is_some_and(|ratio| ratio > 1.005) => Outcome::Changed,
-            _ if self.policy.time.is_some() && ratio.map(Pace::of) == Some(Pace::Faster) => Outcome::Helped,
+            _ if self.policy.time.is_some() && ratio.map(Pace::of) == Some(Pace::Faster) => {
+                Outcome::Helped
+            }
             _ => outcome,
         }
     }

@@ -27,6 +27,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     request.build.clone_from(&arguments.files.build);
     request.with_registers = arguments.format.is("html");
     let report = wavefit::estimate(&request)?;
-    arguments.format.print(&report, &arguments.measuring.view(&request))?;
+    arguments
+        .format
+        .print(&report, &arguments.measuring.view(&request))?;
     Ok(report.status())
 }

@@ -218,7 +218,11 @@ impl InputOptions {
         request.kernels = Patterns::new(&self.kernels);
         request.exclude = Patterns::new(&self.exclude);
         request.launches.every_kernel = Launch {
-            block_size: self.block_size.or(self.block.map(Extent::threads).transpose().map_err(anyhow::Error::msg)?),
+            block_size: self.block_size.or(self
+                .block
+                .map(Extent::threads)
+                .transpose()
+                .map_err(anyhow::Error::msg)?),
             dynamic_lds_bytes: self.dynamic_lds,
         };
         let dispatch = &mut request.dispatches.every_kernel;
@@ -226,7 +230,9 @@ impl InputOptions {
         dispatch.arguments = self.arguments.iter().copied().collect();
         request.dispatches.gpu = self.gpu.map(|product| product.name.into());
         if request.targets.is_empty() {
-            request.targets.extend(self.gpu.map(|product| Target::new(product.processor)));
+            request
+                .targets
+                .extend(self.gpu.map(|product| Target::new(product.processor)));
         }
         let policy = Policy::find(self.config.as_deref(), baseline)?;
         policy.configure(request);
@@ -256,7 +262,10 @@ impl MeasureOptions {
 
 fn argument(text: &str) -> Result<(usize, Number), String> {
     let (index, value) = text.split_once('=').unwrap_or((text, ""));
-    let index = index.trim().parse().map_err(|_| "write the argument's place and its value, such as 2=1024")?;
+    let index = index
+        .trim()
+        .parse()
+        .map_err(|_| "write the argument's place and its value, such as 2=1024")?;
     Ok((index, value.trim().parse()?))
 }
 

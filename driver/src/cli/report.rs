@@ -37,7 +37,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let (mut request, _) = arguments.measuring.request(&arguments.files.paths, None)?;
     request.build.clone_from(&arguments.files.build);
     // A policy that checks time needs it only of a report that is saved.
-    request.slowdowns = request.slowdowns && arguments.format.is("json") || arguments.slowdowns || arguments.conditions.iter().any(Condition::needs_slowdowns);
+    request.slowdowns = request.slowdowns && arguments.format.is("json")
+        || arguments.slowdowns
+        || arguments.conditions.iter().any(Condition::needs_slowdowns);
     let mut report = wavefit::report(&request)?;
     (report.kernels).retain(|kernel| arguments.conditions.iter().all(|each| each.holds(kernel)));
     let all = report.kernels.len();

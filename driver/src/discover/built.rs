@@ -25,7 +25,9 @@ pub fn read(input: &Input, request: &Request, keep: Keep) -> Result<Report> {
         };
         let twin = twin(input, kernels)?;
         complete(kernels)?;
-        kernels.iter_mut().for_each(|kernel| kernel.edit_timing(|timing| timing.is_built = true));
+        kernels
+            .iter_mut()
+            .for_each(|kernel| kernel.edit_timing(|timing| timing.is_built = true));
         visit(twin.as_ref().unwrap_or(code), kernels)
     };
     let is_visited = matches!(keep, Keep::Code(_)) && input.kind != Kind::Saved;
@@ -73,7 +75,13 @@ fn twin(input: &Input, kernels: &[Kernel]) -> Result<Option<Code>> {
     }
     let text = files::read_text(&path)?;
     let figures = |kernels: &[Kernel]| {
-        Vec::from_iter(kernels.iter().map(|each| (each.name.clone(), each.figures.vgpr, each.figures.instructions)))
+        Vec::from_iter(kernels.iter().map(|each| {
+            (
+                each.name.clone(),
+                each.figures.vgpr,
+                each.figures.instructions,
+            )
+        }))
     };
     let is_same = assembly(&text).is_ok_and(|twin| figures(&twin.kernels) == figures(kernels));
     Ok(is_same.then_some(Code::Assembly(text)))

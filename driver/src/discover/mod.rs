@@ -84,12 +84,24 @@ impl Input {
 /// The built kernels under some paths, for a command that must see them all before it reads any
 /// in depth. `None` if something there can be read only once. Errors are left for that reading.
 pub fn survey(request: &Request, paths: &[PathBuf], keep: Keep) -> Option<Vec<Kernel>> {
-    (request.build.is_none() && paths.iter().all(|path| path.is_file() || path.is_dir())).then(|| {
-        let inputs = walk::walk(request, paths, None).0;
-        let built = inputs.par_iter().filter(|input| matches!(input.kind, Kind::Binary | Kind::Assembly));
-        let kernels = built.flat_map(|input| built::read(input, request, keep).unwrap_or_default().kernels);
-        kernels.filter(|kernel| kernel.target_id().is_among(&request.targets) && request.kernels.matches(kernel)).collect()
-    })
+    (request.build.is_none() && paths.iter().all(|path| path.is_file() || path.is_dir())).then(
+        || {
+            let inputs = walk::walk(request, paths, None).0;
+            let built = inputs
+                .par_iter()
+                .filter(|input| matches!(input.kind, Kind::Binary | Kind::Assembly));
+            let kernels = built.flat_map(|input| {
+                built::read(input, request, keep)
+                    .unwrap_or_default()
+                    .kernels
+            });
+            kernels
+                .filter(|kernel| {
+                    kernel.target_id().is_among(&request.targets) && request.kernels.matches(kernel)
+                })
+                .collect()
+        },
+    )
 }
 
 pub fn name_of(path: &Path) -> String {

@@ -266,6 +266,25 @@ fn dynamic_stack(stock: &Stock, kernel: &Frame, assumed: u32) -> Cause {
             .iter()
             .any(|slot| slot.kind == SlotKind::Dynamic)
         {
+            // An object of a fixed size that has no slot of its own is allocated where it is declared.
+            let is_late = |object: &&Object| {
+                object.bytes.is_some()
+                    && frame.slots.iter().all(|slot| slot.kind != SlotKind::Alloca)
+            };
+            let late = Vec::from_iter(stock.in_memory(frame).filter(is_late));
+            if let [first, ..] = late[..] {
+                let name = |object: &&Object| {
+                    format!(
+                        "`{}`",
+                        object.variable.name.as_ref().unwrap_or(&object.label)
+                    )
+                };
+                let names = crate::text::list(&Vec::from_iter(late.iter().map(name)));
+                let why = format!(
+                    "the alloca of {names} stands outside the function's entry block; move it there"
+                );
+                return Some((why, first.variable.location.clone()));
+            }
             let mut objects = stock.objects(frame).iter();
             let object =
                 objects.find(|object| object.kept_by.reason == Obstacle::DynamicAllocation);

@@ -21,12 +21,12 @@ use rayon::prelude::*;
 
 use crate::discover::{Found, survey, without_spare_defaults};
 use crate::isa::Keep;
-use crate::model::explanation::{Cause, CauseKind, Explanation, Remedy, RemedyKind};
 use crate::judge::Pace;
+use crate::model::explanation::{Cause, CauseKind, Explanation, Remedy, RemedyKind};
 use crate::model::pressure::Code;
-use crate::time::{self, Depth};
 use crate::model::{Kernel, Report};
 use crate::request::Request;
+use crate::time::{self, Depth};
 use crate::toolchain::{Build, DebugInfo, Job, Program};
 use crate::{pressure, sources, tune};
 use stock::Stock;
@@ -41,10 +41,13 @@ const MOST_TIMED: usize = 200;
 ///
 /// `time_limit` is the CPU time that one kernel's trials may use.
 pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
-    let chosen = survey(request, &request.paths, Keep::Counts).map(|kernels| Chosen::among(request, kernels));
+    let chosen = survey(request, &request.paths, Keep::Counts)
+        .map(|kernels| Chosen::among(request, kernels));
     let visit = |code: &Code, kernels: &mut [Kernel]| {
         if let Err(error) = analyse_built(request, code, kernels, chosen.as_ref()) {
-            (request.runner.observer).warning(&format!("its registers were not analysed, nor its time: {error:#}"));
+            (request.runner.observer).warning(&format!(
+                "its registers were not analysed, nor its time: {error:#}"
+            ));
         }
         Ok(())
     };
@@ -88,20 +91,45 @@ impl Chosen {
     fn among(request: &Request, mut kernels: Vec<Kernel>) -> Chosen {
         kernels.sort_by_cached_key(Kernel::severity);
         let for_time = kernels.iter().take(MOST_TIMED).map(identity).collect();
-        kernels.iter_mut().for_each(|kernel| kernel.explanation = Some(built::from_metadata(kernel).into()));
-        let for_registers = worth_analysing(request, kernels.iter_mut()).into_iter().map(|each| identity(each)).collect();
-        Chosen { for_registers, for_time }
+        kernels
+            .iter_mut()
+            .for_each(|kernel| kernel.explanation = Some(built::from_metadata(kernel).into()));
+        let for_registers = worth_analysing(request, kernels.iter_mut())
+            .into_iter()
+            .map(|each| identity(each))
+            .collect();
+        Chosen {
+            for_registers,
+            for_time,
+        }
     }
 }
 
-fn analyse_built(request: &Request, code: &Code, kernels: &mut [Kernel], chosen: Option<&Chosen>) -> Result<()> {
-    let own = chosen.is_none().then(|| Chosen::among(request, kernels.to_vec()));
+fn analyse_built(
+    request: &Request,
+    code: &Code,
+    kernels: &mut [Kernel],
+    chosen: Option<&Chosen>,
+) -> Result<()> {
+    let own = chosen
+        .is_none()
+        .then(|| Chosen::among(request, kernels.to_vec()));
     let Some(chosen) = chosen.or(own.as_ref()) else {
         return Ok(());
     };
-    let wanted = kernels.iter_mut().filter(|each| chosen.for_time.contains(&identity(each)));
-    time::add(request, code, &mut Vec::from_iter(wanted), &|_| None, Depth::Detail)?;
-    let wanted = kernels.iter_mut().filter(|each| chosen.for_registers.contains(&identity(each)));
+    let wanted = kernels
+        .iter_mut()
+        .filter(|each| chosen.for_time.contains(&identity(each)));
+    time::add(
+        request,
+        code,
+        &mut Vec::from_iter(wanted),
+        &|_| None,
+        Depth::Detail,
+    )?;
+    let wanted = kernels
+        .iter_mut()
+        .filter(|each| chosen.for_registers.contains(&identity(each)));
     pressure::analyse_code(request, code, &mut Vec::from_iter(wanted))
 }
 
@@ -157,7 +185,13 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
         }
     }
 
-    time::add_from_assembly(request, &stock.assembly, &mut report.kernels, &|_| None, Depth::Detail)?;
+    time::add_from_assembly(
+        request,
+        &stock.assembly,
+        &mut report.kernels,
+        &|_| None,
+        Depth::Detail,
+    )?;
     let chosen = worth_analysing(request, report.kernels.iter_mut());
     pressure::analyse_build(request, &build, std::mem::take(&mut stock.assembly), chosen)?;
 
@@ -166,14 +200,23 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
         .filter(|kernel| !kernel.causes().is_empty() || tune::is_limited_by_registers(kernel))
         .collect();
     let step = (request.runner.observer).progress("trying remedies", troubled.len());
-    (troubled.par_iter_mut().with_max_len(1))
-        .try_for_each(|kernel| add_remedies(request, &build, &stock, kernel, time_limit).map(|()| step()))?;
+    (troubled.par_iter_mut().with_max_len(1)).try_for_each(|kernel| {
+        add_remedies(request, &build, &stock, kernel, time_limit).map(|()| step())
+    })?;
     if job.compiler.passes(&request.runner).is_ok() {
         add_tunings(request, &build, troubled);
     }
-    let is_explained = |kernel: &&mut Kernel| kernel.explanation.is_some() && kernel.has_something_to_explain() && !time_limit.is_zero();
-    (report.kernels.par_iter_mut().with_max_len(1).filter(is_explained))
-        .try_for_each(|kernel| edits::add(request, &build, kernel, time_limit).map(|()| put_fastest_first(kernel)))?;
+    let is_explained = |kernel: &&mut Kernel| {
+        kernel.explanation.is_some() && kernel.has_something_to_explain() && !time_limit.is_zero()
+    };
+    (report
+        .kernels
+        .par_iter_mut()
+        .with_max_len(1)
+        .filter(is_explained))
+    .try_for_each(|kernel| {
+        edits::add(request, &build, kernel, time_limit).map(|()| put_fastest_first(kernel))
+    })?;
     Ok(report)
 }
 
@@ -182,9 +225,19 @@ fn put_fastest_first(kernel: &mut Kernel) {
     let timing = kernel.timing().unwrap_or_default();
     let ratio = |remedy: &Remedy| timing.after_remedies.get(&remedy.message)?.time_ratio;
     let remedies = &mut kernel.explanation.get_or_insert_default().remedies;
-    let is_edit = |remedy: &Remedy| remedy.is_restrict() || remedy.kind == RemedyKind::Unroll && remedy.changes[0].value.is_some();
-    let is_ahead = |remedy: &Remedy| ratio(remedy).zip(ratio(&remedies[0])).is_some_and(|(own, first)| Pace::of(own / first) == Pace::Faster);
-    if let Some(at) = remedies.iter().position(|remedy| is_edit(remedy) && is_ahead(remedy)) {
+    let is_edit = |remedy: &Remedy| {
+        remedy.is_restrict()
+            || remedy.kind == RemedyKind::Unroll && remedy.changes[0].value.is_some()
+    };
+    let is_ahead = |remedy: &Remedy| {
+        ratio(remedy)
+            .zip(ratio(&remedies[0]))
+            .is_some_and(|(own, first)| Pace::of(own / first) == Pace::Faster)
+    };
+    if let Some(at) = remedies
+        .iter()
+        .position(|remedy| is_edit(remedy) && is_ahead(remedy))
+    {
         remedies[..=at].rotate_right(1);
     }
 }
@@ -198,8 +251,11 @@ fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) 
             .causes()
             .iter()
             .any(|cause| cause.kind == CauseKind::VgprSpills);
-        let gain = kernel.timing().and_then(|own| Some(own.detail.as_ref()?.with_most_waves));
-        kernel.causes().is_empty() && gain.is_none_or(|ratio| Pace::of(ratio) == Pace::Faster) || spills && !is_cured
+        let gain = kernel
+            .timing()
+            .and_then(|own| Some(own.detail.as_ref()?.with_most_waves));
+        kernel.causes().is_empty() && gain.is_none_or(|ratio| Pace::of(ratio) == Pace::Faster)
+            || spills && !is_cured
     });
     if kernels.is_empty() {
         return;
@@ -255,13 +311,22 @@ fn add_limits(kernel: &mut Kernel, build: &Build) {
     }
 }
 
-fn add_remedies(request: &Request, build: &Build, stock: &Stock, kernel: &mut Kernel, limit: Duration) -> Result<()> {
+fn add_remedies(
+    request: &Request,
+    build: &Build,
+    stock: &Stock,
+    kernel: &mut Kernel,
+    limit: Duration,
+) -> Result<()> {
     let options = search::Options::of(stock, kernel, build)?;
     let trials = Trials::new(request, build, kernel, &options.callees, limit);
     let helpful = search::remedies(&trials, &options);
     let remedies = Vec::from_iter(helpful.iter().map(|it| advice::remedy(&trials, stock, it)));
     let tried = trials.attempts(|plan| advice::message(&trials, plan));
-    let after = remedies.iter().zip(&helpful).map(|(remedy, trial)| (remedy.message.clone(), trial.timing.clone()));
+    let after = remedies
+        .iter()
+        .zip(&helpful)
+        .map(|(remedy, trial)| (remedy.message.clone(), trial.timing.clone()));
     kernel.edit_timing(|own| own.after_remedies.extend(after));
     if let Some(explanation) = &mut kernel.explanation {
         (explanation.remedies, explanation.tried) = (remedies, tried);

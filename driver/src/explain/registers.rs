@@ -3,8 +3,8 @@
 use amdgpu::message::Frame;
 use amdgpu::{Gpu, MAX_WORKGROUP_SIZE};
 
-use crate::model::Kernel;
 use crate::model::explanation::{CapSource, RegisterCap};
+use crate::model::{Kernel, Resource};
 
 /// A work-group of this size puts one wave on each SIMD. Each further one leaves a thread fewer registers.
 pub fn threads_per_wave(kernel: &Kernel) -> u32 {
@@ -40,7 +40,18 @@ pub fn cap(kernel: &Kernel, frame: &Frame) -> RegisterCap {
         .map(|gpu| gpu.vgprs_for_waves(bounds.min_waves))
         < vgprs_for_threads(kernel, bounds.max_threads)
     {
-        let why = format!("the kernel asks for {} waves per SIMD", bounds.min_waves);
+        let mut why = format!("the kernel asks for {} waves per SIMD", bounds.min_waves);
+        let is_by_lds = kernel
+            .occupancy_limit
+            .iter()
+            .any(|limit| limit.limited_by.contains(&Resource::Lds));
+        if let Some(waves) = kernel
+            .figures
+            .occupancy
+            .filter(|&waves| is_by_lds && waves < bounds.min_waves)
+        {
+            why += &format!(", though its LDS allows only {waves}");
+        }
         (CapSource::WavesPerEu, why)
     } else if is_bound_by_threads(kernel, bounds.max_threads) {
         (CapSource::LaunchBound, for_threads(bounds.max_threads))

@@ -12,8 +12,8 @@ use crate::judge::{Judge, Pace};
 use crate::model::explanation::{Attempt, Outcome, Site};
 use crate::model::{Figures, Kernel, Timing};
 use crate::request::Request;
-use crate::time::{self, Depth};
 use crate::system::process::cpu_spent;
+use crate::time::{self, Depth};
 use crate::toolchain::{self, Build, Compiled, Recipe};
 
 /// A kernel, measured with a plan applied.
@@ -48,10 +48,24 @@ pub struct Trials<'a> {
 }
 
 /// A kernel's figures and its timing in a trial's build, under the assumptions of its own.
-pub fn timing_after(request: &Request, kernel: &Kernel, compiled: &mut Compiled) -> Result<(Figures, Timing)> {
-    let found = compiled.report.kernels.iter_mut().find(|each| each.name == kernel.name);
+pub fn timing_after(
+    request: &Request,
+    kernel: &Kernel,
+    compiled: &mut Compiled,
+) -> Result<(Figures, Timing)> {
+    let found = compiled
+        .report
+        .kernels
+        .iter_mut()
+        .find(|each| each.name == kernel.name);
     let found = found.context("the trial lost the kernel")?;
-    time::add_from_assembly(request, &compiled.assembly, std::slice::from_mut(found), &|_| kernel.timing(), Depth::Detail)?;
+    time::add_from_assembly(
+        request,
+        &compiled.assembly,
+        std::slice::from_mut(found),
+        &|_| kernel.timing(),
+        Depth::Detail,
+    )?;
     let mut timing = Timing::clone(&found.timing().unwrap_or_default());
     timing.time_ratio = kernel.timing().and_then(|before| timing.ratio(&before));
     Ok((found.figures.clone(), timing))
@@ -152,7 +166,10 @@ impl<'a> Trials<'a> {
 
     pub fn helped(&self, trial: &Trial) -> bool {
         let is_only_for_waves = self.kernel.causes().is_empty();
-        let gains_time = trial.timing.time_ratio.is_none_or(|ratio| Pace::of(ratio) == Pace::Faster);
+        let gains_time = trial
+            .timing
+            .time_ratio
+            .is_none_or(|ratio| Pace::of(ratio) == Pace::Faster);
         self.judge.prefers(&trial.after, &self.kernel.figures) && (gains_time || !is_only_for_waves)
     }
 

@@ -229,7 +229,9 @@ impl<'a> Assembly<'a> {
 
     /// A disassembly names no target.
     pub fn may_be_for(&self, target: &Target) -> bool {
-        self.target.as_ref().is_none_or(|own| own.agrees_with(target))
+        self.target
+            .as_ref()
+            .is_none_or(|own| own.agrees_with(target))
     }
 
     pub fn has_metadata(&self) -> bool {

@@ -96,9 +96,14 @@ pub fn digests(code_object: &[u8], kernels: &[&str]) -> Result<Vec<Md5>> {
     let (symbols, mut callees) = (symbols(&elf)?, Md5::new());
     let mut callable = callable(&elf);
     callable.sort_unstable();
-    callable.iter().filter_map(|name| symbols.get(name)).for_each(|code| callees.update(code));
+    callable
+        .iter()
+        .filter_map(|name| symbols.get(name))
+        .for_each(|code| callees.update(code));
     let of_kernel = |name: &&str| {
-        let descriptor = symbols.get(&*format!("{name}.kd")).and_then(|bytes| bytes.get(RESOURCES_AT..));
+        let descriptor = symbols
+            .get(&*format!("{name}.kd"))
+            .and_then(|bytes| bytes.get(RESOURCES_AT..));
         let parts = symbols.get(name).copied().into_iter().chain(descriptor);
         parts.fold(callees.clone(), Md5::chain_update)
     };
@@ -108,8 +113,13 @@ pub fn digests(code_object: &[u8], kernels: &[&str]) -> Result<Vec<Md5>> {
 /// The functions that are no kernels.
 pub fn callable<'a>(elf: &Elf<'a>) -> Vec<&'a str> {
     let all: HashSet<_> = elf.symbols().flat_map(|symbol| symbol.name()).collect();
-    let functions = elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
-    functions.flat_map(|symbol| symbol.name()).filter(|name| !all.contains(&*format!("{name}.kd"))).collect()
+    let functions = elf
+        .symbols()
+        .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
+    functions
+        .flat_map(|symbol| symbol.name())
+        .filter(|name| !all.contains(&*format!("{name}.kd")))
+        .collect()
 }
 
 /// One for each object that was linked in.

@@ -78,7 +78,11 @@ impl<'a> Listing<'a> {
             number += 2;
             let descriptor = symbols.get(&*format!("{name}.kd"));
             let word = |at| code_object::word(descriptor?, at);
-            entries.extend(word(INPUTS_AT).zip(word(PROPERTIES_AT)).map(|words| (name.to_string(), words.into())));
+            entries.extend(
+                word(INPUTS_AT)
+                    .zip(word(PROPERTIES_AT))
+                    .map(|words| (name.to_string(), words.into())),
+            );
             let mut counters = HashMap::new();
             for each in body {
                 number += 1;
@@ -108,9 +112,14 @@ impl<'a> Listing<'a> {
             }
         }
         let notes = code_object::notes::<Vec<Argument>>(&elf)?;
-        let listed = notes.iter().flat_map(Metadata::kernels).filter(|each| entries.contains_key(each.name()));
+        let listed = notes
+            .iter()
+            .flat_map(Metadata::kernels)
+            .filter(|each| entries.contains_key(each.name()));
         Ok(Listing {
-            signatures: listed.map(|each| (each.name().to_owned(), each.signature())).collect(),
+            signatures: listed
+                .map(|each| (each.name().to_owned(), each.signature()))
+                .collect(),
             text: text.into(),
             lines,
             addresses,
@@ -119,31 +128,55 @@ impl<'a> Listing<'a> {
     }
 
     pub fn signature(&self, assembly: &Assembly, kernel: &str) -> Option<Signature> {
-        self.signatures.get(kernel).cloned().or_else(|| assembly.signature(kernel))
+        self.signatures
+            .get(kernel)
+            .cloned()
+            .or_else(|| assembly.signature(kernel))
     }
 
     /// What the hardware gives a kernel, and how many SGPRs that takes in all.
     pub fn inputs(&self, assembly: &Assembly, kernel: &str) -> (Inputs, usize) {
-        let (pointers, user, system, dimensions): ([u32; 4], _, [u32; 5], _) = match self.entries.get(kernel) {
-            Some([inputs, properties]) => (
-                [0, 1, 2, 3].map(|bit| properties >> bit & 1),
-                inputs >> 1 & 0x1f,
-                [7, 8, 9, 10, 0].map(|bit| inputs >> bit & 1),
-                inputs >> 11 & 3,
-            ),
-            None => {
-                let number = |name: &str| assembly.directive(kernel, &format!(".amdhsa_{name}"))?.parse().ok();
-                let pointers = ["private_segment_buffer", "dispatch_ptr", "queue_ptr", "kernarg_segment_ptr"];
-                let system = ["workgroup_id_x", "workgroup_id_y", "workgroup_id_z", "workgroup_info", "private_segment_wavefront_offset"];
-                let pointers = pointers.map(|name| number(&format!("user_sgpr_{name}")).unwrap_or(0).min(1));
-                (
-                    pointers,
-                    number("user_sgpr_count").unwrap_or(2 * (pointers[0] + pointers.iter().sum::<u32>())).min(32),
-                    system.map(|name| number(&format!("system_sgpr_{name}")).unwrap_or(1).min(1)),
-                    number("system_vgpr_workitem_id").unwrap_or(0),
-                )
-            }
-        };
+        let (pointers, user, system, dimensions): ([u32; 4], _, [u32; 5], _) =
+            match self.entries.get(kernel) {
+                Some([inputs, properties]) => (
+                    [0, 1, 2, 3].map(|bit| properties >> bit & 1),
+                    inputs >> 1 & 0x1f,
+                    [7, 8, 9, 10, 0].map(|bit| inputs >> bit & 1),
+                    inputs >> 11 & 3,
+                ),
+                None => {
+                    let number = |name: &str| {
+                        assembly
+                            .directive(kernel, &format!(".amdhsa_{name}"))?
+                            .parse()
+                            .ok()
+                    };
+                    let pointers = [
+                        "private_segment_buffer",
+                        "dispatch_ptr",
+                        "queue_ptr",
+                        "kernarg_segment_ptr",
+                    ];
+                    let system = [
+                        "workgroup_id_x",
+                        "workgroup_id_y",
+                        "workgroup_id_z",
+                        "workgroup_info",
+                        "private_segment_wavefront_offset",
+                    ];
+                    let pointers = pointers
+                        .map(|name| number(&format!("user_sgpr_{name}")).unwrap_or(0).min(1));
+                    (
+                        pointers,
+                        number("user_sgpr_count")
+                            .unwrap_or(2 * (pointers[0] + pointers.iter().sum::<u32>()))
+                            .min(32),
+                        system
+                            .map(|name| number(&format!("system_sgpr_{name}")).unwrap_or(1).min(1)),
+                        number("system_vgpr_workitem_id").unwrap_or(0),
+                    )
+                }
+            };
         let inputs = Inputs {
             pointers: pointers.map(|each| each == 1),
             user_sgprs: user as usize,
@@ -155,7 +188,10 @@ impl<'a> Listing<'a> {
 
     pub fn entry(&self, assembly: &Assembly, kernel: &str) -> Entry {
         let (inputs, sgprs) = self.inputs(assembly, kernel);
-        Entry { sgprs: sgprs as u16, vgprs: inputs.dimensions as u16 }
+        Entry {
+            sgprs: sgprs as u16,
+            vgprs: inputs.dimensions as u16,
+        }
     }
 }
 

@@ -77,7 +77,10 @@ impl Argument {
 
 impl Entry<Vec<Argument>> {
     pub fn signature(&self) -> Signature {
-        Signature { arguments: self.arguments.clone().unwrap_or_default(), required_block: self.required_workgroup_size }
+        Signature {
+            arguments: self.arguments.clone().unwrap_or_default(),
+            required_block: self.required_workgroup_size,
+        }
     }
 }
 

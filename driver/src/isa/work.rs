@@ -65,12 +65,19 @@ impl Instruction<'_> {
             "s" if action.starts_with("wait") => Work::Wait(self.counts()),
             "s" if action.contains("load_") => Work::ScalarMemory,
             "s" if action.starts_with("barrier") && !action.contains("signal") => Work::Barrier,
-            "s" if action == "nop" => Work::Pause(1 + number(self.arguments).unwrap_or(0).clamp(0, 127) as u32),
+            "s" if action == "nop" => {
+                Work::Pause(1 + number(self.arguments).unwrap_or(0).clamp(0, 127) as u32)
+            }
             "s" if action == "delay_alu" => Work::Pause(DEPENDENT_DELAY),
             "s" if action == "clause" => Work::Pause(0),
             "s" if self.branch.is_some() || !self.falls_through || self.is_call() => Work::Branch,
             "s" => Work::Scalar,
-            _ if ["load", "store", "atomic", "sample", "gather"].iter().any(|verb| action.starts_with(verb)) => Work::Memory,
+            _ if ["load", "store", "atomic", "sample", "gather"]
+                .iter()
+                .any(|verb| action.starts_with(verb)) =>
+            {
+                Work::Memory
+            }
             _ => Work::Pause(1),
         }
     }
@@ -86,12 +93,24 @@ impl Instruction<'_> {
     /// What it does, such as `fma` for `v_pk_fma_f32`.
     fn stem(&self) -> &str {
         let mut words = self.mnemonic.split('_').skip(1);
-        words.find(|word| !matches!(*word, "pk" | "dual" | "s")).unwrap_or_default()
+        words
+            .find(|word| !matches!(*word, "pk" | "dual" | "s"))
+            .unwrap_or_default()
     }
 
     fn rate(&self) -> Rate {
-        let is_transcendental = matches!(self.stem(), "rcp" | "rsq" | "sqrt" | "exp" | "log" | "sin" | "cos");
-        let products = ["v_mul_lo_u32", "v_mul_hi_u32", "v_mul_hi_i32", "v_mad_u64", "v_mad_i64", "v_mad_co_"];
+        let is_transcendental = matches!(
+            self.stem(),
+            "rcp" | "rsq" | "sqrt" | "exp" | "log" | "sin" | "cos"
+        );
+        let products = [
+            "v_mul_lo_u32",
+            "v_mul_hi_u32",
+            "v_mul_hi_i32",
+            "v_mad_u64",
+            "v_mad_i64",
+            "v_mad_co_",
+        ];
         match (self.mnemonic.contains("_f64"), is_transcendental) {
             (true, true) => Rate::DoubleTranscendental,
             (true, false) => Rate::Double,
@@ -103,8 +122,14 @@ impl Instruction<'_> {
 
     fn flops(&self) -> u32 {
         let each = match self.stem() {
-            _ if !["_f16", "_f32", "_f64", "_bf16"].iter().any(|ty| self.mnemonic.contains(ty)) => 0,
-            "add" | "sub" | "subrev" | "mul" | "rcp" | "rsq" | "sqrt" | "exp" | "log" | "sin" | "cos" => 1,
+            _ if !["_f16", "_f32", "_f64", "_bf16"]
+                .iter()
+                .any(|ty| self.mnemonic.contains(ty)) =>
+            {
+                0
+            }
+            "add" | "sub" | "subrev" | "mul" | "rcp" | "rsq" | "sqrt" | "exp" | "log" | "sin"
+            | "cos" => 1,
             "fma" | "fmac" | "fmaak" | "fmamk" | "mad" | "mac" => 2,
             "dot2" | "dot2c" | "dot2acc" => 4,
             _ => 0,
@@ -114,11 +139,20 @@ impl Instruction<'_> {
 
     /// `v_mfma_f32_32x32x8_f16`, or as gfx90a spells it, `v_mfma_f32_32x32x8f16`.
     fn matrix_work(&self) -> Work {
-        let shape = self.mnemonic.split('_').find(|word| word.matches('x').count() >= 2).unwrap_or_default();
-        let mut sides = shape.split(|c: char| !c.is_ascii_digit()).map(|side| side.parse().unwrap_or(16));
+        let shape = self
+            .mnemonic
+            .split('_')
+            .find(|word| word.matches('x').count() >= 2)
+            .unwrap_or_default();
+        let mut sides = shape
+            .split(|c: char| !c.is_ascii_digit())
+            .map(|side| side.parse().unwrap_or(16));
         let [m, n, k]: [u32; 3] = [(); 3].map(|()| sides.next().unwrap_or(16).clamp(1, 256));
         let is_double = self.mnemonic.contains("_f64_");
-        let results = self.operands().next().map_or(0, |first| super::registers::registers(first).len());
+        let results = self
+            .operands()
+            .next()
+            .map_or(0, |first| super::registers::registers(first).len());
         let blocks = match self.mnemonic.contains("mfma") {
             true => (64 * results as u32 / (m * n) / (1 + u32::from(is_double))).max(1),
             false => 1,
@@ -132,7 +166,14 @@ impl Instruction<'_> {
             (4, false) => 0.5 / f64::from(1 + u32::from(is_float)),
             _ => f64::from(m) / 16.0 * f64::from(1 + u32::from(is_slow || blocks > 1 && !is_float)),
         };
-        Work::Matrix(MatrixRate { factor, is_double, is_float }, 2 * m * n * k * blocks)
+        Work::Matrix(
+            MatrixRate {
+                factor,
+                is_double,
+                is_float,
+            },
+            2 * m * n * k * blocks,
+        )
     }
 
     fn counts(&self) -> [Option<u32>; 4] {

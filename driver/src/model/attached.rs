@@ -32,7 +32,10 @@ fn file(timing: Timing) -> Arc<Code> {
         files.retain(|_, each| each.0.strong_count() > 0);
         *limit = 2 * files.len() + 64;
     }
-    files.insert(Arc::as_ptr(&token).addr(), (Arc::downgrade(&token), timing.into()));
+    files.insert(
+        Arc::as_ptr(&token).addr(),
+        (Arc::downgrade(&token), timing.into()),
+    );
     token
 }
 

@@ -50,12 +50,23 @@ pub struct Dispatches {
 impl Dispatches {
     /// `recorded` comes last.
     pub(crate) fn of(&self, kernel: &Kernel, recorded: &Dispatch) -> Dispatch {
-        let rules = self.rules.iter().filter(|rule| kernel.matches(&rule.0)).map(|rule| &rule.1);
-        rules.chain([recorded]).fold(self.every_kernel.clone(), |first, later| Dispatch {
-            block: first.block.or(later.block),
-            grid: first.grid.or(later.grid),
-            arguments: later.arguments.clone().into_iter().chain(first.arguments).collect(),
-        })
+        let rules = self
+            .rules
+            .iter()
+            .filter(|rule| kernel.matches(&rule.0))
+            .map(|rule| &rule.1);
+        rules
+            .chain([recorded])
+            .fold(self.every_kernel.clone(), |first, later| Dispatch {
+                block: first.block.or(later.block),
+                grid: first.grid.or(later.grid),
+                arguments: later
+                    .arguments
+                    .clone()
+                    .into_iter()
+                    .chain(first.arguments)
+                    .collect(),
+            })
     }
 }
 
@@ -77,7 +88,9 @@ impl TryFrom<Vec<u32>> for Extent {
 
     fn try_from(axes: Vec<u32>) -> Result<Extent, Self::Error> {
         match (1..=3).contains(&axes.len()) && !axes.contains(&0) {
-            true => Ok(Extent([0, 1, 2].map(|axis| axes.get(axis).copied().unwrap_or(1)))),
+            true => Ok(Extent(
+                [0, 1, 2].map(|axis| axes.get(axis).copied().unwrap_or(1)),
+            )),
             false => Err("a size is one, two or three numbers above 0"),
         }
     }

@@ -155,7 +155,9 @@ pub(crate) const RESTRICT: &str = "__restrict__";
 
 impl Remedy {
     pub fn is_restrict(&self) -> bool {
-        self.changes.iter().any(|change| change.hip.as_deref() == Some(RESTRICT))
+        self.changes
+            .iter()
+            .any(|change| change.hip.as_deref() == Some(RESTRICT))
     }
 }
 

@@ -139,7 +139,9 @@ impl Kernel {
     }
 
     pub(crate) fn has_something_to_explain(&self) -> bool {
-        let is_slow = self.timing().is_some_and(|own| own.notable_slowdowns().next().is_some());
+        let is_slow = self
+            .timing()
+            .is_some_and(|own| own.notable_slowdowns().next().is_some());
         !self.causes().is_empty() || self.pressure.is_some() || is_slow
     }
 

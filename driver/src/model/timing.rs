@@ -186,8 +186,10 @@ pub struct Roofline {
 impl Estimate {
     /// Its time as a multiple of another build's. `None` if they rest on different assumptions.
     pub fn ratio(&self, other: &Estimate) -> Option<f64> {
-        let per_thread = |each: &Estimate| each.cycles / f64::from(each.block.iter().product::<u32>());
-        let is_comparable = (self.model, &self.gpu, &self.lowered) == (other.model, &other.gpu, &other.lowered);
+        let per_thread =
+            |each: &Estimate| each.cycles / f64::from(each.block.iter().product::<u32>());
+        let is_comparable =
+            (self.model, &self.gpu, &self.lowered) == (other.model, &other.gpu, &other.lowered);
         is_comparable.then(|| match self.seconds.zip(other.seconds) {
             Some((own, other)) => own / other,
             None => per_thread(self) / per_thread(other),
@@ -206,7 +208,10 @@ impl Timing {
     }
 
     pub(crate) fn failed(reason: String) -> Timing {
-        Timing { no_estimate: Some(reason), ..Timing::default() }
+        Timing {
+            no_estimate: Some(reason),
+            ..Timing::default()
+        }
     }
 
     /// Keeps what it knows of the kernel itself.
@@ -221,11 +226,21 @@ impl Timing {
 
     /// Every file that it points into.
     pub(crate) fn files(&mut self) -> Vec<&mut String> {
-        let slowdowns = self.slowdowns.iter_mut().flatten().flat_map(|each| &mut each.location);
+        let slowdowns = self
+            .slowdowns
+            .iter_mut()
+            .flatten()
+            .flat_map(|each| &mut each.location);
         let mut files = Vec::from_iter(slowdowns.map(|place| &mut place.file));
         if let Some(detail) = &mut self.detail {
             files.extend(detail.lines.iter_mut().map(|line| &mut line.file));
-            files.extend(detail.hottest_loop.iter_mut().flat_map(|each| &mut each.location).map(|place| &mut place.file));
+            files.extend(
+                detail
+                    .hottest_loop
+                    .iter_mut()
+                    .flat_map(|each| &mut each.location)
+                    .map(|place| &mut place.file),
+            );
         }
         files
     }

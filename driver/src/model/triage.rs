@@ -75,11 +75,12 @@ impl Kernel {
         }
     }
 
-    /// Sorts the worst first: by trouble, then the most scratch, the fewest waves and the nearest step.
+    /// Sorts the worst first: by trouble, then the most scratch accesses in loops, the most scratch, the fewest waves and the nearest step.
     pub fn severity(&self) -> impl Ord + use<> {
         let shipped = self.shipped();
         (
             shipped.trouble(),
+            Reverse(shipped.scratch_in_loops),
             Reverse(shipped.figures.scratch_bytes),
             shipped.figures.occupancy,
             shipped.distance_to_step(),
@@ -212,9 +213,16 @@ enum Counted {
 
 impl Counted {
     fn all() -> Vec<(String, Counted)> {
-        let figures = Figure::ALL.iter().map(|&each| (each.key().into(), Counted::Figure(each)));
-        let kinds = SlowdownKind::value_variants().iter().map(|&each| (each.key(), Counted::Slowdowns(Some(each))));
-        figures.chain([("slowdowns".into(), Counted::Slowdowns(None))]).chain(kinds).collect()
+        let figures = Figure::ALL
+            .iter()
+            .map(|&each| (each.key().into(), Counted::Figure(each)));
+        let kinds = SlowdownKind::value_variants()
+            .iter()
+            .map(|&each| (each.key(), Counted::Slowdowns(Some(each))));
+        figures
+            .chain([("slowdowns".into(), Counted::Slowdowns(None))])
+            .chain(kinds)
+            .collect()
     }
 
     fn of(self, kernel: &Kernel) -> Option<u64> {
@@ -222,7 +230,12 @@ impl Counted {
             Counted::Figure(figure) => kernel.shipped_figures().get(figure),
             Counted::Slowdowns(kind) => {
                 let timing = kernel.timing().filter(|own| own.slowdowns.is_some())?;
-                Some(timing.notable_slowdowns().filter(|each| kind.is_none_or(|kind| kind == each.kind)).count() as u64)
+                Some(
+                    timing
+                        .notable_slowdowns()
+                        .filter(|each| kind.is_none_or(|kind| kind == each.kind))
+                        .count() as u64,
+                )
             }
         }
     }
@@ -273,12 +286,15 @@ impl FromStr for Condition {
 
 impl Condition {
     pub fn needs_slowdowns(&self) -> bool {
-        self.0.iter().any(|each| matches!(each.0, Counted::Slowdowns(_)))
+        self.0
+            .iter()
+            .any(|each| matches!(each.0, Counted::Slowdowns(_)))
     }
 
     pub fn holds(&self, kernel: &Kernel) -> bool {
         self.0.iter().all(|(figure, sign, limit)| {
-            figure.of(kernel)
+            figure
+                .of(kernel)
                 .is_some_and(|value| match value.cmp(limit) {
                     std::cmp::Ordering::Less => sign.contains(['<', '!']),
                     std::cmp::Ordering::Equal => sign.contains('=') && !sign.contains('!'),

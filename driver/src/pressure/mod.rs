@@ -20,7 +20,9 @@ use crate::toolchain::{self, Build, Job, Recipe};
 /// A report whose kernels have `pressure`, as their compiler builds them by itself.
 pub fn registers(request: &Request) -> Result<Report> {
     let visit = |code: &Code, kernels: &mut [Kernel]| {
-        let chosen = kernels.iter_mut().filter(|kernel| request.kernels.matches(kernel));
+        let chosen = kernels
+            .iter_mut()
+            .filter(|kernel| request.kernels.matches(kernel));
         analyse_code(request, code, &mut Vec::from_iter(chosen))
     };
     let (found, mut jobs) = Found::read(request, &request.paths, None, Keep::Code(&visit));
@@ -84,7 +86,11 @@ pub(crate) fn analyse_build(
     Ok(())
 }
 
-pub(crate) fn analyse_code(request: &Request, code: &Code, kernels: &mut [&mut Kernel]) -> Result<()> {
+pub(crate) fn analyse_code(
+    request: &Request,
+    code: &Code,
+    kernels: &mut [&mut Kernel],
+) -> Result<()> {
     let Some(first) = kernels.first() else {
         return Ok(());
     };

@@ -116,8 +116,17 @@ fn holders(live: &Liveness, blame: &Blame, listing: &Listing, peak: usize) -> Ve
         .flatten()
         .filter_map(outermost)
         .collect();
+    let accumulates = |at: usize, value: &Value| {
+        let instruction = &live.function.instructions[at];
+        instruction.operation == crate::isa::instruction::Operation::Matrix
+            && instruction.reads().any(|read| read == value.register)
+    };
     let kind = |value: &Value| match value.produced {
         None => HolderKind::Given,
+        // A matrix instruction's accumulator is made anew in each turn, from its own old value.
+        Some(at) if around.iter().any(|block| block.contains(&at)) && accumulates(at, value) => {
+            HolderKind::AcrossLoop
+        }
         Some(at) if around.is_empty() || around.iter().any(|block| block.contains(&at)) => {
             HolderKind::Value
         }

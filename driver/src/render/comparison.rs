@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anstyle::Style;
 
-use super::{View, estimate};
 use super::names::Names;
 use super::page::{Align, Page, Span, Table};
 use super::report::incomplete;
 use super::style::{BAD, BOLD, CAUTION, DIM, GOOD};
+use super::{View, estimate};
 use crate::check::{Comparison, Entry, Observation, Outcome, Subject, Verdict};
 use crate::model::timing::{Remark, RemarkKind};
 use crate::model::{Figure, Status, readable_name};
@@ -107,9 +107,12 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
         page.line(["To let this one through, add to wavefit.toml:".into()]);
         page.code(waiver(entry));
     }
-    let is_relative = |each: &Remark| each.verdict != Verdict::Pass && each.kind != RemarkKind::OverBudget;
+    let is_relative =
+        |each: &Remark| each.verdict != Verdict::Pass && each.kind != RemarkKind::OverBudget;
     if observations().any(|each| each.subject.is_relative() && each.waived.is_none())
-        || entries.iter().any(|entry| entry.remarks().iter().any(is_relative))
+        || entries
+            .iter()
+            .any(|entry| entry.remarks().iter().any(is_relative))
     {
         let advice = "To accept these figures as the baseline: ";
         page.line([advice.into(), Span::name(update_command)]);
@@ -141,10 +144,21 @@ fn waiver(entry: &Entry) -> Vec<String> {
         format!("kernel = {}", quoted(&entry.kernel.name)),
         format!("target = {}", quoted(&entry.kernel.target)),
     ];
-    let failing = entry.remarks().into_iter().filter(|each| each.verdict == Verdict::Fail);
-    let kinds: Option<BTreeSet<_>> = failing.map(|each| Some(quoted(&each.slowdown?.key()))).collect();
-    for (key, names) in figures.zip(kinds).into_iter().flat_map(|(figures, kinds)| [("figures", figures), ("slowdowns", kinds)]) {
-        lines.extend((!names.is_empty()).then(|| format!("{key} = [{}]", Vec::from_iter(names).join(", "))));
+    let failing = entry
+        .remarks()
+        .into_iter()
+        .filter(|each| each.verdict == Verdict::Fail);
+    let kinds: Option<BTreeSet<_>> = failing
+        .map(|each| Some(quoted(&each.slowdown?.key())))
+        .collect();
+    for (key, names) in figures
+        .zip(kinds)
+        .into_iter()
+        .flat_map(|(figures, kinds)| [("figures", figures), ("slowdowns", kinds)])
+    {
+        lines.extend(
+            (!names.is_empty()).then(|| format!("{key} = [{}]", Vec::from_iter(names).join(", "))),
+        );
     }
     lines.push("reason = \"say why here\"".into());
     lines
@@ -238,11 +252,21 @@ pub fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
         };
         page.item([Span::styled(describe_remark(&remark), style)]);
     }
-    if let Some(timing) = kernel.timing().filter(|own| own.time_ratio.is_some_and(|ratio| ratio != 1.0))
+    if let Some(timing) = kernel
+        .timing()
+        .filter(|own| own.time_ratio.is_some_and(|ratio| ratio != 1.0))
         && let Some((old, new)) = timing.old_estimate.as_ref().zip(timing.estimate.as_ref())
     {
         let side = |each| format!("{} ({})", estimate::time(each), each.bound.words());
-        page.item([Span::styled(format!("estimate {} → {}: {:.2}x", side(old), side(new), timing.time_ratio.unwrap_or(1.0)), DIM)]);
+        page.item([Span::styled(
+            format!(
+                "estimate {} → {}: {:.2}x",
+                side(old),
+                side(new),
+                timing.time_ratio.unwrap_or(1.0)
+            ),
+            DIM,
+        )]);
     }
     if entry.outcome == Outcome::Traded {
         page.item(["a trade-off: it gave up waves or registers for less scratch".into()]);
@@ -285,8 +309,14 @@ pub fn describe_remark(remark: &Remark) -> String {
         (_, RemarkKind::Unmeasured | RemarkKind::NotAnalysed) => "time is unmeasured: ".into(),
         _ => String::new(),
     };
-    let at = remark.location.as_ref().map_or(String::new(), |at| format!("{}:{}: ", at.file, at.line));
-    let waived = remark.waived.as_ref().map_or(String::new(), |reason| format!(" (waived: {reason})"));
+    let at = remark
+        .location
+        .as_ref()
+        .map_or(String::new(), |at| format!("{}:{}: ", at.file, at.line));
+    let waived = remark
+        .waived
+        .as_ref()
+        .map_or(String::new(), |reason| format!(" (waived: {reason})"));
     format!("{kind}{at}{}{waived}", remark.message)
 }
 
@@ -297,7 +327,11 @@ pub fn describe(entry: &Entry, observation: &Observation) -> String {
         .map(|figure| figure_change(entry, figure))
         .unwrap_or_default();
     let text = match observation.subject {
-        Subject::Regression if observation.verdict == Verdict::Pass && observation.waived.is_none() && !entry.is_trade_off => {
+        Subject::Regression
+            if observation.verdict == Verdict::Pass
+                && observation.waived.is_none()
+                && !entry.is_trade_off =>
+        {
             format!("{figure}: fewer, but the estimate does not rise")
         }
         Subject::Regression => format!("{figure}: worse"),
@@ -371,10 +405,20 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
         ));
     }
     let mut reasons = BTreeMap::<_, usize>::new();
-    for remark in comparison.entries.iter().flat_map(Entry::remarks).filter(|each| each.kind == RemarkKind::NotAnalysed) {
+    for remark in comparison
+        .entries
+        .iter()
+        .flat_map(Entry::remarks)
+        .filter(|each| each.kind == RemarkKind::NotAnalysed)
+    {
         *reasons.entry(remark.message).or_default() += 1;
     }
-    notes.extend(reasons.iter().map(|(why, &kernels)| format!("Not checked for slowdowns: {}: {why}.", count(kernels, "kernel"))));
+    notes.extend(reasons.iter().map(|(why, &kernels)| {
+        format!(
+            "Not checked for slowdowns: {}: {why}.",
+            count(kernels, "kernel")
+        )
+    }));
     let is_dynamic = |entry: &&Entry| entry.values(Figure::DynamicStack) == (Some(1), Some(1));
     let dynamic = comparison.entries.iter().filter(is_dynamic).count();
     if dynamic > 0 {

@@ -3,10 +3,10 @@
 use annotate_snippets::Level;
 
 use super::page::{Block, Page, Span};
-use super::{estimate, pressure};
 use super::report::incomplete;
 use super::snippet::{Diagnostic, Mark, Sources};
 use super::style::{BOLD, DIM};
+use super::{estimate, pressure};
 use crate::model::explanation::{
     Attempt, Cause, CauseKind, Change, Explanation, Obstacle, Outcome, Remedy, RemedyKind, Traffic,
 };
@@ -18,7 +18,11 @@ const PART: &str = "of which";
 
 pub fn page(report: &Report) -> Page {
     let (mut page, mut troubled) = (Page::default(), 0);
-    for kernel in report.kernels.iter().filter(|each| each.explanation.is_some() && each.has_something_to_explain()) {
+    for kernel in report
+        .kernels
+        .iter()
+        .filter(|each| each.explanation.is_some() && each.has_something_to_explain())
+    {
         troubled += 1;
         page.kernel(|page| of_kernel(page, kernel, &report.sources));
         page.gap();
@@ -28,7 +32,8 @@ pub fn page(report: &Report) -> Page {
 }
 
 pub fn of_kernel(page: &mut Page, kernel: &Kernel, sources: &Sources) {
-    let (Some(explanation), timing) = (&kernel.explanation, kernel.timing().unwrap_or_default()) else {
+    let (Some(explanation), timing) = (&kernel.explanation, kernel.timing().unwrap_or_default())
+    else {
         return;
     };
     page.0.extend(heading(kernel, explanation).0);
@@ -39,10 +44,18 @@ pub fn of_kernel(page: &mut Page, kernel: &Kernel, sources: &Sources) {
             let text = describe_cause(part, PART).render(sources);
             text.lines().map(|line| format!("    {line}\n")).collect()
         });
-        [describe_cause(cause, "cause").render(sources)].into_iter().chain(parts)
+        [describe_cause(cause, "cause").render(sources)]
+            .into_iter()
+            .chain(parts)
     });
-    let slowdowns = timing.notable_slowdowns().take(estimate::MAX_SLOWDOWNS).map(|each| describe_slowdown(each).render(sources));
-    let remedies = explanation.remedies.iter().map(|remedy| describe_remedy(kernel, remedy).render(sources));
+    let slowdowns = timing
+        .notable_slowdowns()
+        .take(estimate::MAX_SLOWDOWNS)
+        .map(|each| describe_slowdown(each).render(sources));
+    let remedies = explanation
+        .remedies
+        .iter()
+        .map(|remedy| describe_remedy(kernel, remedy).render(sources));
     let mut is_apart = true;
     for rendered in causes.chain(slowdowns).chain(remedies) {
         // One-liners stand together.
@@ -61,7 +74,12 @@ pub fn of_kernel(page: &mut Page, kernel: &Kernel, sources: &Sources) {
 
 fn describe_slowdown(each: &Slowdown) -> Diagnostic<'_> {
     let label = format!("{} of the estimate", estimate::percent(each.share));
-    let mark = |location| Mark { location, word: None, label: label.clone(), is_primary: true };
+    let mark = |location| Mark {
+        location,
+        word: None,
+        label: label.clone(),
+        is_primary: true,
+    };
     let mut notes = vec![("untried", each.advice.clone())];
     notes.extend(each.location.is_none().then(|| ("share", label.clone())));
     notes.extend(each.assumed.clone().map(|why| ("assumed", why)));
@@ -270,9 +288,18 @@ pub fn remedy_notes(kernel: &Kernel, remedy: &Remedy) -> Vec<(&'static str, Stri
     let changed = Vec::from_iter(changed);
     notes.extend((!changed.is_empty()).then(|| ("measured", changed.join(", "))));
     let timing = kernel.timing().unwrap_or_default();
-    if let Some((after, ratio)) = timing.after_remedies.get(&remedy.message).and_then(|after| Some((after, after.time_ratio?))) {
-        let trips = timing.round_trips().zip(after.round_trips()).filter(|(old, new)| old != new);
-        let trips = trips.map_or(String::new(), |(old, new)| format!(", with round trips to memory {old:.0} → {new:.0}"));
+    if let Some((after, ratio)) = timing
+        .after_remedies
+        .get(&remedy.message)
+        .and_then(|after| Some((after, after.time_ratio?)))
+    {
+        let trips = timing
+            .round_trips()
+            .zip(after.round_trips())
+            .filter(|(old, new)| old != new);
+        let trips = trips.map_or(String::new(), |(old, new)| {
+            format!(", with round trips to memory {old:.0} → {new:.0}")
+        });
         notes.push(("estimated", format!("{ratio:.2} times the time{trips}")));
     }
     notes.extend(remedy.costs.iter().map(|cost| ("cost", cost.clone())));
@@ -375,9 +402,17 @@ fn totals(report: &Report, troubled: usize) -> Page {
     if left_out > 0 {
         page.line([format!("Below full occupancy, and further from a step: {left_out} more. --kernel explains any of them.").into()]);
     }
-    let untimed = report.kernels.iter().filter(|kernel| kernel.timing().is_none_or(|own| own.estimate.is_none())).count();
+    let untimed = report
+        .kernels
+        .iter()
+        .filter(|kernel| kernel.timing().is_none_or(|own| own.estimate.is_none()))
+        .count();
     if untimed > 0 {
-        page.line([format!("Not searched for slowdowns: {}. `wavefit estimate` does that, or says why it cannot.", count(untimed, "kernel")).into()]);
+        page.line([format!(
+            "Not searched for slowdowns: {}. `wavefit estimate` does that, or says why it cannot.",
+            count(untimed, "kernel")
+        )
+        .into()]);
     }
     if troubled > 0 {
         let legend = "Scratch is per-thread memory, far slower than registers (VGPRs). \

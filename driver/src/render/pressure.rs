@@ -96,12 +96,26 @@ pub fn of_kernel(page: &mut Page, kernel: &Kernel, pressure: &Pressure, sources:
     for holder in pressure.holders.iter().take(MAX_HOLDERS) {
         page.item([format!("{:>5} {}", holder.vgpr, held(holder, pressure)).into()]);
     }
-    let rest: u32 = pressure
-        .holders
+    // Small groups add up, so they are gathered by the line that makes them.
+    let mut by_line = BTreeMap::<_, u32>::new();
+    for holder in pressure.holders.iter().skip(MAX_HOLDERS) {
+        *by_line.entry(holder.produced.as_ref()).or_default() += holder.vgpr;
+    }
+    let mut by_line = Vec::from_iter(by_line);
+    by_line.sort_by_key(|each| (each.0.is_none(), std::cmp::Reverse(each.1)));
+    let named = by_line
         .iter()
-        .skip(MAX_HOLDERS)
-        .map(|each| each.vgpr)
-        .sum();
+        .take(MAX_HOLDERS)
+        .take_while(|each| each.0.is_some() && each.1 > 2)
+        .count();
+    for (produced, vgpr) in by_line.drain(..named) {
+        page.item([format!(
+            "{vgpr:>5} more from {}",
+            produced.map(place).unwrap_or_default()
+        )
+        .into()]);
+    }
+    let rest: u32 = by_line.iter().map(|each| each.1).sum();
     let idle = allocated.saturating_sub(pressure.peak_vgpr);
     for (amount, what) in [
         (rest, "in smaller groups"),
@@ -302,9 +316,7 @@ fn lds(page: &mut Page, kernel: &Kernel, pressure: &Pressure) {
     let variables = &pressure.lds_variables;
     let rest = fixed.saturating_sub(variables.iter().map(|each| each.bytes).sum());
     let rest_is = match variables.len() as u32 {
-        0 if kernel.is_built() => {
-            "in variables, which built code does not name: give the source"
-        }
+        0 if kernel.is_built() => "in variables, which built code does not name: give the source",
         many if rest < 16 * many => "of padding",
         _ => "of padding, or of private arrays that the compiler moved here",
     };

@@ -104,17 +104,25 @@ fn list(page: &mut Page, report: &Report, view: &View) {
 
 /// What the table cannot say. It leaves out what is in `shown`.
 pub fn of_kernel(page: &mut Page, kernel: &Kernel, shown: &mut HashSet<String>) {
-            if let Some(why) = kernel.why_it_cannot_launch() {
-                let which = format!(" {} on {}: {why}", kernel.title(), kernel.target);
-                page.item([Span::styled("cannot launch:", BAD), which.into()]);
-            }
-            for each in kernel.timing().unwrap_or_default().notable_slowdowns().take(1) {
-                let text = format!(" {}", super::estimate::slowdown(each));
-                if shown.insert(format!("{:?}", (&kernel.name, each.kind))) {
-                    page.item([Span::styled(format!("{}:", each.kind.key()), CAUTION), text.into()]);
-                }
-            }
-            findings(page, Some(kernel), &kernel.findings, shown);
+    if let Some(why) = kernel.why_it_cannot_launch() {
+        let which = format!(" {} on {}: {why}", kernel.title(), kernel.target);
+        page.item([Span::styled("cannot launch:", BAD), which.into()]);
+    }
+    for each in kernel
+        .timing()
+        .unwrap_or_default()
+        .notable_slowdowns()
+        .take(1)
+    {
+        let text = format!(" {}", super::estimate::slowdown(each));
+        if shown.insert(format!("{:?}", (&kernel.name, each.kind))) {
+            page.item([
+                Span::styled(format!("{}:", each.kind.key()), CAUTION),
+                text.into(),
+            ]);
+        }
+    }
+    findings(page, Some(kernel), &kernel.findings, shown);
 }
 
 fn table(
@@ -280,7 +288,9 @@ fn totals(page: &mut Page, report: &Report, with_legend: bool) {
     let mut legend = Vec::new();
     legend.extend(compared.then_some("Changes read stock → wavefit."));
     let is_timed = |kernel: &Kernel| kernel.timing().is_some_and(|own| own.time_ratio.is_some());
-    legend.extend(kernels.iter().any(is_timed).then_some("Time is an estimate, as a multiple of stock's; `wavefit estimate` shows where it goes."));
+    legend.extend(kernels.iter().any(is_timed).then_some(
+        "Time is an estimate, as a multiple of stock's; `wavefit estimate` shows where it goes.",
+    ));
     if kernels
         .iter()
         .any(|kernel| kernel.figures.dynamic_stack == Some(true))

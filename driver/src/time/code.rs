@@ -24,10 +24,17 @@ pub struct Code<'a> {
 }
 
 /// A function, then those of `all` that it can reach.
-pub fn reachable<'a>(first: &'a Function<'a>, all: &HashMap<&str, &'a Function<'a>>) -> Vec<&'a Function<'a>> {
+pub fn reachable<'a>(
+    first: &'a Function<'a>,
+    all: &HashMap<&str, &'a Function<'a>>,
+) -> Vec<&'a Function<'a>> {
     let (mut functions, mut next) = (vec![first], 0);
     while let Some(caller) = functions.get(next).copied() {
-        for &callee in caller.instructions.iter().filter_map(|each| all.get(each.symbol()?)) {
+        for &callee in caller
+            .instructions
+            .iter()
+            .filter_map(|each| all.get(each.symbol()?))
+        {
             if functions.iter().all(|seen| seen.name != callee.name) {
                 functions.push(callee);
             }
@@ -47,25 +54,39 @@ impl<'a> Code<'a> {
             for block in &graph.blocks {
                 let within = block.loops.iter().fold(None, |within, &header| {
                     Some(*known.entry(header).or_insert_with(|| {
-                        loops.push(Loop { header: first + graph.blocks[header].instructions.start, within });
+                        loops.push(Loop {
+                            header: first + graph.blocks[header].instructions.start,
+                            within,
+                        });
                         loops.len() - 1
                     }))
                 });
-                lines.extend(function.instructions[block.instructions.clone()].iter().map(|instruction| {
-                    let mut halves = instruction.halves().map(|half| (half.mnemonic, half.arguments));
-                    Line {
-                        halves: [halves.next(), halves.next()],
-                        branch: instruction.branch.map(|target| first + target as usize),
-                        within,
-                    }
-                }));
+                lines.extend(
+                    function.instructions[block.instructions.clone()]
+                        .iter()
+                        .map(|instruction| {
+                            let mut halves = instruction
+                                .halves()
+                                .map(|half| (half.mnemonic, half.arguments));
+                            Line {
+                                halves: [halves.next(), halves.next()],
+                                branch: instruction.branch.map(|target| first + target as usize),
+                                within,
+                            }
+                        }),
+                );
             }
         }
-        let results = |mnemonic: &str, arguments: &str| Instruction::parse(mnemonic, arguments).written_operands();
+        let results = |mnemonic: &str, arguments: &str| {
+            Instruction::parse(mnemonic, arguments).written_operands()
+        };
         Code {
             work: vec![OnceCell::new(); lines.len()],
             program: Program::new(lines, loops, starts, results),
-            instructions: functions.iter().flat_map(|each| &each.instructions).collect(),
+            instructions: functions
+                .iter()
+                .flat_map(|each| &each.instructions)
+                .collect(),
             functions,
             lines: source_lines,
             places: OnceCell::new(),
@@ -88,16 +109,25 @@ impl<'a> Code<'a> {
             (0..function.instructions.len()).map(move |at| blame.line(at))
         };
         let places = self.places.get_or_init(|| {
-            let mut places = Vec::from_iter(self.functions.iter().flat_map(of_function).enumerate());
+            let mut places =
+                Vec::from_iter(self.functions.iter().flat_map(of_function).enumerate());
             places.dedup_by_key(|each| each.1);
-            places.into_iter().map(|(site, place)| (site, place.cloned())).collect()
+            places
+                .into_iter()
+                .map(|(site, place)| (site, place.cloned()))
+                .collect()
         });
-        places[..places.partition_point(|each| each.0 <= site)].last()?.1.as_ref()
+        places[..places.partition_point(|each| each.0 <= site)]
+            .last()?
+            .1
+            .as_ref()
     }
 
     /// A loop is where its last branch is.
     pub fn place_of_loop(&self, id: usize) -> Option<&Location> {
-        let is_own_branch = |&site: &usize| self.within(site) == Some(id) && self.instructions[site].branch.is_some();
+        let is_own_branch = |&site: &usize| {
+            self.within(site) == Some(id) && self.instructions[site].branch.is_some()
+        };
         self.place((0..self.instructions.len()).rfind(is_own_branch)?)
     }
 
@@ -105,7 +135,9 @@ impl<'a> Code<'a> {
     pub fn unpacks_coordinates(&self) -> bool {
         let unpacks = |each: &&Instruction| match each.mnemonic.trim_end_matches("_e32") {
             "v_bfe_u32" => each.arguments.ends_with(", 10, 10"),
-            "v_lshrrev_b32" => each.arguments.ends_with(" 10, v0") || each.arguments.ends_with(" 10, v31"),
+            "v_lshrrev_b32" => {
+                each.arguments.ends_with(" 10, v0") || each.arguments.ends_with(" 10, v31")
+            }
             _ => each.arguments.contains("0xffc00,"),
         };
         self.instructions.iter().any(unpacks)

@@ -14,7 +14,15 @@ use crate::isa::work::{MatrixRate, Rate, Work};
 use crate::model::timing::Bound;
 
 /// The parts of the GPU that waves queue for.
-pub const PARTS: [Bound; 7] = [Bound::Vector, Bound::Matrix, Bound::Scalar, Bound::Lds, Bound::L1, Bound::L2, Bound::Memory];
+pub const PARTS: [Bound; 7] = [
+    Bound::Vector,
+    Bound::Matrix,
+    Bound::Scalar,
+    Bound::Lds,
+    Bound::L1,
+    Bound::L2,
+    Bound::Memory,
+];
 pub const VECTOR: usize = 0;
 pub const MATRIX: usize = 1;
 const SCALAR: usize = 2;
@@ -50,7 +58,8 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(product: &'a Product, gpu: Gpu, run: &'a Run, waves_per_simd: f64) -> Machine<'a> {
-        let (mut by_waves, mut by_group, mut scratch) = (0.0, 0.0, std::collections::BTreeSet::new());
+        let (mut by_waves, mut by_group, mut scratch) =
+            (0.0, 0.0, std::collections::BTreeSet::new());
         for (event, touch) in touches(run.events()) {
             by_waves += event.weight * f64::from(touch.new_to_wave);
             by_group += event.weight * f64::from(touch.new_to_group);
@@ -66,7 +75,11 @@ impl<'a> Machine<'a> {
             run,
             simds,
             waves_in_unit: waves_per_simd * simds,
-            own_lines: if by_waves > 0.0 { by_group / by_waves } else { 1.0 },
+            own_lines: if by_waves > 0.0 {
+                by_group / by_waves
+            } else {
+                1.0
+            },
             scratch_bytes: (4 * scratch.len()) as f64 * f64::from(gpu.wave_size),
         }
     }
@@ -84,25 +97,53 @@ impl<'a> Machine<'a> {
         let (cycles, latency) = (self.product.cycles, self.product.latency);
         let slot = f64::from(cycles.plain);
         // RDNA takes two passes over a wave of 64 lanes.
-        let passes = if self.gpu.processor.has_wgp_mode { f64::from(self.gpu.wave_size / 32) } else { 1.0 };
-        let mut cost = Cost { issue: slot, ..Cost::default() };
+        let passes = if self.gpu.processor.has_wgp_mode {
+            f64::from(self.gpu.wave_size / 32)
+        } else {
+            1.0
+        };
+        let mut cost = Cost {
+            issue: slot,
+            ..Cost::default()
+        };
         match (code.work(event.site), event.touch.as_deref()) {
             (_, Some(touch)) => self.access(&mut cost, event, touch),
             (Work::Vector(rate, _), _) => {
-                cost.issue = passes * f64::from(match rate {
-                    Rate::Plain => cycles.plain,
-                    Rate::Transcendental => cycles.transcendental,
-                    Rate::IntegerProduct => cycles.integer_product,
-                    Rate::Double => cycles.double,
-                    Rate::DoubleTranscendental => cycles.double.max(cycles.transcendental),
-                });
+                cost.issue = passes
+                    * f64::from(match rate {
+                        Rate::Plain => cycles.plain,
+                        Rate::Transcendental => cycles.transcendental,
+                        Rate::IntegerProduct => cycles.integer_product,
+                        Rate::Double => cycles.double,
+                        Rate::DoubleTranscendental => cycles.double.max(cycles.transcendental),
+                    });
                 cost.demands[VECTOR] = cost.issue;
             }
-            (Work::Matrix(MatrixRate { factor, is_double, is_float }, _), _) => {
-                let base = if is_double { cycles.double_matrix } else if is_float { cycles.float_matrix } else { cycles.matrix };
+            (
+                Work::Matrix(
+                    MatrixRate {
+                        factor,
+                        is_double,
+                        is_float,
+                    },
+                    _,
+                ),
+                _,
+            ) => {
+                let base = if is_double {
+                    cycles.double_matrix
+                } else if is_float {
+                    cycles.float_matrix
+                } else {
+                    cycles.matrix
+                };
                 cost.demands[MATRIX] = factor * f64::from(base);
                 // RDNA has no unit of its own for these.
-                cost.issue = if self.gpu.processor.has_wgp_mode { cost.demands[MATRIX] } else { slot };
+                cost.issue = if self.gpu.processor.has_wgp_mode {
+                    cost.demands[MATRIX]
+                } else {
+                    slot
+                };
                 cost.demands[VECTOR] = cost.issue;
             }
             (Work::Scalar | Work::Branch, _) => cost.demands[SCALAR] = slot,
@@ -141,7 +182,8 @@ impl<'a> Machine<'a> {
         let (past_l1, past_l2) = self.traffic(event, touch);
         cost.demands[L2] = past_l1.bytes * self.all_simds() / f64::from(product.l2_bytes_per_cycle);
         cost.demands[MEMORY] = past_l2.bytes * self.all_simds() / product.bytes_per_cycle();
-        let [l1, l2, store, memory] = [latency.l1, latency.l2, latency.store, latency.memory].map(f64::from);
+        let [l1, l2, store, memory] =
+            [latency.l1, latency.l2, latency.store, latency.memory].map(f64::from);
         cost.latency = match touch.direction {
             // A spill is done once the L2 has it.
             Direction::Store if touch.space == Space::Scratch => l2,
@@ -158,13 +200,34 @@ impl<'a> Machine<'a> {
         let overflow = |wanted: f64, capacity: f64| (1.0 - capacity / wanted).max(0.0);
         let writes_through = touch.direction != Direction::Load || touch.is_coherent;
         if touch.space == Space::Scratch {
-            let (bytes, wanted) = (f64::from(event.lanes * touch.bytes.max(4)), self.scratch_bytes * self.waves_in_unit);
-            let past_l1 = if writes_through { 1.0 } else { overflow(wanted, product.l1_bytes.into()) };
-            return [past_l1, overflow(wanted, l2_in_unit)].map(|chance| Miss { bytes: chance * bytes, chance }).into();
+            let (bytes, wanted) = (
+                f64::from(event.lanes * touch.bytes.max(4)),
+                self.scratch_bytes * self.waves_in_unit,
+            );
+            let past_l1 = if writes_through {
+                1.0
+            } else {
+                overflow(wanted, product.l1_bytes.into())
+            };
+            return [past_l1, overflow(wanted, l2_in_unit)]
+                .map(|chance| Miss {
+                    bytes: chance * bytes,
+                    chance,
+                })
+                .into();
         }
         if touch.buffer() == dry::buffer_of(dry::DISPATCH_PACKET) {
             // The packet lies in memory that the GPU does not cache.
-            return (Miss { bytes: line, chance: 1.0 }, Miss { bytes: 0.0, chance: 1.0 });
+            return (
+                Miss {
+                    bytes: line,
+                    chance: 1.0,
+                },
+                Miss {
+                    bytes: 0.0,
+                    chance: 1.0,
+                },
+            );
         }
         let is_for_all = !event.basis.has(Basis::GROUP);
         let sharing = match self.run.sharing.get(&touch.buffer()) {
@@ -176,16 +239,23 @@ impl<'a> Machine<'a> {
             return Default::default();
         }
         let since = f64::from(touch.distance) * line * self.waves_in_unit * self.own_lines;
-        let seen = (f64::from(touch.lines) - f64::from(touch.new_to_wave)).max(0.0) * self.own_lines;
+        let seen =
+            (f64::from(touch.lines) - f64::from(touch.new_to_wave)).max(0.0) * self.own_lines;
         let miss = |again: f64, share: f64| Miss {
             bytes: (f64::from(touch.new_to_group) + again * seen) * line * share,
             chance: f64::from(touch.miss_rate).max(again) * share,
         };
         let past_l1 = match writes_through {
-            true => Miss { bytes: f64::from(touch.lines) * line, chance: 1.0 },
+            true => Miss {
+                bytes: f64::from(touch.lines) * line,
+                chance: 1.0,
+            },
             false => miss(overflow(since, product.l1_bytes.into()), 1.0),
         };
-        (past_l1, miss(overflow(since / sharing, l2_in_unit), sharing.recip()))
+        (
+            past_l1,
+            miss(overflow(since / sharing, l2_in_unit), sharing.recip()),
+        )
     }
 }
 

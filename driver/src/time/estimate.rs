@@ -25,7 +25,10 @@ struct Packing {
 
 /// With `like`, it makes the assumptions of that estimate.
 pub fn of(code: &Code, given: &Given, like: Option<&Estimate>, depth: Depth) -> Result<Timing> {
-    let (product, gpu) = (given.product, given.kernel.gpu().context("its occupancy is unknown")?);
+    let (product, gpu) = (
+        given.product,
+        given.kernel.gpu().context("its occupancy is unknown")?,
+    );
     let mut run = Run::new(code, given, like.map(|other| other.lowered.clone()))?;
     let packing = Packing {
         units: f64::from(product.compute_units / gpu.units()),
@@ -38,11 +41,16 @@ pub fn of(code: &Code, given: &Given, like: Option<&Estimate>, depth: Depth) -> 
     let profile = Profile::of(code, &run, &machine);
     let crowded = profile.crowded(waves, 1.0);
 
-    let (grid, hertz) = (given.dispatch.grid.map(|grid| grid.axes()), product.gigahertz * 1e9);
+    let (grid, hertz) = (
+        given.dispatch.grid.map(|grid| grid.axes()),
+        product.gigahertz * 1e9,
+    );
     let groups = grid.map(|axes| axes.map(f64::from).iter().product::<f64>());
     let cycles = crowded.life / packing.groups_in_unit;
     let whole = groups.map(|groups| packing.cycles(&profile, groups));
-    let is_sparse = groups.zip(whole).is_some_and(|(groups, whole)| groups * cycles / packing.units < FULL_ENOUGH * whole);
+    let is_sparse = groups
+        .zip(whole)
+        .is_some_and(|(groups, whole)| groups * cycles / packing.units < FULL_ENOUGH * whole);
     let estimate = Estimate {
         model: MODEL,
         gpu: product.name.into(),
@@ -51,10 +59,17 @@ pub fn of(code: &Code, given: &Given, like: Option<&Estimate>, depth: Depth) -> 
         seconds: whole.map(|cycles| rounded(cycles / hertz)),
         cycles: rounded(cycles * f64::from(gpu.units())),
         cycles_alone: rounded(packing.cycles(&profile, 1.0)),
-        bound: if is_sparse { Bound::Grid } else { profile.bound(waves, &crowded) },
+        bound: if is_sparse {
+            Bound::Grid
+        } else {
+            profile.bound(waves, &crowded)
+        },
         lowered: run.defaults.lowered.clone(),
     };
-    let mut timing = Timing { estimate: Some(estimate), ..Timing::default() };
+    let mut timing = Timing {
+        estimate: Some(estimate),
+        ..Timing::default()
+    };
     if depth == Depth::Time {
         return Ok(timing);
     }
@@ -62,22 +77,30 @@ pub fn of(code: &Code, given: &Given, like: Option<&Estimate>, depth: Depth) -> 
     let evidence = Evidence::new(code, &run, &profile, &crowded, gpu);
     timing.slowdowns = Some(slowdown::find(&evidence, given));
     let most = Packing {
-        groups_in_unit: (f64::from(gpu.processor.max_waves) / packing.waves_for_group).floor().max(packing.groups_in_unit),
+        groups_in_unit: (f64::from(gpu.processor.max_waves) / packing.waves_for_group)
+            .floor()
+            .max(packing.groups_in_unit),
         ..packing
     };
     // Without a grid, the GPU stays full.
     let many = groups.unwrap_or(packing.units * packing.groups_in_unit * most.groups_in_unit);
     let seconds = whole.unwrap_or(cycles / packing.units) / hertz;
-    timing.detail = (depth == Depth::Detail).then(|| Box::new(Detail {
-        assumptions: run.assumptions(code, given),
-        lines: summary::lines(&evidence),
-        busy: PARTS.into_iter().zip(profile.busy(waves, &crowded)).collect(),
-        with_most_waves: (most.cycles(&profile, many) / packing.cycles(&profile, many)).min(1.0),
-        hottest_loop: summary::hottest_loop(&evidence),
-        executed: summary::mix(&evidence, 1.0, |_| true),
-        roofline: summary::roofline(&evidence, &machine, groups.unwrap_or(1.0), seconds),
-        reached: run::reached(code, &run.trace),
-    }));
+    timing.detail = (depth == Depth::Detail).then(|| {
+        Box::new(Detail {
+            assumptions: run.assumptions(code, given),
+            lines: summary::lines(&evidence),
+            busy: PARTS
+                .into_iter()
+                .zip(profile.busy(waves, &crowded))
+                .collect(),
+            with_most_waves: (most.cycles(&profile, many) / packing.cycles(&profile, many))
+                .min(1.0),
+            hottest_loop: summary::hottest_loop(&evidence),
+            executed: summary::mix(&evidence, 1.0, |_| true),
+            roofline: summary::roofline(&evidence, &machine, groups.unwrap_or(1.0), seconds),
+            reached: run::reached(code, &run.trace),
+        })
+    });
     Ok(timing)
 }
 
@@ -88,13 +111,20 @@ fn resident_groups(kernel: &Kernel, threads: u32) -> Result<u32> {
         allocation: kernel.allocation.clone(),
         ..Kernel::default()
     };
-    launched.set_launch(Launch { block_size: Some(threads), ..kernel.launch });
+    launched.set_launch(Launch {
+        block_size: Some(threads),
+        ..kernel.launch
+    });
     if let Some(why) = launched.why_it_cannot_launch() {
         bail!("it cannot launch: {why}");
     }
-    let groups = launched.gpu().zip(launched.demand(&launched.figures, launched.launch));
+    let groups = launched
+        .gpu()
+        .zip(launched.demand(&launched.figures, launched.launch));
     let (gpu, demand) = groups.context("its LDS is unknown; --dynamic-lds gives it")?;
-    Ok(gpu.resident_groups(gpu.what_counts(&demand), threads).max(1))
+    Ok(gpu
+        .resident_groups(gpu.what_counts(&demand), threads)
+        .max(1))
 }
 
 impl Packing {
@@ -102,7 +132,12 @@ impl Packing {
     fn cycles(&self, profile: &Profile, groups: f64) -> f64 {
         let round = |groups: f64| {
             let in_unit = (groups / self.units).ceil();
-            profile.crowded(in_unit * self.waves_for_group, groups / in_unit / self.units).life
+            profile
+                .crowded(
+                    in_unit * self.waves_for_group,
+                    groups / in_unit / self.units,
+                )
+                .life
         };
         let resident = self.units * self.groups_in_unit;
         let (full, rest) = ((groups / resident).floor(), groups % resident);

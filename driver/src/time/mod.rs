@@ -26,8 +26,8 @@ use wave::dry::Event;
 
 use crate::isa::assembly::Assembly;
 use crate::model::dispatch::Dispatch;
-use crate::model::timing::MODEL;
 use crate::model::pressure::Code as MachineCode;
+use crate::model::timing::MODEL;
 use crate::model::{Kernel, Timing};
 use crate::request::Request;
 use crate::{isa, toolchain};
@@ -49,7 +49,13 @@ pub type Earlier<'a> = &'a (dyn Fn(&Kernel) -> Option<Arc<Timing>> + Sync);
 
 /// Gives each kernel its timing, which says why if there is no estimate. If the code cannot be
 /// read at all, that is an error too.
-pub fn add(request: &Request, code: &MachineCode, kernels: &mut [&mut Kernel], earlier: Earlier, depth: Depth) -> Result<()> {
+pub fn add(
+    request: &Request,
+    code: &MachineCode,
+    kernels: &mut [&mut Kernel],
+    earlier: Earlier,
+    depth: Depth,
+) -> Result<()> {
     let mut pending = Vec::new();
     for kernel in kernels {
         match product(request, kernel) {
@@ -62,21 +68,35 @@ pub fn add(request: &Request, code: &MachineCode, kernels: &mut [&mut Kernel], e
     };
     let names = Vec::from_iter(pending.iter().map(|each| each.0.name.as_str()));
     let listing = toolchain::listing(&request.runner, code, &target, &names);
-    let mut give_up = |error: &anyhow::Error| pending.iter_mut().for_each(|each| settle(each.0, Err(anyhow!("{error:#}"))));
+    let mut give_up = |error: &anyhow::Error| {
+        pending
+            .iter_mut()
+            .for_each(|each| settle(each.0, Err(anyhow!("{error:#}"))))
+    };
     let listing = listing.inspect_err(&mut give_up)?;
     let parts = Assembly::parse_all(&listing.text).inspect_err(give_up)?;
-    let functions = Vec::from_iter(parts.iter().map(|part| HashMap::from_iter(part.functions.iter().map(|each| (each.name, each)))));
+    let functions = Vec::from_iter(
+        parts
+            .iter()
+            .map(|part| HashMap::from_iter(part.functions.iter().map(|each| (each.name, each)))),
+    );
     for (kernel, product) in pending {
         let estimate = || {
-            let mut own = parts.iter().zip(&functions).filter(|each| each.0.may_be_for(&kernel.target_id()));
+            let mut own = parts
+                .iter()
+                .zip(&functions)
+                .filter(|each| each.0.may_be_for(&kernel.target_id()));
             let found = own.find_map(|(part, all)| Some((part, all, *all.get(&*kernel.name)?)));
             let (part, all, function) = found.context("its code cannot be read")?;
-            let signature = listing.signature(part, &kernel.name).context("its metadata lacks its arguments")?;
-            let inputs = listing.inputs(part, &kernel.name).0;
-            let given = Given { kernel, product, signature, inputs, dispatch: dispatch(request, kernel) };
+            let given = given(request, kernel, product, &listing, part)?;
             let like = earlier(kernel);
             let code = Code::new(code::reachable(function, all), &listing.lines);
-            estimate::of(&code, &given, like.as_ref().and_then(|other| other.estimate.as_ref()), depth)
+            estimate::of(
+                &code,
+                &given,
+                like.as_ref().and_then(|other| other.estimate.as_ref()),
+                depth,
+            )
         };
         let result = estimate();
         settle(kernel, result);
@@ -85,13 +105,37 @@ pub fn add(request: &Request, code: &MachineCode, kernels: &mut [&mut Kernel], e
 }
 
 /// Gives each kernel of a code object the digest of all that its timing depends on.
-pub fn add_digests(request: &Request, code_object: &[u8], kernels: &mut [&mut Kernel]) -> Result<()> {
-    let digests = isa::digests(code_object, &Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str())))?;
+pub fn add_digests(
+    request: &Request,
+    code_object: &[u8],
+    kernels: &mut [&mut Kernel],
+) -> Result<()> {
+    let digests = isa::digests(
+        code_object,
+        &Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str())),
+    )?;
     for (kernel, digest) in kernels.iter_mut().zip(digests) {
-        let (figures, gpu) = (&kernel.figures, product(request, kernel).ok().map(|each| each.name));
-        let rest = (MODEL, gpu, figures.lds_bytes, kernel.max_workgroup_size, kernel.launch, dispatch(request, kernel));
+        let (figures, gpu) = (
+            &kernel.figures,
+            product(request, kernel).ok().map(|each| each.name),
+        );
+        let rest = (
+            MODEL,
+            gpu,
+            figures.lds_bytes,
+            kernel.max_workgroup_size,
+            kernel.launch,
+            dispatch(request, kernel),
+        );
         let digest = digest.chain_update(format!("{rest:?}")).finalize();
-        kernel.edit_timing(|timing| timing.digest = Some(digest[..8].iter().map(|byte| format!("{byte:02x}")).collect()));
+        kernel.edit_timing(|timing| {
+            timing.digest = Some(
+                digest[..8]
+                    .iter()
+                    .map(|byte| format!("{byte:02x}"))
+                    .collect(),
+            )
+        });
     }
     Ok(())
 }
@@ -102,13 +146,72 @@ fn dispatch(request: &Request, kernel: &Kernel) -> Dispatch {
 }
 
 /// For kernels that were compiled here.
-pub fn add_from_assembly(request: &Request, assembly: &str, kernels: &mut [Kernel], earlier: Earlier, depth: Depth) -> Result<()> {
-    add(request, &MachineCode::Assembly(assembly.into()), &mut Vec::from_iter(kernels), earlier, depth)
+pub fn add_from_assembly(
+    request: &Request,
+    assembly: &str,
+    kernels: &mut [Kernel],
+    earlier: Earlier,
+    depth: Depth,
+) -> Result<()> {
+    add(
+        request,
+        &MachineCode::Assembly(assembly.into()),
+        &mut Vec::from_iter(kernels),
+        earlier,
+        depth,
+    )
+}
+
+/// The events of the first wave of the first kernel, for the oracle to compare with a full run.
+pub fn dry_run(request: &Request, text: &str) -> Result<Vec<Event>> {
+    let (listing, assembly) = (
+        isa::listing::Listing::of_assembly(text),
+        Assembly::parse(text)?,
+    );
+    let kernel = &assembly
+        .report()?
+        .kernels
+        .into_iter()
+        .next()
+        .context("it has no kernel")?;
+    let given = given(
+        request,
+        kernel,
+        product(request, kernel)?,
+        &listing,
+        &assembly,
+    )?;
+    let code = Code::new(assembly.functions.iter().collect(), &listing.lines);
+    Ok(Run::new(&code, &given, None)?.trace.waves.remove(0))
+}
+
+fn given<'a>(
+    request: &Request,
+    kernel: &'a Kernel,
+    product: &'static Product,
+    listing: &isa::listing::Listing,
+    assembly: &Assembly,
+) -> Result<Given<'a>> {
+    let signature = listing
+        .signature(assembly, &kernel.name)
+        .context("its metadata lacks its arguments")?;
+    let inputs = listing.inputs(assembly, &kernel.name).0;
+    Ok(Given {
+        kernel,
+        product,
+        signature,
+        inputs,
+        dispatch: dispatch(request, kernel),
+    })
 }
 
 /// Looks a kernel up by its symbol, among those of another build of the same module.
 pub fn among(kernels: &[Kernel]) -> impl Fn(&Kernel) -> Option<Arc<Timing>> + Sync + use<> {
-    let timings = HashMap::<_, _>::from_iter(kernels.iter().filter_map(|each| Some((each.name.clone(), each.timing()?))));
+    let timings = HashMap::<_, _>::from_iter(
+        kernels
+            .iter()
+            .filter_map(|each| Some((each.name.clone(), each.timing()?))),
+    );
     move |kernel| timings.get(&kernel.name).cloned()
 }
 
@@ -120,11 +223,17 @@ fn settle(kernel: &mut Kernel, result: Result<Timing>) {
 /// `--gpu` counts for the kernels that can run on it.
 fn product(request: &Request, kernel: &Kernel) -> Result<&'static Product> {
     let named = request.dispatches.gpu.as_deref().and_then(Product::named);
-    let product = named.filter(|each| each.processor == kernel.target).or_else(|| Product::default_for(&kernel.target));
+    let product = named
+        .filter(|each| each.processor == kernel.target)
+        .or_else(|| Product::default_for(&kernel.target));
     product.with_context(|| {
         let mut known = Vec::from_iter(PRODUCTS.iter().map(|each| each.processor));
         known.dedup();
-        format!("there is no model of {}, only of {}", kernel.target, crate::text::list(&known))
+        format!(
+            "there is no model of {}, only of {}",
+            kernel.target,
+            crate::text::list(&known)
+        )
     })
 }
 
@@ -151,14 +260,36 @@ struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    fn new(code: &'a Code<'a>, run: &'a Run, profile: &'a Profile, crowded: &Crowded, gpu: amdgpu::Gpu) -> Evidence<'a> {
+    fn new(
+        code: &'a Code<'a>,
+        run: &'a Run,
+        profile: &'a Profile,
+        crowded: &Crowded,
+        gpu: amdgpu::Gpu,
+    ) -> Evidence<'a> {
         let (events, shares) = (run.busiest_wave(), profile.shares(crowded));
         let mut regions = BTreeMap::<Region, RegionTally>::new();
-        for (site, tally) in profile.sites.iter().enumerate().filter(|each| each.1.executions > 0.0) {
+        for (site, tally) in profile
+            .sites
+            .iter()
+            .enumerate()
+            .filter(|each| each.1.executions > 0.0)
+        {
             let region = regions.entry(code.within(site)).or_default();
-            (region.share, region.executions) = (region.share + shares[site], region.executions + tally.executions);
+            (region.share, region.executions) = (
+                region.share + shares[site],
+                region.executions + tally.executions,
+            );
         }
         let trips = model::round_trips(code, events, gpu.processor.generation);
-        Evidence { code, run, profile, events, trips, shares, regions }
+        Evidence {
+            code,
+            run,
+            profile,
+            events,
+            trips,
+            shares,
+            regions,
+        }
     }
 }

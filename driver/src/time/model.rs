@@ -8,8 +8,8 @@
 use std::collections::VecDeque;
 
 use wave::Space;
-use wave::dry::{Direction, Event, Touch};
 use wave::Unit;
+use wave::dry::{Direction, Event, Touch};
 
 use super::code::Code;
 use super::cost::{Demands, L1, L2, LDS, MATRIX, MEMORY, Machine, PARTS};
@@ -49,7 +49,9 @@ pub struct Crowded {
 /// The counter that an access counts on.
 pub fn counter(work: Work, touch: Option<&Touch>, generation: u32) -> Option<Counter> {
     Some(match work {
-        Work::Memory if generation >= 10 && touch.is_some_and(|touch| !touch.returns) => Counter::Stores,
+        Work::Memory if generation >= 10 && touch.is_some_and(|touch| !touch.returns) => {
+            Counter::Stores
+        }
         Work::Memory => Counter::Loads,
         Work::ScalarMemory if generation >= 12 => Counter::ScalarLoads,
         Work::ScalarMemory | Work::Lds => Counter::Lds,
@@ -66,7 +68,12 @@ impl Profile {
             scratch_demands: Demands::default(),
         };
         for events in &run.trace.waves {
-            let life = profile.add_wave(code, events, machine, (run.trace.waves.len() as f64).recip());
+            let life = profile.add_wave(
+                code,
+                events,
+                machine,
+                (run.trace.waves.len() as f64).recip(),
+            );
             profile.life = profile.life.max(life);
         }
         profile
@@ -78,33 +85,62 @@ impl Profile {
         // When each access is done, with its site.
         let mut under_way: [VecDeque<(f64, usize)>; 4] = Default::default();
         for (at, event) in events.iter().enumerate() {
-            let (work, cost, weight) = (code.work(event.site), machine.cost(code, event), event.weight * share);
+            let (work, cost, weight) = (
+                code.work(event.site),
+                machine.cost(code, event),
+                event.weight * share,
+            );
             let limits = match work {
                 _ if at + 1 == events.len() => [Some(0); 4],
                 Work::Wait(limits) => limits,
                 _ => [None; 4],
             };
             for (queue, limit) in under_way.iter_mut().zip(limits) {
-                for (done, site) in queue.drain(..queue.len().saturating_sub(limit.unwrap_or(MAX_UNDER_WAY) as usize)) {
+                for (done, site) in queue.drain(
+                    ..queue
+                        .len()
+                        .saturating_sub(limit.unwrap_or(MAX_UNDER_WAY) as usize),
+                ) {
                     let stall = (done - clock).max(0.0);
                     (clock, life) = (clock + stall, life + stall * event.weight);
                     self.sites[site].stall += stall * weight;
                 }
             }
-            let issue = cost.issue + if cost.demands[MATRIX] > 0.0 { (free_at[MATRIX] - clock).max(0.0) } else { 0.0 };
+            let issue = cost.issue
+                + if cost.demands[MATRIX] > 0.0 {
+                    (free_at[MATRIX] - clock).max(0.0)
+                } else {
+                    0.0
+                };
             (clock, life) = (clock + issue, life + issue * event.weight);
             let mut served = clock;
-            for part in [MATRIX, LDS, L1].into_iter().filter(|&part| cost.demands[part] > 0.0) {
+            for part in [MATRIX, LDS, L1]
+                .into_iter()
+                .filter(|&part| cost.demands[part] > 0.0)
+            {
                 free_at[part] = free_at[part].max(clock - cost.issue) + cost.demands[part];
                 served = served.max(free_at[part]);
             }
-            if let Some(counter) = counter(work, event.touch.as_deref(), machine.gpu.processor.generation) {
+            if let Some(counter) = counter(
+                work,
+                event.touch.as_deref(),
+                machine.gpu.processor.generation,
+            ) {
                 under_way[counter as usize].push_back((served + cost.latency, event.site));
             }
-            let is_scratch = event.touch.as_ref().is_some_and(|touch| touch.space == Space::Scratch);
+            let is_scratch = event
+                .touch
+                .as_ref()
+                .is_some_and(|touch| touch.space == Space::Scratch);
             let tally = &mut self.sites[event.site];
-            (tally.executions, tally.issue) = (tally.executions + weight, tally.issue + issue * weight);
-            for (part, demand) in cost.demands.into_iter().enumerate().filter(|each| each.1 > 0.0) {
+            (tally.executions, tally.issue) =
+                (tally.executions + weight, tally.issue + issue * weight);
+            for (part, demand) in cost
+                .demands
+                .into_iter()
+                .enumerate()
+                .filter(|each| each.1 > 0.0)
+            {
                 tally.demands[part] += demand * weight;
                 self.demands[part] += demand * weight;
                 self.scratch_demands[part] += if is_scratch { demand * weight } else { 0.0 };
@@ -116,18 +152,27 @@ impl Profile {
     /// With so many waves on a SIMD, and that share of the GPU's compute units at work.
     pub fn crowded(&self, waves: f64, at_work: f64) -> Crowded {
         let mut demands = self.demands;
-        [L2, MEMORY].into_iter().for_each(|part| demands[part] *= at_work);
+        [L2, MEMORY]
+            .into_iter()
+            .for_each(|part| demands[part] *= at_work);
         let (mut lengths, mut queued) = (Demands::default(), Demands::default());
         for count in 1..=waves.ceil() as u32 {
             // Of a wave that is there only part of the time, that part counts.
             let presence = (waves - f64::from(count - 1)).min(1.0);
-            queued = std::array::from_fn(|part| queued[part] + presence * (demands[part] * lengths[part] - queued[part]));
-            let rate = f64::from(count) / (self.life + queued.iter().sum::<f64>()).max(f64::from(count) * largest(&demands).1);
+            queued = std::array::from_fn(|part| {
+                queued[part] + presence * (demands[part] * lengths[part] - queued[part])
+            });
+            let rate = f64::from(count)
+                / (self.life + queued.iter().sum::<f64>())
+                    .max(f64::from(count) * largest(&demands).1);
             lengths = std::array::from_fn(|part| rate * (demands[part] + queued[part]));
         }
         let (life, (part, demand)) = (self.life + queued.iter().sum::<f64>(), largest(&demands));
         queued[part] += (waves * demand - life).max(0.0);
-        Crowded { life: life.max(waves * demand), queued }
+        Crowded {
+            life: life.max(waves * demand),
+            queued,
+        }
     }
 
     /// The share of the time in which each part is busy.
@@ -145,10 +190,15 @@ impl Profile {
 
     /// Each site's share of the time: its own, and its part in each queue.
     pub fn shares(&self, crowded: &Crowded) -> Vec<f64> {
-        let alone = self.sites.iter().map(|site| site.issue + site.stall).sum::<f64>();
+        let alone = self
+            .sites
+            .iter()
+            .map(|site| site.issue + site.stall)
+            .sum::<f64>();
         let share = |site: &Tally| {
             let parts = (0..PARTS.len()).filter(|&part| site.demands[part] > 0.0);
-            let queued = parts.map(|part| crowded.queued[part] * site.demands[part] / self.demands[part]);
+            let queued =
+                parts.map(|part| crowded.queued[part] * site.demands[part] / self.demands[part]);
             ((site.issue + site.stall) * self.life / alone + queued.sum::<f64>()) / crowded.life
         };
         self.sites.iter().map(share).collect()
@@ -159,7 +209,10 @@ impl Profile {
 const MAX_UNDER_WAY: u32 = 63;
 
 fn largest(demands: &Demands) -> (usize, f64) {
-    demands.iter().copied().enumerate().fold((0, 0.0), |most, each| if each.1 > most.1 { each } else { most })
+    demands.iter().copied().enumerate().fold(
+        (0, 0.0),
+        |most, each| if each.1 > most.1 { each } else { most },
+    )
 }
 
 /// Loads from buffers that are under way together.
@@ -174,13 +227,20 @@ pub fn round_trips(code: &Code, events: &[Event], generation: u32) -> Vec<RoundT
     for (at, event) in events.iter().enumerate() {
         let (work, touch) = (code.work(event.site), event.touch.as_deref());
         if let Work::Wait([Some(limit), ..]) = work {
-            done = under_way.drain(..under_way.len().saturating_sub(limit as usize)).fold(done, usize::max);
+            done = under_way
+                .drain(..under_way.len().saturating_sub(limit as usize))
+                .fold(done, usize::max);
         } else if let Some(Counter::Loads) = counter(work, touch, generation) {
             let is_trip = |touch: &Touch| {
-                touch.space == Space::Global && touch.unit != Unit::Scalar && touch.direction != Direction::Store && touch.returns
+                touch.space == Space::Global
+                    && touch.unit != Unit::Scalar
+                    && touch.direction != Direction::Store
+                    && touch.returns
             };
             if touch.is_some_and(is_trip) && event.lanes > 0 {
-                trips.resize_with(trips.len().max(done + 1), || RoundTrip { loads: Vec::new() });
+                trips.resize_with(trips.len().max(done + 1), || RoundTrip {
+                    loads: Vec::new(),
+                });
                 trips[done].loads.push(at);
                 under_way.push_back(done + 1);
             } else {

@@ -26,7 +26,11 @@ pub struct Run {
     pub sharing: BTreeMap<u64, f64>,
 }
 
-pub fn follow(code: &Code, launch: &Launch, waves: impl IntoIterator<Item = ([u32; 3], usize)>) -> Result<Trace> {
+pub fn follow(
+    code: &Code,
+    launch: &Launch,
+    waves: impl IntoIterator<Item = ([u32; 3], usize)>,
+) -> Result<Trace> {
     dry::run(&code.program, launch, waves).map_err(|(site, stop)| match code.place(site) {
         Some(place) => anyhow!("{stop} (line {})", place.line),
         None => anyhow!("{stop}"),
@@ -38,7 +42,10 @@ fn events(trace: &Trace) -> impl Iterator<Item = &Event> {
 }
 
 fn steering(trace: &Trace) -> Basis {
-    events(trace).filter(|event| event.steers).map(|event| event.basis).collect()
+    events(trace)
+        .filter(|event| event.steers)
+        .map(|event| event.basis)
+        .collect()
 }
 
 /// The share of the instructions that some wave gets to.
@@ -54,7 +61,9 @@ impl Run {
         let is_free = lowered.is_none();
         let run = Run::with(code, given, Defaults::usual(lowered.unwrap_or_default()))?;
         match is_free.then(|| run.lowerings(code, given)) {
-            Some(lowered) if !lowered.is_empty() => Run::with(code, given, Defaults::usual(lowered)).or(Ok(run)),
+            Some(lowered) if !lowered.is_empty() => {
+                Run::with(code, given, Defaults::usual(lowered)).or(Ok(run))
+            }
             _ => Ok(run),
         }
     }
@@ -62,7 +71,13 @@ impl Run {
     /// The middle of a grid stands for all of it. But under a default, only the first group is sure to have work.
     pub fn with(code: &Code, given: &Given, defaults: Defaults) -> Result<Run> {
         let launch = given.launch(code, &defaults)?;
-        let whole = |group| follow(code, &launch, (0..launch.waves()).map(|number| (group, number)));
+        let whole = |group| {
+            follow(
+                code,
+                &launch,
+                (0..launch.waves()).map(|number| (group, number)),
+            )
+        };
         let mut group = launch.grid.map(|size| (size - 1) / 2);
         let mut trace = whole(group)?;
         if group != [0; 3] && steering(&trace).has(Basis::ARGUMENTS | Basis::DATA) {
@@ -71,23 +86,45 @@ impl Run {
                 (group, trace) = ([0; 3], first);
             }
         }
-        Ok(Run { launch, defaults, group, trace, sharing: BTreeMap::new() })
+        Ok(Run {
+            launch,
+            defaults,
+            group,
+            trace,
+            sharing: BTreeMap::new(),
+        })
     }
 
     /// With every number the same, a test such as `x < border` can end a kernel at once.
     fn lowerings(&self, code: &Code, given: &Given) -> Vec<(usize, u32)> {
-        let score = |trace: &Trace| (reached(code, trace), trace.waves[0].iter().map(|event| event.weight).sum::<f64>());
-        let (mut best, mut lowered, mut steers) = (score(&self.trace), Vec::new(), steering(&self.trace));
+        let score = |trace: &Trace| {
+            (
+                reached(code, trace),
+                trace.waves[0].iter().map(|event| event.weight).sum::<f64>(),
+            )
+        };
+        let (mut best, mut lowered, mut steers) =
+            (score(&self.trace), Vec::new(), steering(&self.trace));
         let (count, mut tries) = (given.arguments().count(), 0);
-        for (index, value) in [1, 0].into_iter().flat_map(|value| (0..count).map(move |index| (index, value))) {
+        for (index, value) in [1, 0]
+            .into_iter()
+            .flat_map(|value| (0..count).map(move |index| (index, value)))
+        {
             if best.0 >= ENOUGH_REACHED || tries == MAX_LOWERINGS {
                 break;
             }
-            if steers.has(Basis::argument(index)) && lowered.iter().all(|&(other, _)| other != index) {
+            if steers.has(Basis::argument(index))
+                && lowered.iter().all(|&(other, _)| other != index)
+            {
                 tries += 1;
                 let tried = Defaults::usual([&lowered[..], &[(index, value)]].concat());
-                let trace = given.launch(code, &tried).and_then(|launch| follow(code, &launch, [([0; 3], 0)]));
-                if let Some(trace) = trace.ok().filter(|trace| score(trace).0 > 1.2 * best.0 && score(trace).1 > best.1) {
+                let trace = given
+                    .launch(code, &tried)
+                    .and_then(|launch| follow(code, &launch, [([0; 3], 0)]));
+                if let Some(trace) = trace
+                    .ok()
+                    .filter(|trace| score(trace).0 > 1.2 * best.0 && score(trace).1 > best.1)
+                {
                     (best, lowered, steers) = (score(&trace), tried.lowered, steering(&trace));
                 }
             }
@@ -106,18 +143,26 @@ impl Run {
                 group[axis] = number;
                 (group, 0)
             };
-            let Some(Ok(trace)) = (count > 1).then(|| follow(code, &self.launch, (first..first + count).map(neighbour))) else {
+            let Some(Ok(trace)) = (count > 1)
+                .then(|| follow(code, &self.launch, (first..first + count).map(neighbour)))
+            else {
                 continue;
             };
             let mut lines = BTreeMap::<u64, (f64, f64)>::new();
-            for (event, touch) in touches(events(&trace)).filter(|each| each.1.direction != Direction::Store) {
+            for (event, touch) in
+                touches(events(&trace)).filter(|each| each.1.direction != Direction::Store)
+            {
                 let sums = lines.entry(touch.buffer()).or_default();
                 sums.0 += event.weight * f64::from(touch.new_to_wave);
                 sums.1 += event.weight * f64::from(touch.new_to_group);
             }
             for (buffer, (wanted, distinct)) in lines.into_iter().filter(|each| each.1.1 > 0.0) {
                 // What all of these share, so do the rest.
-                let sharing = if wanted / distinct > f64::from(count) - 0.5 { running.min(grid[axis]).into() } else { wanted / distinct };
+                let sharing = if wanted / distinct > f64::from(count) - 0.5 {
+                    running.min(grid[axis]).into()
+                } else {
+                    wanted / distinct
+                };
                 *self.sharing.entry(buffer).or_insert(1.0) *= sharing.max(1.0);
             }
         }
@@ -130,40 +175,67 @@ impl Run {
     /// The wave that does the most.
     pub fn busiest_wave(&self) -> &[Event] {
         let work = |events: &&Vec<Event>| events.iter().map(|event| event.weight).sum::<f64>();
-        self.trace.waves.iter().rev().max_by(|a, b| work(a).total_cmp(&work(b))).map_or(&[], |events| events)
+        self.trace
+            .waves
+            .iter()
+            .rev()
+            .max_by(|a, b| work(a).total_cmp(&work(b)))
+            .map_or(&[], |events| events)
     }
 
     /// Those that bear on which instructions run, or on where they reach.
     pub fn assumptions(&self, code: &Code, given: &Given) -> Vec<String> {
         let steers = steering(&self.trace);
-        let vector_touches = touches(self.events()).filter(|each| each.1.unit != Unit::Scalar && each.1.space != Space::Scratch);
+        let vector_touches = touches(self.events())
+            .filter(|each| each.1.unit != Unit::Scalar && each.1.space != Space::Scratch);
         let addresses = Basis::from_iter(vector_touches.map(|each| each.0.basis));
         let (all, mut assumptions) = (steers | addresses, Vec::new());
         let [x, y, _] = self.launch.block;
         if all.has(Basis::SHAPE) {
-            assumptions.push(format!("A block is taken to be {x} by {y} threads; --block gives yours."));
+            assumptions.push(format!(
+                "A block is taken to be {x} by {y} threads; --block gives yours."
+            ));
         } else if given.threads().is_none() {
-            assumptions.push(format!("A block is taken to have {} threads; --block gives yours.", x * y));
+            assumptions.push(format!(
+                "A block is taken to have {} threads; --block gives yours.",
+                x * y
+            ));
         }
         if all.has(Basis::GRID) {
             assumptions.push("The kernel reads the size of its grid, which is taken to be 1; --grid gives yours.".into());
         }
         let mut by_value = BTreeMap::<String, Vec<String>>::new();
-        for (index, argument) in given.arguments().enumerate().filter(|each| all.has(Basis::argument(each.0))) {
+        for (index, argument) in given
+            .arguments()
+            .enumerate()
+            .filter(|each| all.has(Basis::argument(each.0)))
+        {
             let lowered = self.defaults.lowered.iter().find(|each| each.0 == index);
             let value = match (lowered, argument.size) {
                 _ if argument.kind != "by_value" => continue,
-                (_, 9..) => format!("a struct of numbers from {} up", lowered.map_or(DEFAULT_NUMBER, |each| each.1)),
+                (_, 9..) => format!(
+                    "a struct of numbers from {} up",
+                    lowered.map_or(DEFAULT_NUMBER, |each| each.1)
+                ),
                 (Some((_, value)), _) => value.to_string(),
                 _ if argument.size == 1 || argument.is_float() => "1".into(),
                 _ => DEFAULT_NUMBER.to_string(),
             };
-            let name = argument.name.as_ref().map_or(String::new(), |name| format!(" (`{name}`)"));
-            by_value.entry(value).or_default().push(format!("{index}{name}"));
+            let name = argument
+                .name
+                .as_ref()
+                .map_or(String::new(), |name| format!(" (`{name}`)"));
+            by_value
+                .entry(value)
+                .or_default()
+                .push(format!("{index}{name}"));
         }
         assumptions.extend(by_value.iter().map(|(value, names)| match &names[..] {
             [one] => format!("Argument {one} is taken to be {value}; --arg gives yours."),
-            _ => format!("Arguments {} are each taken to be {value}; --arg gives yours.", list(names)),
+            _ => format!(
+                "Arguments {} are each taken to be {value}; --arg gives yours.",
+                list(names)
+            ),
         }));
         match (steers.has(Basis::DATA), addresses.has(Basis::DATA)) {
             (false, false) => {}
@@ -172,8 +244,12 @@ impl Run {
             (true, true) => assumptions.push("Some branches and addresses depend on data in memory, for which small numbers stand in.".into()),
         }
         if let Some(&site) = self.trace.cut_short.first() {
-            let place = code.place(site).map_or(String::new(), |place| format!(" at line {}", place.line));
-            assumptions.push(format!("The end of a loop{place} could not be foreseen, so it was left after a few turns."));
+            let place = code
+                .place(site)
+                .map_or(String::new(), |place| format!(" at line {}", place.line));
+            assumptions.push(format!(
+                "The end of a loop{place} could not be foreseen, so it was left after a few turns."
+            ));
         }
         let reached = reached(code, &self.trace);
         if reached < ENOUGH_REACHED {
@@ -184,6 +260,10 @@ impl Run {
 }
 
 /// The accesses among some events.
-pub fn touches<'e>(events: impl IntoIterator<Item = &'e Event>) -> impl Iterator<Item = (&'e Event, &'e Touch)> {
-    events.into_iter().filter_map(|event| Some((event, event.touch.as_deref()?)))
+pub fn touches<'e>(
+    events: impl IntoIterator<Item = &'e Event>,
+) -> impl Iterator<Item = (&'e Event, &'e Touch)> {
+    events
+        .into_iter()
+        .filter_map(|event| Some((event, event.touch.as_deref()?)))
 }

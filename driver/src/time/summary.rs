@@ -18,7 +18,11 @@ pub fn lines(Evidence { code, shares, .. }: &Evidence) -> Vec<LineTime> {
             *lines.entry((&place.file, place.line)).or_default() += share;
         }
     }
-    let line = |((file, line), share): ((&String, _), _)| LineTime { file: file.clone(), line, share };
+    let line = |((file, line), share): ((&String, _), _)| LineTime {
+        file: file.clone(),
+        line,
+        share,
+    };
     let mut lines = Vec::from_iter(lines.into_iter().map(line));
     lines.sort_by(|a, b| b.share.total_cmp(&a.share));
     lines
@@ -26,21 +30,38 @@ pub fn lines(Evidence { code, shares, .. }: &Evidence) -> Vec<LineTime> {
 
 /// The loop whose own instructions take the most time, for each of its turns.
 pub fn hottest_loop(evidence: &Evidence) -> Option<Mix> {
-    let loops = evidence.regions.iter().filter_map(|(&region, own)| Some((region?, own.share)));
+    let loops = evidence
+        .regions
+        .iter()
+        .filter_map(|(&region, own)| Some((region?, own.share)));
     let (id, share) = loops.max_by(|a, b| a.1.total_cmp(&b.1))?;
     let header = evidence.code.program.loops[id].header;
-    let turns: f64 = evidence.events.iter().filter(|event| event.site == header).map(|event| event.weight).sum();
+    let turns: f64 = evidence
+        .events
+        .iter()
+        .filter(|event| event.site == header)
+        .map(|event| event.weight)
+        .sum();
     (turns > 0.0).then(|| Mix {
         location: evidence.code.place_of_loop(id).cloned(),
         share,
-        ..mix(evidence, turns, |event| evidence.code.within(event.site) == Some(id))
+        ..mix(evidence, turns, |event| {
+            evidence.code.within(event.site) == Some(id)
+        })
     })
 }
 
 /// The chosen events of the busiest wave, divided among so many turns.
 pub fn mix(evidence: &Evidence, turns: f64, is_chosen: impl Fn(&Event) -> bool) -> Mix {
     let (code, events) = (evidence.code, evidence.events);
-    let (mut mix, mut accesses) = (Mix { turns, share: 1.0, ..Mix::default() }, BTreeMap::<_, f64>::new());
+    let (mut mix, mut accesses) = (
+        Mix {
+            turns,
+            share: 1.0,
+            ..Mix::default()
+        },
+        BTreeMap::<_, f64>::new(),
+    );
     for event in events.iter().filter(|event| is_chosen(event)) {
         let (instruction, count) = (code.instructions[event.site], event.weight / turns);
         let kind = match code.work(event.site) {
@@ -54,16 +75,39 @@ pub fn mix(evidence: &Evidence, turns: f64, is_chosen: impl Fn(&Event) -> bool) 
             Work::Pause(_) | Work::Barrier => "other",
         };
         *mix.instructions.entry(kind).or_default() += count;
-        mix.register_moves += if instruction.is_register_move() { count } else { 0.0 };
-        mix.agpr_moves += if instruction.is_agpr_move() { count } else { 0.0 };
+        mix.register_moves += if instruction.is_register_move() {
+            count
+        } else {
+            0.0
+        };
+        mix.agpr_moves += if instruction.is_agpr_move() {
+            count
+        } else {
+            0.0
+        };
         for (_, touch) in touches([event]) {
-            *accesses.entry((memory(touch), direction(touch), touch.piece)).or_default() += count * f64::from(touch.bytes / touch.piece);
-            mix.scratch_accesses += if touch.space == Space::Scratch { count } else { 0.0 };
+            *accesses
+                .entry((memory(touch), direction(touch), touch.piece))
+                .or_default() += count * f64::from(touch.bytes / touch.piece);
+            mix.scratch_accesses += if touch.space == Space::Scratch {
+                count
+            } else {
+                0.0
+            };
         }
     }
     let firsts = evidence.trips.iter().map(|trip| &events[trip.loads[0]]);
-    mix.round_trips = firsts.filter(|event| is_chosen(event)).fold(0.0, |sum, event| sum + event.weight / turns);
-    mix.accesses = Vec::from_iter(accesses.into_iter().map(|((memory, direction, bytes), count)| Accesses { memory, direction, bytes, count }));
+    mix.round_trips = firsts
+        .filter(|event| is_chosen(event))
+        .fold(0.0, |sum, event| sum + event.weight / turns);
+    mix.accesses = Vec::from_iter(accesses.into_iter().map(
+        |((memory, direction, bytes), count)| Accesses {
+            memory,
+            direction,
+            bytes,
+            count,
+        },
+    ));
     mix
 }
 
@@ -91,7 +135,9 @@ pub fn roofline(evidence: &Evidence, machine: &Machine, groups: f64, seconds: f6
     let (mut flops, mut possible, mut cycles) = (0.0, 0.0, 0.0);
     for event in evidence.run.events() {
         let (done, most, part) = match code.work(event.site) {
-            Work::Vector(_, each @ 1..) => (each * event.lanes, each * machine.gpu.wave_size, VECTOR),
+            Work::Vector(_, each @ 1..) => {
+                (each * event.lanes, each * machine.gpu.wave_size, VECTOR)
+            }
             Work::Matrix(_, all) => (all, all, MATRIX),
             _ => continue,
         };
@@ -99,7 +145,8 @@ pub fn roofline(evidence: &Evidence, machine: &Machine, groups: f64, seconds: f6
         possible += event.weight * f64::from(most);
         cycles += event.weight * machine.cost(code, event).demands[part];
     }
-    let bytes = machine.memory_bytes(evidence.profile.demands[MEMORY]) * evidence.run.trace.waves.len() as f64;
+    let bytes = machine.memory_bytes(evidence.profile.demands[MEMORY])
+        * evidence.run.trace.waves.len() as f64;
     Roofline {
         bytes: bytes * groups,
         flops: flops * groups,

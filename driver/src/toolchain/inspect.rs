@@ -15,7 +15,12 @@ use crate::system::{Runner, files};
 const MAX_SYMBOL_BYTES: usize = 60_000;
 
 /// The code of these kernels, and of all that they might call.
-pub(crate) fn listing<'a>(runner: &Runner, code: &'a Code, processor: &str, kernels: &[&str]) -> Result<Listing<'a>> {
+pub(crate) fn listing<'a>(
+    runner: &Runner,
+    code: &'a Code,
+    processor: &str,
+    kernels: &[&str],
+) -> Result<Listing<'a>> {
     match code {
         Code::Assembly(text) => Ok(Listing::of_assembly(text)),
         Code::Object(bytes) => {

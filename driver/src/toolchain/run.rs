@@ -178,8 +178,18 @@ impl<'a> Run<'a> {
             build.front_end_text()?,
             setting::attributes(&recipe.settings),
         );
-        let edited = recipe.edit.as_ref().map(|edit| edit.apply(text, &recipe.kernels[0]));
-        files::write(&listing, ir_text::only_kernels(edited.as_deref().unwrap_or(text), &recipe.kernels, &attributes))?;
+        let edited = recipe
+            .edit
+            .as_ref()
+            .map(|edit| edit.apply(text, &recipe.kernels[0]));
+        files::write(
+            &listing,
+            ir_text::only_kernels(
+                edited.as_deref().unwrap_or(text),
+                &recipe.kernels,
+                &attributes,
+            ),
+        )?;
         let Some(invocation) = build.start.invocation() else {
             self.execute(&mut build.opt(None, [], &listing, &bitcode)?)?;
             return Ok(bitcode);

@@ -1,6 +1,7 @@
 //! The wave run: private programs as gfx942 machine code, on 64 lanes. See docs/oracle.md.
 
 mod check;
+mod dry;
 mod expected;
 mod gpu;
 mod source;

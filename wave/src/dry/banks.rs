@@ -10,13 +10,27 @@ const WIDE_READS: [u64; 4] = [0x00f0_000f, 0x000f_00f0, 0xf000_0f00, 0x0f00_f000
 const WIDE_READS_OF_64_BANKS: [u64; 2] = [0x0ff0_f00f, 0xf00f_0ff0];
 
 /// The cycles that it takes, and those that it would take if no two lanes met in a bank.
-pub fn cycles(reach: &Reach, bytes: usize, is_read: bool, banks: usize, wave_lanes: usize) -> (u32, u32) {
+pub fn cycles(
+    reach: &Reach,
+    bytes: usize,
+    is_read: bool,
+    banks: usize,
+    wave_lanes: usize,
+) -> (u32, u32) {
     // Only plain reads of 4, 8 or 16 bytes use all of 64 banks.
-    let banks = if is_read && bytes != 12 && (reach.second.is_none() || bytes == 4) { banks } else { 32 };
+    let banks = if is_read && bytes != 12 && (reach.second.is_none() || bytes == 4) {
+        banks
+    } else {
+        32
+    };
     let words = bytes.div_ceil(4);
     let size = (banks / words.next_power_of_two()).clamp(1, wave_lanes);
     let group = |number: usize| {
-        let apart: &[u64] = if banks == 64 { &WIDE_READS_OF_64_BANKS } else { &WIDE_READS };
+        let apart: &[u64] = if banks == 64 {
+            &WIDE_READS_OF_64_BANKS
+        } else {
+            &WIDE_READS
+        };
         match is_read && words > 2 {
             true => apart[number % apart.len()] << (number / apart.len() % 2 * 32),
             false => u64::MAX >> (64 - size) << (number * size),

@@ -27,15 +27,22 @@ impl Basis {
     pub const WIDENED: Basis = Basis::of(64);
     /// Any argument that was not given.
     pub const ARGUMENTS: Basis = Basis::of(!0 << FIRST_ARGUMENT);
-    pub const DEFAULTS: Basis = Basis::of(Basis::ARGUMENTS.bits | Basis::SHAPE.bits | Basis::GRID.bits);
+    pub const DEFAULTS: Basis =
+        Basis::of(Basis::ARGUMENTS.bits | Basis::SHAPE.bits | Basis::GRID.bits);
     pub const ASSUMED: Basis = Basis::of(Basis::DEFAULTS.bits | Basis::DATA.bits);
 
     const fn of(bits: u64) -> Basis {
-        Basis { bits, last_load: None }
+        Basis {
+            bits,
+            last_load: None,
+        }
     }
 
     pub(super) fn after_load(self, event: usize) -> Basis {
-        Basis { last_load: Some(event as u32), ..self }
+        Basis {
+            last_load: Some(event as u32),
+            ..self
+        }
     }
 
     /// The default for an argument.
@@ -48,7 +55,10 @@ impl Basis {
     }
 
     pub fn without(self, other: Basis) -> Basis {
-        Basis { bits: self.bits & !other.bits, ..self }
+        Basis {
+            bits: self.bits & !other.bits,
+            ..self
+        }
     }
 }
 
@@ -56,7 +66,10 @@ impl BitOr for Basis {
     type Output = Basis;
 
     fn bitor(self, other: Basis) -> Basis {
-        Basis { bits: self.bits | other.bits, last_load: self.last_load.max(other.last_load) }
+        Basis {
+            bits: self.bits | other.bits,
+            last_load: self.last_load.max(other.last_load),
+        }
     }
 }
 

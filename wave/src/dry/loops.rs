@@ -79,9 +79,18 @@ impl Seen {
             let carry = |side: usize| {
                 let low = self.sides[side][lane] as u32;
                 let step = low.wrapping_sub(before.sides[side][lane] as u32) as i32;
-                (if step > 0 { !low } else { low }).checked_div(step.unsigned_abs()).filter(|_| self.test.bits == 64)
+                (if step > 0 { !low } else { low })
+                    .checked_div(step.unsigned_abs())
+                    .filter(|_| self.test.bits == 64)
             };
-            Some((crossing, (0..2).filter_map(carry).map(u128::from).fold(crossing, u128::min).max(1)))
+            Some((
+                crossing,
+                (0..2)
+                    .filter_map(carry)
+                    .map(u128::from)
+                    .fold(crossing, u128::min)
+                    .max(1),
+            ))
         };
         let (crossing, safe) = lanes(self.lanes & before.lanes).filter_map(of_lane).min()?;
         let most = match self.basis {
@@ -96,7 +105,10 @@ impl Seen {
     fn follows(&self, earlier: &Seen, later: &Seen, stretches: u128) -> bool {
         lanes(self.lanes & earlier.lanes & later.lanes).all(|lane| {
             let slope = later.gap(lane) - earlier.gap(lane);
-            self.gap(lane) == later.gap(lane).wrapping_add(slope.wrapping_mul(stretches as i128))
+            self.gap(lane)
+                == later
+                    .gap(lane)
+                    .wrapping_add(slope.wrapping_mul(stretches as i128))
         })
     }
 }
@@ -118,7 +130,8 @@ impl Visit {
     }
 
     pub fn wants(&self, site: usize) -> bool {
-        !self.marks.is_empty() && self.strikes.iter().filter(|&&each| each == site).count() < STRIKES as usize
+        !self.marks.is_empty()
+            && self.strikes.iter().filter(|&&each| each == site).count() < STRIKES as usize
     }
 
     pub fn see(&mut self, seen: Seen) {
@@ -130,15 +143,25 @@ impl Visit {
     pub fn is_to_be_left(&self, basis: Basis, events: usize) -> bool {
         let has_run_out = |times: usize| {
             self.turns > self.explained.0 + times as u64 * PATIENCE.0
-                || self.turns > self.explained.0 + 2 && events > self.explained.1 + times * PATIENCE.1
+                || self.turns > self.explained.0 + 2
+                    && events > self.explained.1 + times * PATIENCE.1
         };
-        basis.has(Basis::ASSUMED) && has_run_out(1) || self.steering.has(Basis::ASSUMED) && has_run_out(3)
+        basis.has(Basis::ASSUMED) && has_run_out(1)
+            || self.steering.has(Basis::ASSUMED) && has_run_out(3)
     }
 
     /// Each comparison of the last stretch, after the same one of the stretch before.
     fn pairs(&self) -> impl Iterator<Item = (&Seen, &Seen)> {
-        let earlier = |later: &Seen| self.marks[1].seen.iter().find(|each| each.site == later.site);
-        self.marks[2].seen.iter().filter_map(move |later| Some((earlier(later)?, later)))
+        let earlier = |later: &Seen| {
+            self.marks[1]
+                .seen
+                .iter()
+                .find(|each| each.site == later.site)
+        };
+        self.marks[2]
+            .seen
+            .iter()
+            .filter_map(move |later| Some((earlier(later)?, later)))
     }
 
     fn strike(&mut self, culprits: Vec<(usize, Basis)>) {
@@ -147,7 +170,10 @@ impl Visit {
             self.strikes.push(site);
             // Data has no period.
             if !self.wants(site) && self.period == 1 && !basis.has(Basis::DATA) {
-                self.period = [(60, 48), (600, 12), (5000, 2)].iter().find(|each| length <= each.0).map_or(1, |each| each.1);
+                self.period = [(60, 48), (600, 12), (5000, 2)]
+                    .iter()
+                    .find(|each| length <= each.0)
+                    .map_or(1, |each| each.1);
                 self.explained.0 = self.turns + 3 * self.period;
                 self.marks.drain(..self.marks.len() - 1);
             }
@@ -165,9 +191,15 @@ impl Runner<'_> {
         let seen = std::mem::take(&mut visit.seen);
         if let Some(skipped) = visit.skipped.take() {
             let is_off = |(earlier, later): &(&Seen, &Seen)| {
-                seen.iter().any(|now| now.site == later.site && !now.follows(earlier, later, skipped + 1))
+                seen.iter()
+                    .any(|now| now.site == later.site && !now.follows(earlier, later, skipped + 1))
             };
-            let culprits = Vec::from_iter(visit.pairs().filter(is_off).map(|(_, each)| (each.site, each.basis)));
+            let culprits = Vec::from_iter(
+                visit
+                    .pairs()
+                    .filter(is_off)
+                    .map(|(_, each)| (each.site, each.basis)),
+            );
             if culprits.is_empty() {
                 self.weigh(visit, skipped, true);
                 visit.explained = (visit.turns + visit.period, self.events.len());
@@ -201,16 +233,30 @@ impl Runner<'_> {
     }
 
     fn try_to_skip(&mut self, visit: &mut Visit) {
-        let crossings = visit.pairs().filter_map(|(earlier, later)| Some((later.crossing(earlier)?, later)));
-        let crossings = Vec::from_iter(crossings.map(|(stretches, seen)| (stretches, seen.site, seen.basis)));
+        let crossings = visit
+            .pairs()
+            .filter_map(|(earlier, later)| Some((later.crossing(earlier)?, later)));
+        let crossings =
+            Vec::from_iter(crossings.map(|(stretches, seen)| (stretches, seen.site, seen.basis)));
         let Some(first) = crossings.iter().map(|each| each.0).min() else {
             return;
         };
-        let (skipped, length) = (first.saturating_sub(2), (visit.marks[2].events - visit.marks[1].events) as u128);
+        let (skipped, length) = (
+            first.saturating_sub(2),
+            (visit.marks[2].events - visit.marks[1].events) as u128,
+        );
         // Stand-ins rise and fall, so data that is loaded in the loop crosses again and again.
-        let is_restless = |each: &&(u128, usize, Basis)| each.0 == first && (first == 1 || each.2.has(Basis::DATA));
+        let is_restless = |each: &&(u128, usize, Basis)| {
+            each.0 == first && (first == 1 || each.2.has(Basis::DATA))
+        };
         let period = visit.period;
-        visit.strike(crossings.iter().filter(is_restless).map(|each| (each.1, each.2)).collect());
+        visit.strike(
+            crossings
+                .iter()
+                .filter(is_restless)
+                .map(|each| (each.1, each.2))
+                .collect(),
+        );
         if first <= 2 || visit.period != period {
             visit.next_mark = visit.turns + visit.period;
         } else if skipped.saturating_mul(length) < WORTH_SKIPPING {
@@ -219,7 +265,8 @@ impl Runner<'_> {
             visit.marks.clear();
         } else {
             let [oldest, middle, _] = [0, 1, 2].map(|at| &visit.marks[at].state);
-            for (part, (oldest, middle)) in self.state().into_iter().zip(oldest.iter().zip(middle)) {
+            for (part, (oldest, middle)) in self.state().into_iter().zip(oldest.iter().zip(middle))
+            {
                 for (now, (oldest, middle)) in part.iter_mut().zip(oldest.iter().zip(middle)) {
                     let step = now.wrapping_sub(*middle);
                     if step == middle.wrapping_sub(*oldest) {
@@ -245,14 +292,23 @@ impl Runner<'_> {
         let [first, second, jump] = [0, 1, 2].map(|at| visit.marks[at].events);
         let (before, after) = self.events[first..].split_at_mut(jump - first);
         let (earlier, before) = before.split_at_mut(second - first);
-        let pairs = earlier.iter().zip(before.iter_mut()).take_while(|(a, b)| a.site == b.site);
+        let pairs = earlier
+            .iter()
+            .zip(before.iter_mut())
+            .take_while(|(a, b)| a.site == b.site);
         for (earlier, later) in pairs.filter_map(|(a, b)| a.touch.as_ref().zip(b.touch.as_mut())) {
             later.average(earlier, self.launch.hardware.line_bytes);
         }
         let work = |events: &[Event]| events.iter().map(|event| event.weight).sum::<f64>();
-        let share_after = if has_stretch_after && work(before) != work(after) { 0.5 } else { 0.0 };
+        let share_after = if has_stretch_after && work(before) != work(after) {
+            0.5
+        } else {
+            0.0
+        };
         for (events, share) in [(before, 1.0 - share_after), (after, share_after)] {
-            events.iter_mut().for_each(|event| event.weight *= 1.0 + share * skipped as f64);
+            events
+                .iter_mut()
+                .for_each(|event| event.weight *= 1.0 + share * skipped as f64);
         }
     }
 }

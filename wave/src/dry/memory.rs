@@ -59,7 +59,9 @@ impl<'a> Memory<'a> {
         let word = (at / 4) as usize;
         let known = match space {
             Space::Global if Memory::is_in_table(at) => Some(Basis::default()),
-            Space::Global => (0..4).map(|byte| Some(self.of_launch(at.wrapping_add(byte))?.1)).collect(),
+            Space::Global => (0..4)
+                .map(|byte| Some(self.of_launch(at.wrapping_add(byte))?.1))
+                .collect(),
             Space::Scratch => self.scratch_bases.get(word).copied(),
             Space::Lds => self.lds.get(word).map(|each| each.1),
         };
@@ -69,9 +71,14 @@ impl<'a> Memory<'a> {
     fn word(&self, space: Space, lane: usize, word: u64) -> u32 {
         let (at, index) = (word * 4, word as usize);
         let known = match space {
-            Space::Global if Memory::is_in_table(at) => Some([at & !IN_TABLE, CODE >> 32][index % 2] as u32),
-            Space::Global => (self.of_launch(at))
-                .map(|_| u32::from_le_bytes([0, 1, 2, 3].map(|byte| self.of_launch(at + byte).unwrap_or_default().0))),
+            Space::Global if Memory::is_in_table(at) => {
+                Some([at & !IN_TABLE, CODE >> 32][index % 2] as u32)
+            }
+            Space::Global => (self.of_launch(at)).map(|_| {
+                u32::from_le_bytes(
+                    [0, 1, 2, 3].map(|byte| self.of_launch(at + byte).unwrap_or_default().0),
+                )
+            }),
             Space::Scratch => self.scratch.get(index).map(|row| row[lane]),
             Space::Lds => self.lds.get(index).map(|each| each.0),
         };
@@ -83,13 +90,18 @@ impl<'a> Memory<'a> {
         match space {
             Space::Scratch if at < MAX_SCRATCH_BYTES => {
                 let added = self.scratch.len() as u64..=at / 4;
-                self.scratch.extend(added.map(|word| [stand_in(word); LANES]));
-                self.scratch_bases.resize(self.scratch.len().max(self.scratch_bases.len()), Basis::DATA);
+                self.scratch
+                    .extend(added.map(|word| [stand_in(word); LANES]));
+                self.scratch_bases.resize(
+                    self.scratch.len().max(self.scratch_bases.len()),
+                    Basis::DATA,
+                );
                 Some((&mut self.scratch[word][lane], &mut self.scratch_bases[word]))
             }
             Space::Lds if at < MAX_LDS_BYTES => {
                 let added = self.lds.len() as u64..=at / 4;
-                self.lds.extend(added.map(|word| (stand_in(word), Basis::DATA)));
+                self.lds
+                    .extend(added.map(|word| (stand_in(word), Basis::DATA)));
                 let (value, basis) = &mut self.lds[word];
                 Some((value, basis))
             }
@@ -103,16 +115,25 @@ impl crate::Memory for Memory<'_> {
         let mut words = [[0; 4]; 17];
         let (skipped, length) = (at as usize % 4, into.len());
         for (bytes, word) in words[..(skipped + length).div_ceil(4)].iter_mut().zip(0..) {
-            *bytes = self.word(space, lane, (at / 4 + word) & u64::MAX >> 2).to_le_bytes();
+            *bytes = self
+                .word(space, lane, (at / 4 + word) & u64::MAX >> 2)
+                .to_le_bytes();
         }
         into.copy_from_slice(&words.as_flattened()[skipped..][..length]);
         Ok(())
     }
 
     fn write(&mut self, space: Space, lane: usize, at: u64, bytes: &[u8]) -> Result<()> {
-        let piece = if at.is_multiple_of(4) && bytes.len() >= 4 { 4 } else { 1 };
+        let piece = if at.is_multiple_of(4) && bytes.len() >= 4 {
+            4
+        } else {
+            1
+        };
         for (bytes, offset) in bytes.chunks(piece).zip((0..).step_by(piece)) {
-            let (at, stored) = (at.wrapping_add(offset), self.storing[offset as usize / 4 % 4]);
+            let (at, stored) = (
+                at.wrapping_add(offset),
+                self.storing[offset as usize / 4 % 4],
+            );
             let Some((word, basis)) = self.place(space, lane, at) else {
                 break;
             };

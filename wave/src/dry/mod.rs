@@ -121,19 +121,33 @@ pub fn run<'a>(
         Ok(std::mem::take(&mut runner.events))
     };
     let waves = waves.into_iter().map(run).collect::<Result<_, _>>()?;
-    Ok(Trace { waves, cut_short: runner.cut_short })
+    Ok(Trace {
+        waves,
+        cut_short: runner.cut_short,
+    })
 }
 
 impl Runner<'_> {
     fn follow(&mut self) -> Result<(), (usize, Stop)> {
         let (mut site, mut last) = (0, 0);
         for _ in 0..BUDGET.0 + BUDGET.1 * self.program.lines.len() {
-            let line = self.program.lines.get(site).ok_or((last, Stop::PastTheEnd))?;
+            let line = self
+                .program
+                .lines
+                .get(site)
+                .ok_or((last, Stop::PastTheEnd))?;
             self.enter(site);
             let lanes = self.wave.active().count_ones();
             let effect = self.execute(site);
             let (basis, steers) = (effect.basis, effect.steers);
-            self.events.push(Event { site, weight: 1.0, lanes, basis, steers, touch: effect.touch });
+            self.events.push(Event {
+                site,
+                weight: 1.0,
+                lanes,
+                basis,
+                steers,
+                touch: effect.touch,
+            });
             if let Some(visit) = self.visits.last_mut().filter(|_| steers) {
                 visit.steering |= basis;
             }
@@ -142,10 +156,15 @@ impl Runner<'_> {
                 (Flow::End | Flow::Trap, _) => return Ok(()),
                 (flow, Some(target)) => self.branch(site, target, flow != Flow::Next, basis),
                 (Flow::Next, None) => site + 1,
-                (Flow::Jump(address), None) => self.call_or_return(site, address, basis).map_err(|stop| (site, stop))?,
+                (Flow::Jump(address), None) => self
+                    .call_or_return(site, address, basis)
+                    .map_err(|stop| (site, stop))?,
             };
         }
-        let header = self.visits.first().map(|visit| self.program.loops[visit.id].header);
+        let header = self
+            .visits
+            .first()
+            .map(|visit| self.program.loops[visit.id].header);
         Err((header.unwrap_or(site), Stop::Endless))
     }
 
@@ -164,7 +183,11 @@ impl Runner<'_> {
             let pairs = self.visits[outer..].iter().zip(&around);
             let kept = pairs.take_while(|(visit, id)| visit.id == **id).count();
             self.leave_loops(outer + kept);
-            self.visits.extend(around[kept..].iter().map(|&id| Visit::new(id, self.events.len())));
+            self.visits.extend(
+                around[kept..]
+                    .iter()
+                    .map(|&id| Visit::new(id, self.events.len())),
+            );
         }
         if within.is_some_and(|id| program.loops[id].header == site)
             && let Some(mut visit) = self.visits.pop()
@@ -181,11 +204,18 @@ impl Runner<'_> {
     }
 
     fn branch(&mut self, site: usize, target: usize, is_taken: bool, basis: Basis) -> usize {
-        let (own, other) = if is_taken { (target, site + 1) } else { (site + 1, target) };
-        let is_conditional = self.program.lines[site].halves[0].is_some_and(|text| text.0.contains("cbranch"));
+        let (own, other) = if is_taken {
+            (target, site + 1)
+        } else {
+            (site + 1, target)
+        };
+        let is_conditional =
+            self.program.lines[site].halves[0].is_some_and(|text| text.0.contains("cbranch"));
         let is_inside = |line, id| self.program.loops_around(line).any(|each| each == id);
         let is_way_out = |visit: &Visit| {
-            visit.is_to_be_left(basis, self.events.len()) && is_inside(own, visit.id) && !is_inside(other, visit.id)
+            visit.is_to_be_left(basis, self.events.len())
+                && is_inside(own, visit.id)
+                && !is_inside(other, visit.id)
         };
         if is_conditional && self.visits[self.callers_loops()..].iter().any(is_way_out) {
             self.cut_short.push(site);
@@ -208,7 +238,11 @@ impl Runner<'_> {
         if self.is_call(site) {
             self.frames.push((site + 1, self.visits.len()));
         }
-        if self.frames.len() > MAX_CALL_DEPTH { Err(Stop::Recursion) } else { Ok(target) }
+        if self.frames.len() > MAX_CALL_DEPTH {
+            Err(Stop::Recursion)
+        } else {
+            Ok(target)
+        }
     }
 
     fn is_call(&self, site: usize) -> bool {

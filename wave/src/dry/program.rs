@@ -64,7 +64,13 @@ impl<'a> Program<'a> {
         results: fn(&str, &str) -> usize,
     ) -> Program<'a> {
         let steps = Vec::from_iter(lines.iter().map(|_| OnceCell::new()));
-        Program { lines, loops, functions, results, steps }
+        Program {
+            lines,
+            loops,
+            functions,
+            results,
+            steps,
+        }
     }
 
     /// The loops around a line, the innermost first.
@@ -84,19 +90,26 @@ impl<'a> Program<'a> {
     /// The symbol at an address that is in none of the functions.
     pub(super) fn symbol_at(&self, address: u64) -> Option<&'a str> {
         let texts = self.lines.iter().flat_map(|line| line.halves[0]);
-        let mut names = texts.filter_map(|(_, arguments)| arguments.split_once('@')?.0.rsplit(' ').next());
+        let mut names =
+            texts.filter_map(|(_, arguments)| arguments.split_once('@')?.0.rsplit(' ').next());
         names.find(|name| self.symbol(name) as u32 == address as u32)
     }
 
     pub(super) fn steps(&self, line: usize) -> &[Step] {
         let halves = self.lines[line].halves.iter().flatten();
-        self.steps[line].get_or_init(|| halves.map(|&(mnemonic, arguments)| self.step(mnemonic, arguments)).collect())
+        self.steps[line].get_or_init(|| {
+            halves
+                .map(|&(mnemonic, arguments)| self.step(mnemonic, arguments))
+                .collect()
+        })
     }
 
     fn step(&self, mnemonic: &str, arguments: &str) -> Step {
         if let Ok(instruction) = decode(mnemonic, arguments, |word| self.resolve(word)) {
-            let carries = matches!(instruction.semantics, Semantics::Scalar(_)) || mnemonic.contains("_co_");
-            let is_sum = mnemonic.contains("_u32") && (mnemonic.contains("_add_") || mnemonic.contains("_sub"));
+            let carries =
+                matches!(instruction.semantics, Semantics::Scalar(_)) || mnemonic.contains("_co_");
+            let is_sum = mnemonic.contains("_u32")
+                && (mnemonic.contains("_add_") || mnemonic.contains("_sub"));
             let is_one = |each: &Operand| matches!(each.place, Place::Constant(1 | u64::MAX));
             return Step::Known {
                 counts: carries && is_sum && instruction.operands.iter().any(is_one),
@@ -104,11 +117,19 @@ impl<'a> Program<'a> {
                 instruction,
             };
         }
-        let words = arguments.split(',').filter_map(|each| each.split_whitespace().next());
-        let mut results = Vec::from_iter(words.map(|word| Operand::parse(word, 32, false).unwrap_or(Operand::OFF)));
+        let words = arguments
+            .split(',')
+            .filter_map(|each| each.split_whitespace().next());
+        let mut results = Vec::from_iter(
+            words.map(|word| Operand::parse(word, 32, false).unwrap_or(Operand::OFF)),
+        );
         let sources = results.split_off((self.results)(mnemonic, arguments).min(results.len()));
         let moves = ["ds_bpermute", "ds_permute", "ds_swizzle", "v_mov_b32_dpp"];
-        Step::Unknown { results, sources, shuffles: moves.iter().any(|start| mnemonic.starts_with(start)) }
+        Step::Unknown {
+            results,
+            sources,
+            shuffles: moves.iter().any(|start| mnemonic.starts_with(start)),
+        }
     }
 
     /// A relocation such as `table@gotpcrel32@lo+4`. A label is left to the line's `branch`.

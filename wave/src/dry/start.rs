@@ -70,29 +70,53 @@ impl Launch {
     pub(super) fn packet(&self) -> Vec<(u8, Basis)> {
         let dimensions = self.dimensions().to_le_bytes();
         let mut packet = Vec::from([0, 0, dimensions[0], 0].map(|byte| (byte, Basis::default())));
-        let sizes = self.block.iter().chain(&[0]).flat_map(|&size| (size as u16).to_le_bytes());
+        let sizes = self
+            .block
+            .iter()
+            .chain(&[0])
+            .flat_map(|&size| (size as u16).to_le_bytes());
         packet.extend(sizes.map(|byte| (byte, self.block_basis)));
-        let threads = (0..3).flat_map(|axis| self.grid[axis].saturating_mul(self.block[axis]).to_le_bytes());
+        let threads = (0..3).flat_map(|axis| {
+            self.grid[axis]
+                .saturating_mul(self.block[axis])
+                .to_le_bytes()
+        });
         packet.extend(threads.map(|byte| (byte, self.grid_basis)));
         packet
     }
 
     pub fn dimensions(&self) -> u32 {
-        (1..3).rfind(|&axis| self.block[axis].max(self.grid[axis]) > 1).map_or(1, |axis| axis as u32 + 1)
+        (1..3)
+            .rfind(|&axis| self.block[axis].max(self.grid[axis]) > 1)
+            .map_or(1, |axis| axis as u32 + 1)
     }
 
     pub(super) fn start(&self, group: [u32; 3], number: usize, bases: &mut [Basis]) -> Wave {
         let (mut wave, mut next) = (Wave::new(self.hardware.lanes), 0);
-        let pointers = [(SCRATCH_APERTURE, 4), (DISPATCH_PACKET, 2), (buffer(900), 2), (ARGUMENTS, 2)];
-        for ((address, words), _) in pointers.into_iter().zip(self.inputs.pointers).filter(|each| each.1) {
+        let pointers = [
+            (SCRATCH_APERTURE, 4),
+            (DISPATCH_PACKET, 2),
+            (buffer(900), 2),
+            (ARGUMENTS, 2),
+        ];
+        for ((address, words), _) in pointers
+            .into_iter()
+            .zip(self.inputs.pointers)
+            .filter(|each| each.1)
+        {
             wave.set_pair(next, address);
             next += words;
         }
         let [x, y, z] = group;
-        let wanted = group.into_iter().zip(self.inputs.group_numbers).filter(|each| each.1);
+        let wanted = group
+            .into_iter()
+            .zip(self.inputs.group_numbers)
+            .filter(|each| each.1);
         let places = match self.hardware.has_group_in_ttmps {
             true => vec![(FIRST_TTMP + 9, x), (FIRST_TTMP + 7, y | z << 16)],
-            false => (self.inputs.user_sgprs..).zip(wanted.map(|each| each.0)).collect(),
+            false => (self.inputs.user_sgprs..)
+                .zip(wanted.map(|each| each.0))
+                .collect(),
         };
         for (register, value) in places {
             (wave.scalars[register], bases[register]) = (value, Basis::GROUP);
@@ -102,13 +126,24 @@ impl Launch {
         let (first, [wide, high, _]) = (number * self.hardware.lanes, self.block);
         for (lane, thread) in (first as u32..).take(self.hardware.lanes).enumerate() {
             let coordinates = [thread % wide, thread / wide % high, thread / wide / high];
-            for (axis, coordinate) in coordinates.into_iter().enumerate().take(self.inputs.dimensions) {
-                let (register, shift) = if self.hardware.packs_coordinates { (0, 10 * axis) } else { (axis, 0) };
+            for (axis, coordinate) in coordinates
+                .into_iter()
+                .enumerate()
+                .take(self.inputs.dimensions)
+            {
+                let (register, shift) = if self.hardware.packs_coordinates {
+                    (0, 10 * axis)
+                } else {
+                    (axis, 0)
+                };
                 wave.vectors[register][lane] |= coordinate << shift;
                 bases[FIRST_VECTOR + register] = Basis::LANE | self.block_basis;
             }
         }
-        wave.set_pair(EXEC, u64::MAX >> (64 - (self.threads() - first).min(self.hardware.lanes)));
+        wave.set_pair(
+            EXEC,
+            u64::MAX >> (64 - (self.threads() - first).min(self.hardware.lanes)),
+        );
         wave
     }
 }

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::start::{Hardware, buffer_of};
 use super::banks;
+use super::start::{Hardware, buffer_of};
 use crate::{Access, Action, Reach, Space, Unit, lanes};
 
 /// A line that is touched again within this many others adds nothing to a distance.
@@ -83,7 +83,8 @@ impl Touch {
         }
         self.step = self.first.wrapping_sub(earlier.first) as i64;
         if (1..line_bytes).contains(&self.step.unsigned_abs()) {
-            self.miss_rate = self.step.unsigned_abs().min(self.bytes.into()) as f32 / line_bytes as f32;
+            self.miss_rate =
+                self.step.unsigned_abs().min(self.bytes.into()) as f32 / line_bytes as f32;
             self.new_to_group = self.new_bytes as f32 / line_bytes as f32;
             self.new_to_wave = self.new_to_group.max(self.lines as f32 * self.miss_rate);
         }
@@ -106,7 +107,11 @@ impl Footprint {
         let space = lanes(reach.lanes).next().map(|lane| reach.places[lane].0);
         let mut touch = Touch {
             unit: access.unit,
-            space: space.unwrap_or(if access.unit == Unit::Lds { Space::Lds } else { Space::Global }),
+            space: space.unwrap_or(if access.unit == Unit::Lds {
+                Space::Lds
+            } else {
+                Space::Global
+            }),
             direction,
             swaps: access.swaps,
             returns: direction == Direction::Load,
@@ -115,11 +120,14 @@ impl Footprint {
             piece: access.bytes as u32,
             first,
             last: addresses().last().unwrap_or(0),
-            stride: addresses().nth(1).map_or(0, |second| second.wrapping_sub(first) as i64),
+            stride: addresses()
+                .nth(1)
+                .map_or(0, |second| second.wrapping_sub(first) as i64),
             is_uniform: addresses().all(|address| address == first),
             step: 0,
             cycles: 0,
-            fewest_cycles: (hardware.lanes * access.bytes.max(4)) as u32 / hardware.l1_bytes_per_cycle as u32,
+            fewest_cycles: (hardware.lanes * access.bytes.max(4)) as u32
+                / hardware.l1_bytes_per_cycle as u32,
             lines: 0,
             new_to_wave: 0.0,
             new_to_group: 0.0,
@@ -130,21 +138,32 @@ impl Footprint {
         match touch.space {
             Space::Lds => {
                 let is_read = direction == Direction::Load;
-                (touch.cycles, touch.fewest_cycles) =
-                    banks::cycles(reach, access.bytes, is_read, hardware.lds_banks, hardware.lanes);
+                (touch.cycles, touch.fewest_cycles) = banks::cycles(
+                    reach,
+                    access.bytes,
+                    is_read,
+                    hardware.lds_banks,
+                    hardware.lanes,
+                );
             }
             // The lanes' words lie side by side.
             Space::Scratch if touch.is_uniform => touch.cycles = touch.fewest_cycles,
             Space::Scratch => touch.cycles = (hardware.lanes / 4 * access.bytes.div_ceil(4)) as u32,
             Space::Global => {
-                touch.cycles = l1_cycles(reach, access.bytes as u64, hardware).max(touch.fewest_cycles);
+                touch.cycles =
+                    l1_cycles(reach, access.bytes as u64, hardware).max(touch.fewest_cycles);
                 self.add_lines(&mut touch, addresses(), hardware.line_bytes);
             }
         }
         touch
     }
 
-    fn add_lines(&mut self, touch: &mut Touch, addresses: impl Iterator<Item = u64>, line_bytes: u64) {
+    fn add_lines(
+        &mut self,
+        touch: &mut Touch,
+        addresses: impl Iterator<Item = u64>,
+        line_bytes: u64,
+    ) {
         let mut pieces: Vec<(u64, u128)> = Vec::new();
         for at in addresses {
             let (line, offset) = (at / line_bytes, at % line_bytes);
@@ -162,7 +181,11 @@ impl Footprint {
         for same in pieces.chunk_by(|a, b| a.0 == b.0) {
             let bytes = same.iter().fold(0, |all, piece| all | piece.1);
             let key = (same[0].0, touch.direction == Direction::Store);
-            let line = self.lines.entry(key).or_insert(Line { bytes: 0, wave: usize::MAX, clock });
+            let line = self.lines.entry(key).or_insert(Line {
+                bytes: 0,
+                wave: usize::MAX,
+                clock,
+            });
             touch.lines += 1;
             touch.new_to_group += f32::from(line.bytes == 0);
             touch.new_bytes += (bytes & !line.bytes).count_ones();
@@ -171,7 +194,11 @@ impl Footprint {
                 false => (touch.new_to_wave, touch.miss_rate) = (touch.new_to_wave + 1.0, 1.0),
             }
             self.clock += f64::from(line.wave != wave || clock - line.clock > NEAR);
-            *line = Line { bytes: line.bytes | bytes, wave, clock };
+            *line = Line {
+                bytes: line.bytes | bytes,
+                wave,
+                clock,
+            };
         }
     }
 }
@@ -187,8 +214,11 @@ fn l1_cycles(reach: &Reach, bytes: u64, hardware: Hardware) -> u32 {
         }
         let own = &mut all[..count];
         own.sort_unstable();
-        is_dense &= count < 2 || own[0] != own[count - 1] && own.windows(2).all(|pair| pair[1] - pair[0] <= bytes);
-        cycles += own.chunk_by(|a, b| a / hardware.line_bytes == b / hardware.line_bytes).count() as u32;
+        is_dense &= count < 2
+            || own[0] != own[count - 1] && own.windows(2).all(|pair| pair[1] - pair[0] <= bytes);
+        cycles += own
+            .chunk_by(|a, b| a / hardware.line_bytes == b / hardware.line_bytes)
+            .count() as u32;
     }
     if is_dense { 0 } else { cycles }
 }

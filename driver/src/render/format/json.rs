@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::check::{Comparison, Observation, Outcome, Total, Verdict};
 use crate::judge::Judge;
-use crate::model::triage::{Group, Trouble, groups};
 use crate::model::timing::Remark;
+use crate::model::triage::{Group, Trouble, groups};
 use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, SCHEMA, Status, Timing};
 use crate::render::{ForEstimates, Format, View};
 
@@ -22,7 +22,9 @@ inventory::submit!(Format {
     diagnosis: Some(|result, _| Ok(document(result))),
     ..Format::named("json")
 });
-inventory::submit!(ForEstimates("json", |result, view| Ok(estimates(result, view))));
+inventory::submit!(ForEstimates("json", |result, view| Ok(estimates(
+    result, view
+))));
 
 /// `body` must serialise as an object.
 fn document(body: &impl Serialize) -> String {
@@ -91,17 +93,39 @@ fn report(report: &Report, view: &View, kind: Option<&str>) -> String {
 /// The library's `Remedy` can gain neither a field nor a kind, so those are added here.
 fn explanations(result: &Report, view: &View) -> anyhow::Result<String> {
     let mut whole: serde_json::Value = serde_json::from_str(&report(result, view, None))?;
-    for (fields, kernel) in whole["kernels"].as_array_mut().into_iter().flatten().zip(view.kernels(result)) {
+    for (fields, kernel) in whole["kernels"]
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .zip(view.kernels(result))
+    {
         let timing = kernel.timing().unwrap_or_default();
-        fields["slowdowns"] = json!(timing.slowdowns.as_ref().map(|_| Vec::from_iter(timing.notable_slowdowns())));
+        fields["slowdowns"] = json!(
+            timing
+                .slowdowns
+                .as_ref()
+                .map(|_| Vec::from_iter(timing.notable_slowdowns()))
+        );
         let remedies = kernel.explanation.iter().flat_map(|each| &each.remedies);
-        for (fields, remedy) in fields["remedies"].as_array_mut().into_iter().flatten().zip(remedies) {
+        for (fields, remedy) in fields["remedies"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .zip(remedies)
+        {
             if let Some(after) = timing.after_remedies.get(&remedy.message) {
-                (fields["after"]["time_ratio"], fields["after"]["round_trips"]) = (json!(after.time_ratio), json!(after.round_trips()));
-                (fields["after"]["estimate"], fields["after"]["slowdowns"]) = (json!(after.estimate), json!(Vec::from_iter(after.notable_slowdowns())));
+                (
+                    fields["after"]["time_ratio"],
+                    fields["after"]["round_trips"],
+                ) = (json!(after.time_ratio), json!(after.round_trips()));
+                (fields["after"]["estimate"], fields["after"]["slowdowns"]) = (
+                    json!(after.estimate),
+                    json!(Vec::from_iter(after.notable_slowdowns())),
+                );
             }
             if remedy.is_restrict() {
-                (fields["kind"], fields["changes"][0]["kind"]) = (json!("restrict"), json!("restrict"));
+                (fields["kind"], fields["changes"][0]["kind"]) =
+                    (json!("restrict"), json!("restrict"));
             }
         }
     }
@@ -119,12 +143,17 @@ fn estimates(report: &Report, view: &View) -> String {
             "occupancy": kernel.figures.occupancy,
         });
         for part in [json!(timing.estimate), json!(timing.detail)] {
-            part.as_object().into_iter().flatten().for_each(|(key, value)| fields[key] = value.clone());
+            part.as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(key, value)| fields[key] = value.clone());
         }
         fields
     };
     let kernels = Vec::from_iter(view.kernels(report).into_iter().map(of_kernel));
-    document(&json!({ "kind": "estimate", "kernels": kernels, "toolchain": report.toolchain, "errors": report.errors }))
+    document(
+        &json!({ "kind": "estimate", "kernels": kernels, "toolchain": report.toolchain, "errors": report.errors }),
+    )
 }
 
 fn comparison(comparison: &Comparison, view: &View) -> String {
@@ -180,7 +209,9 @@ fn comparison(comparison: &Comparison, view: &View) -> String {
             old: entry.old.as_ref(),
             observations: &entry.observations,
             remarks: entry.remarks(),
-            timing: entry.new_figures().and(entry.kernel.timing().as_deref().cloned()),
+            timing: entry
+                .new_figures()
+                .and(entry.kernel.timing().as_deref().cloned()),
         });
     document(&Body {
         kind: "comparison",

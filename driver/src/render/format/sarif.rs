@@ -57,7 +57,14 @@ fn findings(report: &Report, view: &View) -> String {
             let place = place(report, finding.location.as_ref(), file, &finding.function);
             result(&finding.kind, finding.is_warning(), &finding.message, place)
         });
-    document(report, results.chain(view.kernels(report).into_iter().flat_map(|kernel| slowdowns(report, kernel))))
+    document(
+        report,
+        results.chain(
+            view.kernels(report)
+                .into_iter()
+                .flat_map(|kernel| slowdowns(report, kernel)),
+        ),
+    )
 }
 
 /// One result for each cause, with its kernel's remedies, for `explain`.
@@ -68,17 +75,43 @@ fn explanations(report: &Report) -> String {
         (kernel.causes().iter().chain(variables))
             .filter_map(|cause| of_cause(report, kernel, cause))
     });
-    document(report, results.chain(report.kernels.iter().flat_map(|kernel| slowdowns(report, kernel))))
+    document(
+        report,
+        results.chain(
+            report
+                .kernels
+                .iter()
+                .flat_map(|kernel| slowdowns(report, kernel)),
+        ),
+    )
 }
 
 fn slowdowns(report: &Report, kernel: &Kernel) -> Vec<Value> {
     let of_slowdown = |each: &Slowdown| {
-        let assumed = each.assumed.as_ref().map_or(String::new(), |why| format!(" But {why}."));
-        let text = format!("In `{}`, {}.{assumed}\nUntried remedy: {}.", kernel.title(), each.message, each.advice);
-        let place = place(report, each.location.as_ref(), Some(&kernel.file), &kernel.name);
+        let assumed = each
+            .assumed
+            .as_ref()
+            .map_or(String::new(), |why| format!(" But {why}."));
+        let text = format!(
+            "In `{}`, {}.{assumed}\nUntried remedy: {}.",
+            kernel.title(),
+            each.message,
+            each.advice
+        );
+        let place = place(
+            report,
+            each.location.as_ref(),
+            Some(&kernel.file),
+            &kernel.name,
+        );
         result(&each.kind.key(), each.assumed.is_none(), &text, place)
     };
-    kernel.timing().unwrap_or_default().notable_slowdowns().map(of_slowdown).collect()
+    kernel
+        .timing()
+        .unwrap_or_default()
+        .notable_slowdowns()
+        .map(of_slowdown)
+        .collect()
 }
 
 fn rule_of(cause: &Cause) -> Option<&'static str> {
@@ -158,8 +191,14 @@ fn document(report: &Report, results: impl Iterator<Item = Value>) -> String {
     let results: Vec<Value> = results
         .filter(|result| seen.insert(result.to_string()))
         .collect();
-    let kinds = SlowdownKind::value_variants().iter().map(|kind| (kind.key(), kind.description()));
-    let rules = RULES.iter().map(|&(id, text)| (id.to_owned(), text)).chain(kinds).map(|(id, text)| json!({ "id": id, "shortDescription": { "text": text } }));
+    let kinds = SlowdownKind::value_variants()
+        .iter()
+        .map(|kind| (kind.key(), kind.description()));
+    let rules = RULES
+        .iter()
+        .map(|&(id, text)| (id.to_owned(), text))
+        .chain(kinds)
+        .map(|(id, text)| json!({ "id": id, "shortDescription": { "text": text } }));
     let errors = report
         .errors
         .iter()

@@ -1,6 +1,8 @@
 //! Pages for a terminal.
 
-use crate::render::{ForEstimates, Format, comparison, doctor, estimate, explain, frame, pressure, report, tuning};
+use crate::render::{
+    ForEstimates, Format, comparison, doctor, estimate, explain, frame, pressure, report, tuning,
+};
 
 inventory::submit!(Format {
     is_styled: true,
@@ -19,4 +21,7 @@ inventory::submit!(Format {
     diagnosis: Some(|result, _| Ok(doctor::page(result).text())),
     ..Format::named("text")
 });
-inventory::submit!(ForEstimates("text", |result, view| Ok(estimate::page(result, view).text())));
+inventory::submit!(ForEstimates("text", |result, view| Ok(estimate::page(
+    result, view
+)
+.text())));

@@ -12,9 +12,21 @@ const NOTABLE: f64 = 0.25;
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let (code, tallies) = (evidence.code, &evidence.profile.sites);
     let of_loop = |id| {
-        let (copies, others): (Vec<_>, Vec<_>) = evidence.sites_of(id).into_iter().partition(|&site| code.instructions[site].is_agpr_move());
-        let cycles = |sites: &[usize], part: usize| sites.iter().map(|&site| tallies[site].demands[part]).sum::<f64>();
-        let products = Vec::from_iter(others.into_iter().filter(|&site| tallies[site].demands[MATRIX] > 0.0));
+        let (copies, others): (Vec<_>, Vec<_>) = evidence
+            .sites_of(id)
+            .into_iter()
+            .partition(|&site| code.instructions[site].is_agpr_move());
+        let cycles = |sites: &[usize], part: usize| {
+            sites
+                .iter()
+                .map(|&site| tallies[site].demands[part])
+                .sum::<f64>()
+        };
+        let products = Vec::from_iter(
+            others
+                .into_iter()
+                .filter(|&site| tallies[site].demands[MATRIX] > 0.0),
+        );
         (!products.is_empty() && cycles(&copies, VECTOR) >= NOTABLE * cycles(&products, MATRIX)).then(|| {
             let message = format!(
                 "this loop has {} moves between AGPRs and VGPRs, for {}",

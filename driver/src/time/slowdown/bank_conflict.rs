@@ -15,23 +15,48 @@ const MILD: (u32, f64) = (4, 0.15);
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let conflicts = |event: &Event, touch: &Touch| {
-        touch.space == Space::Lds && touch.cycles >= 2 * touch.fewest_cycles && !event.basis.has(Basis::LANE_DATA)
+        touch.space == Space::Lds
+            && touch.cycles >= 2 * touch.fewest_cycles
+            && !event.basis.has(Basis::LANE_DATA)
     };
     let describe = |accesses: Accesses| {
-        let worst = accesses.iter().rev().max_by_key(|each| each.1.cycles / each.1.fewest_cycles.max(1));
+        let worst = accesses
+            .iter()
+            .rev()
+            .max_by_key(|each| each.1.cycles / each.1.fewest_cycles.max(1));
         let (event, touch) = *worst.expect("a line has an access");
-        let (ways, stride, padding) = (touch.cycles / touch.fewest_cycles.max(1), touch.stride.unsigned_abs(), touch.piece.max(4));
-        let mut message = format!("an LDS {} takes {ways} times as long as it need, since its lanes meet in a bank", direction(touch));
+        let (ways, stride, padding) = (
+            touch.cycles / touch.fewest_cycles.max(1),
+            touch.stride.unsigned_abs(),
+            touch.piece.max(4),
+        );
+        let mut message = format!(
+            "an LDS {} takes {ways} times as long as it need, since its lanes meet in a bank",
+            direction(touch)
+        );
         let advice = match stride > u64::from(padding) {
             true => {
                 message += &format!(": they are {stride} B apart");
-                format!("pad each row by {padding} B, so that lanes are {} B apart", stride + u64::from(padding))
+                format!(
+                    "pad each row by {padding} B, so that lanes are {} B apart",
+                    stride + u64::from(padding)
+                )
             }
-            false => format!("pad the array's rows by {padding} B, or by as many bytes as one row of lanes takes"),
+            false => format!(
+                "pad the array's rows by {padding} B, or by as many bytes as one row of lanes takes"
+            ),
         };
-        let found = Found::of(accesses.iter().map(|each| each.0), message, advice).with_pattern((event, touch));
-        let cycles: f64 = found.sites.iter().map(|&site| evidence.profile.sites[site].demands[LDS]).sum();
-        Found { is_minor: ways < MILD.0 && cycles < MILD.1 * evidence.profile.life, ..found }
+        let found = Found::of(accesses.iter().map(|each| each.0), message, advice)
+            .with_pattern((event, touch));
+        let cycles: f64 = found
+            .sites
+            .iter()
+            .map(|&site| evidence.profile.sites[site].demands[LDS])
+            .sum();
+        Found {
+            is_minor: ways < MILD.0 && cycles < MILD.1 * evidence.profile.life,
+            ..found
+        }
     };
     evidence.accesses_by_line(conflicts).map(describe).collect()
 }

@@ -18,16 +18,41 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let of_loop = |id| {
         let sites = evidence.sites_of(id);
         let (swap, touch) = touches(evidence.events_at(&sites)).find(|each| each.1.swaps)?;
-        let has = |part| sites.iter().any(|&site| code.instructions[site].mnemonic.contains(part));
+        let has = |part| {
+            sites
+                .iter()
+                .any(|&site| code.instructions[site].mnemonic.contains(part))
+        };
         // A lock compares with a constant, and computes nothing from what it saw.
-        let computes = |event: &&wave::dry::Event| event.basis.has(Basis::DATA) && !code.instructions[event.site].is_any(&["v_cmp", "v_mov", "s_"]) && event.touch.is_none();
-        let is_simple = touches(evidence.events_at(&sites)).all(|each| each.1.direction != Direction::Store || each.1.space == Space::Scratch);
-        (is_simple && !has("s_sleep") && evidence.events_at(&sites).any(|event| computes(&event))).then(|| {
-            let is_float_sum = (has("add_f") || has("min_f") || has("max_f")) && touch.space == Space::Global;
-            let found = Found::of([], "this atomic is a loop of compare-and-swap", if is_float_sum { FOR_FLOATS } else { FOR_OTHERS });
-            let count = evidence.events.iter().filter(|event| event.site == swap.site).map(|event| event.weight).sum();
-            Found { sites: sites.clone(), culprit: Some(swap.site), count, ..found }
-        })
+        let computes = |event: &&wave::dry::Event| {
+            event.basis.has(Basis::DATA)
+                && !code.instructions[event.site].is_any(&["v_cmp", "v_mov", "s_"])
+                && event.touch.is_none()
+        };
+        let is_simple = touches(evidence.events_at(&sites))
+            .all(|each| each.1.direction != Direction::Store || each.1.space == Space::Scratch);
+        (is_simple && !has("s_sleep") && evidence.events_at(&sites).any(|event| computes(&event)))
+            .then(|| {
+                let is_float_sum =
+                    (has("add_f") || has("min_f") || has("max_f")) && touch.space == Space::Global;
+                let found = Found::of(
+                    [],
+                    "this atomic is a loop of compare-and-swap",
+                    if is_float_sum { FOR_FLOATS } else { FOR_OTHERS },
+                );
+                let count = evidence
+                    .events
+                    .iter()
+                    .filter(|event| event.site == swap.site)
+                    .map(|event| event.weight)
+                    .sum();
+                Found {
+                    sites: sites.clone(),
+                    culprit: Some(swap.site),
+                    count,
+                    ..found
+                }
+            })
     };
     evidence.loops().filter_map(of_loop).collect()
 }

@@ -10,7 +10,14 @@ use super::{Accesses, Evidence, Found};
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let describe = |accesses: Accesses| {
         let advice = "build for code object version 5 or later, and take the sizes from `blockDim` and `gridDim`, which are hidden arguments there";
-        Found::of(accesses.iter().map(|each| each.0), "this reads the dispatch packet, which is in uncached memory", advice)
+        Found::of(
+            accesses.iter().map(|each| each.0),
+            "this reads the dispatch packet, which is in uncached memory",
+            advice,
+        )
     };
-    evidence.accesses_by_line(|_, touch| touch.buffer() == buffer_of(DISPATCH_PACKET)).map(describe).collect()
+    evidence
+        .accesses_by_line(|_, touch| touch.buffer() == buffer_of(DISPATCH_PACKET))
+        .map(describe)
+        .collect()
 }

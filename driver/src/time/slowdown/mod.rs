@@ -64,8 +64,16 @@ struct Found {
 }
 
 impl Found {
-    fn of<'e>(events: impl IntoIterator<Item = &'e Event>, message: impl Into<String>, advice: impl Into<String>) -> Found {
-        let mut found = Found { message: message.into(), advice: advice.into(), ..Found::default() };
+    fn of<'e>(
+        events: impl IntoIterator<Item = &'e Event>,
+        message: impl Into<String>,
+        advice: impl Into<String>,
+    ) -> Found {
+        let mut found = Found {
+            message: message.into(),
+            advice: advice.into(),
+            ..Found::default()
+        };
         for event in events {
             found.sites.insert(event.site);
             found.count += event.weight;
@@ -74,7 +82,10 @@ impl Found {
     }
 
     fn with_pattern(self, (event, touch): (&Event, &Touch)) -> Found {
-        Found { pattern: Some((event.site, touch.stride, event.basis)), ..self }
+        Found {
+            pattern: Some((event.site, touch.stride, event.basis)),
+            ..self
+        }
     }
 }
 
@@ -82,23 +93,41 @@ type Accesses<'a> = Vec<(&'a Event, &'a Touch)>;
 
 impl<'a> Evidence<'a> {
     /// The busiest wave's accesses that pass a test, by the user's line. Without lines, they go by their loops.
-    fn accesses_by_line(&self, test: impl Fn(&Event, &Touch) -> bool) -> impl Iterator<Item = Accesses<'a>> {
+    fn accesses_by_line(
+        &self,
+        test: impl Fn(&Event, &Touch) -> bool,
+    ) -> impl Iterator<Item = Accesses<'a>> {
         let mut groups = BTreeMap::<_, Accesses>::new();
-        for (event, touch) in touches(self.events).filter(|(event, touch)| event.lanes > 0 && test(event, touch)) {
-            let line = self.code.place(event.site).map(|place| (&place.file, place.line));
+        for (event, touch) in
+            touches(self.events).filter(|(event, touch)| event.lanes > 0 && test(event, touch))
+        {
+            let line = self
+                .code
+                .place(event.site)
+                .map(|place| (&place.file, place.line));
             let region = self.code.within(event.site).filter(|_| line.is_none());
-            groups.entry((line, region, touch.direction as u8)).or_default().push((event, touch));
+            groups
+                .entry((line, region, touch.direction as u8))
+                .or_default()
+                .push((event, touch));
         }
         groups.into_values()
     }
 
-    fn events_at<'s>(&self, sites: &'s BTreeSet<usize>) -> impl Iterator<Item = &'a Event> + use<'a, 's> {
-        self.events.iter().filter(|event| sites.contains(&event.site))
+    fn events_at<'s>(
+        &self,
+        sites: &'s BTreeSet<usize>,
+    ) -> impl Iterator<Item = &'a Event> + use<'a, 's> {
+        self.events
+            .iter()
+            .filter(|event| sites.contains(&event.site))
     }
 
     /// The sites of a loop, without those of the loops in it.
     fn sites_of(&self, id: usize) -> BTreeSet<usize> {
-        (0..self.shares.len()).filter(|&site| self.code.within(site) == Some(id)).collect()
+        (0..self.shares.len())
+            .filter(|&site| self.code.within(site) == Some(id))
+            .collect()
     }
 
     /// The loops that were entered.
@@ -108,45 +137,87 @@ impl<'a> Evidence<'a> {
 
     fn is_notable_arithmetic(&self, sites: &BTreeSet<usize>) -> bool {
         let mut executions = BTreeMap::<_, f64>::new();
-        for &site in sites.iter().filter(|&&site| self.profile.sites[site].stall == 0.0) {
-            *executions.entry(self.code.within(site)).or_default() += self.profile.sites[site].executions;
+        for &site in sites
+            .iter()
+            .filter(|&&site| self.profile.sites[site].stall == 0.0)
+        {
+            *executions.entry(self.code.within(site)).or_default() +=
+                self.profile.sites[site].executions;
         }
         executions.iter().any(|(region, own)| {
-            self.regions.get(region).is_some_and(|all| all.share >= NOTABLE_PART.0 && *own >= NOTABLE_PART.1 * all.executions)
+            self.regions.get(region).is_some_and(|all| {
+                all.share >= NOTABLE_PART.0 && *own >= NOTABLE_PART.1 * all.executions
+            })
         })
     }
 }
 
 /// The costliest first.
 pub fn find(evidence: &Evidence, given: &Given) -> Vec<Slowdown> {
-    let other = LazyCell::new(|| Run::with(evidence.code, given, evidence.run.defaults.other()).ok());
+    let other =
+        LazyCell::new(|| Run::with(evidence.code, given, evidence.run.defaults.other()).ok());
     // A default can itself cause a stride. If so, another default gives another.
     let assumed = |(site, stride, basis): (usize, i64, Basis)| {
-        let is_same = |run: &Run| touches(run.events()).any(|(event, touch)| event.site == site && touch.stride == stride);
+        let is_same = |run: &Run| {
+            touches(run.events()).any(|(event, touch)| event.site == site && touch.stride == stride)
+        };
         (basis.has(Basis::DEFAULTS) && !other.as_ref().is_some_and(is_same)).then(|| {
-            let arguments = Vec::from_iter((0..given.arguments().count()).filter(|&index| basis.has(Basis::argument(index))));
+            let arguments = Vec::from_iter(
+                (0..given.arguments().count()).filter(|&index| basis.has(Basis::argument(index))),
+            );
             match arguments[..] {
                 [] => "it rests on the default launch; --block and --grid give yours".into(),
                 [one] => format!("it rests on the default for argument {one}; --arg gives yours"),
-                _ => format!("it rests on the defaults for arguments {}; --arg gives yours", crate::text::list(&arguments)),
+                _ => format!(
+                    "it rests on the defaults for arguments {}; --arg gives yours",
+                    crate::text::list(&arguments)
+                ),
             }
         })
     };
     let mut all = Vec::new();
     for (kind, rule) in RULES {
-        let share = |found: &Found| found.sites.iter().map(|&site| evidence.shares[site]).sum::<f64>();
+        let share = |found: &Found| {
+            found
+                .sites
+                .iter()
+                .map(|&site| evidence.shares[site])
+                .sum::<f64>()
+        };
         let mut founds = rule(evidence);
         founds.sort_by(|a, b| share(b).total_cmp(&share(a)));
         // Many lines may each have a little of one fault.
-        let is_widespread = founds.iter().filter(|found| !found.is_minor).map(share).sum::<f64>() >= 4.0 * NOTABLE_SHARE;
+        let is_widespread = founds
+            .iter()
+            .filter(|found| !found.is_minor)
+            .map(share)
+            .sum::<f64>()
+            >= 4.0 * NOTABLE_SHARE;
         for (rank, found) in founds.into_iter().enumerate().take(MOST_OF_A_KIND) {
-            let costliest = found.sites.iter().rev().copied().max_by(|&a, &b| evidence.shares[a].total_cmp(&evidence.shares[b]));
-            let is_arithmetic = matches!(kind, SlowdownKind::DoublePrecision | SlowdownKind::SlowDivision | SlowdownKind::AgprCopies | SlowdownKind::WaterfallLoop);
-            let is_notable = share(&found) >= NOTABLE_SHARE || is_widespread && rank == 0 || is_arithmetic && evidence.is_notable_arithmetic(&found.sites);
+            let costliest = found
+                .sites
+                .iter()
+                .rev()
+                .copied()
+                .max_by(|&a, &b| evidence.shares[a].total_cmp(&evidence.shares[b]));
+            let is_arithmetic = matches!(
+                kind,
+                SlowdownKind::DoublePrecision
+                    | SlowdownKind::SlowDivision
+                    | SlowdownKind::AgprCopies
+                    | SlowdownKind::WaterfallLoop
+            );
+            let is_notable = share(&found) >= NOTABLE_SHARE
+                || is_widespread && rank == 0
+                || is_arithmetic && evidence.is_notable_arithmetic(&found.sites);
             let matters = is_notable && !found.is_minor;
             all.push(Slowdown {
                 kind,
-                location: found.culprit.or(costliest).and_then(|site| evidence.code.place(site)).cloned(),
+                location: found
+                    .culprit
+                    .or(costliest)
+                    .and_then(|site| evidence.code.place(site))
+                    .cloned(),
                 share: (share(&found) * 1000.0).round() / 1000.0,
                 count: (found.count * 100.0).round() / 100.0,
                 matters,

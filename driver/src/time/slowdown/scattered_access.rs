@@ -19,13 +19,24 @@ const LEAST_LINES: u32 = 8;
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let line_bytes = evidence.run.launch.hardware.line_bytes;
     let is_wide = |event: &Event, touch: &Touch| {
-        touch.space == Space::Global && touch.unit != Unit::Scalar && touch.lines >= LEAST_LINES && !event.basis.has(Basis::LANE_DATA)
+        touch.space == Space::Global
+            && touch.unit != Unit::Scalar
+            && touch.lines >= LEAST_LINES
+            && !event.basis.has(Basis::LANE_DATA)
     };
     // Several instructions may use one line between them, as for the fields of a struct.
-    let key = |event: &Event, touch: &Touch| (evidence.code.within(event.site), touch.direction as u8, touch.first / line_bytes);
+    let key = |event: &Event, touch: &Touch| {
+        (
+            evidence.code.within(event.site),
+            touch.direction as u8,
+            touch.first / line_bytes,
+        )
+    };
     let mut used = BTreeMap::<_, BTreeMap<usize, u64>>::new();
     for (event, touch) in touches(evidence.events).filter(|each| is_wide(each.0, each.1)) {
-        used.entry(key(event, touch)).or_default().insert(event.site, touch.bytes.into());
+        used.entry(key(event, touch))
+            .or_default()
+            .insert(event.site, touch.bytes.into());
     }
     let is_scattered = |event: &Event, touch: &Touch| {
         let wanted = || used[&key(event, touch)].values().sum::<u64>() * u64::from(event.lanes);
@@ -38,9 +49,16 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             true => format!("threads that are neighbours in x are {stride} B apart"),
             false => "its rows are short, and far apart".into(),
         };
-        let message = format!("a {} of {} B a thread touches {lines} cache lines: {apart}", direction(touch), touch.bytes);
+        let message = format!(
+            "a {} of {} B a thread touches {lines} cache lines: {apart}",
+            direction(touch),
+            touch.bytes
+        );
         let advice = "let the thread's x be the index that moves fastest through memory, or pass the data through LDS";
         Found::of(accesses.iter().map(|each| each.0), message, advice).with_pattern((event, touch))
     };
-    evidence.accesses_by_line(is_scattered).map(describe).collect()
+    evidence
+        .accesses_by_line(is_scattered)
+        .map(describe)
+        .collect()
 }

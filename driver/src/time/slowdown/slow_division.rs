@@ -21,7 +21,11 @@ const MAX_EXPONENT: f64 = 8.0;
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let instructions = &evidence.code.instructions;
-    let has_pivot = instructions.iter().any(|each| LOGARITHM_PIVOTS.iter().any(|pivot| each.arguments.contains(pivot)));
+    let has_pivot = instructions.iter().any(|each| {
+        LOGARITHM_PIVOTS
+            .iter()
+            .any(|pivot| each.arguments.contains(pivot))
+    });
     let (mut all, mut taken) = (Vec::new(), BTreeSet::new());
     for (mark, instruction) in instructions.iter().enumerate() {
         let around = mark.saturating_sub(REACH / 4)..instructions.len().min(mark + REACH);
@@ -35,17 +39,41 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             && evidence.profile.sites[mark].executions > 0.0
             && let Some(exponent) = small_exponent(instructions, around.clone())
         {
-            (format!("this is `pow` with the exponent {exponent}, which takes over a hundred instructions"), "write it as a product, with `sqrt` for a half")
+            (
+                format!(
+                    "this is `pow` with the exponent {exponent}, which takes over a hundred instructions"
+                ),
+                "write it as a product, with `sqrt` for a half",
+            )
         } else {
             continue;
         };
         // With lines, it is what its own line does. The long way may itself never be taken.
-        let is_own = |&site: &usize| evidence.code.place(site) == evidence.code.place(mark) && evidence.code.within(site) == evidence.code.within(mark);
-        let is_arithmetic = |&site: &usize| instructions[site].is_any(&["v_", "s_"]) && !instructions[site].is_any(&["s_load", "s_wait"]);
-        let sites = BTreeSet::from_iter(around.filter(is_own).filter(is_arithmetic).filter(|&site| taken.insert(site)));
-        let count = sites.iter().map(|&site| evidence.profile.sites[site].executions).fold(0.0, f64::max);
+        let is_own = |&site: &usize| {
+            evidence.code.place(site) == evidence.code.place(mark)
+                && evidence.code.within(site) == evidence.code.within(mark)
+        };
+        let is_arithmetic = |&site: &usize| {
+            instructions[site].is_any(&["v_", "s_"])
+                && !instructions[site].is_any(&["s_load", "s_wait"])
+        };
+        let sites = BTreeSet::from_iter(
+            around
+                .filter(is_own)
+                .filter(is_arithmetic)
+                .filter(|&site| taken.insert(site)),
+        );
+        let count = sites
+            .iter()
+            .map(|&site| evidence.profile.sites[site].executions)
+            .fold(0.0, f64::max);
         if count > 0.0 {
-            all.push(Found { sites, culprit: Some(mark), count, ..Found::of([], message, advice) });
+            all.push(Found {
+                sites,
+                culprit: Some(mark),
+                count,
+                ..Found::of([], message, advice)
+            });
         }
     }
     all
@@ -54,22 +82,48 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
 /// `pow` replaces its exponent by 1 where its base is 1. That select shows a constant exponent.
 fn small_exponent(instructions: &[&Instruction], around: Range<usize>) -> Option<f64> {
     let of_select = |site: usize| {
-        let mut sides = instructions[site].operands().skip(1).map(|operand| constant(&instructions[..site], operand));
+        let mut sides = instructions[site]
+            .operands()
+            .skip(1)
+            .map(|operand| constant(&instructions[..site], operand));
         let (one, other) = (sides.next()??, sides.next()??);
-        let value = |bits: u32, is_double| if is_double { f64::from_bits(u64::from(bits) << 32) } else { f32::from_bits(bits).into() };
-        let mut ways = [false, true].into_iter().flat_map(|is_double| [[one, other], [other, one]].map(|pair| pair.map(|bits| value(bits, is_double))));
-        let is_small = |exponent: f64| exponent.abs() <= MAX_EXPONENT && (2.0 * exponent).fract() == 0.0 && ![0.0, 1.0].contains(&exponent.abs());
-        ways.find(|&[one, exponent]| one == 1.0 && is_small(exponent)).map(|pair| pair[1])
+        let value = |bits: u32, is_double| {
+            if is_double {
+                f64::from_bits(u64::from(bits) << 32)
+            } else {
+                f32::from_bits(bits).into()
+            }
+        };
+        let mut ways = [false, true].into_iter().flat_map(|is_double| {
+            [[one, other], [other, one]].map(|pair| pair.map(|bits| value(bits, is_double)))
+        });
+        let is_small = |exponent: f64| {
+            exponent.abs() <= MAX_EXPONENT
+                && (2.0 * exponent).fract() == 0.0
+                && ![0.0, 1.0].contains(&exponent.abs())
+        };
+        ways.find(|&[one, exponent]| one == 1.0 && is_small(exponent))
+            .map(|pair| pair[1])
     };
-    around.filter(|&site| instructions[site].is_any(&["v_cndmask"])).find_map(of_select)
+    around
+        .filter(|&site| instructions[site].is_any(&["v_cndmask"]))
+        .find_map(of_select)
 }
 
 /// An operand's bits, if it is a constant or was last set to one.
 fn constant(before: &[&Instruction], operand: &str) -> Option<u32> {
-    let literal = |text: &str| number(text).map(|bits| bits as u32).or_else(|| Some(text.parse::<f32>().ok()?.to_bits()));
+    let literal = |text: &str| {
+        number(text)
+            .map(|bits| bits as u32)
+            .or_else(|| Some(text.parse::<f32>().ok()?.to_bits()))
+    };
     literal(operand).or_else(|| {
         let register = registers(operand).next()?;
-        let writer = before.iter().rev().take(4 * REACH).find(|each| each.writes().any(|written| written == register))?;
+        let writer = before
+            .iter()
+            .rev()
+            .take(4 * REACH)
+            .find(|each| each.writes().any(|written| written == register))?;
         literal(writer.operands().nth(1).filter(|_| writer.is_copy())?)
     })
 }

@@ -12,9 +12,24 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let code = evidence.code;
     let of_loop = |id| {
         let sites = evidence.sites_of(id);
-        let first = |start| sites.iter().copied().find(|&site| code.instructions[site].is_any(&[start]));
-        let (picks, compares) = (first("v_readfirstlane")?, first("v_cmp_eq_u").or(first("v_cmpx_eq_u"))?);
-        let retires = |&site: &usize| code.instructions[site].mask_change().is_some() && code.instructions[site].is_any(&["s_xor_b", "s_andn2_wrexec", "s_and_not1_wrexec"]);
+        let first = |start| {
+            sites
+                .iter()
+                .copied()
+                .find(|&site| code.instructions[site].is_any(&[start]))
+        };
+        let (picks, compares) = (
+            first("v_readfirstlane")?,
+            first("v_cmp_eq_u").or(first("v_cmpx_eq_u"))?,
+        );
+        let retires = |&site: &usize| {
+            code.instructions[site].mask_change().is_some()
+                && code.instructions[site].is_any(&[
+                    "s_xor_b",
+                    "s_andn2_wrexec",
+                    "s_and_not1_wrexec",
+                ])
+        };
         (picks < compares && sites.len() <= MAX_INSTRUCTIONS && sites.iter().any(retires)).then(|| Found {
             count: evidence.events.iter().filter(|event| event.site == picks).map(|event| event.weight).sum(),
             culprit: Some(picks),

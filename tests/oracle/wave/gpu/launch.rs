@@ -37,7 +37,12 @@ pub fn run(assembly: &Assembly, name: &str, lanes: &[Vec<Passed>]) -> Result<Vec
     watch(assembly, name, lanes, &mut |_, _| ())
 }
 
-pub fn watch(assembly: &Assembly, name: &str, lanes: &[Vec<Passed>], watcher: Watcher) -> Result<Vec<Vec<Trace>>> {
+pub fn watch(
+    assembly: &Assembly,
+    name: &str,
+    lanes: &[Vec<Passed>],
+    watcher: Watcher,
+) -> Result<Vec<Vec<Trace>>> {
     let entry = assembly.symbol(name).context("the program has no code")?;
     let kernel = assembly.kernels.get(name);
     let (mut wave, mut memory) = (of_junk(), memory_for(assembly, kernel));
@@ -101,70 +106,79 @@ fn trace(memory: &Memory, lane: usize, argument: usize, buffer: &Range<u64>) -> 
 
 fn of_junk() -> Wave {
     let (mut rng, mut wave) = (Rng::with_seed(1), Wave::new(LANES));
-    let words = wave.scalars.iter_mut().chain(wave.vectors.iter_mut().flatten());
+    let words = wave
+        .scalars
+        .iter_mut()
+        .chain(wave.vectors.iter_mut().flatten());
     words.for_each(|word| *word = rng.u32(..));
     wave.scc = true;
     wave.set_pair(EXEC, !0);
     wave
 }
 
-    /// The grid is one work-group of 64 by 1 by 1.
-    fn dispatch(wave: &mut Wave, memory: &mut Memory, kernel: &Kernel, arguments: &[Passed], buffers: &[Range<u64>]) {
-        let field = |key: &str| kernel.descriptor.get(key).map_or(0, |n| *n as usize);
-        let mut segment = vec![0; field("kernarg_size")];
-        for (position, slot) in kernel.arguments.iter().enumerate() {
-            let number = |number: u64| number.to_le_bytes()[..slot.size.min(8)].to_vec();
-            let bytes = match (arguments.get(position), slot.kind) {
-                (Some(Passed::Number(value)), _) => number((*value).into()),
-                (Some(Passed::Shared(bytes)), "by_value") => bytes[..slot.size].to_vec(),
-                (Some(_), _) => number(buffers[position].start),
-                (None, "hidden_group_size_x") => number(LANES as u64),
-                (None, kind) if kind.contains("group_size") || kind.contains("block_count") => {
-                    number(1)
-                }
-                (None, _) => number(0),
-            };
-            segment[slot.offset..][..bytes.len()].copy_from_slice(&bytes);
-        }
-        let packet = [0, 1, LANES as u16, 1, 1, 0, LANES as u16, 0, 1, 0, 1, 0];
-        let packet = packet.map(u16::to_le_bytes).concat();
-        let pairs = [
-            ("dispatch_ptr", memory.allocate(&packet).start),
-            ("queue_ptr", 0),
-            ("kernarg_segment_ptr", memory.allocate(&segment).start),
-            ("dispatch_id", 0),
-        ];
-        let wanted = (pairs.iter()).filter(|(name, _)| field(&format!("user_sgpr_{name}")) == 1);
-        for (position, (_, value)) in wanted.enumerate() {
-            wave.set_pair(2 * position, *value);
-        }
-        let ids = ["x", "y", "z"].map(|axis| field(&format!("system_sgpr_workgroup_id_{axis}")));
-        wave.scalars[field("user_sgpr_count")..][..ids.iter().sum()].fill(0);
-        wave.vectors[0] = std::array::from_fn(|lane| lane as u32);
-    }
-
-    fn call(wave: &mut Wave, lanes: &[Vec<Passed>], buffers: &[Vec<Range<u64>>]) {
-        for (lane, (arguments, buffers)) in lanes.iter().zip(buffers).enumerate() {
-            let words = (arguments.iter().zip(buffers)).flat_map(|(passed, buffer)| match passed {
-                Passed::Number(number) => vec![*number],
-                _ => vec![buffer.start as u32, (buffer.start >> 32) as u32],
-            });
-            for (register, word) in words.enumerate() {
-                wave.vectors[register][lane] = word;
+/// The grid is one work-group of 64 by 1 by 1.
+fn dispatch(
+    wave: &mut Wave,
+    memory: &mut Memory,
+    kernel: &Kernel,
+    arguments: &[Passed],
+    buffers: &[Range<u64>],
+) {
+    let field = |key: &str| kernel.descriptor.get(key).map_or(0, |n| *n as usize);
+    let mut segment = vec![0; field("kernarg_size")];
+    for (position, slot) in kernel.arguments.iter().enumerate() {
+        let number = |number: u64| number.to_le_bytes()[..slot.size.min(8)].to_vec();
+        let bytes = match (arguments.get(position), slot.kind) {
+            (Some(Passed::Number(value)), _) => number((*value).into()),
+            (Some(Passed::Shared(bytes)), "by_value") => bytes[..slot.size].to_vec(),
+            (Some(_), _) => number(buffers[position].start),
+            (None, "hidden_group_size_x") => number(LANES as u64),
+            (None, kind) if kind.contains("group_size") || kind.contains("block_count") => {
+                number(1)
             }
-            wave.vectors[WORK_ITEM][lane] = lane as u32;
-        }
-        wave.set_pair(RETURN_ADDRESS, HOST);
-        // Aligned as the calling convention promises, and no more.
-        wave.scalars[STACK_POINTER] = 48;
+            (None, _) => number(0),
+        };
+        segment[slot.offset..][..bytes.len()].copy_from_slice(&bytes);
     }
+    let packet = [0, 1, LANES as u16, 1, 1, 0, LANES as u16, 0, 1, 0, 1, 0];
+    let packet = packet.map(u16::to_le_bytes).concat();
+    let pairs = [
+        ("dispatch_ptr", memory.allocate(&packet).start),
+        ("queue_ptr", 0),
+        ("kernarg_segment_ptr", memory.allocate(&segment).start),
+        ("dispatch_id", 0),
+    ];
+    let wanted = (pairs.iter()).filter(|(name, _)| field(&format!("user_sgpr_{name}")) == 1);
+    for (position, (_, value)) in wanted.enumerate() {
+        wave.set_pair(2 * position, *value);
+    }
+    let ids = ["x", "y", "z"].map(|axis| field(&format!("system_sgpr_workgroup_id_{axis}")));
+    wave.scalars[field("user_sgpr_count")..][..ids.iter().sum()].fill(0);
+    wave.vectors[0] = std::array::from_fn(|lane| lane as u32);
+}
 
-    /// `exec`, the stack, frame and base pointers, and every other eight VGPRs from `v40`.
-    fn callee_saved(wave: &Wave) -> (u64, Vec<u32>, Vec<[u32; LANES]>) {
-        let stripes = (40..FILE).filter(|number| number / 8 % 2 == 1);
-        (
-            wave.pair(EXEC),
-            wave.scalars[STACK_POINTER..][..3].to_vec(),
-            stripes.map(|number| wave.vectors[number]).collect(),
-        )
+fn call(wave: &mut Wave, lanes: &[Vec<Passed>], buffers: &[Vec<Range<u64>>]) {
+    for (lane, (arguments, buffers)) in lanes.iter().zip(buffers).enumerate() {
+        let words = (arguments.iter().zip(buffers)).flat_map(|(passed, buffer)| match passed {
+            Passed::Number(number) => vec![*number],
+            _ => vec![buffer.start as u32, (buffer.start >> 32) as u32],
+        });
+        for (register, word) in words.enumerate() {
+            wave.vectors[register][lane] = word;
+        }
+        wave.vectors[WORK_ITEM][lane] = lane as u32;
     }
+    wave.set_pair(RETURN_ADDRESS, HOST);
+    // Aligned as the calling convention promises, and no more.
+    wave.scalars[STACK_POINTER] = 48;
+}
+
+/// `exec`, the stack, frame and base pointers, and every other eight VGPRs from `v40`.
+fn callee_saved(wave: &Wave) -> (u64, Vec<u32>, Vec<[u32; LANES]>) {
+    let stripes = (40..FILE).filter(|number| number / 8 % 2 == 1);
+    (
+        wave.pair(EXEC),
+        wave.scalars[STACK_POINTER..][..3].to_vec(),
+        stripes.map(|number| wave.vectors[number]).collect(),
+    )
+}

@@ -38,7 +38,13 @@ impl std::error::Error for Lacks {}
 /// Is told of each instruction that runs, by its index, with where it reaches if it is an access.
 pub type Watcher<'a> = &'a mut dyn FnMut(usize, Option<&Reach>);
 
-fn execute(wave: &mut Wave, memory: &mut Memory, assembly: &Assembly, mut next: u64, watcher: Watcher) -> Result<()> {
+fn execute(
+    wave: &mut Wave,
+    memory: &mut Memory,
+    assembly: &Assembly,
+    mut next: u64,
+    watcher: Watcher,
+) -> Result<()> {
     for _ in 0..STEP_LIMIT {
         if next == HOST {
             return Ok(());
@@ -48,13 +54,18 @@ fn execute(wave: &mut Wave, memory: &mut Memory, assembly: &Assembly, mut next: 
         let (line, following) = (&assembly.code[index], address_of(index + 1));
         let context = || format!("at `{}`", line.text);
         let instruction = assembly.decoded(line).as_ref();
-        let instruction = instruction.map_err(|what| Lacks(what.clone())).with_context(context)?;
+        let instruction = instruction
+            .map_err(|what| Lacks(what.clone()))
+            .with_context(context)?;
         match instruction.semantics {
             Semantics::Access(access) => watcher(index, Some(&wave.reach(access, instruction))),
             _ => watcher(index, None),
         }
         memory.is_volatile = line.text.contains("store") && line.text.contains("sc0 sc1");
-        next = match wave.step(instruction, following, memory).with_context(context)? {
+        next = match wave
+            .step(instruction, following, memory)
+            .with_context(context)?
+        {
             Flow::Next => following,
             Flow::Jump(target) => target,
             Flow::End => HOST,
