@@ -196,7 +196,17 @@ fn measure_job(request: &Request, job: &Job, cache: &Cache, purpose: Purpose) ->
     // The cache keeps no details.
     let cached = |name: &str, measure: &dyn Fn() -> Result<Report>| match purpose {
         Purpose::Estimate => measure(),
-        _ => cache.get_or_measure(&build, &format!("{name} {:?}", request.dispatches), measure),
+        _ => cache.get_or_measure(
+            &build,
+            &format!(
+                "{name} {:?}",
+                (
+                    &request.dispatches,
+                    purpose == Purpose::Report && !request.slowdowns
+                )
+            ),
+            measure,
+        ),
     };
     let why = (!is_stock).then(|| why_no_passes(request, job)).flatten();
     if !is_stock && why.is_none() {
@@ -216,7 +226,10 @@ fn measure_job(request: &Request, job: &Job, cache: &Cache, purpose: Purpose) ->
     };
     let mut report = cached("stock", &|| {
         let mut compiled = build.run(&as_shipped)?;
-        add_time(request, &mut compiled, &|_| None, purpose)?;
+        // A plain report needs time only for the ratio of two builds.
+        if purpose != Purpose::Report || request.slowdowns {
+            add_time(request, &mut compiled, &|_| None, purpose)?;
+        }
         Ok(compiled.report)
     })?;
     if let Some(why) = why {

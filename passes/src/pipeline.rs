@@ -42,7 +42,10 @@ pub fn run_on_module(Request { pass, options }: &Request, module: &Module) -> bo
 
 /// Returns whether it changed the function.
 pub fn run(Request { pass, options }: &Request, function: &Function) -> bool {
-    if target::is_off_limits(function) {
+    // An inventory changes only names, so it also covers what is not optimised.
+    if target::is_off_limits(function)
+        && !(matches!(pass, Pass::Inventory) && function.is_for_gpu())
+    {
         return false;
     }
     let gate = Gate::of(function, options.max_elements);

@@ -101,7 +101,7 @@ fn it_says_what_bounds_a_kernel_and_what_was_assumed() {
             &kernel["bound"],
             &kernel["lines"][0]["line"]
         ),
-        (&Value::Null, &"vector".into(), &11.into())
+        (&Value::Null, &"scalar".into(), &10.into())
     );
     assert!(
         kernel["assumptions"]

@@ -54,7 +54,7 @@ fn search_sort_and_open_keep_a_name_as_text() {
         document.dispatchEvent(new KeyboardEvent("keydown", { key: "Escape" })); note(byId("detail").hidden)"##;
     let sorted = format!("{name}|fine|gfx942|0|5|90|0");
     let expected = [
-        "▸ ns::gemm|scratch|8 of 40|80|8|62|0",
+        "▸ ns::gemm|scratch|20 of 40|80|8|62|0",
         "40",
         &sorted,
         "plain|fine|gfx942|0|8|10|0",

@@ -135,8 +135,8 @@ fn explain_takes_low_occupancy_and_names_the_lines_that_spill() {
     let scene = pressure();
     (scene.run("explain p.hip -k eager_loads").exits(0))
         .prints("next step: give up 2 VGPRs for 8 waves")
-        .prints("`__launch_bounds__(256, 8)`")
-        .prints("waves 7 → 8");
+        .prints("more waves would not help")
+        .never_says("`__launch_bounds__(256, 8)`");
     scene.copy("examples/explain.hip", "e.hip");
     scene.llvm(&format!(
         "{HIP} --offload-arch=gfx942 -gline-tables-only -c e.hip -o e.hsaco"

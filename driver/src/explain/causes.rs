@@ -195,7 +195,7 @@ fn of_object(frame: &Frame, object: &Object, shares: &[Share]) -> Option<Cause> 
         )
     } else if cause.bytes > 0 {
         format!("{subject} stays in memory: {why}")
-    } else if frame.bytes > 0 && size > 0 {
+    } else if frame.bytes > 0 && size > 0 && object.kept_by.reason != Obstacle::DynamicAllocation {
         format!("{subject} ({size} B) stays in memory, in another variable's slot: {why}")
     } else {
         return None;
@@ -266,12 +266,10 @@ fn dynamic_stack(stock: &Stock, kernel: &Frame, assumed: u32) -> Cause {
             .iter()
             .any(|slot| slot.kind == SlotKind::Dynamic)
         {
-            // An object of a fixed size that has no slot of its own is allocated where it is declared.
             let is_late = |object: &&Object| {
-                object.bytes.is_some()
-                    && frame.slots.iter().all(|slot| slot.kind != SlotKind::Alloca)
+                object.bytes.is_some() && object.kept_by.reason == Obstacle::DynamicAllocation
             };
-            let late = Vec::from_iter(stock.in_memory(frame).filter(is_late));
+            let late = Vec::from_iter(stock.objects(frame).iter().filter(is_late));
             if let [first, ..] = late[..] {
                 let name = |object: &&Object| {
                     format!(

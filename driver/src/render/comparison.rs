@@ -74,6 +74,9 @@ pub fn verdict(comparison: &Comparison) -> Span {
 
 /// The verdict of a check, and what to do about it.
 fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_command: &str) {
+    if !view.request.slowdowns {
+        page.line([Span::styled("This policy does not check time. To fail on new slowdowns, add a line `[time]` to wavefit.toml, and update the baseline.", DIM)]);
+    }
     page.gap();
     page.verdict(verdict(comparison));
     if comparison.status == Status::Untrusted {
@@ -124,9 +127,6 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
     }) {
         let advice = "A budget is changed or waived in wavefit.toml; --update does not move it.";
         page.line([advice.into()]);
-    }
-    if !view.request.slowdowns {
-        page.line([Span::styled("This policy does not check time. To fail on new slowdowns, add a line `[time]` to wavefit.toml, and update the baseline.", DIM)]);
     }
 }
 

@@ -20,6 +20,9 @@ use crate::model::timing::Bound;
 /// A part bounds the kernel if it is busy for this share of the time.
 const BOUNDING: f64 = 0.6;
 
+/// Of two builds that saturate the same part, this puts the one with the shorter waves first.
+const TIE_BREAK: f64 = 0.001;
+
 /// What an instruction adds up to, in a work-group's mean wave.
 #[derive(Clone, Default)]
 pub struct Tally {
@@ -170,7 +173,7 @@ impl Profile {
         let (life, (part, demand)) = (self.life + queued.iter().sum::<f64>(), largest(&demands));
         queued[part] += (waves * demand - life).max(0.0);
         Crowded {
-            life: life.max(waves * demand),
+            life: life.max(waves * demand) + TIE_BREAK * self.life,
             queued,
         }
     }

@@ -101,13 +101,15 @@ impl Finder<'_> {
         self.members.contains(&other) && self.late(other) == self.late(member)
     }
 
-    /// Not a pointer, since an anchor would let an array's address out of sight.
+    /// Not a pointer, since an anchor would let an array's address out of sight. Nor a product that
+    /// may be fused with its sum, since the two would round differently apart.
     fn takes_anchor(&self, value: Value) -> bool {
         matches!(
             value.ty().scalar().shape(),
             Shape::Integer(_) | Shape::Float
         ) && matches!(self.function.bits(value.ty()), 8 | 16 | 32 | 64 | 96 | 128)
             && self.registers(value) > 0
+            && !value.may_be_fused()
     }
 
     /// Takes the rest of the group of `first` out of `left`. Absent if it would save nothing.

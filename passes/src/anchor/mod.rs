@@ -15,7 +15,8 @@
 //! It is legal because the assembly is empty, touches no memory, and may be given poison. What
 //! moves back reads no memory, is not convergent, cannot fail, and loses its promises that a
 //! value is defined. It goes to a block that dominates its own and that its operands reach.
-//! Nothing moves in a function that changes the floating-point mode.
+//! Nothing moves in a function that changes the floating-point mode, and no product is parted from
+//! a sum that llc may fuse it with.
 
 mod earlier;
 mod groups;

@@ -32,6 +32,10 @@ pub fn run(function: &Function) -> bool {
         };
         for object in &set.objects {
             let label = format!("wavefit.{}", labels.len());
+            let mut kept_by = kept_by.clone();
+            if object.alloca.block() != function.entry() {
+                kept_by.reason = Obstacle::DynamicAllocation;
+            }
             messages::send(Message::Object(Object {
                 function: function.name(),
                 label: label.clone(),
@@ -40,7 +44,7 @@ pub fn run(function: &Function) -> bool {
                 is_array: object.is_array,
                 can_unroll,
                 is_volatile: set.users.iter().any(|user| user.is_volatile()),
-                kept_by: kept_by.clone(),
+                kept_by,
                 why: why.clone(),
                 elements,
                 callees: callees.clone(),

@@ -297,6 +297,23 @@ impl Value {
             }
     }
 
+    /// Whether it is a floating-point product, perhaps negated or widened, that llc may fuse with a sum.
+    pub fn may_be_fused(self) -> bool {
+        use Opcode::*;
+        let opcode = |value: Value| {
+            value
+                .is_instruction()
+                .then(|| value.instruction().get_opcode())
+        };
+        let mut behind = std::iter::successors(Some(self), |&it| {
+            matches!(opcode(it), Some(FNeg | FPExt)).then(|| it.operand(0))
+        });
+        behind.any(|it| opcode(it) == Some(FMul))
+            && self
+                .users()
+                .any(|user| matches!(opcode(user), Some(FAdd | FSub | FNeg | FPExt)))
+    }
+
     /// Whether a load or store is atomic.
     pub fn is_atomic(self) -> bool {
         self.instruction().get_atomic_ordering() != Ok(AtomicOrdering::NotAtomic)
