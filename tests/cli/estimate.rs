@@ -106,7 +106,7 @@ fn it_says_what_bounds_a_kernel_and_what_was_assumed() {
     assert!(
         kernel["assumptions"]
             .to_string()
-            .contains("Argument 1 is taken to be 4096")
+            .contains("Argument 1 (`turns`) is taken to be 4096")
     );
     assert_eq!(
         one(&scene, "t.s -k iterate --block 256 --grid 3 --arg 1=9")["bound"],

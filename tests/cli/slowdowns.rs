@@ -179,7 +179,7 @@ fn following_a_tried_remedy_gives_its_figures() {
         assert_eq!(remedy["changes"][0]["sites"].as_array().unwrap().len(), 1);
         scene.write("k.hip", scene.text("k.hip").replace(old, new));
         let followed = scene
-            .run("report k.hip -t gfx942 --stock -f json -- -DSLOW")
+            .run("report k.hip -t gfx942 --stock --slowdowns -f json -- -DSLOW")
             .kernels();
         for field in ["vgpr", "instructions", "estimate"] {
             assert_eq!(

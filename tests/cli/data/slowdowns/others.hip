@@ -22,7 +22,7 @@ KERNEL slow_division(float *__restrict__ out, unsigned width) {
 }
 
 KERNEL waterfall_loop(float **rows, float *__restrict__ out) {
-  float *row = rows[PICK(GROUP, THREAD / 64)];
+  float *row = rows[GROUP * 4 + PICK(__builtin_amdgcn_readfirstlane(THREAD / 64), THREAD / 64)];
   auto buffer = __builtin_amdgcn_make_buffer_rsrc(row, 0, 1 << 20, 0);
   out[GROUP * 256 + THREAD] = __builtin_amdgcn_raw_buffer_load_b32(buffer, THREAD * 4, 0, 0);
 }
