@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from unittest.mock import Mock
 
 import pytest
 import triton
@@ -12,18 +11,9 @@ import wavefit
 import wavefit.triton as wt
 from conftest import REPOSITORY
 from kernels import attention, matmul, softmax
-from triton.backends.compiler import GPUTarget
 
 HALVES, FLOATS = wt.Tensor("float16", 4096, 4096), wt.Tensor("fp32", 64, 1024)
 ROWS = (FLOATS, FLOATS, 1024)
-
-
-@pytest.fixture
-def gpu(monkeypatch):
-    driver = Mock(**{"get_current_target.return_value": GPUTarget("hip", "gfx942", 64)})
-    monkeypatch.setattr(triton.runtime.driver, "_active", driver)
-    with wt._hooks._torch_or_stand_in():
-        yield
 
 
 @pytest.mark.parametrize(

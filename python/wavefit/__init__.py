@@ -7,7 +7,7 @@ Each function runs the command of its name. Keyword arguments are that command's
 from ._command import Error, PathLike, run_json
 from ._results import Comparison, Kernel, Record
 
-__all__ = ["Comparison", "Error", "Kernel", "Record", "check", "diff", "explain", "registers", "report"]
+__all__ = ["Comparison", "Error", "Kernel", "Record", "check", "diff", "estimate", "explain", "registers", "report"]
 
 
 def _kernels(command: str, paths: tuple[PathLike, ...], options: dict[str, object]) -> list[Kernel]:
@@ -19,8 +19,13 @@ def report(*paths: PathLike, **options: object) -> list[Kernel]:
     return _kernels("report", paths, options)
 
 
+def estimate(*paths: PathLike, **options: object) -> list[Kernel]:
+    """Each kernel's estimated time, with `bound`, `lines` and `slowdowns`."""
+    return _kernels("estimate", paths, options)
+
+
 def explain(*paths: PathLike, **options: object) -> list[Kernel]:
-    """The same, with `causes` and `remedies`."""
+    """Each kernel's figures, with `causes` and `remedies`."""
     return _kernels("explain", paths, options)
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from .._command import PathLike, run, run_json
 from ._compile import Compiled
 
+POLICY = "wavefit.toml"
+
 
 def _assert_passes(kernels: Iterable[Compiled], options: Mapping[str, object]) -> None:
     paths = [each.path for each in kernels]
@@ -29,17 +31,24 @@ def assert_budget(
     for side, limits in (("max", max), ("min", min)):
         lines += [f"{side}.{json.dumps(figure)} = {int(limit)}" for figure, limit in (limits or {}).items()]
     with tempfile.TemporaryDirectory() as directory:
-        Path(directory, "wavefit.toml").write_text("\n".join(lines))
+        Path(directory, POLICY).write_text("\n".join(lines))
         _assert_passes(kernels, {"baseline": Path(directory, "baseline.json"), "update": True})
 
 
 def assert_baseline(kernels: Compiled | Iterable[Compiled], baseline: PathLike) -> None:
     """With WAVEFIT_UPDATE=1 in the environment, it writes the baseline's entries for kernels of these names."""
     kernels = [kernels] if isinstance(kernels, Compiled) else list(kernels)
-    options = {
+    update = os.environ.get("WAVEFIT_UPDATE") == "1"
+    options: dict[str, object] = {
         "baseline": baseline,
-        "update": os.environ.get("WAVEFIT_UPDATE") == "1",
+        "update": update,
         "kernel": sorted({each.name for each in kernels}),
         "target": sorted({each.target for each in kernels}),
     }
-    _assert_passes(kernels, options)
+    has_policy = any(Path(directory, POLICY).is_file() for directory in (Path(baseline).parent, "."))
+    with tempfile.TemporaryDirectory() as directory:
+        # A baseline from before there were estimates keeps its verdicts until it is written again.
+        if not has_policy and (update or Path(baseline).is_file() and b'"estimate"' in Path(baseline).read_bytes()):
+            options["config"] = Path(directory, POLICY)
+            Path(directory, POLICY).write_text("[time]")
+        _assert_passes(kernels, options)

@@ -1,45 +1,24 @@
 """Compiles a kernel as a launch would, and measures it."""
 
 import json
-import math
 import os
 import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .. import Error, Kernel, report
+from .. import Error, Kernel, estimate, report
 from . import _hooks
 
-# The key that the command reads labels from, in Triton's `.json`.
+# The keys that the command reads in Triton's `.json`.
 LABELS = "wavefit_constexprs"
+LAUNCH = "wavefit_launch"
 
-
-class Tensor:
-    """Stands for a tensor: `Tensor("float16", 4096, 4096)`. Its size and its alignment change the code."""
-
-    def __init__(self, dtype: object, *shape: int, aligned: bool = True) -> None:
-        import triton.language as tl
-
-        # Triton also has short names, such as `fp16`.
-        named = {str(each): each for each in vars(tl).values() if isinstance(each, tl.dtype)}
-        self.dtype = getattr(tl, dtype, named.get(dtype, dtype)) if isinstance(dtype, str) else dtype
-        if isinstance(self.dtype, str):
-            raise Error(f"`{dtype}` is no type in triton.language, as `float16` is")
-        self.shape = shape
-        self._address = 0 if aligned else 1
-
-    def data_ptr(self) -> int:
-        return self._address
-
-    def ptr_range(self) -> int:
-        return math.prod(self.shape) * int(getattr(self.dtype, "itemsize", 1))
-
-    def stride(self, dimension: int) -> int:
-        return math.prod(self.shape[dimension % len(self.shape) + 1 :])
+Grid = Sequence[int] | Callable[[dict[str, object]], Sequence[int]]
 
 
 class Compiled(Kernel):
@@ -50,11 +29,27 @@ class Compiled(Kernel):
     # The constexprs and options that it was given by name.
     config: dict[str, object]
 
+    @cached_property
+    def estimate(self) -> Kernel:
+        """What `wavefit estimate` gives: `seconds` if there was a grid, `bound`, `slowdowns` and more."""
+        return estimate(self.path)[0]
 
-def compile_one(function: Any, target: str, arguments: Sequence[object], keywords: Mapping[str, object]) -> Compiled:
+
+def compile_one(
+    kernel: Any, target: str, grid: Grid | None, hook: Any, arguments: Sequence[object], given: Mapping[str, object]
+) -> Compiled:
+    """Does what the decorators do before a launch. `hook` is the configuration's `pre_hook`, or `None`."""
     if not re.fullmatch(r"gfx[0-9a-f]{3,4}", target):
         raise Error(f"`{target}` is not the name of an AMD GPU, as gfx942 is")
+    layers = _hooks.layers(kernel)
+    function = layers[-1]
+    if hook is not None:
+        hook(dict(zip(function.arg_names, arguments)) | dict(given))
+    keywords = _with_heuristics(layers, arguments, given)
     built = _hooks.warm_up(function, target, arguments, keywords)
+    values = _hooks.bound(function, arguments, keywords)
+    blocks = grid(values) if callable(grid) else grid
+    launch = {"args": _hooks.numbers(built.src, values), "grid": blocks and [max(int(axis), 1) for axis in blocks]}
     root = Path(tempfile.mkdtemp(prefix="wavefit-"))
     # A baseline leaves a hash out of a file's path.
     directory = root / built.hash
@@ -63,10 +58,10 @@ def compile_one(function: Any, target: str, arguments: Sequence[object], keyword
         for name, cached in built.metadata_group.items():
             if name.endswith((".json", ".hsaco", ".amdgcn", ".ttir")):
                 shutil.copyfile(cached, directory / name)
-        _label(next(directory.glob("*.json")), built.src)
+        _add(next(directory.glob("*.json")), {LABELS: _hooks.constexprs(built.src), LAUNCH: launch})
         compiled = Compiled()
         vars(compiled).update(
-            vars(report(directory)[0]), path=directory, code_object=built.asm["hsaco"], config=dict(keywords)
+            vars(report(directory)[0]), path=directory, code_object=built.asm["hsaco"], config=dict(given)
         )
     except BaseException:
         shutil.rmtree(root)
@@ -75,7 +70,7 @@ def compile_one(function: Any, target: str, arguments: Sequence[object], keyword
     return compiled
 
 
-def with_heuristics(
+def _with_heuristics(
     layers: Sequence[Any], arguments: Sequence[object], keywords: Mapping[str, object]
 ) -> dict[str, object]:
     keywords = dict(keywords)
@@ -85,24 +80,36 @@ def with_heuristics(
     return keywords
 
 
-def compile(kernel: Any, /, *arguments: object, target: str, **keywords: object) -> Compiled:
+def configs_of(kernel: Any) -> list[Any]:
+    return [config for layer in _hooks.layers(kernel) for config in getattr(layer, "configs", [])]
+
+
+def pre_hook_for(kernel: Any, keywords: Mapping[str, object]) -> Any:
+    """That of the autotuner's configuration that is most like the keywords."""
+
+    def likeness(config: Any) -> int:
+        return sum(name in keywords and keywords[name] == value for name, value in config.all_kwargs().items())
+
+    return getattr(max(configs_of(kernel), key=likeness, default=None), "pre_hook", None)
+
+
+def compile(kernel: Any, /, *arguments: object, target: str, grid: Grid | None = None, **keywords: object) -> Compiled:
     """Compiles what `kernel[grid](*arguments, **keywords)` would on that GPU.
 
     For a kernel with `@triton.autotune`, the keywords take the place of a configuration.
     """
-    layers = _hooks.layers(kernel)
-    needed = {name for layer in layers for config in getattr(layer, "configs", []) for name in config.kwargs}
+    needed = {name for config in configs_of(kernel) for name in config.kwargs}
     if missing := sorted(needed - keywords.keys()):
         raise Error(f"the kernel is autotuned: give {', '.join(missing)}, or use compile_all")
-    compiled = compile_one(layers[-1], target, arguments, with_heuristics(layers, arguments, keywords))
-    compiled.config = dict(keywords)
-    return compiled
+    return compile_one(kernel, target, grid, pre_hook_for(kernel, keywords), arguments, keywords)
 
 
-def compile_all(kernel: Any, /, *arguments: object, target: str, **keywords: object) -> list[Compiled]:
+def compile_all(
+    kernel: Any, /, *arguments: object, target: str, grid: Grid | None = None, **keywords: object
+) -> list[Compiled]:
     """The same for each configuration of `@triton.autotune`, pruned or not."""
-    configs = [config.all_kwargs() for layer in _hooks.layers(kernel) for config in getattr(layer, "configs", [])]
-    return [compile(kernel, *arguments, target=target, **(config | keywords)) for config in configs or [{}]]
+    configs = [(config.pre_hook, config.all_kwargs()) for config in configs_of(kernel)] or [(None, {})]
+    return [compile_one(kernel, target, grid, hook, arguments, own | keywords) for hook, own in configs]
 
 
 def label_cache() -> None:
@@ -116,17 +123,17 @@ def label_cache() -> None:
     def listener(**event: Any) -> None:
         for name, cached in event["metadata_group"].items():
             if name.endswith(".json"):
-                _label(Path(cached), event["src"])
+                _add(Path(cached), {LABELS: _hooks.constexprs(event["src"])})
         if before is not None:
             before(**event)
 
     triton.knobs.compilation.listener = listener
 
 
-def _label(path: Path, source: Any) -> None:
+def _add(path: Path, fields: Mapping[str, object]) -> None:
     metadata = json.loads(path.read_bytes())
-    if LABELS not in metadata:
+    if fields.keys() - metadata.keys():
         # Other processes may be reading the cache.
         partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-        partial.write_text(json.dumps(metadata | {LABELS: _hooks.constexprs(source)}))
+        partial.write_text(json.dumps(metadata | dict(fields)))
         partial.replace(path)

@@ -1,15 +1,13 @@
 """The Python lines that hold a kernel's registers, and other configurations that do better."""
 
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from .. import Error, Kernel, registers
 from .._command import run
 from .._results import figures
-from . import _hooks
-from ._compile import Compiled, compile
+from ._compile import Compiled, Grid, compile, configs_of, pre_hook_for
 
 # What `triton.Config` takes by name. Everything else goes in its dictionary.
 NAMED = ("num_warps", "num_stages", "num_ctas")
@@ -18,6 +16,8 @@ DEFAULTS = {"num_warps": 4, "num_stages": 2}
 # `tl.dot` takes nothing smaller.
 SMALLEST_BLOCK = 16
 MAX_WARPS = 16
+# A smaller gain is within the estimate's error.
+LEAST_GAIN = 0.1
 
 
 @dataclass
@@ -38,31 +38,41 @@ class Explanation:
     # The changes that did not help, or did not compile.
     tried: list[dict[str, int]]
     _source: str
+    _tunable: Collection[str] = ()
+    # For each of `tried`; `None` if it did not compile.
+    tried_kernels: list[Compiled | None] = field(default_factory=list)
 
     def __str__(self) -> str:
-        lines = [self._source, f"Now: {figures(self.kernel)}"]
+        lines = [self._source, f"Now: {_summary(self.kernel)}"]
         for remedy in self.remedies:
-            lines += [f"remedy: {remedy.config}", f"  measured: {figures(remedy.after)}"]
-            if any(_is_block_size(name) for name in remedy.change):
+            lines += [f"remedy: {remedy.config}", f"  measured: {_summary(remedy.after)}"]
+            if any(name in self._tunable for name in remedy.change):
                 lines.append("  be sure: the grid follows the block size, and the kernel is right for any size")
-        if self.tried and not self.remedies:
-            lines.append(f"No other configuration did better. Tried: {', '.join(map(str, self.tried))}")
+        if self.tried:
+            lines.append("No gain from:" if self.remedies else "No other configuration did better. Tried:")
+        for change, after in zip(self.tried, self.tried_kernels):
+            lines.append(f"  {change}: {_summary(after) if after else 'it does not compile'}")
+        if self.kernel.estimate.seconds is None:
+            lines.append("There is no estimate of the whole launch, so this is judged by scratch and waves.")
         return "\n".join(lines)
 
 
-def _is_block_size(name: str) -> bool:
-    return re.search(r"BLOCK|TILE|^B[MNK]$", name.upper()) is not None
+def _summary(kernel: Compiled) -> str:
+    seconds = kernel.estimate.seconds
+    return figures(kernel) + (f", estimated {seconds * 1e6:,.1f} µs" if seconds else "")
 
 
-def _changes(kernel: Compiled, now: Mapping[str, Any]) -> Iterator[dict[str, int]]:
+def _option_changes(kernel: Compiled, now: Mapping[str, Any], is_timed: bool) -> Iterator[dict[str, int]]:
     warps, stages = now["num_warps"], now["num_stages"]
     if warps < MAX_WARPS:
         yield {"num_warps": warps * 2}
+    if is_timed and warps > 1:
+        yield {"num_warps": warps // 2}
     if stages > 1:
         yield {"num_stages": stages - 1}
     if now.get("waves_per_eu"):
         yield {"waves_per_eu": 0}
-    if kernel.occupancy and not kernel.scratch_bytes:
+    if kernel.occupancy and not kernel.scratch_bytes and kernel.occupancy_limit.step_up:
         yield {"waves_per_eu": kernel.occupancy + 1}
     if kernel.matrix_instructions and kernel.target.startswith("gfx9"):
         shape = {"matrix_instr_nonkdim": 32 if now.get("matrix_instr_nonkdim") == 16 else 16}
@@ -71,33 +81,92 @@ def _changes(kernel: Compiled, now: Mapping[str, Any]) -> Iterator[dict[str, int
         if kernel.target != "gfx950":
             pack = {"kpack": 1 if now.get("kpack") == 2 else 2}
             yield from (pack, shape | pack)
-    for name, value in now.items():
-        if _is_block_size(name) and type(value) is int and value >= 2 * SMALLEST_BLOCK and value % 2 == 0:
-            yield {name: value // 2}
 
 
-def explain(kernel: Any, /, *arguments: object, target: str, **keywords: object) -> Explanation:
-    """Takes what `compile` does, and compiles the kernel again for each change. Give block sizes by name."""
-    before = compile(kernel, *arguments, target=target, **keywords)
-    runtime = {parameter.name for parameter in _hooks.layers(kernel)[-1].params if not parameter.is_constexpr}
-    now = DEFAULTS | {name: value for name, value in keywords.items() if name not in runtime and value is not None}
-    remedies, tried = [], []
-    has_room = before.scratch_bytes or before.occupancy_limit and before.occupancy_limit.step_up
-    for change in _changes(before, now) if has_room else []:
+def _size_changes(sizes: Mapping[str, object], is_timed: bool) -> Iterator[dict[str, int]]:
+    for name, value in sizes.items():
+        if type(value) is int and value >= SMALLEST_BLOCK and value.bit_count() == 1:
+            if value > SMALLEST_BLOCK:
+                yield {name: value // 2}
+            if is_timed:
+                yield {name: value * 2}
+
+
+def _varied(kernel: Any) -> dict[str, list[object]]:
+    """The values that the autotuner gives each constexpr, where they differ."""
+    values: dict[str, list[object]] = {}
+    for config in configs_of(kernel):
+        for name, value in config.kwargs.items():
+            if name in kernel.arg_names and value not in values.setdefault(name, []):
+                values[name].append(value)
+    return {name: each for name, each in values.items() if len(each) > 1}
+
+
+def _written(config: Mapping[str, object], hook: Any) -> str:
+    rest = {name: value for name, value in config.items() if name not in NAMED}
+    named = [f"{name}={config[name]}" for name in NAMED if name in config]
+    named += [f"pre_hook={getattr(hook, '__name__', hook)}"] if hook else []
+    return f"triton.Config({rest}, {', '.join(named)})"
+
+
+def explain(
+    kernel: Any,
+    /,
+    *arguments: object,
+    target: str,
+    grid: Grid | None = None,
+    tunable: Collection[str] = (),
+    **keywords: object,
+) -> Explanation:
+    """Takes what `compile` does, and compiles the kernel again for each change.
+
+    It changes Triton's options, the constexprs in `tunable`, and those that the autotuner varies.
+    With a grid it judges by estimated time, and sizes change only if the grid is a function of them.
+    """
+    if unnamed := sorted(set(tunable) - keywords.keys()):
+        raise Error(f"give {', '.join(unnamed)} by name, to be tunable")
+    before = compile(kernel, *arguments, target=target, grid=grid, **keywords)
+    is_timed = before.estimate.seconds is not None
+    # The launch gives the other parameters, and Triton refuses a configuration that repeats one.
+    configured = {name for config in configs_of(kernel) for name in config.kwargs} | set(tunable)
+    of_launch = set(kernel.arg_names) - configured
+    now = DEFAULTS | {name: value for name, value in keywords.items() if name not in of_launch and value is not None}
+
+    varied = _varied(kernel)
+    changes = list(_option_changes(before, now, is_timed))
+    if grid is None or callable(grid):
+        changes += _size_changes({name: keywords[name] for name in tunable}, is_timed)
+        for name in sorted(varied.keys() - set(tunable)):
+            changes += [{name: value} for value in varied[name] if type(value) is int and value != keywords[name]]
+    sizes = {*tunable, *varied}
+
+    def is_better(after: Compiled) -> bool:
+        if not is_timed:
+            return after.rank < before.rank
+        return bool(after.estimate.seconds and after.estimate.seconds < (1 - LEAST_GAIN) * before.estimate.seconds)
+
+    def order(remedy: Remedy) -> Any:
+        if is_timed:
+            return remedy.after.estimate.seconds
+        # A change of options alone is safe for any kernel, so it goes first among those that end the scratch.
+        return remedy.after.rank[:-1], not sizes.isdisjoint(remedy.change), remedy.after.rank
+
+    source = run("registers", [before.path], {}) + run("estimate", [before.path], {})
+    explanation = Explanation(before, registers(before.path)[0], [], [], source, sizes)
+    has_room = is_timed or before.scratch_bytes or before.occupancy_limit and before.occupancy_limit.step_up
+    for change in changes if has_room else []:
         try:
-            after = compile(kernel, *arguments, target=target, **(keywords | change))
+            after = compile(kernel, *arguments, target=target, grid=grid, **(keywords | change))
         except Error:
             raise
         except Exception:  # noqa: BLE001
             # Triton refuses a configuration with exceptions of many types.
-            after = before
-        if after.rank < before.rank:
-            config = now | change
-            rest = {name: value for name, value in config.items() if name not in NAMED}
-            named = ", ".join(f"{name}={config[name]}" for name in NAMED if name in config)
-            remedies.append(Remedy(change, after, f"triton.Config({rest}, {named})"))
+            after = None
+        if after and after.occupancy != 0 and is_better(after):
+            config = _written(now | change, pre_hook_for(kernel, keywords | change))
+            explanation.remedies.append(Remedy(change, after, config))
         else:
-            tried.append(change)
-    # A change of options alone is safe for any kernel, so it goes first among those that end the scratch.
-    remedies.sort(key=lambda each: (each.after.rank[:-1], any(map(_is_block_size, each.change)), each.after.rank))
-    return Explanation(before, registers(before.path)[0], remedies, tried, run("registers", [before.path], {}))
+            explanation.tried.append(change)
+            explanation.tried_kernels.append(after)
+    explanation.remedies.sort(key=order)
+    return explanation

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import takewhile
+from math import isfinite
 from types import ModuleType
 from typing import Any
 
@@ -110,3 +112,36 @@ def constexprs(source: Any) -> dict[str, str]:
             value = getattr(value, "value", value)
             values[".".join([parameter.name, *map(str, path[1:])])] = str(getattr(value, "__name__", value))
     return values
+
+
+def dtype_named(name: str) -> Any:
+    """It takes Triton's names, long and short, and PyTorch's. `None` if there is no such type."""
+    import triton.language as tl
+    from triton._utils import type_canonicalisation_dict as short_names
+
+    name = name.removeprefix("torch.")
+    types = {str(each): each for each in vars(tl).values() if isinstance(each, tl.dtype)}
+    types |= {short_names.get(long, long): each for long, each in types.items()}
+    return types.get(name) or types.get(short_names.get(name))
+
+
+def bound(function: Any, arguments: Sequence[object], keywords: Mapping[str, object]) -> dict[str, object]:
+    """The value of each parameter, in the kernel's order."""
+    given = dict(zip(function.arg_names, arguments)) | dict(keywords)
+    return {each.name: given.get(each.name, each.default) for each in function.params}
+
+
+def numbers(source: Any, values: Mapping[str, object]) -> dict[int, float]:
+    """The numbers among the arguments, by their places in the machine code's signature."""
+
+    def passed(kind: Any, value: Any) -> Iterator[tuple[str, object]]:
+        if isinstance(kind, tuple):
+            for pair in zip(kind, value):
+                yield from passed(*pair)
+        elif kind != "constexpr":
+            yield kind, value
+
+    each = (pair for name, kind in source.signature.items() for pair in passed(kind, values[name]))
+    # A descriptor becomes several arguments, and how many depends on the release.
+    placed = takewhile(lambda pair: not pair[0].startswith("tensordesc"), each)
+    return {at: value * 1 for at, (_, value) in enumerate(placed) if isinstance(value, int | float) and isfinite(value)}

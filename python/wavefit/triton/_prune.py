@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from .. import Error, Kernel
 from . import _hooks
-from ._compile import compile_one, with_heuristics
+from ._compile import compile_one
 
 Tuner = TypeVar("Tuner")
 
@@ -19,6 +19,7 @@ def prune(
     *,
     max_scratch_bytes: int | None = None,
     min_occupancy: int = 1,
+    keep: int | None = None,
     target: str | None = None,
     say: Callable[[str], object] = _to_stderr,
 ) -> Callable[[Tuner], Tuner]:
@@ -26,7 +27,10 @@ def prune(
 
     It drops what cannot launch, and what breaks a limit. If that is everything, those that can
     launch stay, or else all. `target` is the GPU that is present, unless it is given.
+    Of the rest, `keep` leaves that many with the least estimated time, and any that have no estimate.
     """
+    if keep is not None and keep < 1:
+        raise Error("`keep` is at least 1")
 
     def fault(kernel: Kernel) -> str | None:
         if kernel.occupancy == 0:
@@ -43,17 +47,18 @@ def prune(
         _hooks.require(tuner, "early_config_prune")
         layers, earlier = _hooks.layers(tuner), tuner.early_config_prune
 
-        def early_config_prune(configs: list[Any], named: dict[str, object], **keywords: object) -> list[Any]:
+        def early_config_prune(configs: list[Any], named: dict[str, object], **keywords: Any) -> list[Any]:
             configs = list(earlier(configs, named, **keywords) if earlier else configs)
             processor = target or _hooks.present_gpu()
             if processor is None:
                 return configs
             given = {name: value for name, value in keywords.items() if name not in ("grid", "warmup")}
-            arguments, faults, stuck = list(named.values()), {}, set()
+            arguments, grid = list(named.values()), keywords.get("grid")
+            faults, stuck, seconds = {}, set(), {}
             for at, config in enumerate(configs):
                 try:
-                    all_keywords = with_heuristics(layers, arguments, given | config.all_kwargs())
-                    kernel = compile_one(layers[-1], processor, arguments, all_keywords)
+                    own = given | config.all_kwargs()
+                    kernel = compile_one(tuner, processor, grid, config.pre_hook, arguments, own)
                 except Error:
                     raise
                 except Exception:  # noqa: BLE001, S112
@@ -63,10 +68,15 @@ def prune(
                     faults[at] = why
                 if kernel.occupancy == 0:
                     stuck.add(at)
+                elif keep is not None and kernel.estimate.seconds is not None:
+                    seconds[at] = kernel.estimate.seconds
             name = layers[-1].__name__
             if len(faults) == len(configs):
                 say(f"wavefit: no configuration of {name} is within the limits, so they were set aside")
                 faults = {at: faults[at] for at in stuck if len(stuck) < len(configs)}
+            ranked = sorted(seconds.keys() - faults.keys(), key=lambda at: (seconds[at], at))
+            for at in ranked[keep:]:
+                faults[at] = f"its estimated time is {seconds[at] / seconds[ranked[0]]:.2f} times the best"
             for at, why in sorted(faults.items()):
                 say(f"wavefit: dropped from {name}: {configs[at]}: {why}")
             return [config for at, config in enumerate(configs) if at not in faults]

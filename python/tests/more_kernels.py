@@ -1,0 +1,13 @@
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def rows(source, result, stride, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * stride + tl.arange(0, BLOCK)
+    tl.store(result + at, tl.load(source + at))
+
+
+@triton.jit
+def described(source, result, BLOCK: tl.constexpr):
+    result.store([0, 0], source.load([0, 0]) * 2)

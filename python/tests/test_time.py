@@ -1,0 +1,87 @@
+"""Launches with a grid, and advice that is safe to paste."""
+
+import pytest
+import triton
+import wavefit.triton as wt
+from kernels import attention, matmul
+from more_kernels import described, rows
+from triton.tools.tensor_descriptor import TensorDescriptor
+
+HALVES = wt.Tensor("float16", 4096, 4096)
+TILE = {"BLOCK_M": 64, "BLOCK_N": 64, "BLOCK_K": 32}
+
+
+def tiles(meta):
+    return triton.cdiv(meta["M"], meta["BLOCK_M"]), triton.cdiv(meta["N"], meta["BLOCK_N"])
+
+
+def test_a_tensor_answers_what_wrappers_ask():
+    tensor = wt.Tensor("float8_e4m3fnuz", 3, 32)
+    assert (tensor.dtype, tensor.numel(), tensor.size(), tensor.size(-1)) == (
+        triton.language.float8e4b8,
+        96,
+        (3, 32),
+        32,
+    )
+    assert (tensor.stride(), tensor.T.stride(), tensor.T.shape) == ((32, 1), (1, 32), (32, 3))
+    assert tensor.is_contiguous() and not tensor.T.is_contiguous()
+
+
+def test_the_estimate_has_the_launch():
+    def estimate(depth):
+        sizes = (4096, 4096, depth)
+        return wt.compile(matmul, HALVES, HALVES, HALVES, *sizes, target="gfx942", grid=tiles, **TILE).estimate
+
+    short, long = estimate(1024), estimate(8192)
+    assert short.grid == [64, 64, 1] and 4 < long.seconds / short.seconds < 10
+    assert long.lines[0].file.endswith("kernels.py")
+
+
+def test_a_configurations_hook_runs():
+    def resize(named):
+        named["source"].block_shape = named["result"].block_shape = [named["BLOCK"]] * 2
+
+    configs = [triton.Config({"BLOCK": block}, pre_hook=resize) for block in (16, 256)]
+    kernel = triton.autotune(configs, key=[])(described)
+    descriptors = [TensorDescriptor.from_tensor(HALVES, [1, 8]) for _ in range(2)]
+    small, large = wt.compile_all(kernel, *descriptors, target="gfx942")
+    assert large.instructions > 4 * small.instructions
+    assert wt.compile(kernel, *descriptors, target="gfx942", BLOCK=16).code_object == small.code_object
+
+
+def test_only_what_is_tunable_changes_or_is_written():
+    arguments = (HALVES,) * 4 + (4096,)
+    keywords = {"target": "gfx942", "grid": lambda meta: (65536 // meta["BLOCK"],), "BLOCK": 32, "WIDTH": 32}
+    for tunable in ([], ["BLOCK"]):
+        found = wt.explain(attention, *arguments, tunable=tunable, **keywords)
+        advice = repr(found.tried) + "".join(each.config for each in found.remedies)
+        assert found.remedies and "WIDTH" not in advice and ("BLOCK" in advice) == bool(tunable)
+
+
+def test_with_a_grid_a_small_tile_pays_for_its_traffic():
+    kernel = triton.autotune([triton.Config(TILE | {"BLOCK_M": size}) for size in (16, 64, 128)], key=[])(matmul)
+    found = wt.explain(kernel, *(HALVES,) * 3, *(4096,) * 3, target="gfx942", grid=tiles, **TILE)
+    smaller = found.tried_kernels[found.tried.index({"BLOCK_M": 16})]
+    assert smaller.vgpr < found.kernel.vgpr and smaller.estimate.seconds > found.kernel.estimate.seconds
+    assert "estimated" in str(found).splitlines()[-1]
+
+
+def test_pruning_keeps_the_best_by_the_estimate(gpu):
+    configs = [triton.Config(TILE | {"BLOCK_M": size, "BLOCK_N": size}) for size in (16, 128, 32)]
+    said = []
+    kernel = wt.prune(keep=1, say=said.append)(triton.autotune(configs, key=[])(matmul))
+    assert len(kernel.warmup(*(HALVES,) * 3, *(4096,) * 3, grid=tiles)) == 1
+    assert len(said) == 2 and "BLOCK_M: 128" not in "".join(said)
+    matmul.device_caches.clear()
+
+
+def test_a_baseline_sees_a_stride_that_narrows_the_loads(monkeypatch):
+    def built(stride):
+        return wt.compile(rows, HALVES, HALVES, stride, target="gfx942", grid=(4096,), BLOCK=2048)
+
+    monkeypatch.setenv("WAVEFIT_UPDATE", "1")
+    wt.assert_baseline(built(4096), "baseline.json")
+    monkeypatch.delenv("WAVEFIT_UPDATE")
+    wt.assert_baseline(built(4096), "baseline.json")
+    with pytest.raises(AssertionError, match="narrow_access"):
+        wt.assert_baseline(built(4097), "baseline.json")
