@@ -200,3 +200,18 @@ fn an_array_outside_the_entry_block_is_named_for_its_place() {
         .prints("`lo` and `hi`")
         .prints("outside the function's entry block");
 }
+
+#[test]
+fn pow_is_named_only_with_a_constant_exponent() {
+    let scene = scene("others");
+    let estimate = "estimate k.hip -t gfx942 -k power -f json";
+    assert!(
+        scene.run(estimate).kernels()[0]["slowdowns"]
+            .as_array()
+            .unwrap()
+            .is_empty()
+    );
+    scene
+        .run(&format!("{estimate} {SLOW}"))
+        .prints("the exponent 3,");
+}

@@ -58,7 +58,7 @@ struct Found {
     message: String,
     advice: String,
     /// If it lies in how far apart lanes' addresses are: a site, that distance, and what its address rests on.
-    pattern: Option<(usize, i64, Basis)>,
+    pattern: Option<(usize, Option<i64>, Basis)>,
     /// Set where the rule itself knows that it costs little.
     is_minor: bool,
 }
@@ -83,7 +83,7 @@ impl Found {
 
     fn with_pattern(self, (event, touch): (&Event, &Touch)) -> Found {
         Found {
-            pattern: Some((event.site, touch.stride, event.basis)),
+            pattern: Some((event.site, Some(touch.stride), event.basis)),
             ..self
         }
     }
@@ -145,9 +145,10 @@ impl<'a> Evidence<'a> {
                 self.profile.sites[site].executions;
         }
         executions.iter().any(|(region, own)| {
-            self.regions.get(region).is_some_and(|all| {
-                all.share >= NOTABLE_PART.0 && *own >= NOTABLE_PART.1 * all.executions
-            })
+            region.is_some()
+                && self.regions.get(region).is_some_and(|all| {
+                    all.share >= NOTABLE_PART.0 && *own >= NOTABLE_PART.1 * all.executions
+                })
         })
     }
 }
@@ -157,9 +158,10 @@ pub fn find(evidence: &Evidence, given: &Given) -> Vec<Slowdown> {
     let other =
         LazyCell::new(|| Run::with(evidence.code, given, evidence.run.defaults.other()).ok());
     // A default can itself cause a stride. If so, another default gives another.
-    let assumed = |(site, stride, basis): (usize, i64, Basis)| {
+    let assumed = |(site, stride, basis): (usize, Option<i64>, Basis)| {
         let is_same = |run: &Run| {
-            touches(run.events()).any(|(event, touch)| event.site == site && touch.stride == stride)
+            touches(run.events())
+                .any(|(event, touch)| event.site == site && Some(touch.stride) == stride)
         };
         (basis.has(Basis::DEFAULTS) && !other.as_ref().is_some_and(is_same)).then(|| {
             let arguments = Vec::from_iter(

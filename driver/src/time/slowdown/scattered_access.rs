@@ -55,7 +55,17 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             touch.bytes
         );
         let advice = "let the thread's x be the index that moves fastest through memory, or pass the data through LDS";
-        Found::of(accesses.iter().map(|each| each.0), message, advice).with_pattern((event, touch))
+        let mut found = Found::of(accesses.iter().map(|each| each.0), message, advice)
+            .with_pattern((event, touch));
+        // Between rows the distance is not the stride, so a second run cannot clear a default.
+        if let Some(pattern) = found
+            .pattern
+            .as_mut()
+            .filter(|_| stride <= u64::from(touch.bytes))
+        {
+            pattern.1 = None;
+        }
+        found
     };
     evidence
         .accesses_by_line(is_scattered)

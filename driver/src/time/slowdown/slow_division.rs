@@ -105,8 +105,19 @@ fn small_exponent(instructions: &[&Instruction], around: Range<usize>) -> Option
         ways.find(|&[one, exponent]| one == 1.0 && is_small(exponent))
             .map(|pair| pair[1])
     };
+    // The logarithm has a select between 1 and 2 of its own, after another comparison.
+    let follows_test_for_one = |site: usize| {
+        let mask = instructions[site].operands().last();
+        let mut before = instructions[..site].iter().rev().take(REACH);
+        before
+            .find(|each| each.is_any(&["v_cmp"]) && each.operands().next() == mask)
+            .is_some_and(|test| {
+                test.is_any(&["v_cmp_eq_f", "v_cmp_neq_f"])
+                    && test.operands().any(|each| each == "1.0")
+            })
+    };
     around
-        .filter(|&site| instructions[site].is_any(&["v_cndmask"]))
+        .filter(|&site| instructions[site].is_any(&["v_cndmask"]) && follows_test_for_one(site))
         .find_map(of_select)
 }
 

@@ -26,3 +26,10 @@ KERNEL waterfall_loop(float **rows, float *__restrict__ out) {
   auto buffer = __builtin_amdgcn_make_buffer_rsrc(row, 0, 1 << 20, 0);
   out[GROUP * 256 + THREAD] = __builtin_amdgcn_raw_buffer_load_b32(buffer, THREAD * 4, 0, 0);
 }
+
+// The two selects of `pow`: its logarithm's, between 1 and 2, and its exponent's.
+KERNEL power(float *out, float exponent) {
+  float base = out[THREAD], mantissa = __builtin_amdgcn_frexp_mantf(base);
+  out[THREAD] = mantissa < 2 / 3.0f ? 2.0f : 1.0f;
+  out[THREAD + 256] = base == 1 ? 1 : PICK(exponent, 3.0f);
+}
