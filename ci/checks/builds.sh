@@ -20,7 +20,7 @@ cat launch.h "$repository/examples/explain.hip" | grep -v pragma.once >arrays.hi
 # configure DIRECTORY FLAGS [CMAKE_OPTION...]
 configure() {
   rm -rf "$1"
-  cmake -B "$1" -DCMAKE_HIP_COMPILER="$clang" -DCMAKE_HIP_ARCHITECTURES="$targets" \
+  cmake -B "$1" -DCMAKE_HIP_COMPILER="$clang" -DCMAKE_HIP_ARCHITECTURES="$targets" -DCMAKE_SHARED_LINKER_FLAGS=--hip-link \
     -DCMAKE_HIP_FLAGS="-nogpuinc -nogpulib -no-hip-rt -Wno-unused-command-line-argument $2" "${@:3}" >log 2>&1 || { cat log; exit 2; }
 }
 
