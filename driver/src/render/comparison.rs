@@ -309,10 +309,7 @@ pub fn describe_remark(remark: &Remark) -> String {
         (_, RemarkKind::Unmeasured | RemarkKind::NotAnalysed) => "time is unmeasured: ".into(),
         _ => String::new(),
     };
-    let at = remark
-        .location
-        .as_ref()
-        .map_or(String::new(), |at| format!("{}:{}: ", at.file, at.line));
+    let at = super::estimate::line_prefix(remark.location.as_ref());
     let waived = remark
         .waived
         .as_ref()

@@ -9,7 +9,7 @@ use super::snippet::Sources;
 use super::style::{BAD, BOLD, CAUTION, DIM, GOOD};
 use crate::judge::Pace;
 use crate::model::timing::{Bound, Detail, Estimate, Mix};
-use crate::model::{Kernel, Report, Slowdown, Timing};
+use crate::model::{Kernel, Location, Report, Slowdown, Timing};
 use crate::text::count;
 
 const MAX_KERNELS: usize = 10;
@@ -30,11 +30,7 @@ pub fn page(report: &Report, view: &View) -> Page {
         let rest = count(report.kernels.len() - most, "more kernel");
         page.line([format!("--kernel shows any of {rest}, and --format json all.").into()]);
     }
-    let lacking = report
-        .kernels
-        .iter()
-        .filter(|each| each.timing().is_none_or(|own| own.estimate.is_none()))
-        .count();
+    let lacking = without_estimate(&report.kernels);
     if lacking > 0 {
         page.line([Span::styled(
             format!("There is no estimate for {}.", count(lacking, "kernel")),
@@ -184,11 +180,17 @@ pub fn ratio(ratio: f64) -> Span {
     Span::styled(format!("{ratio:.2}x"), style)
 }
 
+pub(super) fn without_estimate(kernels: &[Kernel]) -> usize {
+    let lacks = |kernel: &&Kernel| kernel.timing().is_none_or(|own| own.estimate.is_none());
+    kernels.iter().filter(lacks).count()
+}
+
+pub(super) fn line_prefix(location: Option<&Location>) -> String {
+    location.map_or(String::new(), |at| format!("{}:{}: ", at.file, at.line))
+}
+
 pub fn slowdown(each: &Slowdown) -> String {
-    let at = each
-        .location
-        .as_ref()
-        .map_or(String::new(), |at| format!("{}:{}: ", at.file, at.line));
+    let at = line_prefix(each.location.as_ref());
     let assumed = each
         .assumed
         .as_ref()

@@ -402,11 +402,7 @@ fn totals(report: &Report, troubled: usize) -> Page {
     if left_out > 0 {
         page.line([format!("Below full occupancy, and further from a step: {left_out} more. --kernel explains any of them.").into()]);
     }
-    let untimed = report
-        .kernels
-        .iter()
-        .filter(|kernel| kernel.timing().is_none_or(|own| own.estimate.is_none()))
-        .count();
+    let untimed = super::estimate::without_estimate(&report.kernels);
     if untimed > 0 {
         page.line([format!(
             "Not searched for slowdowns: {}. `wavefit estimate` does that, or says why it cannot.",

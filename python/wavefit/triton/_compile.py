@@ -84,6 +84,10 @@ def configs_of(kernel: Any) -> list[Any]:
     return [config for layer in _hooks.layers(kernel) for config in getattr(layer, "configs", [])]
 
 
+def configured_names(kernel: Any) -> set[str]:
+    return {name for config in configs_of(kernel) for name in config.kwargs}
+
+
 def pre_hook_for(kernel: Any, keywords: Mapping[str, object]) -> Any:
     """That of the autotuner's configuration that is most like the keywords."""
 
@@ -98,8 +102,7 @@ def compile(kernel: Any, /, *arguments: object, target: str, grid: Grid | None =
 
     For a kernel with `@triton.autotune`, the keywords take the place of a configuration.
     """
-    needed = {name for config in configs_of(kernel) for name in config.kwargs}
-    if missing := sorted(needed - keywords.keys()):
+    if missing := sorted(configured_names(kernel) - keywords.keys()):
         raise Error(f"the kernel is autotuned: give {', '.join(missing)}, or use compile_all")
     return compile_one(kernel, target, grid, pre_hook_for(kernel, keywords), arguments, keywords)
 

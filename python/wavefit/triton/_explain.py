@@ -7,7 +7,7 @@ from typing import Any
 from .. import Error, Kernel, registers
 from .._command import run
 from .._results import figures
-from ._compile import Compiled, Grid, compile, configs_of, pre_hook_for
+from ._compile import Compiled, Grid, compile, configs_of, configured_names, pre_hook_for
 
 # What `triton.Config` takes by name. Everything else goes in its dictionary.
 NAMED = ("num_warps", "num_stages", "num_ctas")
@@ -128,8 +128,7 @@ def explain(
     before = compile(kernel, *arguments, target=target, grid=grid, **keywords)
     is_timed = before.estimate.seconds is not None
     # The launch gives the other parameters, and Triton refuses a configuration that repeats one.
-    configured = {name for config in configs_of(kernel) for name in config.kwargs} | set(tunable)
-    of_launch = set(kernel.arg_names) - configured
+    of_launch = set(kernel.arg_names) - configured_names(kernel) - set(tunable)
     now = DEFAULTS | {name: value for name, value in keywords.items() if name not in of_launch and value is not None}
 
     varied = _varied(kernel)

@@ -43,7 +43,7 @@ const RULES: [(SlowdownKind, Rule); 12] = [
 /// A slowdown matters if its instructions take this share of the time.
 const NOTABLE_SHARE: f64 = 0.05;
 /// Arithmetic hides behind memory in the model more than it does in a GPU. So that also matters if its
-/// loop, or the code outside all loops, takes the first share of the time, and it is the second of the instructions there.
+/// loop takes the first share of the time, and it is the second of the instructions there.
 const NOTABLE_PART: (f64, f64) = (0.2, 0.1);
 const MOST_OF_A_KIND: usize = 5;
 
