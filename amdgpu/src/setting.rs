@@ -15,8 +15,12 @@ pub const SKIP: &str = "wavefit-skip";
 pub const MAX_ELEMENTS: &str = "wavefit-max-elements";
 /// Has `wavefit-anchor` act even where nothing would spill.
 pub const ALWAYS_ANCHOR: &str = "wavefit-anchor";
+/// The same for `wavefit-reload`, which then aims at full occupancy.
+pub const ALWAYS_RELOAD: &str = "wavefit-reload";
 /// How many VGPRs `wavefit-recompute` is to free.
 pub const RECOMPUTE: &str = "wavefit-recompute";
+/// How often `wavefit-unroll` is to repeat the body of a loop.
+pub const UNROLL_BY: &str = "wavefit-unroll";
 /// Lists that the plugin acts on inside the code generator.
 pub const SKIPPED_PASSES: &str = "wavefit-skip-passes";
 pub const OPTIONS: &str = "wavefit-options";
@@ -25,7 +29,7 @@ pub const MAX_RECOMPUTED: u32 = 512;
 /// No larger array fits in a thread's VGPRs, so no higher gate is worth trying.
 pub const MAX_GATE: u32 = 256;
 
-const SCHEDULERS: [&str; 5] = [
+pub const SCHEDULERS: [&str; 5] = [
     "iterative-minreg",
     "iterative-maxocc",
     "iterative-ilp",
@@ -54,6 +58,13 @@ const fn plain(name: &'static str, attribute: Option<&'static str>) -> Switch {
     }
 }
 
+const fn unroll(name: &'static str, value: &'static str) -> Switch {
+    Switch {
+        value,
+        ..plain(name, Some(UNROLL_BY))
+    }
+}
+
 /// A pass has two names, and LLVM asks about it by either. The one that it is registered by is first.
 const fn skip(name: &'static str, value: &'static str, flag: Option<&'static str>) -> Switch {
     Switch {
@@ -71,9 +82,12 @@ const fn option(name: &'static str, value: &'static str) -> Switch {
     }
 }
 
-/// Each leaves out an optimisation, or changes a heuristic. `tune` tries every one.
-pub const SWITCHES: [Switch; 11] = [
+/// Each adds or leaves out an optimisation, or changes a heuristic. `tune` tries every one.
+pub const SWITCHES: [Switch; 14] = [
     plain("anchor", Some(ALWAYS_ANCHOR)),
+    plain("reload", Some(ALWAYS_RELOAD)),
+    unroll("unroll=2", "2"),
+    unroll("unroll=4", "4"),
     option("trackers", "-amdgpu-use-amdgpu-trackers=true"),
     option("no-clustering", "-misched-cluster=false"),
     option("sink", "-sink-insts-to-avoid-spills=true"),

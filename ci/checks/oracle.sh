@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # The oracle's long run, and the replay of one seed. See docs/oracle.md.
-# usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|tuned] [COUNT] [FIRST_SEED]
+# usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|tuned] [COUNT] [FIRST_SEED]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-usage="usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|tuned] [COUNT] [FIRST_SEED]"
+usage="usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|tuned] [COUNT] [FIRST_SEED]"
 family=${1:-all} count=${2:-20000} first=${3:-0}
-if ! [[ $family =~ ^(all|private|flat|wave|wave-stock|tuned)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
+if ! [[ $family =~ ^(all|private|flat|wave|wave-stock|floats|tuned)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
   echo "$usage" >&2
   exit 2
 fi
@@ -27,6 +27,7 @@ fi
 
 case $family in
   wave) test=wave::every_lane_keeps_its_meaning ;;
+  floats) test=wave::floats::every_bit_is_as_in_a_stock_build ;;
   wave-stock) test=wave::stock_builds_agree_with_the_ir ;;
   *) test=${family#all}_programs_keep_their_meaning ;;
 esac

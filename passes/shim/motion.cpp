@@ -2,6 +2,7 @@
 #include "host.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
@@ -20,10 +21,25 @@ struct Motion {
   BasicBlock *To;
 };
 
+struct Read {
+  Value *Base;
+  int64_t Offset;
+  bool IsNeverWritten;
+};
+
 static bool isConvergent(const Instruction &I) { return isa<CallBase>(I) && cast<CallBase>(I).isConvergent(); }
 
 extern "C" Effects wavefit_effects(Instruction &I) {
   return {I.mayReadFromMemory(), I.mayHaveSideEffects(), isConvergent(I), isSafeToSpeculativelyExecute(&I)};
+}
+
+// The base has the type of the load's own pointer.
+extern "C" Read wavefit_read(Host *H, LoadInst &Load) {
+  Value *Pointer = Load.getPointerOperand();
+  int64_t Offset = 0;
+  Value *Base = GetPointerBaseWithConstantOffset(Pointer, Offset, H->F.getDataLayout());
+  bool IsNeverWritten = !isModSet(H->get<AAManager>().getModRefInfoMask(MemoryLocation::get(&Load)));
+  return Base->getType() == Pointer->getType() ? Read{Base, Offset, IsNeverWritten} : Read{Pointer, 0, IsNeverWritten};
 }
 
 static bool maySink(const Instruction &I) {

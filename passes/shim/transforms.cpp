@@ -86,6 +86,12 @@ extern "C" {
 
 void wavefit_forget_analyses(Host *H) { H->Analyses.invalidate(H->F, PreservedAnalyses::none()); }
 
+void wavefit_merge_repeats(Host *H) {
+  wavefit_forget_analyses(H);
+  EarlyCSEPass(/*UseMemorySSA=*/true).run(H->F, H->Analyses);
+  wavefit_forget_analyses(H);
+}
+
 void wavefit_clean_up(Host *H) {
   wavefit_forget_analyses(H);
   hideDeepCode(*H);

@@ -56,6 +56,15 @@ impl<'a> Budget<'a> {
         4 * vgprs >= 3 * self.at_full_occupancy()
     }
 
+    /// A peak that leaves llc's scheduler room to have loads under way, without spilling.
+    pub fn roomy(&self) -> i64 {
+        self.limit * 3 / 8
+    }
+
+    pub fn roomy_at_full_occupancy(&self) -> i64 {
+        self.at_full_occupancy().min(self.limit) * 3 / 8
+    }
+
     /// How many VGPRs may be live at a run-time index, in a function with this peak, at no cost in
     /// waves. Once full occupancy is lost, the estimate is too rough to say how near the next loss
     /// is. Only a site well below the peak then counts as having room.

@@ -12,6 +12,7 @@ pub enum Pass {
     Promote,
     Index,
     Anchor,
+    Reload,
     Recompute,
     Inbounds,
     Report,
@@ -30,13 +31,14 @@ impl Pass {
 }
 
 /// Each pass with the parameters that it takes.
-const PASSES: [(&str, Pass, &[&str]); 14] = [
+const PASSES: [(&str, Pass, &[&str]); 15] = [
     ("wavefit", Pass::All, &["max-elements", "deny"]),
     ("wavefit-gate", Pass::Gate, &["max-elements"]),
     ("wavefit-calls", Pass::Calls, &["max-elements"]),
     ("wavefit-promote", Pass::Promote, &["max-elements"]),
     ("wavefit-index", Pass::Index, &[]),
     ("wavefit-anchor", Pass::Anchor, &["always"]),
+    ("wavefit-reload", Pass::Reload, &["always"]),
     ("wavefit-recompute", Pass::Recompute, &["registers"]),
     ("wavefit-inbounds", Pass::Inbounds, &["late"]),
     ("wavefit-report", Pass::Report, &["max-elements", "deny"]),
@@ -119,7 +121,7 @@ impl Flags {
 pub struct Options {
     pub max_elements: Option<u32>,
     pub deny: bool,
-    /// Whether to anchor even where registers are not short.
+    /// Whether to anchor or reload even where registers are not short.
     pub always: bool,
     /// How many VGPRs to free by recomputing.
     pub registers: Option<u32>,

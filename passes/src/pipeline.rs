@@ -4,7 +4,10 @@ use crate::gate::Gate;
 use crate::llvm::host::FLAGS;
 use crate::llvm::{Function, Module};
 use crate::options::{Options, Pass, Request};
-use crate::{anchor, calls, explain, inbounds, index, promote, recompute, report, target, tuning};
+use crate::{
+    anchor, calls, explain, inbounds, index, promote, recompute, reload, report, target, tuning,
+    unroll,
+};
 
 /// Each round can uncover more to do, such as arrays whose pointers were kept in an array.
 const MAX_ROUNDS: usize = 8;
@@ -63,6 +66,7 @@ pub fn run(Request { pass, options }: &Request, function: &Function) -> bool {
         }
         Pass::Index => index::run(function, index::Scope::All),
         Pass::Anchor => anchor::run(function, options.always),
+        Pass::Reload => reload::run(function, options.always),
         Pass::Recompute => recompute::run(function, options.registers),
         Pass::Inbounds if options.late => {
             index::define_lanes(function) | inbounds::run(function, true)
@@ -80,7 +84,7 @@ pub fn run(Request { pass, options }: &Request, function: &Function) -> bool {
 }
 
 fn run_all(function: &Function, gate: Gate, options: &Options) -> bool {
-    let mut changed = gate.demote_vectors(function);
+    let mut changed = unroll::run(function) | gate.demote_vectors(function);
     // Before the index pass dissolves them.
     report::vector_offsets(function);
     for _ in 0..MAX_ROUNDS {
@@ -96,6 +100,7 @@ fn run_all(function: &Function, gate: Gate, options: &Options) -> bool {
         index::define_lanes(function);
         changed = true;
     }
+    changed |= reload::run(function, false);
     changed |= gate.record(function) | gate.bind_late(function);
     changed |= inbounds::run(function, false);
     if options.deny || !FLAGS.is_quiet {

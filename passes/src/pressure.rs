@@ -10,6 +10,7 @@ use foldhash::HashMap;
 
 use crate::llvm::{Block, Function, GepStep, Op, Value};
 use crate::order::Order;
+use crate::target::LDS;
 
 /// How many times a loop is assumed to run.
 pub const LOOP_WEIGHT: f64 = 8.0;
@@ -199,6 +200,15 @@ impl<'a> Pressure<'a> {
         self.live.iter().copied().max().unwrap_or(0)
     }
 
+    /// What would be live after each instruction, if these values took no registers.
+    pub fn live_without(&self, is_left_out: impl Fn(Value) -> bool) -> Vec<i64> {
+        let bits = |value| lane_bits(self.function, value, Uniformity::Ignored);
+        let spans = self.spans.iter().filter(|each| is_left_out(each.0));
+        let spans = spans.map(|(value, span)| (span.start, span.end, bits(*value)));
+        let left_out = accumulate(0, self.live.len(), spans);
+        Vec::from_iter((self.live.iter().zip(left_out)).map(|(live, bits)| live - bits / 32))
+    }
+
     /// The values that are live where the most are, in program order.
     pub fn held_at_peak(&self) -> Vec<Value> {
         let peak = self.peak();
@@ -250,8 +260,10 @@ pub fn registers(function: &Function, value: Value, uniformity: Uniformity) -> i
 /// The VGPR bits that each lane of a value takes.
 fn lane_bits(function: &Function, value: Value, uniformity: Uniformity) -> i64 {
     let ty = value.ty();
-    // Uniform values and conditions live in SGPRs; a constant offset folds into its access.
-    let is_uniform = || uniformity == Uniformity::Analysed && !function.is_divergent(value);
+    // Conditions and uniform values, but for those from LDS, live in SGPRs. A constant offset folds into its access.
+    let is_from_lds = || matches!(value.op(), Op::Load(at) if at.ty().address_space() == Some(LDS));
+    let is_uniform =
+        || uniformity == Uniformity::Analysed && !function.is_divergent(value) && !is_from_lds();
     let is_free = match value.is_gep() {
         true => value.operands().skip(1).all(Value::is_constant),
         false => ty.scalar().integer_bits() == Some(1),

@@ -11,7 +11,9 @@ use crate::llvm::{Function, Module};
 use crate::order::Order;
 
 pub const FLAT: u32 = 0;
+pub const GLOBAL: u32 = 1;
 pub const LDS: u32 = 3;
+pub const CONSTANT: u32 = 4;
 pub const PRIVATE: u32 = 5;
 
 /// Pointers to buffers have no integer form.

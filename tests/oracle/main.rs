@@ -96,7 +96,7 @@ fn catches_inbounds_from_an_accessed_result_alone() {
 }
 
 fn check(family: Family) {
-    let seeds = chosen_seeds();
+    let seeds = chosen_seeds_or(QUICK);
     let count = seeds.end - seeds.start;
     let plugin = Plugin::as_shipped();
     let batches: Vec<_> = batches(seeds).collect();
@@ -167,9 +167,9 @@ static BUGGY_PLUGIN: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 /// ci/checks/oracle.sh chooses other seeds than the quick batch's.
-fn chosen_seeds() -> Range<u64> {
+fn chosen_seeds_or(quick: Range<u64>) -> Range<u64> {
     let Ok(text) = env::var("WAVEFIT_ORACLE_SEEDS") else {
-        return QUICK;
+        return quick;
     };
     let parse = |(start, end): (&str, &str)| Some(start.parse().ok()?..end.parse().ok()?);
     let seeds = text

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use crate::llvm::{Block, Function, Shape, Value};
+use crate::planted;
 use crate::pressure::{Uniformity, registers};
 
 /// The VGPRs of inputs that may wait for the next anchor of a chain.
@@ -109,7 +110,7 @@ impl Finder<'_> {
             Shape::Integer(_) | Shape::Float
         ) && matches!(self.function.bits(value.ty()), 8 | 16 | 32 | 64 | 96 | 128)
             && self.registers(value) > 0
-            && !value.may_be_fused()
+            && (!value.may_be_fused() || planted::bug("product-parted"))
     }
 
     /// Takes the rest of the group of `first` out of `left`. Absent if it would save nothing.

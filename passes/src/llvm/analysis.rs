@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use amdgpu::message::Location;
 
-use super::{Block, Function, Value, shim};
+use super::{Block, Function, Op, Value, shim};
 
 /// What is known of an integer, read as signed.
 #[repr(C)]
@@ -23,6 +23,15 @@ pub struct Effects {
     pub is_convergent: bool,
     /// Whether it cannot fail, whatever its operands hold.
     pub is_safe_to_speculate: bool,
+}
+
+/// What a load reads: a constant number of bytes from a base.
+#[derive(Clone, Copy)]
+pub struct MemoryPlace {
+    pub base: Value,
+    pub offset: i64,
+    /// As for constants, and what a `const` pointer with `restrict` points to.
+    pub is_never_written: bool,
 }
 
 impl Value {
@@ -100,6 +109,23 @@ impl Function {
         (trips > 0).then_some(trips)
     }
 
+    /// Whether the block heads a loop that is not unrolled already, and has no pragma on unrolling.
+    pub fn may_unroll(&self, header: Block) -> bool {
+        self.loops_around(header).next() == Some(header)
+            // SAFETY: the block heads a loop.
+            && unsafe { shim::wavefit_may_unroll(self.host, header.get()) }
+    }
+
+    /// Unrolls the loops with these headers. Every earlier handle expires.
+    pub fn unroll(&self, headers: &[Block], count: u32) {
+        let headers = Vec::from_iter(headers.iter().map(|&it| self.checked_header(it)));
+        if !headers.is_empty() {
+            super::expire_all();
+            // SAFETY: each block heads a loop, and no handle to what this frees is left.
+            unsafe { shim::wavefit_unroll(self.host, shim::Slice::of(&headers), count) };
+        }
+    }
+
     /// Does what `#pragma unroll` does.
     pub fn ask_to_unroll(&self, header: Block) {
         // SAFETY: the block heads a loop.
@@ -130,6 +156,18 @@ impl Function {
         }
         let answers = allocas.iter().zip(taken);
         Vec::from_iter(answers.filter_map(|(&alloca, is_taken)| is_taken.then_some(alloca)))
+    }
+
+    pub fn place_of(&self, load: Value) -> MemoryPlace {
+        assert!(matches!(load.op(), Op::Load(_)));
+        // SAFETY: it is a load.
+        let shim::Read(base, offset, is_never_written) =
+            unsafe { shim::wavefit_read(self.host, load.instruction()) };
+        MemoryPlace {
+            base: Value::new(base),
+            offset,
+            is_never_written,
+        }
     }
 
     /// How many bytes from `pointer` on are known to lie in one object.

@@ -4,6 +4,7 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::builder::BuilderError;
 use inkwell::intrinsics::Intrinsic;
 use inkwell::llvm_sys::core::{LLVMBuildFreeze, LLVMPositionBuilderBeforeInstrAndDbgRecords};
+use inkwell::types::FunctionType;
 use inkwell::values::{AggregateValueEnum, AsValueRef, InstructionOpcode as Opcode};
 
 use super::{Block, Function, Op, Predicate, Type, Value, shim};
@@ -179,24 +180,39 @@ impl<'f> Builder<'f> {
         Value::new(unsafe { LLVMBuildFreeze(builder, value, c"".as_ptr()) })
     }
 
-    /// Empty assembly that needs `value` in VGPRs. It stays, since it does not promise to return.
+    /// Empty assembly that needs `value` in VGPRs.
     pub fn use_in_vgprs(&self, value: Value) {
-        let context = self.function.context;
-        let signature = context
+        let parameters = [value.ty().basic().into()];
+        let signature = self
+            .function
+            .context
             .void_type()
-            .fn_type(&[value.ty().basic().into()], false);
-        let assembly = context.create_inline_asm(
-            signature,
-            String::new(),
-            "v".into(),
-            true,
-            false,
-            None,
-            false,
-        );
+            .fn_type(&parameters, false);
+        self.empty_assembly(signature, "v", &[value]);
+    }
+
+    /// An integer constant in SGPRs, whose value LLVM does not know. It merges two of one `number`.
+    pub fn hidden(&self, constant: Value, number: i64) -> Value {
+        let (ty, number) = (constant.integer().get_type(), self.i32(number));
+        let signature = ty.fn_type(&[ty.into(), number.ty().basic().into()], false);
+        self.empty_assembly(signature, "=s,0,i", &[constant, number])
+    }
+
+    /// It stays where it is, since it does not promise to return.
+    fn empty_assembly(
+        &self,
+        signature: FunctionType<'static>,
+        constraints: &str,
+        inputs: &[Value],
+    ) -> Value {
+        let context = self.function.context;
+        let (text, constraints) = (String::new(), constraints.into());
+        let assembly =
+            context.create_inline_asm(signature, text, constraints, true, false, None, false);
+        let inputs = Vec::from_iter(inputs.iter().map(|input| input.basic().into()));
         let call = self
             .ir()
-            .build_indirect_call(signature, assembly, &[value.basic().into()], "");
+            .build_indirect_call(signature, assembly, &inputs, "");
         let call = call.expect("the builder has a position");
         // The value 0 is `memory(none)`.
         for name in ["nounwind", "memory"] {
@@ -204,6 +220,7 @@ impl<'f> Builder<'f> {
                 context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
             call.add_attribute(AttributeLoc::Function, attribute);
         }
+        Value::of(call)
     }
 
     pub fn phi(&self, ty: Type) -> Value {

@@ -227,6 +227,13 @@ impl Function {
         self.forget_analyses();
     }
 
+    /// Runs LLVM's early-cse.
+    pub fn merge_repeats(&self) {
+        handle::expire_all();
+        // SAFETY: no handle to what this frees is left.
+        unsafe { shim::wavefit_merge_repeats(self.host) };
+    }
+
     /// Runs LLVM's early-cse, instcombine and adce.
     pub fn clean_up(&self) {
         handle::expire_all();

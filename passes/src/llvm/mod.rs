@@ -20,7 +20,7 @@ mod shim;
 mod types;
 mod value;
 
-pub use analysis::IntegerFacts;
+pub use analysis::{IntegerFacts, MemoryPlace};
 pub use builder::Builder;
 pub use function::Function;
 pub use handle::expire_all;

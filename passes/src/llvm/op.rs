@@ -297,21 +297,44 @@ impl Value {
             }
     }
 
-    /// Whether it is a floating-point product, perhaps negated or widened, that llc may fuse with a sum.
-    pub fn may_be_fused(self) -> bool {
+    /// Whether it moves lanes, picks out bits, or converts a number.
+    pub fn only_converts(self) -> bool {
         use Opcode::*;
-        let opcode = |value: Value| {
-            value
-                .is_instruction()
-                .then(|| value.instruction().get_opcode())
-        };
+        match self.instruction().get_opcode() {
+            BitCast | ZExt | SExt | Trunc | ShuffleVector => true,
+            UIToFP | SIToFP => true,
+            FPExt => !self.may_be_fused(),
+            ExtractElement | And | LShr | AShr | Shl => self.operand(1).is_constant(),
+            InsertElement => self.operand(2).is_constant(),
+            _ => false,
+        }
+    }
+
+    pub fn is_product(self) -> bool {
+        self.opcode() == Some(Opcode::FMul)
+    }
+
+    pub fn is_sum(self) -> bool {
+        matches!(self.opcode(), Some(Opcode::FAdd | Opcode::FSub))
+    }
+
+    /// Whether it is a floating-point product, perhaps negated or widened.
+    pub fn is_signed_product(self) -> bool {
         let mut behind = std::iter::successors(Some(self), |&it| {
-            matches!(opcode(it), Some(FNeg | FPExt)).then(|| it.operand(0))
+            matches!(it.opcode(), Some(Opcode::FNeg | Opcode::FPExt)).then(|| it.operand(0))
         });
-        behind.any(|it| opcode(it) == Some(FMul))
-            && self
-                .users()
-                .any(|user| matches!(opcode(user), Some(FAdd | FSub | FNeg | FPExt)))
+        behind.any(Value::is_product)
+    }
+
+    /// Whether it is such a product, and llc may fuse it with a sum.
+    pub fn may_be_fused(self) -> bool {
+        let leads_on = |user: Value| matches!(user.opcode(), Some(Opcode::FNeg | Opcode::FPExt));
+        self.is_signed_product() && self.users().any(|user| user.is_sum() || leads_on(user))
+    }
+
+    fn opcode(self) -> Option<Opcode> {
+        self.is_instruction()
+            .then(|| self.instruction().get_opcode())
     }
 
     /// Whether a load or store is atomic.

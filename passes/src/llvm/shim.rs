@@ -24,6 +24,10 @@ pub struct Pair(pub Value, pub Value);
 #[repr(C)]
 pub struct Motion(pub Value, pub Block);
 
+/// The fields of a [`MemoryPlace`](super::MemoryPlace).
+#[repr(C)]
+pub struct Read(pub Value, pub i64, pub bool);
+
 /// Borrowed items. Whoever hands one over keeps them alive for the call, or for as long as the IR.
 #[repr(C)]
 pub struct Slice<'a, T> {
@@ -101,6 +105,7 @@ unsafe extern "C" {
     pub fn wavefit_always_continues(instruction: Instruction) -> bool;
     pub fn wavefit_sinking(host: Host, out: *mut Motion) -> usize;
     pub fn wavefit_effects(instruction: Instruction) -> Effects;
+    pub fn wavefit_read(host: Host, load: Instruction) -> Read;
     pub fn wavefit_instruction_count(host: Host) -> usize;
     pub fn wavefit_may_be_undef(value: Value) -> bool;
     pub fn wavefit_dereferenceable_bytes(host: Host, pointer: Value) -> u64;
@@ -110,6 +115,7 @@ unsafe extern "C" {
     pub fn wavefit_forget_analyses(host: Host);
     pub fn wavefit_promote_to_ssa(host: Host, allocas: Slice<Value>);
     pub fn wavefit_clean_up(host: Host);
+    pub fn wavefit_merge_repeats(host: Host);
     pub fn wavefit_split_if_else(condition: Value, before: Instruction) -> Pair;
     pub fn wavefit_split_loop(runs: Value, count: Value, before: Instruction) -> Pair;
     pub fn wavefit_hoist(instruction: Instruction, to: Block);
@@ -141,5 +147,7 @@ unsafe extern "C" {
     pub fn wavefit_remark_place<'a>(at: Instruction) -> Place<'a>;
     pub fn wavefit_loop_place<'a>(host: Host, header: Block) -> Place<'a>;
     pub fn wavefit_max_trips(host: Host, header: Block) -> u32;
+    pub fn wavefit_may_unroll(host: Host, header: Block) -> bool;
+    pub fn wavefit_unroll(host: Host, headers: Slice<Block>, count: u32);
     pub fn wavefit_ask_to_unroll(host: Host, header: Block);
 }

@@ -3,6 +3,7 @@
 #[macro_use]
 mod builder;
 mod flat;
+pub mod floats;
 mod numbers;
 mod private;
 

@@ -3,6 +3,7 @@
 mod check;
 mod dry;
 mod expected;
+mod floats;
 mod gpu;
 mod source;
 
@@ -15,7 +16,7 @@ use crate::batch::{self, BATCH};
 use crate::generate::Family;
 use crate::report::{Fault, Report};
 use crate::tools::Plugin;
-use crate::{BUGGY_PLUGIN, batches, chosen_seeds};
+use crate::{BUGGY_PLUGIN, batches, chosen_seeds_or};
 use check::check;
 
 /// A quick run takes a few seeds from each of this many batches, so that it meets every pipeline.
@@ -55,7 +56,7 @@ fn quick(per_batch: u64) -> impl Iterator<Item = Range<u64>> {
 
 fn run(plugin: Option<&Plugin>, per_quick_batch: u64) {
     let batches: Vec<_> = match env::var_os("WAVEFIT_ORACLE_SEEDS") {
-        Some(_) => batches(chosen_seeds()).collect(),
+        Some(_) => batches(chosen_seeds_or(0..0)).collect(),
         None => quick(per_quick_batch).collect(),
     };
     let count: u64 = batches.iter().map(|seeds| seeds.end - seeds.start).sum();

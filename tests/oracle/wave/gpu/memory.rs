@@ -7,6 +7,8 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use wave::{LANES, Space};
 
+use crate::generate::floats::FOR_OTHER_WAVES;
+
 /// Where global memory starts, with the module's variables.
 pub const IMAGE: u64 = 0x7f00_8000_0000;
 
@@ -69,6 +71,14 @@ impl Memory {
             }
         };
         all.get_mut(offset as usize..)?.get_mut(..length)
+    }
+
+    /// Changes the words of LDS that the floating-point kernels leave to the rest of their block.
+    pub fn let_other_waves_write(&mut self) {
+        let words = self.lds.chunks_mut(4).take(FOR_OTHER_WAVES.end);
+        for word in words.skip(FOR_OTHER_WAVES.start) {
+            word[1] = word[1].wrapping_add(37);
+        }
     }
 
     pub fn contents(&self, range: &Range<u64>) -> &[u8] {

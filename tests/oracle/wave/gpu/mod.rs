@@ -61,6 +61,9 @@ fn execute(
             Semantics::Access(access) => watcher(index, Some(&wave.reach(access, instruction))),
             _ => watcher(index, None),
         }
+        if line.text.starts_with("s_barrier") {
+            memory.let_other_waves_write();
+        }
         memory.is_volatile = line.text.contains("store") && line.text.contains("sc0 sc1");
         next = match wave
             .step(instruction, following, memory)

@@ -1,0 +1,118 @@
+//! `wavefit-reload`: loads a value again where it is needed, instead of spilling it.
+//!
+//! ```text
+//! %a = load (%tile + 8)              %a = load (%tile + 8)
+//! use %a                             use %a
+//! ...  ; hundreds like it      =>    ...
+//! use %a                             %zero = call asm sideeffect "", "=s,0"(0)
+//!                                    %again = load (%tile + %zero + 8)
+//!                                    use %again
+//! ```
+//!
+//! LLVM merges loads of one address, and then holds the value though memory still has it. The zero
+//! that it cannot see through stops it from merging them again.
+//!
+//! It is legal because the first load has run whenever its copy does, so the address is good, and
+//! because memory is as it was: `unchanged` has that argument. What is copied besides the load only
+//! moves or converts its bits.
+
+mod choose;
+mod disguise;
+mod recipe;
+mod unchanged;
+
+use std::ffi::CStr;
+
+use amdgpu::setting::ALWAYS_RELOAD;
+use foldhash::HashSet;
+
+use crate::budget::Budget;
+use crate::llvm::{Builder, Function, Remark, Severity, Value};
+use crate::order::Order;
+use crate::pressure::{Pressure, Uniformity};
+use choose::Reload;
+use recipe::Recipes;
+
+const PASS: &CStr = c"wavefit-reload";
+
+/// With `always`, it frees all that it can.
+pub fn run(function: &Function, always: bool) -> bool {
+    let budget = Budget::of(function);
+    let (allowed, wanted) = match (always, function.attribute(ALWAYS_RELOAD)) {
+        (true, _) => (0, 0),
+        (_, Some(_)) => (
+            budget.roomy_at_full_occupancy(),
+            budget.roomy_at_full_occupancy(),
+        ),
+        _ => (budget.limit, budget.roomy()),
+    };
+    let survey = || {
+        let order = Order::new(function.instructions().collect());
+        (Recipes::of(function, &order), order)
+    };
+    let (mut recipes, mut order) = survey();
+    if recipes.registers() <= allowed - wanted {
+        return false;
+    }
+    let twins = choose::held_for_twins(function, &order, &recipes);
+    let is_over = |uniformity| {
+        let live = Pressure::new(function, &order, uniformity).live;
+        live.iter()
+            .zip(&twins)
+            .any(|(own, more)| own + more > allowed)
+    };
+    if !is_over(Uniformity::Ignored) || !is_over(Uniformity::Analysed) {
+        return false;
+    }
+    // llc would do this, and only then can it be undone where it does harm.
+    let has_merged = twins.iter().any(|&held| held > 0);
+    if has_merged {
+        function.merge_repeats();
+        (recipes, order) = survey();
+    }
+    let reloads = choose::reloads(function, &order, &recipes, allowed, wanted);
+    let Some(first) = reloads.first() else {
+        return has_merged;
+    };
+    if function.wants_remarks(PASS) {
+        (Remark::new(Severity::Passed, PASS, "Reloaded"))
+            .field("Values", reloads.len() as i64)
+            .text(" values are loaded again where they are used, instead of being held")
+            .emit(function, first.value);
+    }
+    apply(function, &recipes, &reloads);
+    true
+}
+
+/// `reloads` are in program order.
+fn apply(function: &Function, recipes: &Recipes, reloads: &[Reload]) {
+    let (mut places, mut replacements) = (recipes.in_vgprs(function), Vec::new());
+    for Reload { value, users } in reloads {
+        let build = Builder::before(function, users[0]);
+        let mut copies: Vec<(Value, Value)> = Vec::new();
+        for step in recipes.steps(*value) {
+            let copy = build.copy_of(step);
+            places.extend(recipes.place(step).map(|place| (copy, place)));
+            for &(original, earlier) in &copies {
+                copy.replace_operand(original, earlier);
+            }
+            copies.push((step, copy));
+        }
+        replacements.push((users, copies[copies.len() - 1]));
+    }
+    // Only now, so that every recipe was copied as it was found.
+    for &(users, (original, copy)) in &replacements {
+        users
+            .iter()
+            .for_each(|user| user.replace_operand(original, copy));
+    }
+    let mut blocks = Vec::from_iter(reloads.iter().map(|reload| reload.users[0].block()));
+    blocks.dedup();
+    let mut spare = Vec::from_iter(places.keys().map(|load| load.operand(0)));
+    disguise::loads_of(function, &blocks, &places);
+
+    spare.extend(replacements.iter().flat_map(|(_, pair)| [pair.0, pair.1]));
+    let mut seen = HashSet::default();
+    spare.retain(|&it| it.is_instruction() && it.uses_up_to(1) == 0 && seen.insert(it));
+    function.erase_with_operands(&spare);
+}

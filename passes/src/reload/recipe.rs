@@ -1,0 +1,122 @@
+//! The values that can be had again from memory: loads, and what only converts or scales them.
+
+use foldhash::HashMap;
+
+use crate::llvm::{Function, MemoryPlace, Op, Value};
+use crate::order::Order;
+use crate::pressure::{Uniformity, registers};
+use crate::target::{CONSTANT, GLOBAL, LDS};
+
+/// Enough for eight loads that are converted, put in a vector and scaled.
+const MAX_STEPS: usize = 25;
+
+#[derive(Default)]
+pub struct Recipes {
+    /// The instructions to copy, operands first. The last is the value.
+    steps: HashMap<Value, Vec<Value>>,
+    places: HashMap<Value, MemoryPlace>,
+    loaded_registers: i64,
+}
+
+impl Recipes {
+    pub fn of(function: &Function, order: &Order) -> Recipes {
+        let size = |value| registers(function, value, Uniformity::Ignored);
+        let loads = order.instructions.iter().filter(|&&it| is_plain_load(it));
+        let mut places = HashMap::from_iter(loads.map(|&load| (load, function.place_of(load))));
+
+        // The base is held in place of the values, so it has to stand for well more than it takes.
+        let mut served = HashMap::default();
+        for (&load, place) in &places {
+            *served.entry(place.base).or_insert(0) += size(load);
+        }
+        places.retain(|_, place| served[&place.base] > 2 * size(place.base));
+
+        let mut recipes = Recipes {
+            loaded_registers: places.keys().map(|&load| size(load)).sum(),
+            places,
+            steps: HashMap::default(),
+        };
+        for &value in order
+            .instructions
+            .iter()
+            .filter(|_| !recipes.places.is_empty())
+        {
+            if let Some(steps) = recipes.find_steps(function, value) {
+                recipes.steps.insert(value, steps);
+            }
+        }
+        recipes
+    }
+
+    fn find_steps(&self, function: &Function, value: Value) -> Option<Vec<Value>> {
+        if self.places.contains_key(&value) {
+            return Some(vec![value]);
+        }
+        let is_product = value.is_product() && fuses_whoever_shares_it(value);
+        if !is_product && !value.only_converts() {
+            return None;
+        }
+        // A weight that is the same in every lane waits in an SGPR.
+        let is_held_anyway = |operand: Value| {
+            operand.is_constant()
+                || is_product
+                    && registers(function, operand, Uniformity::Analysed) == 0
+                    && !function.is_divergent(operand)
+        };
+        let mut steps = Vec::new();
+        if !value.operands().any(|operand| self.has(operand)) {
+            return None;
+        }
+        for operand in value.operands().filter(|&operand| !is_held_anyway(operand)) {
+            for step in self.steps.get(&operand)? {
+                steps.extend((!steps.contains(step)).then_some(*step));
+            }
+        }
+        steps.push(value);
+        (2..=MAX_STEPS).contains(&steps.len()).then_some(steps)
+    }
+
+    /// What all the loads would take, were they held at once.
+    pub fn registers(&self) -> i64 {
+        self.loaded_registers
+    }
+
+    /// The loads that are not scalar loads.
+    pub fn in_vgprs(&self, function: &Function) -> HashMap<Value, MemoryPlace> {
+        let mut places = self.places.clone();
+        places.retain(|&load, _| registers(function, load, Uniformity::Analysed) > 0);
+        places
+    }
+
+    pub fn has(&self, value: Value) -> bool {
+        self.steps.contains_key(&value)
+    }
+
+    pub fn steps(&self, value: Value) -> Vec<Value> {
+        self.steps[&value].clone()
+    }
+
+    /// Absent for a step that is no load.
+    pub fn place(&self, step: Value) -> Option<MemoryPlace> {
+        self.places.get(&step).copied()
+    }
+}
+
+/// A flat pointer may lead to the lane's own stack, so its loads are left alone.
+fn is_plain_load(value: Value) -> bool {
+    let Op::Load(pointer) = value.op() else {
+        return false;
+    };
+    matches!(pointer.ty().address_space(), Some(GLOBAL | LDS | CONSTANT))
+        && !value.is_volatile()
+        && !value.is_atomic()
+}
+
+/// llc fuses a product with each sum in its block. But of a sum's two products it takes the one with
+/// fewer uses, and a copy changes that count.
+fn fuses_whoever_shares_it(product: Value) -> bool {
+    product.users().all(|sum| {
+        let is_rival = |operand: Value| operand != product && operand.may_be_fused();
+        sum.is_sum() && sum.block() == product.block() && !sum.operands().any(is_rival)
+    })
+}

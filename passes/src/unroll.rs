@@ -1,0 +1,53 @@
+//! `wavefit-unroll`: unrolls the loops that wait for loads, so that several turns' loads overlap.
+//!
+//! It acts only where it is told how often, as `wavefit tune` does. LLVM's unroller does the work and
+//! answers for its legality. This chooses the loops, and leaves out those in which results could
+//! round differently: llc fuses a product with a sum only within a block, and unrolling joins blocks.
+
+use std::ffi::CStr;
+
+use amdgpu::setting::UNROLL_BY;
+
+use crate::llvm::{Block, Function, Op, Remark, Severity, Value};
+use crate::target::{FLAT, GLOBAL};
+
+const PASS: &CStr = c"wavefit-unroll";
+/// A longer loop has work enough to hide its loads, or too many registers to repeat.
+const MAX_INSTRUCTIONS: usize = 200;
+
+pub fn run(function: &Function) -> bool {
+    let Some(count) = function.attribute(UNROLL_BY).and_then(|it| it.parse().ok()) else {
+        return false;
+    };
+    // A linker may run the passes again.
+    function.remove_attribute(UNROLL_BY);
+    let mut loops = function.blocks();
+    loops
+        .retain(|&block| is_worth_it(block) && function.may_unroll(block) && keeps_rounding(block));
+    for &header in loops.iter().filter(|_| function.wants_remarks(PASS)) {
+        (Remark::new(Severity::Passed, PASS, "Unrolled"))
+            .text("a loop is unrolled, so that its loads overlap")
+            .emit(function, header.terminator());
+    }
+    function.unroll(&loops, count);
+    true
+}
+
+/// Loads of different turns overlap only if no branch parts them.
+fn is_worth_it(block: Block) -> bool {
+    let is_far = |it: Value| matches!(it.op(), Op::Load(at) if matches!(at.ty().address_space(), Some(GLOBAL | FLAT)));
+    block.successors().any(|next| next == block)
+        && block.instructions().count() <= MAX_INSTRUCTIONS
+        && block.instructions().any(is_far)
+        && block.instructions().all(|it| !it.effects().is_convergent)
+}
+
+/// No product may enter the loop, leave it or go round it on its way to a sum.
+fn keeps_rounding(block: Block) -> bool {
+    block.instructions().all(|value| {
+        let is_across = |other: Value| value.is_phi() || other.block() != block;
+        let mut inputs = value.operands().filter(|operand| operand.is_instruction());
+        !inputs.any(|input| input.is_signed_product() && is_across(input))
+            && !(value.is_signed_product() && value.users().any(is_across))
+    })
+}
