@@ -5,6 +5,7 @@ mod budget;
 mod calls;
 mod entry;
 mod explain;
+mod fusion;
 mod gate;
 mod inbounds;
 mod index;

@@ -8,6 +8,7 @@ use std::ffi::CStr;
 
 use amdgpu::setting::UNROLL_BY;
 
+use crate::fusion::product_behind;
 use crate::llvm::{Block, Function, Op, Remark, Severity, Value};
 use crate::target::{FLAT, GLOBAL};
 
@@ -47,7 +48,7 @@ fn keeps_rounding(block: Block) -> bool {
     block.instructions().all(|value| {
         let is_across = |other: Value| value.is_phi() || other.block() != block;
         let mut inputs = value.operands().filter(|operand| operand.is_instruction());
-        !inputs.any(|input| input.is_signed_product() && is_across(input))
-            && !(value.is_signed_product() && value.users().any(is_across))
+        !inputs.any(|input| product_behind(input).is_some() && is_across(input))
+            && !(product_behind(value).is_some() && value.users().any(is_across))
     })
 }

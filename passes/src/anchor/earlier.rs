@@ -29,7 +29,7 @@ pub fn hoistable(function: &Function) -> Vec<Delayed> {
             if sets_float_mode(value) {
                 return Vec::new();
             }
-            if here == 0 || !may_run_anywhere(value) || may_change_fusion(value) {
+            if here == 0 || !may_run_anywhere(value) {
                 continue;
             }
             let ready = |input: Value| {
@@ -61,16 +61,6 @@ fn may_run_anywhere(value: Value) -> bool {
     let effects = value.effects();
     let is_pure = !(effects.reads_memory || effects.has_side_effects || effects.is_convergent);
     is_pure && effects.is_safe_to_speculate && value.uses_up_to(1) > 0
-}
-
-/// llc fuses a product and a sum in one block. Those may move only as a pair that nothing else shares.
-fn may_change_fusion(value: Value) -> bool {
-    let is_shared = |product: Value| product.may_be_fused() && product.uses_up_to(2) > 1;
-    is_shared(value)
-        || value
-            .operands()
-            .filter(|it| it.is_instruction())
-            .any(is_shared)
 }
 
 /// LLVM assumes the default rounding and denormal modes, but keeps arithmetic in order around these.

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use crate::llvm::{Block, Function, Shape, Value};
-use crate::planted;
 use crate::pressure::{Uniformity, registers};
+use crate::{fusion, planted};
 
 /// The VGPRs of inputs that may wait for the next anchor of a chain.
 const MAX_GATHERED: i64 = 4;
@@ -27,6 +27,8 @@ pub struct Group {
     pub to_anchor: Vec<Value>,
     /// How many fewer VGPRs are held if all of them run early.
     pub saving: i64,
+    /// Sums, each with an operand that it must not be fused with.
+    pub fences: Vec<(Value, Value)>,
 }
 
 struct Finder<'a> {
@@ -110,7 +112,7 @@ impl Finder<'_> {
             Shape::Integer(_) | Shape::Float
         ) && matches!(self.function.bits(value.ty()), 8 | 16 | 32 | 64 | 96 | 128)
             && self.registers(value) > 0
-            && (!value.may_be_fused() || planted::bug("product-parted"))
+            && (!fusion::may_be_fused(value) || planted::bug("product-parted"))
     }
 
     /// Takes the rest of the group of `first` out of `left`. Absent if it would save nothing.
@@ -142,6 +144,7 @@ impl Finder<'_> {
             members: found.iter().map(|&member| self.delay(member)).collect(),
             to_anchor: self.to_anchor(&found, &inputs)?,
             saving,
+            fences: Vec::new(),
         })
     }
 

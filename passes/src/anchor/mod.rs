@@ -15,17 +15,20 @@
 //! It is legal because the assembly is empty, touches no memory, and may be given poison. What
 //! moves back reads no memory, is not convergent, cannot fail, and loses its promises that a
 //! value is defined. It goes to a block that dominates its own and that its operands reach.
-//! Nothing moves in a function that changes the floating-point mode, and no product is parted from
-//! a sum that llc may fuse it with.
+//! Nothing moves in a function that changes the floating-point mode, and `rounding` keeps each
+//! product fused with its sum, or not fused, as it is in stock's code.
 
 mod earlier;
 mod groups;
+mod rounding;
 
+use std::cell::LazyCell;
 use std::ffi::CStr;
 
 use amdgpu::setting::ALWAYS_ANCHOR;
 
 use crate::budget::Budget;
+use crate::fusion::{self, Placement};
 use crate::llvm::{Block, Builder, Function, Remark, Severity, Value};
 use crate::order::Order;
 use crate::pressure::{Pressure, Uniformity};
@@ -50,7 +53,12 @@ pub fn run(function: &Function, always: bool) -> bool {
             .or_else(|| saving_at_least(function, &earlier::hoistable(function), least))
             .filter(|groups| is_asked || changed || is_short_of_vgprs(function, groups));
         let Some(groups) = groups else { break };
-        apply(function, &groups);
+        // llc merges twin products before it sinks them, and that decides what it fuses.
+        if !changed && function.instructions().any(fusion::may_be_fused) {
+            function.merge_repeats();
+        } else {
+            apply(function, &groups);
+        }
         changed = true;
     }
     changed
@@ -67,7 +75,12 @@ fn will_sink(function: &Function) -> Vec<Delayed> {
 
 fn saving_at_least(function: &Function, delayed: &[Delayed], least: i64) -> Option<Vec<Group>> {
     let enough = |uniformity| {
-        let groups = groups::worth_anchoring(function, delayed, uniformity);
+        let mut groups = groups::worth_anchoring(function, delayed, uniformity);
+        let stock = LazyCell::new(|| Placement::of(function));
+        groups.retain_mut(|group| {
+            let fences = rounding::fences(function, &stock, group);
+            fences.map(|fences| group.fences = fences).is_some()
+        });
         (groups.iter().map(|group| group.saving).sum::<i64>() >= least).then_some(groups)
     };
     enough(Uniformity::Ignored).and_then(|_| enough(Uniformity::Analysed))
@@ -90,11 +103,20 @@ fn apply(function: &Function, groups: &[Group]) {
                 .emit(function, group.to_anchor[0]);
         }
     }
+    let fences = Vec::from_iter(groups.iter().flat_map(|group| &group.fences));
+    for &&(sum, operand) in &fences {
+        if sum.operands().any(|it| it == operand) {
+            sum.replace_operand(
+                operand,
+                Builder::before(function, sum).arithmetic_fence(operand),
+            );
+        }
+    }
     for &value in groups.iter().flat_map(|group| &group.to_anchor) {
         anchor(function, value);
     }
     // Anchors alone leave the analyses true, since nothing uses what they add.
-    if has_moved {
+    if has_moved || !fences.is_empty() {
         function.forget_analyses();
     }
 }

@@ -137,13 +137,18 @@ impl<'f> Builder<'f> {
         self.intrinsic("llvm.amdgcn.readfirstlane", &[value])
     }
 
+    /// The same number, which llc will not fuse with what uses it.
+    pub fn arithmetic_fence(&self, value: Value) -> Value {
+        self.intrinsic("llvm.arithmetic.fence", &[value])
+    }
+
     /// Calls an intrinsic that is overloaded on its first argument's type.
     fn intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
         let overload = [arguments[0].ty().basic()];
         let callee = Intrinsic::find(name)
             .and_then(|intrinsic| intrinsic.get_declaration(&self.function.module, &overload))
             .expect("LLVM has this intrinsic");
-        let arguments = Vec::from_iter(arguments.iter().map(|value| value.integer().into()));
+        let arguments = Vec::from_iter(arguments.iter().map(|value| value.basic().into()));
         built(self.ir().build_call(callee, &arguments, ""))
     }
 

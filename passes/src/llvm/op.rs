@@ -302,8 +302,7 @@ impl Value {
         use Opcode::*;
         match self.instruction().get_opcode() {
             BitCast | ZExt | SExt | Trunc | ShuffleVector => true,
-            UIToFP | SIToFP => true,
-            FPExt => !self.may_be_fused(),
+            UIToFP | SIToFP | FPExt => true,
             ExtractElement | And | LShr | AShr | Shl => self.operand(1).is_constant(),
             InsertElement => self.operand(2).is_constant(),
             _ => false,
@@ -318,18 +317,13 @@ impl Value {
         matches!(self.opcode(), Some(Opcode::FAdd | Opcode::FSub))
     }
 
-    /// Whether it is a floating-point product, perhaps negated or widened.
-    pub fn is_signed_product(self) -> bool {
-        let mut behind = std::iter::successors(Some(self), |&it| {
-            matches!(it.opcode(), Some(Opcode::FNeg | Opcode::FPExt)).then(|| it.operand(0))
-        });
-        behind.any(Value::is_product)
+    pub fn negates_or_widens(self) -> bool {
+        matches!(self.opcode(), Some(Opcode::FNeg | Opcode::FPExt))
     }
 
-    /// Whether it is such a product, and llc may fuse it with a sum.
-    pub fn may_be_fused(self) -> bool {
-        let leads_on = |user: Value| matches!(user.opcode(), Some(Opcode::FNeg | Opcode::FPExt));
-        self.is_signed_product() && self.users().any(|user| user.is_sum() || leads_on(user))
+    pub fn is_arithmetic_fence(self) -> bool {
+        self.callee()
+            .is_some_and(|it| it.with_name(|name| name.starts_with("llvm.arithmetic.fence")))
     }
 
     fn opcode(self) -> Option<Opcode> {

@@ -1,7 +1,10 @@
 //! The values that can be had again from memory: loads, and what only converts or scales them.
 
+use std::cell::LazyCell;
+
 use foldhash::HashMap;
 
+use crate::fusion::{self, Placement};
 use crate::llvm::{Function, MemoryPlace, Op, Value};
 use crate::order::Order;
 use crate::pressure::{Uniformity, registers};
@@ -31,6 +34,7 @@ impl Recipes {
         }
         places.retain(|_, place| served[&place.base] > 2 * size(place.base));
 
+        let placement = LazyCell::new(|| Placement::of(function));
         let mut recipes = Recipes {
             loaded_registers: places.keys().map(|&load| size(load)).sum(),
             places,
@@ -41,18 +45,26 @@ impl Recipes {
             .iter()
             .filter(|_| !recipes.places.is_empty())
         {
-            if let Some(steps) = recipes.find_steps(function, value) {
+            if let Some(steps) = recipes.find_steps(function, &placement, value) {
                 recipes.steps.insert(value, steps);
             }
         }
         recipes
     }
 
-    fn find_steps(&self, function: &Function, value: Value) -> Option<Vec<Value>> {
+    fn find_steps(
+        &self,
+        function: &Function,
+        placement: &LazyCell<Placement, impl FnOnce() -> Placement>,
+        value: Value,
+    ) -> Option<Vec<Value>> {
         if self.places.contains_key(&value) {
             return Some(vec![value]);
         }
-        let is_product = value.is_product() && fuses_whoever_shares_it(value);
+        if !value.operands().any(|operand| self.has(operand)) {
+            return None;
+        }
+        let is_product = value.is_product() && rounds_alike_if_copied(value, placement);
         if !is_product && !value.only_converts() {
             return None;
         }
@@ -64,9 +76,6 @@ impl Recipes {
                     && !function.is_divergent(operand)
         };
         let mut steps = Vec::new();
-        if !value.operands().any(|operand| self.has(operand)) {
-            return None;
-        }
         for operand in value.operands().filter(|&operand| !is_held_anyway(operand)) {
             for step in self.steps.get(&operand)? {
                 steps.extend((!steps.contains(step)).then_some(*step));
@@ -112,11 +121,11 @@ fn is_plain_load(value: Value) -> bool {
         && !value.is_atomic()
 }
 
-/// llc fuses a product with each sum in its block. But of a sum's two products it takes the one with
-/// fewer uses, and a copy changes that count.
-fn fuses_whoever_shares_it(product: Value) -> bool {
-    product.users().all(|sum| {
-        let is_rival = |operand: Value| operand != product && operand.may_be_fused();
-        sum.is_sum() && sum.block() == product.block() && !sum.operands().any(is_rival)
-    })
+/// A copy of a product is fused with its sum, so the original must be too, or else be fenced off.
+fn rounds_alike_if_copied(product: Value, placement: &Placement) -> bool {
+    let is_fused = |user: Value| user.is_sum() && placement.fuses(product, user);
+    !fusion::has_rival(product)
+        && product
+            .users()
+            .all(|user| is_fused(user) || user.is_arithmetic_fence())
 }

@@ -18,7 +18,7 @@ const QUICK: Range<u64> = 0..4 * BATCH;
 const REWRITES: [&str; 4] = [
     "wavefit-reload/Reloaded",
     "wavefit-anchor/Anchored",
-    "wavefit-promote/Promoted",
+    "wavefit-index/SelectTree",
     "wavefit-unroll/Unrolled",
 ];
 
