@@ -49,7 +49,8 @@ static bool maySink(const Instruction &I) {
 
 extern "C" size_t wavefit_instruction_count(Host *H) { return std::distance(inst_begin(H->F), inst_end(H->F)); }
 
-// Follows the rules of LLVM's Sink pass, with no alias analysis: any later write holds a load back.
+// Follows the rules of LLVM's Sink pass, with no alias analysis: any later write holds a load back,
+// and a fence any call.
 // Out has room for every instruction of the function.
 extern "C" size_t wavefit_sinking(Host *H, Motion *Out) {
   if (H->F.size() == 1)
@@ -76,10 +77,11 @@ extern "C" size_t wavefit_sinking(Host *H, Motion *Out) {
 
   size_t Count = 0;
   for (BasicBlock *From : post_order(&H->F)) {
-    bool IsWrittenLater = false;
+    bool IsWrittenLater = false, IsFencedLater = false;
     for (Instruction &I : reverse(*From)) {
       IsWrittenLater |= I.mayWriteToMemory();
-      if (!maySink(I) || (IsWrittenLater && I.mayReadFromMemory()))
+      IsFencedLater |= isa<FenceInst>(I);
+      if (!maySink(I) || (IsWrittenLater && I.mayReadFromMemory()) || (IsFencedLater && isa<CallBase>(I)))
         continue;
       BasicBlock *To = BeforeAllUses(I);
       // Nothing moves into a loop.
@@ -103,3 +105,6 @@ extern "C" void wavefit_hoist(Instruction *I, BasicBlock *To) {
   I->dropUBImplyingAttrsAndMetadata();
   I->moveBefore(*To, To->getTerminator()->getIterator());
 }
+
+// The C API can only add flags.
+extern "C" void wavefit_forbid_fusing(Instruction *Sum) { Sum->setHasAllowContract(false); }

@@ -88,7 +88,7 @@ void wavefit_forget_analyses(Host *H) { H->Analyses.invalidate(H->F, PreservedAn
 
 void wavefit_merge_repeats(Host *H) {
   wavefit_forget_analyses(H);
-  EarlyCSEPass(/*UseMemorySSA=*/true).run(H->F, H->Analyses);
+  EarlyCSEPass().run(H->F, H->Analyses);
   wavefit_forget_analyses(H);
 }
 

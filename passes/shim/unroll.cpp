@@ -8,7 +8,8 @@
 using namespace llvm;
 
 extern "C" bool wavefit_may_unroll(Host *H, BasicBlock *Header) {
-  return hasUnrollTransformation(H->get<LoopAnalysis>().getLoopFor(Header)) == TM_Unspecified;
+  Loop *L = H->get<LoopAnalysis>().getLoopFor(Header);
+  return L->getNumBlocks() == 1 && hasUnrollTransformation(L) == TM_Unspecified;
 }
 
 extern "C" void wavefit_unroll(Host *H, Slice<BasicBlock *> Headers, unsigned Count) {

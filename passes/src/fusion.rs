@@ -2,11 +2,14 @@
 //! round differently from stock's.
 //!
 //! llc fuses a product with each sum that ends up in its block. Of a sum's two products it takes the
-//! one with fewer uses. A negation or a widening in between is no obstacle.
+//! one with fewer uses. Negating, widening or moving lanes in between is no obstacle.
 
 use foldhash::HashMap;
 
 use crate::llvm::{Block, Function, Value};
+
+/// Enough for the lanes of any vector that llc keeps in registers.
+const MAX_STEPS: usize = 64;
 
 /// The block in which each instruction will be, once llc has sunk it towards its uses.
 pub struct Placement(HashMap<Value, Block>);
@@ -28,24 +31,53 @@ impl Placement {
     }
 }
 
-/// The product that a value is, perhaps negated or widened.
-pub fn product_behind(value: Value) -> Option<Value> {
-    let inner = |it: &Value| it.negates_or_widens().then(|| it.operand(0));
-    std::iter::successors(Some(value), inner).find(|it| it.is_product())
+/// The products that a value is made of, with no arithmetic after them.
+pub fn products_behind(value: Value) -> Vec<Value> {
+    let inner = |it: Value| {
+        Vec::from_iter(
+            it.lets_products_through()
+                .then(|| it.operands())
+                .into_iter()
+                .flatten(),
+        )
+    };
+    let mut found = reach(value, inner);
+    found.retain(|it| it.is_product());
+    found
 }
 
-/// The sums that a product goes into.
-pub fn sums_of(product: Value) -> Vec<Value> {
-    let (mut pending, mut sums) = (vec![product], Vec::new());
-    while let Some(next) = pending.pop() {
-        pending.extend(next.users().filter(|user| user.negates_or_widens()));
-        sums.extend(next.users().filter(|user| user.is_sum()));
+/// What uses a product, or passes it on.
+fn uses_of(product: Value) -> Vec<Value> {
+    let outer = |it: Value| Vec::from_iter(it.users().filter(|user| user.lets_products_through()));
+    Vec::from_iter(
+        reach(product, outer)
+            .into_iter()
+            .flat_map(Value::users)
+            .filter(|user| !user.lets_products_through()),
+    )
+}
+
+fn reach(start: Value, step: impl Fn(Value) -> Vec<Value>) -> Vec<Value> {
+    let (mut found, mut next) = (vec![start], 0);
+    while let Some(&value) = found.get(next).filter(|_| next < MAX_STEPS) {
+        next += 1;
+        for other in step(value) {
+            found.extend((!found.contains(&other)).then_some(other));
+        }
     }
-    sums
+    found
+}
+
+pub fn sums_of(product: Value) -> Vec<Value> {
+    Vec::from_iter(uses_of(product).into_iter().filter(|user| user.is_sum()))
+}
+
+pub fn is_product(value: Value) -> bool {
+    !products_behind(value).is_empty()
 }
 
 pub fn may_be_fused(value: Value) -> bool {
-    product_behind(value).is_some() && !sums_of(value).is_empty()
+    is_product(value) && !sums_of(value).is_empty()
 }
 
 /// Whether its number of uses may decide which of two products is fused.
@@ -54,11 +86,31 @@ pub fn has_rival(product: Value) -> bool {
 }
 
 pub fn has_two_products(sum: Value) -> bool {
-    sum.operands().all(|it| product_behind(it).is_some())
+    sum.operands().all(is_product)
 }
 
-/// Whether it has more than one use, by itself or negated or widened.
 pub fn is_shared(product: Value) -> bool {
-    let outer = |it: &Value| it.users().next().filter(|user| user.negates_or_widens());
-    std::iter::successors(Some(product), outer).any(|it| it.uses_up_to(2) > 1)
+    uses_of(product).len() > 1
+}
+
+/// Whether it is a sum of lanes of products, or a vector of products with other uses than fusing.
+/// What llc makes of those depends on whether it happens to split the vectors.
+pub fn is_fused_by_chance(value: Value) -> bool {
+    let is_whole = |operand: Value| {
+        let products = products_behind(operand);
+        products.len() <= 1
+            && products
+                .iter()
+                .all(|it| it.ty().lanes() == value.ty().lanes() && !operand.moves_lanes())
+    };
+    let has_other_uses = || {
+        uses_of(value)
+            .iter()
+            .any(|user| !user.is_sum() || !user.allows_fusing())
+    };
+    value.is_sum() && !value.operands().all(is_whole)
+        || value.is_product()
+            && value.ty().lanes().is_some()
+            && may_be_fused(value)
+            && has_other_uses()
 }

@@ -8,7 +8,7 @@ use std::ffi::CStr;
 
 use amdgpu::setting::UNROLL_BY;
 
-use crate::fusion::product_behind;
+use crate::fusion::{is_product, is_shared, may_be_fused};
 use crate::llvm::{Block, Function, Op, Remark, Severity, Value};
 use crate::target::{FLAT, GLOBAL};
 
@@ -22,9 +22,11 @@ pub fn run(function: &Function) -> bool {
     };
     // A linker may run the passes again.
     function.remove_attribute(UNROLL_BY);
+    // Loads of different turns overlap only if no branch parts them.
     let mut loops = function.blocks();
-    loops
-        .retain(|&block| is_worth_it(block) && function.may_unroll(block) && keeps_rounding(block));
+    loops.retain(|&block| {
+        function.may_unroll(block) && is_worth_it(block) && keeps_rounding(function, block)
+    });
     for &header in loops.iter().filter(|_| function.wants_remarks(PASS)) {
         (Remark::new(Severity::Passed, PASS, "Unrolled"))
             .text("a loop is unrolled, so that its loads overlap")
@@ -34,21 +36,32 @@ pub fn run(function: &Function) -> bool {
     true
 }
 
-/// Loads of different turns overlap only if no branch parts them.
 fn is_worth_it(block: Block) -> bool {
     let is_far = |it: Value| matches!(it.op(), Op::Load(at) if matches!(at.ty().address_space(), Some(GLOBAL | FLAT)));
-    block.successors().any(|next| next == block)
-        && block.instructions().count() <= MAX_INSTRUCTIONS
+    block.instructions().count() <= MAX_INSTRUCTIONS
         && block.instructions().any(is_far)
         && block.instructions().all(|it| !it.effects().is_convergent)
 }
 
-/// No product may enter the loop, leave it or go round it on its way to a sum.
-fn keeps_rounding(block: Block) -> bool {
+/// No product may enter the loop, leave it or go round it on its way to a sum. In an outer loop, llc
+/// could hoist the first turn's product away from its sum. And a sum before the loop could sink into
+/// a new block, away from a product that others share.
+fn keeps_rounding(function: &Function, block: Block) -> bool {
+    let is_before = |other: &Block| *other != block && function.block_dominates(*other, block);
+    let mut before = function
+        .blocks()
+        .into_iter()
+        .filter(is_before)
+        .flat_map(Block::instructions);
+    if function.loops_around(block).count() > 1 && block.instructions().any(may_be_fused)
+        || before.any(|it| it.is_product() && may_be_fused(it) && is_shared(it))
+    {
+        return false;
+    }
     block.instructions().all(|value| {
         let is_across = |other: Value| value.is_phi() || other.block() != block;
         let mut inputs = value.operands().filter(|operand| operand.is_instruction());
-        !inputs.any(|input| product_behind(input).is_some() && is_across(input))
-            && !(product_behind(value).is_some() && value.users().any(is_across))
+        !inputs.any(|input| is_product(input) && is_across(input))
+            && !(is_product(value) && value.users().any(is_across))
     })
 }

@@ -27,8 +27,8 @@ pub struct Group {
     pub to_anchor: Vec<Value>,
     /// How many fewer VGPRs are held if all of them run early.
     pub saving: i64,
-    /// Sums, each with an operand that it must not be fused with.
-    pub fences: Vec<(Value, Value)>,
+    /// Sums that stock leaves apart from their products.
+    pub unfused: Vec<Value>,
 }
 
 struct Finder<'a> {
@@ -144,7 +144,7 @@ impl Finder<'_> {
             members: found.iter().map(|&member| self.delay(member)).collect(),
             to_anchor: self.to_anchor(&found, &inputs)?,
             saving,
-            fences: Vec::new(),
+            unfused: Vec::new(),
         })
     }
 

@@ -78,8 +78,8 @@ fn saving_at_least(function: &Function, delayed: &[Delayed], least: i64) -> Opti
         let mut groups = groups::worth_anchoring(function, delayed, uniformity);
         let stock = LazyCell::new(|| Placement::of(function));
         groups.retain_mut(|group| {
-            let fences = rounding::fences(function, &stock, group);
-            fences.map(|fences| group.fences = fences).is_some()
+            let unfused = rounding::unfused(function, &stock, group);
+            unfused.map(|sums| group.unfused = sums).is_some()
         });
         (groups.iter().map(|group| group.saving).sum::<i64>() >= least).then_some(groups)
     };
@@ -103,20 +103,15 @@ fn apply(function: &Function, groups: &[Group]) {
                 .emit(function, group.to_anchor[0]);
         }
     }
-    let fences = Vec::from_iter(groups.iter().flat_map(|group| &group.fences));
-    for &&(sum, operand) in &fences {
-        if sum.operands().any(|it| it == operand) {
-            sum.replace_operand(
-                operand,
-                Builder::before(function, sum).arithmetic_fence(operand),
-            );
-        }
-    }
+    groups
+        .iter()
+        .flat_map(|group| &group.unfused)
+        .for_each(|sum| sum.forbid_fusing());
     for &value in groups.iter().flat_map(|group| &group.to_anchor) {
         anchor(function, value);
     }
     // Anchors alone leave the analyses true, since nothing uses what they add.
-    if has_moved || !fences.is_empty() {
+    if has_moved {
         function.forget_analyses();
     }
 }

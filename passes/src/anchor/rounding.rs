@@ -4,54 +4,77 @@ use foldhash::{HashMap, HashSet};
 
 use super::groups::Group;
 use crate::fusion::{self, Placement};
-use crate::llvm::{Function, Value};
+use crate::llvm::{Block, Function, Value};
 use crate::planted;
 
-/// The sums that would newly meet a product, each with the operand that has to be fenced off.
+/// The sums that would newly meet a product, and so must be kept from fusing.
 /// Absent if anchoring would part a pair that llc fuses, or might have it choose another.
-pub fn fences(
-    function: &Function,
-    stock: &Placement,
-    group: &Group,
-) -> Option<Vec<(Value, Value)>> {
-    let early = HashMap::from_iter(group.members.iter().map(|it| (it.value, it.early)));
-    let (mut fences, mut seen) = (Vec::new(), HashSet::default());
-    // An anchor also keeps early all that its value is made from.
-    let mut pending = Vec::from_iter(group.to_anchor.iter().map(|&it| (it, early[&it])));
-    while let Some((value, block)) = pending.pop() {
-        if function.block_dominates(stock.block(value), block) || !seen.insert(value) {
-            continue;
+pub fn unfused(function: &Function, stock: &Placement, group: &Group) -> Option<Vec<Value>> {
+    let (kept, blocks) = kept_early(function, stock, group);
+    let mut unfused = Vec::new();
+    for value in kept {
+        if fusion::is_fused_by_chance(value) {
+            return None;
         }
-        let inputs = value.operands().filter(|operand| operand.is_instruction());
-        pending.extend(inputs.map(|operand| (operand, block)));
-
-        let stays_fused = |sum: Value| {
-            !stock.fuses(value, sum)
-                || early
-                    .get(&sum)
-                    .is_some_and(|own| early.get(&value).is_none_or(|it| it == own))
-        };
         if value.is_product() && fusion::is_shared(value) && !planted::bug("product-parted") {
-            let sums = fusion::sums_of(value);
-            let blocks = HashSet::from_iter(sums.iter().filter_map(|sum| early.get(sum)));
-            if fusion::has_rival(value) || blocks.len() > 1 || !sums.into_iter().all(stays_fused) {
+            let stays_fused =
+                |sum: &Value| !stock.fuses(value, *sum) || blocks.get(sum) == blocks.get(&value);
+            if fusion::has_rival(value) || !fusion::sums_of(value).iter().all(stays_fused) {
                 return None;
             }
         }
-        for operand in value.operands().filter(|_| value.is_sum()) {
-            let Some(product) = fusion::product_behind(operand) else {
-                continue;
-            };
-            if !stock.fuses(product, value) {
-                // Stock's sum leaves the block, which llc counts as one use, however many do.
-                let is_chosen_by_uses =
-                    |sum: &Value| stock.fuses(product, *sum) && fusion::has_two_products(*sum);
-                if fusion::sums_of(product).iter().any(is_chosen_by_uses) {
-                    return None;
-                }
-                fences.push((value, operand));
+        let products = Vec::from_iter(
+            value
+                .operands()
+                .filter(|_| value.is_sum())
+                .flat_map(fusion::products_behind),
+        );
+        let (fused, apart): (Vec<_>, Vec<_>) =
+            products.into_iter().partition(|&it| stock.fuses(it, value));
+        // llc counts all the uses outside a block as one.
+        let is_chosen_by_uses = |&product: &Value| {
+            let mut sums = fusion::sums_of(product).into_iter();
+            sums.any(|sum| stock.fuses(product, sum) && fusion::has_two_products(sum))
+        };
+        if !apart.is_empty() {
+            if !fused.is_empty() || apart.iter().any(is_chosen_by_uses) {
+                return None;
+            }
+            unfused.push(value);
+        }
+    }
+    Some(unfused)
+}
+
+/// An anchor also keeps early all that its value is made from. Returns those, and the block of each.
+fn kept_early(
+    function: &Function,
+    stock: &Placement,
+    group: &Group,
+) -> (Vec<Value>, HashMap<Value, Block>) {
+    let (mut kept, mut blocks) = (Vec::new(), HashMap::default());
+    let anchored = HashSet::from_iter(&group.to_anchor);
+    for member in group
+        .members
+        .iter()
+        .filter(|it| anchored.contains(&it.value))
+    {
+        let mut pending = vec![member.value];
+        while let Some(value) = pending.pop() {
+            let so_far = blocks
+                .get(&value)
+                .copied()
+                .unwrap_or_else(|| stock.block(value));
+            if !function.block_dominates(so_far, member.early) {
+                kept.extend(
+                    blocks
+                        .insert(value, member.early)
+                        .is_none()
+                        .then_some(value),
+                );
+                pending.extend(value.operands().filter(|operand| operand.is_instruction()));
             }
         }
     }
-    Some(fences)
+    (kept, blocks)
 }

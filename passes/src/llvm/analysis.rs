@@ -109,7 +109,7 @@ impl Function {
         (trips > 0).then_some(trips)
     }
 
-    /// Whether the block heads a loop that is not unrolled already, and has no pragma on unrolling.
+    /// Whether the block is a whole loop that is not unrolled already, and has no pragma on unrolling.
     pub fn may_unroll(&self, header: Block) -> bool {
         self.loops_around(header).next() == Some(header)
             // SAFETY: the block heads a loop.

@@ -137,18 +137,13 @@ impl<'f> Builder<'f> {
         self.intrinsic("llvm.amdgcn.readfirstlane", &[value])
     }
 
-    /// The same number, which llc will not fuse with what uses it.
-    pub fn arithmetic_fence(&self, value: Value) -> Value {
-        self.intrinsic("llvm.arithmetic.fence", &[value])
-    }
-
     /// Calls an intrinsic that is overloaded on its first argument's type.
     fn intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
         let overload = [arguments[0].ty().basic()];
         let callee = Intrinsic::find(name)
             .and_then(|intrinsic| intrinsic.get_declaration(&self.function.module, &overload))
             .expect("LLVM has this intrinsic");
-        let arguments = Vec::from_iter(arguments.iter().map(|value| value.basic().into()));
+        let arguments = Vec::from_iter(arguments.iter().map(|value| value.integer().into()));
         built(self.ir().build_call(callee, &arguments, ""))
     }
 
@@ -196,11 +191,12 @@ impl<'f> Builder<'f> {
         self.empty_assembly(signature, "v", &[value]);
     }
 
-    /// An integer constant in SGPRs, whose value LLVM does not know. It merges two of one `number`.
-    pub fn hidden(&self, constant: Value, number: i64) -> Value {
-        let (ty, number) = (constant.integer().get_type(), self.i32(number));
-        let signature = ty.fn_type(&[ty.into(), number.ty().basic().into()], false);
-        self.empty_assembly(signature, "=s,0,i", &[constant, number])
+    /// An `i32` in an SGPR, whose value LLVM does not know. It merges two of one `number`.
+    /// There is no `i64` form: llc 22 gives such assembly the wrong high half of a constant.
+    pub fn hidden(&self, value: i64, number: i64) -> Value {
+        let word = self.function.context.i32_type();
+        let signature = word.fn_type(&[word.into(); 2], false);
+        self.empty_assembly(signature, "=s,0,i", &[self.i32(value), self.i32(number)])
     }
 
     /// It stays where it is, since it does not promise to return.

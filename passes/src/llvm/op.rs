@@ -1,6 +1,7 @@
 //! Instructions as data to match on.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::llvm_sys::LLVMFastMathAllowContract;
 use inkwell::llvm_sys::core::*;
 use inkwell::values::{CallSiteValue, FunctionValue, InstructionOpcode as Opcode};
 use inkwell::{AtomicOrdering, IntPredicate};
@@ -317,18 +318,41 @@ impl Value {
         matches!(self.opcode(), Some(Opcode::FAdd | Opcode::FSub))
     }
 
-    pub fn negates_or_widens(self) -> bool {
-        matches!(self.opcode(), Some(Opcode::FNeg | Opcode::FPExt))
+    /// Whether llc may fuse a product before this instruction with a sum after it.
+    pub fn lets_products_through(self) -> bool {
+        let is_float = matches!(self.ty().scalar().shape(), Shape::Float);
+        is_float
+            && (self.moves_lanes() || matches!(self.opcode(), Some(Opcode::FNeg | Opcode::FPExt)))
     }
 
-    pub fn is_arithmetic_fence(self) -> bool {
-        self.callee()
-            .is_some_and(|it| it.with_name(|name| name.starts_with("llvm.arithmetic.fence")))
+    pub fn moves_lanes(self) -> bool {
+        self.is_lane_access() || self.opcode() == Some(Opcode::ShuffleVector)
+    }
+
+    /// Whether a sum has the `contract` flag.
+    pub fn allows_fusing(self) -> bool {
+        assert!(self.is_sum());
+        // SAFETY: a sum has such flags.
+        unsafe { LLVMGetFastMathFlags(self.raw()) & LLVMFastMathAllowContract != 0 }
+    }
+
+    pub fn forbid_fusing(self) {
+        assert!(self.is_sum());
+        // SAFETY: a sum has such flags.
+        unsafe { super::shim::wavefit_forbid_fusing(self.instruction()) }
     }
 
     fn opcode(self) -> Option<Opcode> {
         self.is_instruction()
             .then(|| self.instruction().get_opcode())
+    }
+
+    pub fn has_metadata(self, kind: &str) -> bool {
+        let instruction = self.instruction();
+        let block = instruction.get_parent().expect("it is in a block");
+        instruction
+            .get_metadata(block.get_context().get_kind_id(kind))
+            .is_some()
     }
 
     /// Whether a load or store is atomic.

@@ -119,6 +119,7 @@ unsafe extern "C" {
     pub fn wavefit_split_if_else(condition: Value, before: Instruction) -> Pair;
     pub fn wavefit_split_loop(runs: Value, count: Value, before: Instruction) -> Pair;
     pub fn wavefit_hoist(instruction: Instruction, to: Block);
+    pub fn wavefit_forbid_fusing(sum: Instruction);
     pub fn wavefit_move_before(instruction: Instruction, before: Instruction);
 
     pub fn wavefit_erase_if_dead(instruction: Instruction);

@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::recipe::Recipes;
+use super::recipe::{Recipes, is_read_across_lanes};
 use super::unchanged::Memory;
 use crate::llvm::{Function, Value};
 use crate::order::Order;
@@ -45,7 +45,10 @@ pub fn reloads(
         let steps = recipes.steps(value).into_iter();
         let mut loads = steps.filter_map(|step| Some((step, recipes.place(step)?)));
         !user.must_lead_its_block()
-            && loads.all(|(load, place)| memory.is_unchanged(load, place, user))
+            && loads.all(|(load, place)| {
+                let has_all_lanes = load.block() == user.block() || !is_read_across_lanes(value);
+                has_all_lanes && memory.is_unchanged(load, place, user)
+            })
     };
     let values = Vec::from_iter(
         order

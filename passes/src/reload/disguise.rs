@@ -46,7 +46,7 @@ pub fn loads_of(function: &Function, blocks: &[Block], places: &HashMap<Value, M
             (disguises.remove(&(base, near)).filter(is_good)).unwrap_or_else(|| Disguise {
                 address: build.offset(
                     base,
-                    build.hidden(width.constant(near), number as i64),
+                    build.resize_signed(build.hidden(near, number as i64), width),
                     false,
                 ),
                 last_use: number,

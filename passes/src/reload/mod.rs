@@ -13,8 +13,8 @@
 //! that it cannot see through stops it from merging them again.
 //!
 //! It is legal because the first load has run whenever its copy does, so the address is good, and
-//! because memory is as it was: `unchanged` has that argument. What is copied besides the load only
-//! moves or converts its bits.
+//! because memory is as it was: `unchanged` has that argument. The copy runs in every lane whose
+//! value is used. What is copied besides the load only converts or scales it, and has no effect.
 
 mod choose;
 mod disguise;

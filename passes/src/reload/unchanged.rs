@@ -5,6 +5,7 @@
 //! - **Other waves.** No such path has a barrier, fence, atomic, volatile access, or call or assembly
 //!   with effects. So a write elsewhere that is ordered after the load is ordered after its copy too.
 //!   One that is not ordered races with the first load, whose value was undefined already.
+//!   Programs do race so before a compare-and-swap, and `recipe` leaves such memory alone.
 //! - **Other lanes of this wave.** They run in step, and programs rely on that with no barrier. So a
 //!   store counts whatever its offset, and also on a branch that this lane does not take.
 
@@ -137,9 +138,16 @@ impl<'a> Memory<'a> {
         }
         let before = |block| self.predecessors.get(&block).cloned().unwrap_or_default();
         let mut blocks = reach(to, before, |block| block != from)?;
-        // Lanes on another branch wait where it joins the way on from `to`.
-        let is_beside = |block| block != to && !self.function.post_dominates(block, to);
+        // Lanes on another branch wait where it joins the way on from `to`. At the head of a loop
+        // they may not: llc can have them go round first.
+        let headers = HashSet::from_iter(self.function.loops_around(from));
+        let is_beside = |block| {
+            block != to && (headers.contains(&block) || !self.function.post_dominates(block, to))
+        };
         let beside = reach(from, |block| block.successors().collect(), is_beside)?;
+        if !beside.is_disjoint(&headers) {
+            return None;
+        }
         blocks.extend(beside);
         Some(blocks)
     }
