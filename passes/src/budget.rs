@@ -56,6 +56,16 @@ impl<'a> Budget<'a> {
         4 * vgprs >= 3 * self.at_full_occupancy()
     }
 
+    /// The same for the limit, or for the last VGPRs that leave a kernel several waves.
+    pub fn is_near_spilling(&self, vgprs: i64) -> bool {
+        8 * vgprs >= 7 * self.limit.min(2 * self.at_full_occupancy())
+    }
+
+    /// How many VGPRs may wait for loads that overlap, where registers are short.
+    pub fn for_loads_under_way(&self) -> i64 {
+        self.limit / 4
+    }
+
     /// A peak that leaves llc's scheduler room to have loads under way, without spilling.
     pub fn roomy(&self) -> i64 {
         self.limit * 3 / 8

@@ -9,6 +9,7 @@ mod fusion;
 mod gate;
 mod inbounds;
 mod index;
+mod llc_faults;
 mod llvm;
 mod options;
 mod order;

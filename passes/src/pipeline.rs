@@ -5,8 +5,8 @@ use crate::llvm::host::FLAGS;
 use crate::llvm::{Function, Module};
 use crate::options::{Options, Pass, Request};
 use crate::{
-    anchor, calls, explain, inbounds, index, promote, recompute, reload, report, target, tuning,
-    unroll,
+    anchor, calls, explain, inbounds, index, llc_faults, promote, recompute, reload, report,
+    target, tuning, unroll,
 };
 
 /// Each round can uncover more to do, such as arrays whose pointers were kept in an array.
@@ -52,7 +52,7 @@ pub fn run(Request { pass, options }: &Request, function: &Function) -> bool {
         return false;
     }
     let gate = Gate::of(function, options.max_elements);
-    match pass {
+    let changed = match pass {
         Pass::All => run_all(function, gate, options),
         Pass::Gate => gate.record(function) | gate.bind_early(function),
         Pass::Promote => {
@@ -69,7 +69,8 @@ pub fn run(Request { pass, options }: &Request, function: &Function) -> bool {
         Pass::Reload => reload::run(function, options.always),
         Pass::Recompute => recompute::run(function, options.registers),
         Pass::Inbounds if options.late => {
-            index::define_lanes(function) | inbounds::run(function, true)
+            let changed = index::define_lanes(function) | inbounds::run(function, true);
+            llc_faults::hide_frame_offsets(function) | changed
         }
         Pass::Inbounds => inbounds::run(function, false),
         Pass::Inventory => explain::inventory::run(function),
@@ -80,7 +81,11 @@ pub fn run(Request { pass, options }: &Request, function: &Function) -> bool {
             false
         }
         _ => unreachable!("it is registered only for modules"),
+    };
+    if changed {
+        llc_faults::split_bfloat_casts(function);
     }
+    changed
 }
 
 fn run_all(function: &Function, gate: Gate, options: &Options) -> bool {

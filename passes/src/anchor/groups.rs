@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
+use super::overlap;
 use crate::llvm::{Block, Function, Shape, Value};
 use crate::pressure::{Uniformity, registers};
 use crate::{fusion, planted};
@@ -34,6 +35,7 @@ pub struct Group {
 struct Finder<'a> {
     function: &'a Function,
     uniformity: Uniformity,
+    under_way: i64,
     /// Users before operands.
     delayed: &'a [Delayed],
     positions: HashMap<Value, usize>,
@@ -44,11 +46,13 @@ struct Finder<'a> {
     is_held: HashMap<Value, bool>,
 }
 
-/// In `delayed`, users come before operands.
+/// In `delayed`, users come before operands. `under_way` is how many VGPRs may gather for an anchor
+/// that would wait for memory.
 pub fn worth_anchoring(
     function: &Function,
     delayed: &[Delayed],
     uniformity: Uniformity,
+    under_way: i64,
 ) -> Vec<Group> {
     if delayed.is_empty() {
         return Vec::new();
@@ -56,6 +60,7 @@ pub fn worth_anchoring(
     let mut finder = Finder {
         function,
         uniformity,
+        under_way,
         delayed,
         positions: delayed.iter().map(|each| each.value).zip(0..).collect(),
         members: HashSet::default(),
@@ -154,14 +159,19 @@ impl Finder<'_> {
     fn to_anchor(&self, members: &[Value], inputs: &HashSet<Value>) -> Option<Vec<Value>> {
         let group = HashSet::from_iter(members.iter().copied());
         let (mut gathered, mut anchored) = (HashMap::default(), Vec::new());
+        let waits = |&input: &Value| overlap::comes_from_slow_load(self.function, input);
+        let most = match self.under_way > MAX_GATHERED && inputs.iter().any(waits) {
+            true => self.under_way,
+            false => MAX_GATHERED,
+        };
         for &member in members {
             let behind = |operand| match inputs.contains(&operand) {
                 true => self.registers(operand),
                 false => gathered.get(&operand).copied().unwrap_or(0),
             };
-            let held = member.operands().map(behind).sum::<i64>().min(MAX_GATHERED);
+            let held = member.operands().map(behind).sum::<i64>().min(most);
             let is_inner = member.users().all(|user| group.contains(&user));
-            if is_inner && (held < MAX_GATHERED || self.stays_with_users(member)) {
+            if is_inner && (held < most || self.stays_with_users(member)) {
                 gathered.insert(member, held);
             } else {
                 anchored.push(self.takes_anchor(member).then_some(member)?);

@@ -20,9 +20,10 @@
 
 mod earlier;
 mod groups;
+mod overlap;
 mod rounding;
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use std::ffi::CStr;
 
 use amdgpu::setting::ALWAYS_ANCHOR;
@@ -41,17 +42,59 @@ const MIN_SAVING: i64 = 16;
 /// An anchor can leave another group as the last to need an input.
 const MAX_ROUNDS: usize = 8;
 
+/// What freeing registers is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    None,
+    /// These hide no more latency than loads that overlap, so they may not cost any.
+    Waves,
+    Spills,
+    Asked,
+}
+
+impl Need {
+    fn of(function: &Function) -> Need {
+        let order = Order::new(function.instructions().collect());
+        let (budget, peak) = (
+            Budget::of(function),
+            Pressure::of_values(function, &order).peak(),
+        );
+        match peak {
+            _ if budget.is_near_spilling(peak) => Need::Spills,
+            _ if budget.is_near_first_step(peak) => Need::Waves,
+            _ => Need::None,
+        }
+    }
+}
+
 pub fn run(function: &Function, always: bool) -> bool {
     if function.is_marked("strictfp") {
         return false;
     }
     let is_asked = always || function.attribute(ALWAYS_ANCHOR).is_some();
-    let least = if is_asked { 1 } else { MIN_SAVING };
-    let mut changed = false;
+    let (mut changed, need) = (false, OnceCell::new());
     for _ in 0..MAX_ROUNDS {
-        let groups = saving_at_least(function, &will_sink(function), least)
-            .or_else(|| saving_at_least(function, &earlier::hoistable(function), least))
-            .filter(|groups| is_asked || changed || is_short_of_vgprs(function, groups));
+        let choose = |delayed: Vec<Delayed>| {
+            let least = if is_asked { 1 } else { MIN_SAVING };
+            let is_enough =
+                |groups: &Vec<Group>| groups.iter().map(|group| group.saving).sum::<i64>() >= least;
+            Some(groups::worth_anchoring(
+                function,
+                &delayed,
+                Uniformity::Ignored,
+                0,
+            ))
+            .filter(is_enough)?;
+            let need = *need.get_or_init(|| {
+                if is_asked {
+                    Need::Asked
+                } else {
+                    Need::of(function)
+                }
+            });
+            Some(fitting(function, &delayed, need)).filter(is_enough)
+        };
+        let groups = choose(will_sink(function)).or_else(|| choose(earlier::hoistable(function)));
         let Some(groups) = groups else { break };
         // llc merges twin products before it sinks them, and that decides what it fuses.
         if !changed && function.instructions().any(fusion::may_be_fused) {
@@ -73,17 +116,24 @@ fn will_sink(function: &Function) -> Vec<Delayed> {
     function.sinking().into_iter().map(delayed).collect()
 }
 
-fn saving_at_least(function: &Function, delayed: &[Delayed], least: i64) -> Option<Vec<Group>> {
-    let enough = |uniformity| {
-        let mut groups = groups::worth_anchoring(function, delayed, uniformity);
-        let stock = LazyCell::new(|| Placement::of(function));
-        groups.retain_mut(|group| {
-            let unfused = rounding::unfused(function, &stock, group);
-            unfused.map(|sums| group.unfused = sums).is_some()
-        });
-        (groups.iter().map(|group| group.saving).sum::<i64>() >= least).then_some(groups)
+/// The groups that round as stock's code does, and whose cost in time fits the need.
+fn fitting(function: &Function, delayed: &[Delayed], need: Need) -> Vec<Group> {
+    let under_way = match need {
+        Need::None => return Vec::new(),
+        Need::Asked => 0,
+        Need::Waves | Need::Spills => Budget::of(function).for_loads_under_way(),
     };
-    enough(Uniformity::Ignored).and_then(|_| enough(Uniformity::Analysed))
+    let mut groups = groups::worth_anchoring(function, delayed, Uniformity::Analysed, under_way);
+    if need == Need::Waves {
+        let order = Order::new(function.instructions().collect());
+        groups.retain(|group| !overlap::adds_round_trip(function, &order, group));
+    }
+    let stock = Placement::of(function);
+    groups.retain_mut(|group| {
+        let unfused = rounding::unfused(function, &stock, group);
+        unfused.map(|sums| group.unfused = sums).is_some()
+    });
+    groups
 }
 
 fn apply(function: &Function, groups: &[Group]) {
@@ -129,13 +179,6 @@ fn hoist(function: &Function, value: Value, block: Block) -> bool {
         }
     }
     has_to_move
-}
-
-fn is_short_of_vgprs(function: &Function, groups: &[Group]) -> bool {
-    let is_near = |vgprs| Budget::of(function).is_near_first_step(vgprs);
-    let peak =
-        || Pressure::of_values(function, &Order::new(function.instructions().collect())).peak();
-    groups.iter().any(|group| is_near(group.saving)) || is_near(peak())
 }
 
 /// Every processor takes whole dwords as operands of assembly, but not every one takes a half.

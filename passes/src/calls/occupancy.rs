@@ -4,7 +4,9 @@
 //! across a call sits beside what the callee holds.
 
 use std::collections::BTreeMap;
+use std::iter::successors;
 
+use amdgpu::DEFAULT_MAX_ELEMENTS;
 use foldhash::HashMap;
 
 use super::convention::vgprs_spanned;
@@ -61,8 +63,17 @@ impl Callees {
         let inner = self.of(summaries, &body, depth);
         let totals = (body.live(uniformity(&body)).iter().zip(&inner))
             .map(|(live, inner)| live + inner.map_or(0, |it| it.held));
+        // Its own objects may move to registers later.
+        let words = |instruction: &Value| match instruction.op() {
+            Op::Alloca { ty, .. } => Some(body.function.allocation_size(ty)? / 4),
+            _ => None,
+        };
+        let objects = body.order.instructions.iter().filter_map(words);
+        let largest = objects
+            .filter(|&words| words <= DEFAULT_MAX_ELEMENTS.into())
+            .max();
         let callee = Callee {
-            held: totals.max().unwrap_or(0),
+            held: totals.max().unwrap_or(0) + largest.unwrap_or(0),
             is_leaf: inner.iter().all(Option::is_none),
         };
         self.0.insert(function, callee);
@@ -89,6 +100,8 @@ pub struct Ledger<'a> {
     pressure: Pressure<'a>,
     loads: Vec<Load>,
     peak: i64,
+    /// Before anything moved.
+    first_peak: i64,
     lds_bytes: i64,
 }
 
@@ -106,9 +119,11 @@ impl<'a> Ledger<'a> {
                 .collect(),
             pressure,
             peak: 0,
+            first_peak: 0,
             lds_bytes: target::lds_bytes(&body.function, &body.order),
         };
         ledger.peak = ledger.highest(&ledger.loads);
+        ledger.first_peak = ledger.peak;
         ledger
     }
 
@@ -145,14 +160,21 @@ impl<'a> Ledger<'a> {
         Loads { first, loads }
     }
 
-    pub fn check(&self, new: &Loads) -> Result<(), Declined> {
+    /// `spare` is how many waves the function may lose, with all that has moved so far.
+    pub fn check(&self, new: &Loads, spare: usize) -> Result<(), Declined> {
         let (function, before, after) = (&self.body.function, self.peak, self.highest(&new.loads));
         let start = if after - before > MAX_GROWTH {
             0
         } else {
             before
         };
-        let lost = Budget::of(function).step_lost(start, after, self.lds_bytes);
+        let start = if spare > 0 {
+            start.min(self.first_peak)
+        } else {
+            start
+        };
+        let step_lost = |from| Budget::of(function).step_lost(from, after, self.lds_bytes);
+        let lost = successors(step_lost(start), |&(_, vgprs)| step_lost(vgprs + 1)).nth(spare);
         (after <= before || lost.is_none())
             .then_some(())
             .ok_or(Declined::CostsWave { before, after })

@@ -62,6 +62,7 @@ struct Draft<'a> {
 enum Terms {
     /// Nothing: it was found to be worth moving when its caller was planned.
     Inherited,
+    MayCostOneWave,
     MayCostWaves,
     KeepWaves,
 }
@@ -157,7 +158,10 @@ impl<'m> Planner<'m> {
                 && self.is_used_in_loop(body, candidates[*at].alloca)
         });
         // The others may fit in the registers that those have paid for.
-        for (objects, terms) in [(worth_it, Terms::MayCostWaves), (others, Terms::KeepWaves)] {
+        for (objects, terms) in [
+            (worth_it, Terms::MayCostOneWave),
+            (others, Terms::KeepWaves),
+        ] {
             for (at, _) in objects {
                 let Candidate { alloca, bytes, .. } = candidates[at];
                 candidates[at].outcome = self.add_object(&mut draft, alloca, bytes, terms);
@@ -224,8 +228,10 @@ impl<'m> Planner<'m> {
         let ledger =
             ledger.get_or_insert_with(|| Ledger::new(body, &mut self.summaries, &mut self.callees));
         let loads = ledger.with(alloca, &trace, words.len() as i64, &windows);
-        if terms == Terms::KeepWaves {
-            ledger.check(&loads)?;
+        match terms {
+            Terms::KeepWaves => ledger.check(&loads, 0)?,
+            Terms::MayCostOneWave => ledger.check(&loads, 1)?,
+            Terms::MayCostWaves | Terms::Inherited => {}
         }
         let variants = |(position, site): &(usize, Site)| {
             let old = sites.get(position).map(|old| old.variant.clone());

@@ -158,6 +158,11 @@ impl Value {
         self.called()?.as_function().map(Value::of)
     }
 
+    pub fn calls_intrinsic(self, prefix: &str) -> bool {
+        self.callee()
+            .is_some_and(|callee| callee.with_name(|name| name.starts_with(prefix)))
+    }
+
     /// What a call with no result calls.
     pub fn procedure(self) -> Option<Value> {
         self.called().filter(|_| self.ty().is_void())

@@ -112,6 +112,12 @@ impl Type {
     }
 
     /// The address space of a pointer. A vector of pointers has none.
+    pub fn is_bfloat(self) -> bool {
+        // SAFETY: any type will do.
+        let kind = unsafe { LLVMGetTypeKind(self.raw()) };
+        kind == inkwell::llvm_sys::LLVMTypeKind::LLVMBFloatTypeKind
+    }
+
     pub fn address_space(self) -> Option<u32> {
         match self.shape() {
             Shape::Pointer { address_space } => Some(address_space),

@@ -246,6 +246,12 @@ impl Value {
         self.instruction().set_operand(position, value.basic());
     }
 
+    /// Gives a bitcast an operand of another type, and of the same size.
+    pub fn retype_operand(self, value: Value) {
+        assert!(matches!(self.op(), Op::BitCast(_)));
+        self.instruction().set_operand(0, value.basic());
+    }
+
     pub fn replace_operand(self, old: Value, new: Value) {
         for position in (0..self.operand_count()).filter(|&at| self.operand(at) == old) {
             self.set_operand(position, new);

@@ -13,6 +13,9 @@ use crate::pressure::{self, Pressure, Uniformity, accumulate};
 /// A smaller saving can be lost in what else the scheduler then does differently.
 const MIN_SAVING: i64 = 16;
 
+/// A value that is used again within so many instructions is cheaper to hold.
+const MIN_WAIT: usize = 48;
+
 /// A new copy of `value` goes before the first of `users`, and serves them all.
 pub struct Reload {
     pub value: Value,
@@ -70,8 +73,10 @@ pub fn reloads(
                 .filter(|&it| order.position(it).is_some())
                 .unwrap_or(user);
             let end = *pressure.span(at, value).end();
-            let may_end = registers > 0 && may_repeat(value, user);
-            let is_avoidable = number == 0 && may_end && user.block() == value.block();
+            let is_long = allowed == 0 || start + MIN_WAIT <= end;
+            let may_end = registers > 0 && is_long && may_repeat(value, user);
+            let is_avoidable =
+                number == 0 && user.block() == value.block() && may_repeat(value, user);
             if start < end {
                 waits.push(Wait {
                     value,
