@@ -64,6 +64,7 @@ pub fn reloads(
     for &value in &values {
         let registers = pressure::registers(function, value, Uniformity::Analysed);
         let mut start = order.position(value).expect("it is reachable");
+        let mut made_at = value;
         for (number, user) in users(order, value).into_iter().enumerate() {
             // A phi at the head of a loop uses its value at the loop's end.
             let edges = user.is_phi().then(|| user.incoming()).into_iter().flatten();
@@ -72,7 +73,7 @@ pub fn reloads(
             let at = at
                 .filter(|&it| order.position(it).is_some())
                 .unwrap_or(user);
-            let end = *pressure.span(at, value).end();
+            let end = *pressure.span(at, made_at).end();
             let is_long = allowed == 0 || start + MIN_WAIT <= end;
             let may_end = registers > 0 && is_long && may_repeat(value, user);
             let is_avoidable =
@@ -88,7 +89,12 @@ pub fn reloads(
                     is_avoidable,
                 });
             }
-            start = start.max(end);
+            // What is loaded again in a loop waits between its uses there like anything else.
+            if may_end && user.block() != made_at.block() {
+                (made_at, start) = (user, order.position(user).expect("it is reachable"));
+            } else {
+                start = start.max(end);
+            }
         }
     }
     let others = pressure.live_without(|value| recipes.has(value));
