@@ -161,6 +161,22 @@ impl Setting {
         })
     }
 
+    /// Whether a kernel can have only one of the two.
+    pub fn replaces(self, other: Setting) -> bool {
+        let key = |setting: Setting| setting.attribute().map(|(key, _)| key);
+        key(self)
+            .is_some_and(|own| ![SKIPPED_PASSES, OPTIONS].contains(&own) && Some(own) == key(other))
+    }
+
+    /// Whether it acts through the passes, so that `NoPasses` would void it.
+    pub fn needs_passes(self) -> bool {
+        let key = self.attribute().map(|(key, _)| key);
+        matches!(
+            key,
+            Some(MAX_ELEMENTS | ALWAYS_ANCHOR | ALWAYS_RELOAD | UNROLL_BY | RECOMPUTE)
+        )
+    }
+
     /// What LLVM must be able to do for it to have any effect.
     pub fn needs(self) -> Option<Ability> {
         match (self, self.attribute()?.0) {

@@ -26,6 +26,9 @@ pub struct Entry {
     /// The source that was tuned, from the tuning file's directory. Only `tune` reads it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// A hash of what the search was asked. With the same, `tune` does not search this kernel again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub search: Option<String>,
 }
 
 /// `hash` is that of a kernel's optimised IR with its callees', and `waves` what its author asks for.

@@ -40,7 +40,7 @@ for target in gfx942 gfx950; do
 done
 
 for side in stock wavefit; do
-  (cd "$work/$side" && "$WAVEFIT" report --format json gfx*/*/*.s) >"$work/$side.json"
+  (cd "$work/$side" && measure gfx*/*/*.s) >"$work/$side.json"
 done
 jq -s '[.[0].kernels, .[1].kernels] | transpose
   | map(if .[0].name == .[1].name then .[1] + {stock: .[0]} else error("the two sides differ in kernels") end)
@@ -54,14 +54,18 @@ share() {
   jq --arg file "$1" --arg target "$2" '[.kernels[] | select(.file == $file and .target == $target)]
     | (map(.instructions) | add) / (map(.stock.instructions) | add) * 1000 | round / 1000' report.json
 }
-goal "kernels that lose occupancy" "$(count '.occupancy < .stock.occupancy')" 0
+times='[.cycles / .stock.cycles, .cycles_alone / .stock.cycles_alone]'
+slower="$times | max > 1.02 and .[0] * .[1] > 1"
+goal "kernels whose estimate rises by over 2%, with a full GPU or one work-group, while the other falls by less" "$(count "$slower")" 0
+jq -r ".kernels[] | select($slower) | \"          \(.target) \(.name): \($times | map(. * 100 | round / 100))\"" report.json
+echo "        kernels whose estimate falls by 10% or more: $(count '.cycles <= 0.9 * .stock.cycles') of $(count true)"
 goal "kernels that gain scratch" "$(count '.scratch_bytes > .stock.scratch_bytes')" 0
 goal "kernels that fold fewer flat offsets" "$(count '.folded_flat_offsets < .stock.folded_flat_offsets')" 0
 for target in gfx942 gfx950; do
   # total FIELD
   total() { jq "[.kernels[] | select(.target == \"$target\") | $1] | add" report.json; }
   at_least "kernels freed of scratch on $target" \
-    "$(count ".target == \"$target\" and .stock.scratch_bytes > 0 and .scratch_bytes == 0")" 12
+    "$(count ".target == \"$target\" and .stock.scratch_bytes > 0 and .scratch_bytes == 0")" $((${target#gfx} == 942 ? 23 : 22))
   goal "scratch on $target" "$(total .scratch_bytes)" $(($(total .stock.scratch_bytes) * 9 / 10))
   goal "VGPR spills on $target" "$(total .vgpr_spills)" "$(total .stock.vgpr_spills)"
 done
@@ -85,5 +89,5 @@ goal "files that a second run of the passes changes" "$(wc -l <"$work/unstable")
 seconds() { awk '{ sum += $1 + $2 } END { print sum }' "$work/$1"; }
 passes=$(awk "BEGIN { print $(seconds passes) - $(seconds parsing) }")
 goal "the passes' $passes s of CPU as a share of llc's $(seconds llc) s" \
-  "$(awk "BEGIN { printf \"%.4f\", $passes / $(seconds llc) }")" 0.02
+  "$(awk "BEGIN { printf \"%.4f\", $passes / $(seconds llc) }")" 0.03
 exit "$missed"

@@ -67,3 +67,10 @@ optimize() {
       "$llvm/opt" -O2 -mcpu="$target" -o "$work/$target/$(basename "$(dirname "$file")")-${file##*/}" 2>"$work/warnings"
   done
 }
+
+# measure ASSEMBLY...: prints a report whose kernels also have their estimates, and counts of what a wave executes.
+measure() {
+  jq -s '{kernels: [[.[].kernels] | transpose[] | .[0] + (.[1] | {cycles, cycles_alone}
+    + (.executed | {round_trips, scratch_accesses, instructions_run: (.instructions | add)}))]}' \
+    <("$WAVEFIT" report -f json "$@") <("$WAVEFIT" estimate -f json "$@")
+}

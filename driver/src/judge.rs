@@ -4,12 +4,14 @@
 //!
 //! | | May not get worse | May be given up | Ranks by |
 //! |---|---|---|---|
-//! | `compile` | waves, scratch, spills; instructions beyond 2% | instructions, for memory or waves; under a raised gate, waves and SGPR spills for memory | |
-//! | `tune` | waves, scratch, stack, spills, LDS; cost beyond `--max-cost` | with `--trade-waves`, waves for all the scratch; the passes' cost, for memory | scratch, waves, cost |
+//! | `compile` | time, scratch, waves, spills | waves and spills, for time; under a raised gate, all but scratch, for memory | |
+//! | `tune` | time, scratch, stack, LDS; instructions beyond `--max-cost` | | time |
+//! | `tune --aim waves` | waves, scratch, stack, spills, LDS; instructions beyond `--max-cost` | with `--trade-waves`, waves for all the scratch; the passes' instructions, for memory | scratch, waves, instructions |
 //! | `explain` | nothing: losses are listed | | stack, scratch, LDS; then spills or waves, if that was all the trouble |
-//! | `check`, `diff` | what the policy says | all but the stack and VGPR spills, for half the scratch | |
+//! | `check`, `diff` | what the policy says | all but the stack and VGPR spills, for half the scratch; waves that cost no time | |
 //! | Triton's `explain` | nothing | | launching at all, scratch, waves |
 //!
+//! Time is the estimate. Where there is none, `compile` allows 2% more instructions, and `tune` aims at waves.
 //! `wavefit cc` and the plugin alone compare nothing, so they ship what the passes give.
 
 use std::cmp::Ordering;
@@ -17,6 +19,7 @@ use std::cmp::Ordering;
 use serde::Deserialize;
 
 use crate::model::Figure::{self, *};
+use crate::model::timing::Estimate;
 use crate::model::{Figures, Kernel};
 
 /// Any loss in these is a regression, unless the policy says otherwise.
@@ -25,6 +28,61 @@ const CHECKED: [Figure; 7] = [ScratchBytes, DynamicStack, Occupancy, VgprSpills,
 
 /// A smaller change in estimated time, either way, is within the model's error.
 const NOISE: f64 = 0.05;
+
+/// A build that has a choice takes none whose estimate rises by more.
+const HARM: f64 = 0.02;
+/// How many per cent more instructions waves are worth, unless the user says.
+const USUAL_COST: f64 = 5.0;
+
+/// What a build costs, as multiples of what another does.
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    /// Loop-weighted.
+    pub instructions: Option<f64>,
+    pub time: Option<Times>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Times {
+    /// For the grid, or else with the GPU full.
+    pub whole: f64,
+    /// For the grid, or else for one work-group.
+    pub alone: f64,
+}
+
+impl Times {
+    pub const SAME: Times = Times {
+        whole: 1.0,
+        alone: 1.0,
+    };
+
+    pub fn of(new: &Estimate, old: &Estimate) -> Option<Times> {
+        let whole = new.ratio(old)?;
+        let has_grid = new.seconds.and(old.seconds).is_some();
+        let alone = if has_grid {
+            whole
+        } else {
+            new.cycles_alone / old.cycles_alone
+        };
+        Some(Times { whole, alone })
+    }
+
+    fn over(self, other: Times) -> Times {
+        Times {
+            whole: self.whole / other.whole,
+            alone: self.alone / other.alone,
+        }
+    }
+
+    /// Whether one rises, and the other does not fall by more.
+    fn is_harmful(self) -> bool {
+        self.whole.max(self.alone) > 1.0 + HARM && self.whole * self.alone > 1.0
+    }
+
+    fn is_gain(self) -> bool {
+        Pace::of(self.whole) == Pace::Faster && !self.is_harmful()
+    }
+}
 
 /// What a ratio of two estimates says.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -61,6 +119,8 @@ enum Gain {
     MoreWaves,
     HalfTheScratch,
     NoScratch,
+    LessTime,
+    NoMoreTime,
 }
 
 /// What a rank lowers.
@@ -75,7 +135,10 @@ enum Aim {
 pub struct Judge {
     tolerances: Vec<(Figure, Tolerance)>,
     trades: Vec<(Gain, Vec<Figure>)>,
-    /// The most that the new build may cost, as a multiple of the old one.
+    /// Whether the estimate may not rise, and whether it is what ranks builds.
+    heeds_time: bool,
+    ranks_by_time: bool,
+    /// The most loop-weighted instructions that the new build may have, as a multiple of the old one's.
     max_cost: Option<f64>,
     /// What a higher cost may be the price of.
     cost_buys: Option<Gain>,
@@ -99,6 +162,7 @@ pub struct Ruling {
     /// In the order of the judge's tolerances.
     pub changes: Vec<(Figure, Change)>,
     pub costs_too_much: bool,
+    pub is_slower: bool,
 }
 
 fn strictly(figures: &[Figure]) -> Vec<(Figure, Tolerance)> {
@@ -112,7 +176,11 @@ impl Judge {
             trades: vec![
                 (Gain::LessMemory, vec![Instructions]),
                 (Gain::MoreWaves, vec![Instructions]),
+                (Gain::NoMoreTime, vec![Instructions]),
+                (Gain::LessTime, vec![Occupancy, VgprSpills, SgprSpills]),
             ],
+            heeds_time: true,
+            cost_buys: is_gate_raised.then_some(Gain::LessMemory),
             ..Judge::default()
         };
         judge
@@ -124,7 +192,17 @@ impl Judge {
         judge
     }
 
-    pub fn for_tune(max_cost_percent: f64, trades_waves: bool) -> Judge {
+    pub fn for_time(max_cost_percent: Option<f64>) -> Judge {
+        Judge {
+            tolerances: strictly(&[ScratchBytes, DynamicStack, LdsBytes]),
+            heeds_time: true,
+            ranks_by_time: true,
+            max_cost: max_cost_percent.map(|percent| 1.0 + percent / 100.0),
+            ..Judge::default()
+        }
+    }
+
+    pub fn for_waves(max_cost_percent: Option<f64>, trades_waves: bool) -> Judge {
         Judge {
             tolerances: strictly(&[
                 Occupancy,
@@ -135,9 +213,9 @@ impl Judge {
                 LdsBytes,
             ]),
             trades: Vec::from_iter(trades_waves.then(|| (Gain::NoScratch, vec![Occupancy]))),
-            max_cost: Some(1.0 + max_cost_percent / 100.0),
+            max_cost: Some(1.0 + max_cost_percent.unwrap_or(USUAL_COST) / 100.0),
             aims: vec![Aim::Better(ScratchBytes), Aim::Better(Occupancy)],
-            cost_buys: None,
+            ..Judge::default()
         }
     }
 
@@ -147,10 +225,11 @@ impl Judge {
         self
     }
 
-    /// The same order, made finer, so that it also shows progress towards a step.
-    pub fn for_progress(mut self) -> Judge {
-        (self.aims).extend([VgprSpills, Vgpr, SgprSpills, Sgpr].map(Aim::Better));
-        self
+    /// The order of `for_waves`, made finer, so that it also shows progress towards a step.
+    pub fn for_progress() -> Judge {
+        let mut judge = Judge::for_waves(None, false);
+        (judge.aims).extend([VgprSpills, Vgpr, SgprSpills, Sgpr].map(Aim::Better));
+        judge
     }
 
     /// For the remedies of a kernel whose causes are known.
@@ -205,11 +284,11 @@ impl Judge {
         }
     }
 
-    /// `cost` is that of `new`, as a multiple of that of `old`.
-    pub fn compare(&self, old: &Figures, new: &Figures, cost: Option<f64>) -> Ruling {
+    /// `cost` is that of `new`, against `old`.
+    pub fn compare(&self, old: &Figures, new: &Figures, cost: Cost) -> Ruling {
         let is_price = |figure| {
             let mut trades = self.trades.iter();
-            trades.any(|(gain, prices)| prices.contains(&figure) && gain.is_made(old, new))
+            trades.any(|(gain, prices)| prices.contains(&figure) && gain.is_made(old, new, cost))
         };
         let change = |&(figure, _): &(Figure, _)| {
             let allowance = self.allowance(figure, old.get(figure).unwrap_or(0))?;
@@ -225,13 +304,28 @@ impl Judge {
             };
             Some((figure, change))
         };
+        let is_paid_for = self
+            .cost_buys
+            .is_some_and(|gain| gain.is_made(old, new, cost));
+        // Stand-ins for data can send two builds down different paths. So a build that saves memory is
+        // held only to the time of a full GPU, which counts what memory costs.
+        let is_slower = |time: Times| match Gain::LessMemory.is_made(old, new, cost) {
+            true => time.is_harmful() && time.whole > 1.0 + HARM,
+            false => time.is_harmful(),
+        };
+        let is_over = |(cost, most)| cost > most;
         Ruling {
             changes: self.tolerances.iter().filter_map(change).collect(),
-            costs_too_much: cost
-                .zip(self.max_cost)
-                .is_some_and(|(cost, most)| cost > most)
-                && !self.cost_buys.is_some_and(|gain| gain.is_made(old, new)),
+            costs_too_much: cost.instructions.zip(self.max_cost).is_some_and(is_over)
+                && !is_paid_for,
+            is_slower: self.heeds_time
+                && cost.time.is_some_and(is_slower)
+                && (self.ranks_by_time || !is_paid_for),
         }
+    }
+
+    pub fn ranks_by_time(&self) -> bool {
+        self.ranks_by_time
     }
 
     /// Less is better.
@@ -245,9 +339,30 @@ impl Judge {
         self.aims.iter().map(of_aim).collect()
     }
 
-    /// Puts the better of two builds first. Each comes with its cost, which decides between equals.
-    pub fn order(&self, a: (&Figures, f64), b: (&Figures, f64)) -> Ordering {
-        (self.rank(a.0).cmp(&self.rank(b.0))).then(a.1.total_cmp(&b.1))
+    /// Puts the better of two builds first. Their costs are against the same third one.
+    pub fn order(&self, a: (&Figures, Cost), b: (&Figures, Cost)) -> Ordering {
+        let price = |cost: Cost| {
+            let time = cost.time.map(|time| time.whole);
+            if self.ranks_by_time {
+                time
+            } else {
+                cost.instructions
+            }
+            .unwrap_or(f64::INFINITY)
+        };
+        (self.rank(a.0).cmp(&self.rank(b.0))).then(price(a.1).total_cmp(&price(b.1)))
+    }
+
+    /// Whether `new` is enough better to be taken. Their costs are against the same third build.
+    pub fn is_gain(&self, new: (&Figures, Cost), old: (&Figures, Cost)) -> bool {
+        match self.ranks_by_time {
+            true => new
+                .1
+                .time
+                .zip(old.1.time)
+                .is_some_and(|(new, old)| new.over(old).is_gain()),
+            false => self.prefers(new.0, old.0),
+        }
     }
 
     pub fn prefers(&self, new: &Figures, old: &Figures) -> bool {
@@ -256,12 +371,14 @@ impl Judge {
 }
 
 impl Gain {
-    fn is_made(self, old: &Figures, new: &Figures) -> bool {
+    fn is_made(self, old: &Figures, new: &Figures, cost: Cost) -> bool {
         let pair = |figure| old.get(figure).zip(new.get(figure));
         let improves =
             |figure: Figure| pair(figure).is_some_and(|(old, new)| figure.loss(old, new) < 0);
         match self {
             Gain::LessMemory => improves(ScratchBytes) || improves(LdsBytes),
+            Gain::LessTime => cost.time.is_some_and(Times::is_gain),
+            Gain::NoMoreTime => cost.time.is_some_and(|time| !time.is_harmful()),
             Gain::MoreWaves => improves(Occupancy),
             Gain::HalfTheScratch => {
                 let is_halved =
@@ -285,7 +402,7 @@ impl Ruling {
 
     /// Whether no figure is worse with nothing gained for it, or cannot be shown not to be.
     pub fn is_harmless(&self) -> bool {
-        !self.has(Change::Loss) && !self.has(Change::Unmeasured)
+        !self.has(Change::Loss) && !self.has(Change::Unmeasured) && !self.is_slower
     }
 
     pub fn is_acceptable(&self) -> bool {

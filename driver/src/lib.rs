@@ -68,4 +68,4 @@ pub use request::{Patterns, Request};
 #[doc(hidden)]
 pub use time::dry_run;
 pub use toolchain::Output;
-pub use tune::{Limits, tune};
+pub use tune::{Aim, Limits, Shard, merge_tunings, tune};

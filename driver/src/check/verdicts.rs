@@ -6,7 +6,7 @@ use std::iter::repeat;
 use super::entry::{Entry, Observation, Outcome, Subject};
 use super::policy::{Policy, Verdict, Waiver};
 use super::{restate, time};
-use crate::judge::{Change, Judge, Pace};
+use crate::judge::{Change, Cost, Judge, Pace};
 use crate::model::timing::{Remark, RemarkKind};
 use crate::model::{Figure, Figures, Kernel};
 
@@ -211,7 +211,7 @@ impl<'a> Examiner<'a> {
 
     /// Also says whether all that was lost is the price of a gain.
     fn compare(&mut self, old: &Figures, new: &Figures) -> (Outcome, Vec<Fact>, bool) {
-        let ruling = self.judge.compare(old, new, None);
+        let ruling = self.judge.compare(old, new, Cost::default());
         let mut facts = Vec::new();
         for &(figure, change) in &ruling.changes {
             match change {

@@ -5,14 +5,17 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use wavefit::render::View;
-use wavefit::{Limits, Report, Status, Target};
+use wavefit::{Aim, Limits, Report, Shard, Status, Target};
 
+use super::console;
 use super::options::{InputOptions, Paths, Printer, ToolOptions};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   wavefit tune -p build -o wavefit-tuning.json
-  wavefit tune kernels.hip -o wavefit-tuning.json --target gfx942,gfx950 -- -Iinclude")]
+  wavefit tune kernels.hip -o wavefit-tuning.json --target gfx942,gfx950 -- -Iinclude
+  wavefit tune -p build -o part-2.json --shard 2/4
+  wavefit tune --merge part-*.json -o wavefit-tuning.json")]
 pub struct Arguments {
     #[command(flatten)]
     files: Paths,
@@ -22,12 +25,24 @@ pub struct Arguments {
     /// Tune for these GPUs [default: what each input names, else gfx942]
     #[arg(short, long = "target", value_name = "TARGET", value_delimiter = ',')]
     targets: Vec<Target>,
-    /// How many per cent more loop-weighted instructions a kernel may have
-    #[arg(long, value_name = "PERCENT", default_value_t = Limits::default().max_cost_percent)]
-    max_cost: f64,
-    /// Allow fewer waves where that ends a kernel's scratch
+    /// What to look for: the least estimated time, or the least scratch and then the most waves
+    #[arg(long, default_value = "time", value_parser = ["time", "waves"])]
+    aim: String,
+    /// How many per cent more loop-weighted instructions a kernel may have [default: any, or 5 with --aim waves]
+    #[arg(long, value_name = "PERCENT")]
+    max_cost: Option<f64>,
+    /// With --aim waves, allow fewer waves where that ends a kernel's scratch
     #[arg(long)]
     trade_waves: bool,
+    /// Search kernels that the file has an answer for already
+    #[arg(long)]
+    again: bool,
+    /// Tune only one part of the kernels, such as 2/4, so that several machines can share the search
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// Search nothing: the paths are the tuning files of such parts, to put into the output
+    #[arg(long, conflicts_with_all = ["shard", "again", "benchmark", "build"])]
+    merge: bool,
     /// The most builds to try for one kernel
     #[arg(long, value_name = "N", default_value_t = Limits::default().trials)]
     trials: usize,
@@ -44,12 +59,28 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    ensure!(arguments.max_cost >= 0.0, "--max-cost must be 0 or more");
+    if arguments.merge {
+        let added = wavefit::merge_tunings(&arguments.files.paths, &arguments.output)?;
+        let line = format!(
+            "{}: {added} of its entries are new\n",
+            arguments.output.display()
+        );
+        console::print(line.as_bytes(), false)?;
+        return Ok(Status::Fine);
+    }
+    let max_cost = arguments.max_cost.unwrap_or(f64::INFINITY);
+    ensure!(max_cost >= 0.0, "--max-cost must be 0 or more");
     let mut request = (arguments.tools).request(&arguments.files.paths, &arguments.targets)?;
     request.build.clone_from(&arguments.files.build);
     arguments.inputs.apply(&mut request, None)?;
     let mut limits = Limits::default();
-    (limits.max_cost_percent, limits.trials) = (arguments.max_cost, arguments.trials);
+    (limits.max_cost_percent, limits.trials) = (max_cost, arguments.trials);
+    limits.aim = if arguments.aim == "waves" {
+        Aim::Waves
+    } else {
+        Aim::Time
+    };
+    (limits.again, limits.shard) = (arguments.again, arguments.shard);
     (limits.trade_waves, limits.benchmark) = (arguments.trade_waves, arguments.benchmark.clone());
     let report = wavefit::tune(&request, &limits, &arguments.output)?;
     arguments.format.print(&report, &View::new(&request))?;

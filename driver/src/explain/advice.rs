@@ -5,6 +5,7 @@ use amdgpu::setting::{DROP_VOLATILE, INLINE, UNROLL};
 use super::plan::{self, Plan};
 use super::stock::Stock;
 use super::trial::{Trial, Trials};
+use crate::model::Figures;
 use crate::model::explanation::{Change, Remedy, RemedyKind, Site};
 use crate::model::tuning::{Setting, Tuned, in_words};
 use crate::model::{Figure, readable_name};
@@ -136,28 +137,33 @@ pub fn tuning(tuned: &Tuned) -> Option<Remedy> {
     let settings = in_words(&tuned.settings);
     let message = format!("tune the compiler for this kernel ({settings})");
     let command = "wavefit tune -o wavefit-tuning.json".to_owned();
-    let growth = (tuned.cost - 1.0) * 100.0;
     Some(Remedy {
         kind: RemedyKind::Tuning,
         changes: vec![plain(RemedyKind::Tuning, message.clone(), Some(command))],
         message,
         after: tuned.after.clone(),
         costs: Vec::from_iter(
-            (growth >= 1.0).then(|| format!("{growth:.0}% more loop-weighted instructions")),
+            (tuned.after.occupancy < tuned.before.occupancy)
+                .then(|| fewer_waves(&tuned.before, &tuned.after)),
         ),
     })
+}
+
+fn fewer_waves(old: &Figures, new: &Figures) -> String {
+    let change = Figure::Occupancy.change(old.get(Figure::Occupancy), new.get(Figure::Occupancy));
+    format!("lower occupancy: {change} waves per SIMD")
 }
 
 fn costs(Trials { kernel, judge, .. }: &Trials, stock: &Stock, trial: &Trial) -> Vec<String> {
     let cost = |figure: Figure| {
         let change = figure.change(kernel.figures.get(figure), trial.after.get(figure));
         match figure {
-            Figure::Occupancy => format!("lower occupancy: {change} waves per SIMD"),
+            Figure::Occupancy => fewer_waves(&kernel.figures, &trial.after),
             Figure::LdsBytes => format!("an array moves to LDS: {change} B"),
             _ => format!("more VGPR spills: {change}"),
         }
     };
-    let ruling = judge.compare(&kernel.figures, &trial.after, None);
+    let ruling = judge.compare(&kernel.figures, &trial.after, judge::Cost::default());
     let mut costs = Vec::from_iter(ruling.figures(judge::Change::Loss).map(cost));
     let (old, new) = (stock.calls.instructions(&kernel.name), trial.instructions);
     if new * 100 >= old * (100 + NOTABLE_GROWTH) {

@@ -22,9 +22,9 @@ use rayon::prelude::*;
 use crate::discover::{Found, survey, without_spare_defaults};
 use crate::isa::Keep;
 use crate::judge::Pace;
-use crate::model::explanation::{Cause, CauseKind, Explanation, Remedy, RemedyKind};
+use crate::model::explanation::{Cause, CauseKind, Explanation, Remedy};
 use crate::model::pressure::Code;
-use crate::model::{Kernel, Report};
+use crate::model::{Kernel, Report, Timing};
 use crate::request::Request;
 use crate::time::{self, Depth};
 use crate::toolchain::{Build, DebugInfo, Job, Program};
@@ -225,20 +225,17 @@ fn put_fastest_first(kernel: &mut Kernel) {
     let timing = kernel.timing().unwrap_or_default();
     let ratio = |remedy: &Remedy| timing.after_remedies.get(&remedy.message)?.time_ratio;
     let remedies = &mut kernel.explanation.get_or_insert_default().remedies;
-    let is_edit = |remedy: &Remedy| {
-        remedy.is_restrict()
-            || remedy.kind == RemedyKind::Unroll && remedy.changes[0].value.is_some()
-    };
-    let is_ahead = |remedy: &Remedy| {
-        ratio(remedy)
-            .zip(ratio(&remedies[0]))
-            .is_some_and(|(own, first)| Pace::of(own / first) == Pace::Faster)
-    };
-    if let Some(at) = remedies
-        .iter()
-        .position(|remedy| is_edit(remedy) && is_ahead(remedy))
-    {
-        remedies[..=at].rotate_right(1);
+    for at in 1..remedies.len() {
+        let is_behind = |other: &Remedy| {
+            let ratios = ratio(&remedies[at]).zip(ratio(other));
+            ratios.is_some_and(|(own, other)| Pace::of(own / other) == Pace::Faster)
+        };
+        let passed = remedies[..at]
+            .iter()
+            .rev()
+            .take_while(|other| is_behind(other))
+            .count();
+        remedies[at - passed..=at].rotate_right(1);
     }
 }
 
@@ -251,10 +248,7 @@ fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) 
             .causes()
             .iter()
             .any(|cause| cause.kind == CauseKind::VgprSpills);
-        let gain = kernel
-            .timing()
-            .and_then(|own| Some(own.detail.as_ref()?.with_most_waves));
-        kernel.causes().is_empty() && gain.is_none_or(|ratio| Pace::of(ratio) == Pace::Faster)
+        kernel.causes().is_empty() && tune::gains_by_waves(kernel.timing().as_deref())
             || spills && !is_cured
     });
     if kernels.is_empty() {
@@ -268,23 +262,18 @@ fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) 
         ));
         Vec::new()
     });
-    let judge = tune::Limits::default().judge();
     for kernel in kernels {
-        let tuned = found
-            .iter()
-            .find(|each| each.name == kernel.name)
-            .and_then(|each| each.tuned.as_deref());
-        if let Some((remedy, explanation)) = tuned
-            .and_then(advice::tuning)
-            .zip(kernel.explanation.as_mut())
-        {
-            let rank = |remedy: &Remedy| judge.rank(&remedy.after);
-            let better = explanation
+        let found = found.iter().find(|each| each.name == kernel.name);
+        let remedy = found.and_then(|each| advice::tuning(each.tuned.as_deref()?));
+        if let Some((remedy, found)) = remedy.zip(found) {
+            let after = Timing::clone(&found.timing().unwrap_or_default());
+            kernel
+                .edit_timing(|own| drop(own.after_remedies.insert(remedy.message.clone(), after)));
+            kernel
+                .explanation
+                .get_or_insert_default()
                 .remedies
-                .iter()
-                .take_while(|other| rank(other) <= rank(&remedy))
-                .count();
-            explanation.remedies.insert(better, remedy);
+                .push(remedy);
         }
     }
 }

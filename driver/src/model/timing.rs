@@ -25,6 +25,9 @@ pub struct Timing {
     /// Its time as a multiple of that of the build that it is compared with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_ratio: Option<f64>,
+    /// From `tune`: the same for each of its trials, against stock.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trial_time_ratios: Vec<Option<f64>>,
     /// The costliest first. Absent where there is no estimate.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slowdowns: Option<Vec<Slowdown>>,

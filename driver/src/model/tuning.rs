@@ -16,7 +16,7 @@ pub struct Tuned {
     pub cost: f64,
     /// Every build that was measured, in order.
     pub trials: Vec<Candidate>,
-    /// The best of those that a higher `--max-cost` would allow, if it has more waves or no scratch.
+    /// The best of those that a higher `--max-cost` would allow, if it is faster, or has more waves or no scratch.
     pub too_costly: Option<Candidate>,
     /// The best that attributes in the source give, with no tool in the build.
     pub in_source: Option<InSource>,

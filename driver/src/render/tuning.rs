@@ -6,10 +6,10 @@ use super::page::{Align, Page, Span, Table};
 use super::report::incomplete;
 use super::style::{BOLD, DIM, of_change};
 use crate::flags;
+use crate::judge::Pace;
 use crate::model::tuning::{Tuned, in_words};
 use crate::model::{Figure, Figures, Kernel, Report};
 use crate::text::count;
-use crate::tune::Limits;
 
 const FIGURES: [Figure; 3] = [Figure::ScratchBytes, Figure::Occupancy, Figure::Vgpr];
 
@@ -21,12 +21,10 @@ pub fn page(report: &Report) -> Page {
             .iter()
             .filter_map(|kernel| Some((kernel, kernel.tuned.as_deref()?))),
     );
-    let judge = Limits::default().judge();
-    let gains = |tuned: &Tuned| judge.prefers(&tuned.after, &tuned.before);
-    let gaining = Vec::from_iter(all.iter().filter(|each| gains(each.1)));
     let written = Vec::from_iter(all.iter().filter(|each| !each.1.settings.is_empty()));
     if !written.is_empty() {
         let mut columns = vec![("kernel", Align::Left), ("target", Align::Left)];
+        columns.push(("time", Align::Right));
         columns.extend(FIGURES.map(|figure| (figure.label(), Align::Right)));
         columns.extend([("cost", Align::Right), ("settings", Align::Left)]);
         page.table(Table {
@@ -39,13 +37,15 @@ pub fn page(report: &Report) -> Page {
         page.gap();
     }
     let number = |test: fn(&Tuned) -> bool| all.iter().filter(|each| test(each.1)).count();
+    let is_faster = |kernel| time(kernel).is_some_and(|ratio| Pace::of(ratio) == Pace::Faster);
     page.line([Span::styled(
         format!(
-            "Of {}: {} with more waves, {} freed of scratch, {} with nothing to gain or none found.",
+            "Of {}: {} with a lower estimate, {} with more waves, {} freed of scratch, {} left alone.",
             count(all.len(), "kernel"),
+            all.iter().filter(|each| is_faster(each.0)).count(),
             number(Tuned::gains_waves),
             number(Tuned::ends_scratch),
-            all.len() - gaining.len()
+            all.len() - written.len()
         ),
         BOLD,
     )]);
@@ -57,14 +57,32 @@ pub fn page(report: &Report) -> Page {
     }
     without_a_tool(&mut page, &all);
     at_a_higher_cost(&mut page, &all);
-    let legend = "Cost is the change in instructions, counted 8 times for each loop around them. It is a model: time the result on a GPU.";
+    if let unestimated @ 1.. = all.iter().filter(|each| time(each.0).is_none()).count() {
+        page.line([format!(
+            "Scratch and waves decided for {}, with no estimate of time.",
+            count(unestimated, "kernel")
+        )
+        .into()]);
+    }
+    let legend = "Time is an estimate, and cost counts instructions, 8 times for each loop around them. Time the result on a GPU.";
     page.line([Span::styled(legend, DIM)]);
     incomplete(&mut page, &report.errors);
     page
 }
 
+fn time(kernel: &Kernel) -> Option<f64> {
+    kernel.timing()?.time_ratio
+}
+
 fn row(kernel: &Kernel, tuned: &Tuned) -> Vec<Span> {
     let mut row = vec![Span::name(kernel.title()), kernel.target.as_str().into()];
+    row.push(
+        time(kernel)
+            .map_or("?".into(), |ratio| {
+                format!("{:+.0}%", (ratio - 1.0) * 100.0)
+            })
+            .into(),
+    );
     row.extend(FIGURES.map(|figure| {
         let (old, new) = (tuned.before.get(figure), tuned.after.get(figure));
         Span::styled(figure.change(old, new), of_change(figure, old, new))

@@ -25,6 +25,7 @@ use md5::Digest;
 use wave::dry::Event;
 
 use crate::isa::assembly::Assembly;
+use crate::judge::Times;
 use crate::model::dispatch::Dispatch;
 use crate::model::pressure::Code as MachineCode;
 use crate::model::timing::MODEL;
@@ -213,6 +214,11 @@ pub fn among(kernels: &[Kernel]) -> impl Fn(&Kernel) -> Option<Arc<Timing>> + Sy
             .filter_map(|each| Some((each.name.clone(), each.timing()?))),
     );
     move |kernel| timings.get(&kernel.name).cloned()
+}
+
+/// A kernel's times against those of another build, if both have an estimate.
+pub fn change(kernel: &Kernel, old: Option<&Timing>) -> Option<Times> {
+    Times::of(kernel.timing()?.estimate.as_ref()?, old?.estimate.as_ref()?)
 }
 
 fn settle(kernel: &mut Kernel, result: Result<Timing>) {

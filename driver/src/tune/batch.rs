@@ -9,10 +9,12 @@ use anyhow::{Context, Result};
 
 use super::limits::Limits;
 use super::measure::{self, Measured, Untuned};
-use super::search::Search;
+use super::search::{Search, Trial};
+use super::{Found, Task};
 use crate::model::Kernel;
 use crate::model::tuning::{Candidate, InSource, Tuned};
 use crate::system::files;
+use crate::time::{self, Depth};
 use crate::toolchain::{Build, Recipe};
 
 /// How many of a kernel's best candidates a benchmark chooses among, besides the untuned one.
@@ -24,32 +26,46 @@ struct Member<'a> {
     stock_weight: f64,
 }
 
-impl Member<'_> {
-    fn entry(&self, settings: &[Setting]) -> Entry {
-        Entry {
-            subject: self.subject.clone(),
-            settings: settings.to_vec(),
-            file: None,
-        }
+fn entry(subject: &Subject, settings: &[Setting]) -> Entry {
+    Entry {
+        subject: subject.clone(),
+        settings: settings.to_vec(),
+        file: None,
+        search: None,
     }
+}
 
-    fn candidate(&self, settings: Vec<Setting>, measured: Measured) -> Candidate {
-        Candidate {
+/// A build of a kernel, against stock's.
+pub fn trial(
+    settings: Vec<Setting>,
+    built: Measured,
+    (stock, stock_weight): (&Kernel, f64),
+) -> Trial {
+    Trial {
+        time: time::change(&built.kernel, stock.timing().as_deref()),
+        timing: built.kernel.timing(),
+        candidate: Candidate {
             settings,
-            after: measured.kernel.figures,
-            cost: measured.weight / self.stock_weight,
-        }
+            after: built.kernel.figures,
+            cost: built.weight / stock_weight,
+        },
     }
 }
 
 /// Returns the kernels with their stock figures and their `tuned`.
 pub fn tune(
+    task: &Task,
     build: &Build,
     kernels: Vec<Untuned>,
-    limits: &Limits,
     patience: Duration,
-) -> Result<Vec<Kernel>> {
+) -> Result<Vec<Found>> {
+    let Task {
+        request, limits, ..
+    } = *task;
     let names = Vec::from_iter(kernels.iter().map(|each| each.subject.kernel.clone()));
+    let untuned = time::among(&Vec::from_iter(
+        kernels.iter().map(|each| each.measured.kernel.clone()),
+    ));
     let mut recipe = Recipe::default();
     let mut measure = |entries: &[Entry], cpu_limit, verifies| {
         if entries.is_empty() {
@@ -59,15 +75,17 @@ pub fn tune(
             recipe.part = Some(build.part(&names)?);
         }
         (recipe.cpu_limit, recipe.verifies) = (cpu_limit, verifies);
-        measure::each(build, &recipe, entries)
+        // Only a build that a search may start from needs more than its time.
+        let depth = if cpu_limit.is_some() {
+            Depth::Time
+        } else {
+            Depth::Detail
+        };
+        measure::each(request, build, &recipe, entries, (&untuned, depth))
     };
 
     let rewritten = kernels.iter().filter(|each| each.is_rewritten);
-    let without = |each: &Untuned| Entry {
-        subject: each.subject.clone(),
-        settings: vec![Setting::NoPasses],
-        file: None,
-    };
+    let without = |each: &Untuned| entry(&each.subject, &[Setting::NoPasses]);
     let mut stocks = measure(&Vec::from_iter(rewritten.map(without)), None, false)?.into_iter();
     let compiler = &build.job.compiler;
     let is_possible = |setting: Setting| match setting.needs() {
@@ -76,7 +94,11 @@ pub fn tune(
     };
     let member = |each: Untuned| {
         let stock = each.is_rewritten.then(|| stocks.next()).flatten().flatten();
-        member(each, stock, &is_possible, limits)
+        let mut member = member(each, stock, &is_possible, limits);
+        if let Some(settings) = task.earlier_answer(&member.subject, &member.search.kernel) {
+            member.search.resume(settings);
+        }
+        member
     };
     let mut members = Vec::from_iter(kernels.into_iter().map(member));
 
@@ -85,7 +107,7 @@ pub fn tune(
             .iter_mut()
             .filter_map(|each| Some((each.search.next()?, each)));
         let (entries, asking): (Vec<_>, Vec<_>) = asking
-            .map(|(settings, each)| (each.entry(&settings), each))
+            .map(|(settings, each)| (entry(&each.subject, &settings), each))
             .unzip();
         if entries.is_empty() {
             break;
@@ -93,9 +115,8 @@ pub fn tune(
         let results = measure(&entries, Some(patience), false)?;
         for ((member, entry), measured) in asking.into_iter().zip(entries).zip(results) {
             if let Some(measured) = measured {
-                member
-                    .search
-                    .record(member.candidate(entry.settings, measured));
+                let stock = (&member.search.kernel, member.stock_weight);
+                member.search.record(trial(entry.settings, measured, stock));
             }
         }
     }
@@ -105,18 +126,20 @@ pub fn tune(
         .iter()
         .map(|each| ranked(build, each, limits))
         .collect::<Result<Vec<_>>>()?;
-    let mut open = Vec::from_iter((0..members.len()).filter(|&at| choices[at].len() > 1));
+    let mut open = Vec::from_iter(
+        (0..members.len()).filter(|&at| choices[at].len() > 1 && !members[at].search.is_resumed()),
+    );
     while !open.is_empty() {
         let entries = Vec::from_iter(
             open.iter()
-                .map(|&at| members[at].entry(&choices[at][0].settings)),
+                .map(|&at| entry(&members[at].subject, &choices[at][0].candidate.settings)),
         );
         let mut results = measure(&entries, None, true)?.into_iter();
         open.retain(|&at| {
             let is_same = results
                 .next()
                 .flatten()
-                .is_some_and(|each| each.kernel.figures == choices[at][0].after);
+                .is_some_and(|each| each.kernel.figures == *choices[at][0].after());
             if !is_same {
                 choices[at].remove(0);
             }
@@ -146,26 +169,34 @@ fn member<'a>(
         .as_ref()
         .map_or(measured.weight, |stock| stock.weight)
         .max(1.0);
-    let mut start = Candidate {
-        settings: Vec::new(),
-        after: measured.kernel.figures.clone(),
-        cost: 1.0,
-    };
-    let mut kernel = measured.kernel;
-    if let Some(stock) = stock.filter(|stock| stock.kernel.figures != start.after) {
-        kernel = Kernel {
-            pressure: kernel.pressure,
-            ..stock.kernel
-        };
-        (start.settings, start.cost) = (vec![Setting::Passes], measured.weight / stock_weight);
-        if !limits.keep_passes(&kernel.figures, &start) {
-            start = Candidate {
-                settings: vec![Setting::NoPasses],
-                after: kernel.figures.clone(),
-                cost: 1.0,
-            };
+    let own = measured.kernel.clone();
+    let stock = stock.filter(|stock| stock.kernel.figures != own.figures);
+    let (kernel, start) = match stock {
+        None => {
+            let mut start = trial(Vec::new(), measured, (&own, stock_weight));
+            start.candidate.cost = 1.0;
+            (own, start)
         }
-    }
+        Some(stock) => {
+            let kernel = Kernel {
+                pressure: own.pressure,
+                ..stock.kernel.clone()
+            };
+            let with_passes = trial(vec![Setting::Passes], measured, (&kernel, stock_weight));
+            // A build has the passes without a tuning, so no limit on instructions brings back scratch that they end.
+            let judge = limits.judge(with_passes.time.is_some()).for_passes();
+            match judge
+                .compare(&kernel.figures, with_passes.after(), with_passes.cost())
+                .is_acceptable()
+            {
+                true => (kernel, with_passes),
+                false => {
+                    let start = trial(vec![Setting::NoPasses], stock, (&kernel, stock_weight));
+                    (kernel, start)
+                }
+            }
+        }
+    };
     Member {
         search: Search::new(kernel, start, is_possible, hints, limits),
         subject,
@@ -174,17 +205,21 @@ fn member<'a>(
 }
 
 /// What to choose, in order. The last is the untuned kernel.
-fn ranked(build: &Build, member: &Member, limits: &Limits) -> Result<Vec<Candidate>> {
+fn ranked(build: &Build, member: &Member, limits: &Limits) -> Result<Vec<Trial>> {
     let mut ranked = Vec::from_iter(member.search.ranked().into_iter().cloned());
-    let Some(command) = limits.benchmark.as_ref().filter(|_| ranked.len() > 1) else {
+    let Some(command) = limits
+        .benchmark
+        .as_ref()
+        .filter(|_| ranked.len() > 1 && !member.search.is_resumed())
+    else {
         return Ok(ranked);
     };
     let last = ranked.len() - 1;
     ranked.drain(BENCHMARKED.min(last)..last);
     let mut timed = Vec::new();
-    for candidate in ranked.iter().rev() {
+    for trial in ranked.iter().rev() {
         let tuning = Tuning {
-            entries: vec![member.entry(&candidate.settings)],
+            entries: vec![entry(&member.subject, &trial.candidate.settings)],
         };
         let path = build.file("tuning.json");
         files::write(&path, tuning.text())?;
@@ -205,7 +240,7 @@ fn ranked(build: &Build, member: &Member, limits: &Limits) -> Result<Vec<Candida
             .filter(|time| time.is_finite());
         timed.push((
             time.context("the benchmark's last line of output must be a number, such as a time")?,
-            candidate.clone(),
+            trial.clone(),
         ));
     }
     // What is no quicker than the untuned kernel is of no use.
@@ -219,42 +254,67 @@ fn ranked(build: &Build, member: &Member, limits: &Limits) -> Result<Vec<Candida
         .collect())
 }
 
-fn result(member: Member, chosen: Candidate) -> Kernel {
+fn result(member: Member, chosen: Trial) -> Found {
     let attribute = |setting: &Setting| match setting {
         Setting::WavesPerEu(waves) => Some(format!("amdgpu_waves_per_eu({waves})")),
         Setting::BlockSize(size) => Some(format!("amdgpu_flat_work_group_size(1, {size})")),
         _ => None,
     };
-    let in_source = member.search.ranked().into_iter().find_map(|candidate| {
-        let settings = candidate
-            .settings
-            .iter()
-            .filter(|&&each| each != Setting::NoPasses);
-        let list = settings
-            .map(attribute)
-            .collect::<Option<Vec<_>>>()
-            .filter(|list| !list.is_empty())?;
-        Some(InSource {
-            attributes: format!("__attribute__(({}))", list.join(", ")),
-            after: candidate.after.clone(),
-        })
+    let in_source = member
+        .search
+        .ranked()
+        .into_iter()
+        .find_map(|Trial { candidate, .. }| {
+            let settings = candidate
+                .settings
+                .iter()
+                .filter(|&&each| each != Setting::NoPasses);
+            let list = settings
+                .map(attribute)
+                .collect::<Option<Vec<_>>>()
+                .filter(|list| !list.is_empty())?;
+            Some(InSource {
+                attributes: format!("__attribute__(({}))", list.join(", ")),
+                after: candidate.after.clone(),
+            })
+        });
+    let too_costly = member
+        .search
+        .too_costly()
+        .map(|trial| trial.candidate.clone());
+    let was_searched = member.search.has_searched();
+    let is_resumed = member.search.is_resumed();
+    let Search {
+        mut kernel,
+        mut trials,
+        ..
+    } = member.search;
+    trials.retain(|_| !is_resumed);
+    let (stock, whole) = (kernel.clone(), |trial: &Trial| {
+        trial.time.map(|time| time.whole)
     });
-    let too_costly = member.search.too_costly().cloned();
-    let Search { kernel, trials, .. } = member.search;
-    let tuned = Tuned {
+    let mut timing = chosen.timing.as_deref().cloned().unwrap_or_default();
+    (timing.time_ratio, timing.trial_time_ratios) =
+        (whole(&chosen), trials.iter().map(whole).collect());
+    timing.old_estimate = stock.timing().and_then(|old| old.estimate.clone());
+    kernel.set_timing(timing);
+    kernel.pressure = None;
+    kernel.tuned = Some(Box::new(Tuned {
         before: kernel.figures.clone(),
-        after: chosen.after,
-        settings: chosen.settings,
-        cost: chosen.cost,
-        trials,
+        after: chosen.candidate.after,
+        settings: chosen.candidate.settings,
+        cost: chosen.candidate.cost,
+        trials: trials.into_iter().map(|trial| trial.candidate).collect(),
         too_costly,
         in_source,
         file_flags: Vec::new(),
         subject: member.subject,
-    };
-    Kernel {
-        tuned: Some(tuned.into()),
-        pressure: None,
-        ..kernel
+    }));
+    Found {
+        kernel,
+        stock,
+        stock_weight: member.stock_weight,
+        was_searched,
+        is_resumed,
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-use amdgpu::tuning::{Entry, Subject, Tuning, stable_symbol};
+use amdgpu::tuning::{Entry, Tuning, stable_symbol};
 use anyhow::Result;
 
-use crate::model::{Kernel, readable_name};
+use crate::model::readable_name;
 use crate::system::files;
 use crate::toolchain::TuningFile;
 
@@ -17,27 +17,47 @@ pub fn read(path: &Path) -> Result<Tuning> {
     }
 }
 
-/// With `is_whole`, the kernels are all that their sources have.
-pub fn update(path: &Path, kernels: &[Kernel], is_whole: bool) -> Result<()> {
+/// With `is_whole`, the entries are for all the kernels that their sources have.
+pub fn update(path: &Path, mut found: Vec<Entry>, is_whole: bool) -> Result<()> {
+    let home = home(path)?;
+    for entry in &mut found {
+        entry.subject.kernel = stable_symbol(&entry.subject.kernel).into();
+        entry.file = entry
+            .file
+            .take()
+            .and_then(|file| relative(file.as_ref(), &home));
+    }
     // Another run may be tuning other kernels.
     let _lock = files::Lock::beside(path)?;
-    let mut tuning = read(path)?;
-    let home = std::path::absolute(path)?
-        .with_file_name("")
-        .canonicalize()?;
-    let entry = |kernel: &Kernel| {
-        let tuned = kernel.tuned.as_ref()?;
-        Some(Entry {
-            subject: Subject {
-                kernel: stable_symbol(&kernel.name).into(),
-                ..tuned.subject.clone()
-            },
-            settings: tuned.settings.clone(),
-            file: relative(kernel.file.as_ref(), &home),
-        })
-    };
-    let mut found = Vec::from_iter(kernels.iter().filter_map(entry));
+    files::replace(
+        path,
+        with(read(path)?, found, &home, is_whole).text().as_bytes(),
+    )
+}
 
+/// Puts what the parts of a split search found into one file. Returns how many entries were new to it.
+pub fn merge_tunings(parts: &[PathBuf], path: &Path) -> Result<usize> {
+    let (home, _lock) = (home(path)?, files::Lock::beside(path)?);
+    let (tuning, mut found) = (read(path)?, Vec::new());
+    for part in parts {
+        found.extend(TuningFile::read(part)?.tuning.entries);
+    }
+    // A part that started from this file still has the other parts' old entries.
+    found.retain(|entry| !tuning.entries.contains(entry));
+    found.sort();
+    found.dedup();
+    let count = found.len();
+    files::replace(path, with(tuning, found, &home, false).text().as_bytes())?;
+    Ok(count)
+}
+
+fn home(path: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(path)?
+        .with_file_name("")
+        .canonicalize()?)
+}
+
+fn with(mut tuning: Tuning, mut found: Vec<Entry>, home: &Path, is_whole: bool) -> Tuning {
     let place = |entry: &Entry| (entry.file.clone(), entry.subject.target.clone());
     let places: HashSet<_> = found.iter().map(place).collect();
     let is_replaced = |old: &Entry| {
@@ -52,15 +72,20 @@ pub fn update(path: &Path, kernels: &[Kernel], is_whole: bool) -> Result<()> {
         };
         is_whole && old.file.is_some() && places.contains(&place(old)) || found.iter().any(replaces)
     };
-    tuning.entries.retain(|old| !is_replaced(old));
+    let replaced = Vec::from_iter(tuning.entries.extract_if(.., |old| is_replaced(old)));
 
-    // A namesake gets an empty entry, or it would be taken for a kernel that has changed.
+    // A namesake gets an empty entry, or it would be taken for a kernel that has changed. So does a
+    // kernel that was searched in vain, and one whose old entry a merge has to replace.
     let name = |entry: &Entry| readable_name(&entry.subject.kernel);
-    let all = tuning.entries.iter().chain(&found);
+    let all = tuning
+        .entries
+        .iter()
+        .chain(&found)
+        .chain(replaced.iter().filter(|_| !is_whole));
     let with_settings: HashSet<_> = all.filter(|it| !it.settings.is_empty()).map(name).collect();
-    found.retain(|entry| with_settings.contains(&name(entry)));
+    found.retain(|entry| entry.search.is_some() || with_settings.contains(&name(entry)));
     tuning.entries.extend(found);
-    files::replace(path, tuning.text().as_bytes())
+    tuning
 }
 
 /// A source's path from a directory, so that it is the same in every checkout.

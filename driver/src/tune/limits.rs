@@ -1,52 +1,92 @@
-//! What `tune` may do to a kernel.
+//! What `tune` looks for, and what it may do to a kernel.
+
+use std::str::FromStr;
+
+use amdgpu::tuning::stable_symbol;
+use md5::{Digest, Md5};
 
 use crate::judge::Judge;
-use crate::model::Figures;
-use crate::model::tuning::Candidate;
+
+/// What `tune` lowers.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Aim {
+    /// The estimated time. A kernel that has no estimate is tuned for waves.
+    #[default]
+    Time,
+    /// Scratch first, then the lack of waves.
+    Waves,
+}
+
+/// One of several parts of the search, such as the second of four.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    number: u32,
+    of: u32,
+}
 
 /// What a tuned kernel may cost, and how hard to look.
 #[non_exhaustive]
 pub struct Limits {
-    /// How many per cent more loop-weighted instructions it may have.
+    pub aim: Aim,
+    /// How many per cent more loop-weighted instructions it may have. If that is infinite, a kernel
+    /// that is tuned for waves may have 5% more.
     pub max_cost_percent: f64,
-    /// Whether it may have fewer waves if that ends its scratch.
+    /// Whether a kernel that is tuned for waves may have fewer if that ends its scratch.
     pub trade_waves: bool,
     /// The most builds to try for one kernel.
     pub trials: usize,
     /// A shell command that prints a time. It chooses among each kernel's best candidates.
     pub benchmark: Option<String>,
+    /// Whether to search a kernel that the file already has an answer for.
+    pub again: bool,
+    pub shard: Option<Shard>,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
         Limits {
-            max_cost_percent: 5.0,
+            aim: Aim::Time,
+            max_cost_percent: f64::INFINITY,
             trade_waves: false,
             trials: 10,
             benchmark: None,
+            again: false,
+            shard: None,
         }
     }
 }
 
 impl Limits {
-    pub(crate) fn judge(&self) -> Judge {
-        Judge::for_tune(self.max_cost_percent, self.trade_waves)
+    /// For a kernel that has an estimate, or that has none.
+    pub(crate) fn judge(&self, has_estimate: bool) -> Judge {
+        let max_cost = Some(self.max_cost_percent).filter(|percent| percent.is_finite());
+        match self.aim == Aim::Time && has_estimate {
+            true => Judge::for_time(max_cost),
+            false => Judge::for_waves(max_cost, self.trade_waves),
+        }
     }
 
-    /// Whether a result may be chosen at all.
-    pub(super) fn allow(&self, before: &Figures, new: &Candidate) -> bool {
-        (self.judge().compare(before, &new.after, Some(new.cost))).is_acceptable()
+    pub(super) fn covers(&self, symbol: &str) -> bool {
+        let hash = Md5::digest(stable_symbol(symbol));
+        let hash = u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]]);
+        self.shard
+            .is_none_or(|shard| hash % shard.of + 1 == shard.number)
     }
+}
 
-    /// A build has the passes without a tuning, so no limit on its cost brings back scratch that they end.
-    pub(super) fn keep_passes(&self, stock: &Figures, new: &Candidate) -> bool {
-        self.judge()
-            .for_passes()
-            .compare(stock, &new.after, Some(new.cost))
-            .is_acceptable()
-    }
+impl FromStr for Shard {
+    type Err = &'static str;
 
-    pub(super) fn afford(&self, new: &Candidate) -> bool {
-        !(self.judge().compare(&new.after, &new.after, Some(new.cost))).costs_too_much
+    fn from_str(text: &str) -> Result<Shard, Self::Err> {
+        let parse = |(number, of): (&str, &str)| {
+            Some(Shard {
+                number: number.parse().ok()?,
+                of: of.parse().ok()?,
+            })
+        };
+        let shard = text.split_once('/').and_then(parse);
+        (shard.filter(|it| (1..=it.of).contains(&it.number)))
+            .ok_or("write it as 2/4, for the second of four parts")
     }
 }

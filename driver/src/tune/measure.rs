@@ -8,10 +8,12 @@ use amdgpu::setting::MAX_GATE;
 use amdgpu::tuning::{Entry, Subject, Tuning};
 use anyhow::{Context, Result};
 
-use super::search::Hints;
+use super::moves::Hints;
 use crate::model::tuning::in_words;
 use crate::model::{Kernel, Report};
+use crate::request::Request;
 use crate::system::process::cpu_spent;
+use crate::time::{self, Depth, Earlier};
 use crate::toolchain::{Build, Compiled, Recipe, Trial};
 
 pub struct Measured {
@@ -41,16 +43,37 @@ pub struct FirstBuild {
 const PATIENCE_BUILDS: u32 = 4;
 const PATIENCE_MARGIN: Duration = Duration::from_secs(5);
 
-pub fn kernels(compiled: &Compiled) -> Vec<Measured> {
-    let measured = |kernel: &Kernel| Measured {
-        kernel: kernel.clone(),
+/// The kernels that are `wanted`, each with its timing.
+pub fn kernels(
+    request: &Request,
+    compiled: &Compiled,
+    wanted: impl Fn(&Kernel) -> bool,
+    (earlier, depth): (Earlier, Depth),
+) -> Result<Vec<Measured>> {
+    let mut kernels = Vec::from_iter(
+        compiled
+            .report
+            .kernels
+            .iter()
+            .filter(|it| wanted(it))
+            .cloned(),
+    );
+    time::add_from_assembly(request, &compiled.assembly, &mut kernels, earlier, depth)?;
+    let measured = |kernel: Kernel| Measured {
         weight: compiled.calls.weight(&kernel.name),
+        kernel,
     };
-    compiled.report.kernels.iter().map(measured).collect()
+    Ok(kernels.into_iter().map(measured).collect())
 }
 
-/// The kernels in `only`, or all of them if it is empty; the build that they came from, and its report.
-pub fn untuned(build: &Build, only: &[String]) -> Result<(Vec<Untuned>, FirstBuild, Report)> {
+/// Builds the kernels in `only`, or all of them if it is empty. Returns those that are `wanted`, the
+/// build, and its report.
+pub fn untuned(
+    request: &Request,
+    build: &Build,
+    only: &[String],
+    wanted: impl Fn(&Kernel) -> bool,
+) -> Result<(Vec<Untuned>, FirstBuild, Report)> {
     let recipe = Recipe {
         part: Some(build.part(only)?),
         tuning: Some(Tuning::default()),
@@ -61,11 +84,13 @@ pub fn untuned(build: &Build, only: &[String]) -> Result<(Vec<Untuned>, FirstBui
     let patience = (cpu_spent() - start) * PATIENCE_BUILDS + PATIENCE_MARGIN;
     let (mut subjects, mut rewritten, mut arrays) =
         (HashMap::new(), HashSet::new(), HashMap::new());
+    let mut with_arrays = HashSet::new();
     for message in compiled.messages.drain(..) {
         match message {
             Message::Subject(subject) => drop(subjects.insert(subject.kernel.clone(), subject)),
             Message::Rewrote(function) => drop(rewritten.insert(function)),
             Message::Finding(finding) if finding.is_warning() => {
+                with_arrays.insert(finding.function.clone());
                 let registers = finding.bytes.unwrap_or(0).div_ceil(4);
                 if (u64::from(amdgpu::DEFAULT_MAX_ELEMENTS) + 1..=MAX_GATE.into())
                     .contains(&registers)
@@ -77,21 +102,23 @@ pub fn untuned(build: &Build, only: &[String]) -> Result<(Vec<Untuned>, FirstBui
             _ => {}
         }
     }
-    let chosen = kernels(&compiled)
-        .into_iter()
-        .filter(|each| only.is_empty() || only.contains(&each.kernel.name));
+    let chosen = kernels(request, &compiled, wanted, (&|_| None, Depth::Detail))?.into_iter();
     let untuned = chosen.map(|measured| {
         let name = &measured.kernel.name;
+        let reaches = |functions: &HashSet<String>| {
+            compiled
+                .calls
+                .reachable(name)
+                .iter()
+                .any(|each| functions.contains(*each))
+        };
         Ok(Untuned {
             subject: subjects
                 .remove(name)
                 .with_context(|| format!("the plugin did not see `{name}`"))?,
-            is_rewritten: compiled
-                .calls
-                .reachable(name)
-                .iter()
-                .any(|each| rewritten.contains(*each)),
+            is_rewritten: reaches(&rewritten),
             hints: Hints {
+                has_array: reaches(&with_arrays),
                 largest_array: arrays.get(name).copied(),
                 callee_vgprs: compiled.calls.callee_vgprs(name),
             },
@@ -104,14 +131,21 @@ pub fn untuned(build: &Build, only: &[String]) -> Result<(Vec<Untuned>, FirstBui
 }
 
 /// Each entry's kernel, or `None` where its settings make the compiler fail or run far too long.
-pub fn each(build: &Build, base: &Recipe, entries: &[Entry]) -> Result<Vec<Option<Measured>>> {
+pub fn each(
+    request: &Request,
+    build: &Build,
+    base: &Recipe,
+    entries: &[Entry],
+    timing: (Earlier, Depth),
+) -> Result<Vec<Option<Measured>>> {
     let names = Vec::from_iter(entries.iter().map(|entry| entry.subject.kernel.clone()));
     let mut recipe = base.clone();
     recipe.kernels.clone_from(&names);
     recipe.tuning.insert(Tuning::default()).entries = entries.to_vec();
     let why = match build.try_out(&recipe)? {
         Trial::Built(compiled) => {
-            let all = kernels(&compiled).into_iter();
+            let all =
+                kernels(request, &compiled, |it| names.contains(&it.name), timing)?.into_iter();
             let mut all: HashMap<_, _> = all.map(|each| (each.kernel.name.clone(), each)).collect();
             return Ok(names.iter().map(|name| all.remove(name)).collect());
         }
@@ -127,7 +161,7 @@ pub fn each(build: &Build, base: &Recipe, entries: &[Entry]) -> Result<Vec<Optio
         return Ok(vec![None]);
     }
     let (first, second) = entries.split_at(entries.len() / 2);
-    let mut found = each(build, base, first)?;
-    found.extend(each(build, base, second)?);
+    let mut found = each(request, build, base, first, timing)?;
+    found.extend(each(request, build, base, second, timing)?);
     Ok(found)
 }
