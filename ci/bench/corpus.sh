@@ -2,7 +2,7 @@
 # Compares stock LLVM with the plugin on the corpus, for gfx942 and gfx950, and times the passes.
 # Exits with 1 if a goal is missed. It takes about 40 minutes of CPU, most of them for hashcat.
 # usage: ci/bench/corpus.sh [DIRECTORY]     the corpus, built if missing (default: target/corpus)
-# Needs what ci/inputs/corpus.sh needs. WAVEFIT names an executable to use instead of building one.
+# Needs what ci/inputs/corpus.sh needs. WAVEFIT names an executable to use instead of building one, and TARGETS the GPUs.
 set -euo pipefail
 export LC_ALL=C
 corpus=$(realpath -m "${1:-$(dirname "$0")/../../target/corpus}")
@@ -35,7 +35,7 @@ build() {
 export -f build
 export work llvm plugin
 : >"$work/unstable"
-for target in gfx942 gfx950; do
+for target in ${TARGETS:-gfx942 gfx950}; do
   printf '%s\0' */*.bc | xargs -0 -P "$(nproc)" -I {} bash -c 'build "$@"' build {} "$target"
 done
 
@@ -61,7 +61,7 @@ jq -r ".kernels[] | select($slower) | \"          \(.target) \(.name): \($times 
 echo "        kernels whose estimate falls by 10% or more: $(count '.cycles <= 0.9 * .stock.cycles') of $(count true)"
 goal "kernels that gain scratch" "$(count '.scratch_bytes > .stock.scratch_bytes')" 0
 goal "kernels that fold fewer flat offsets" "$(count '.folded_flat_offsets < .stock.folded_flat_offsets')" 0
-for target in gfx942 gfx950; do
+for target in ${TARGETS:-gfx942 gfx950}; do
   # total FIELD
   total() { jq "[.kernels[] | select(.target == \"$target\") | $1] | add" report.json; }
   at_least "kernels freed of scratch on $target" \
@@ -78,7 +78,7 @@ goal "folded offsets lost" "$(($(flat stock '.* offset:') - $(flat wavefit '.* o
 goal "kernels that grow by over 2% and save no scratch or LDS" "$(count '.instructions > 1.02 * .stock.instructions
   and .scratch_bytes >= .stock.scratch_bytes and .lds_bytes >= .stock.lds_bytes')" 0
 goal "darktable and silx kernels with scratch" "$(count '(.file | test("^(darktable|silx)/")) and .scratch_bytes > 0')" 0
-for target in gfx942 gfx950; do
+for target in ${TARGETS:-gfx942 gfx950}; do
   goal "medfilt's instructions on $target" "$(share silx/medfilt $target)" 0.62
   goal "mmvq's instructions on $target" "$(share ggml/mmvq $target)" 0.96
 done

@@ -31,6 +31,8 @@ const NOISE: f64 = 0.05;
 
 /// A build that has a choice takes none whose estimate rises by more.
 const HARM: f64 = 0.02;
+/// Two builds that differ in nothing that matters are this close.
+const ROUNDING: f64 = 0.005;
 /// How many per cent more instructions waves are worth, unless the user says.
 const USUAL_COST: f64 = 5.0;
 
@@ -307,11 +309,17 @@ impl Judge {
         let is_paid_for = self
             .cost_buys
             .is_some_and(|gain| gain.is_made(old, new, cost));
-        // Stand-ins for data can send two builds down different paths. So a build that saves memory is
-        // held only to the time of a full GPU, which counts what memory costs.
-        let is_slower = |time: Times| match Gain::LessMemory.is_made(old, new, cost) {
-            true => time.is_harmful() && time.whole > 1.0 + HARM,
-            false => time.is_harmful(),
+        // A lone work-group's time is the rougher estimate: stand-ins for data can send two builds down
+        // different paths. It does not count against a build that saves memory, or as large a share of its code.
+        let code = new
+            .instructions
+            .zip(old.instructions)
+            .map(|(new, old)| f64::from(new) / f64::from(old));
+        let is_slower = |time: Times| {
+            let is_excused = Gain::LessMemory.is_made(old, new, cost)
+                || code.is_some_and(|code| code * time.alone <= 1.0);
+            self.ranks_by_time && time.whole > 1.0 + ROUNDING
+                || time.is_harmful() && (time.whole > 1.0 + HARM || !is_excused)
         };
         let is_over = |(cost, most)| cost > most;
         Ruling {

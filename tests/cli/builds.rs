@@ -75,7 +75,7 @@ fn what_tune_and_explain_recommend_links() {
     let scene = project();
     let promised = scene.tune("kernels.hip -k hoisted_addresses");
     let text = scene
-        .sh("wavefit tune kernels.hip -k hoisted_addresses -o wavefit-tuning.json")
+        .sh("wavefit tune --aim waves kernels.hip -k hoisted_addresses -o wavefit-tuning.json")
         .stdout;
     let advice = Vec::from_iter(text.lines().filter(|line| line.contains("--tuning FILE")));
     assert_eq!(advice.len(), 3);
@@ -242,7 +242,9 @@ fn a_kernel_that_calls_into_another_file_is_promised_nothing() {
         "arrays.hip",
         &format!("clang++ {BUILD} -fgpu-rdc -c arrays.hip"),
     );
-    let run = scene.sh("wavefit tune -p build -o t.json -f json").exits(0);
+    let run = scene
+        .sh("wavefit tune --aim waves -p build -o t.json -f json")
+        .exits(0);
     assert_eq!(run.complains("`caller` is not tuned").kernels().len(), 2);
 }
 

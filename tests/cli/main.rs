@@ -37,5 +37,6 @@ mod stress;
 mod support;
 mod triage;
 mod tune;
+mod tune_time;
 mod tuning_file;
 mod unusual_input;

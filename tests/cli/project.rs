@@ -59,7 +59,7 @@ impl Scene {
 
     /// Returns the kernels with what was promised for each.
     pub fn tune(&self, arguments: &str) -> Vec<Value> {
-        let line = format!("wavefit tune {arguments} -o wavefit-tuning.json -f json");
+        let line = format!("wavefit tune --aim waves {arguments} -o wavefit-tuning.json -f json");
         self.sh(&line).exits(0).kernels()
     }
 

@@ -1,4 +1,4 @@
-//! `tune`, and the builds that take its file.
+//! `tune --aim waves`, and the builds that take its file.
 
 use serde_json::Value;
 
@@ -11,7 +11,9 @@ fn tuned(options: &str) -> (Scene, Vec<Value>) {
     let scene = Scene::new();
     scene.copy("examples/pressure.hip", "p.hip");
     let kernels = (scene
-        .run(&format!("tune p.hip -o t.json -f json {options}"))
+        .run(&format!(
+            "tune p.hip -o t.json -f json --aim waves {options}"
+        ))
         .exits(0))
     .kernels();
     (scene, kernels)
@@ -82,7 +84,9 @@ fn an_entry_binds_only_its_kernel_and_target() {
         [["hoisted_addresses"], ["gfx942"]]
     );
 
-    scene.run("tune p.hip -o t.json -k eager_loads").exits(0);
+    scene
+        .run("tune p.hip --aim waves -o t.json -k eager_loads")
+        .exits(0);
     assert!(
         ["eager_loads", "hoisted_addresses"]
             .iter()
@@ -131,7 +135,7 @@ fn a_gain_that_costs_too_much_is_offered_with_the_cost_that_allows_it() {
     let (scene, kernels) = tuned("--max-cost 0");
     let missed = kernels.iter().find(|each| !each["too_costly"].is_null());
     let (name, offer) = missed.map(|it| (&it["name"], &it["too_costly"])).unwrap();
-    let command = format!("tune p.hip -k {} -o t.json", name.as_str().unwrap());
+    let command = format!("tune p.hip --again -k {} -o t.json", name.as_str().unwrap());
     let text = scene.run(&format!("{command} --max-cost 0")).stdout;
     let advice = text.split("needs --max-cost ").nth(1).unwrap();
     let percent = advice.split(' ').next().unwrap();
@@ -153,7 +157,7 @@ fn a_trial_that_hangs_or_crashes_costs_only_itself() {
                  grep -qE '\["waves-per-eu=8"\]' "${{word#*=}}" && {fault};; esac; done"#
         );
         scene.intercept("opt", &script);
-        let run = scene.run("tune p.hip -k eager_loads -o t.json -f json");
+        let run = scene.run("tune p.hip --aim waves -k eager_loads -o t.json -f json --again");
         let kernels = run.exits(0).complains(why).kernels();
         assert_eq!(kernels[0]["after"]["occupancy"], 8);
     }
@@ -163,7 +167,7 @@ fn a_trial_that_hangs_or_crashes_costs_only_itself() {
 fn a_launch_bound_is_used_only_where_it_is_stated() {
     let scene = Scene::new();
     scene.copy("examples/explain.hip", "e.hip");
-    let command = "tune e.hip -k recurrence -o t.json --trials 1 --trade-waves";
+    let command = "tune e.hip --aim waves -k recurrence -o t.json --trials 1 --trade-waves";
     scene.run(command).exits(0).never_says("block-size");
     (scene.run(&format!("{command} --block-size 256")).exits(0))
         .prints("block-size=256")
@@ -178,9 +182,10 @@ fn a_benchmark_has_the_last_word() {
             "time.sh",
             format!("grep -q '\\[\\]' \"$WAVEFIT_TUNING\" && echo 2 || echo {tuned_time}"),
         );
-        let mut command = scene.command("tune p.hip -k eager_loads -o t.json --benchmark");
+        let mut command =
+            scene.command("tune p.hip --aim waves -k eager_loads -o t.json --again --benchmark");
         crate::scene::Run::of(command.arg("sh time.sh")).exits(0);
-        assert_eq!(scene.text("t.json").contains("eager_loads"), is_kept);
+        assert_eq!(scene.text("t.json").contains("\"settings\":[]"), !is_kept);
     }
 }
 
@@ -190,7 +195,10 @@ fn a_file_that_is_no_tuning_is_neither_read_nor_overwritten() {
     scene
         .copy("examples/pressure.hip", "p.hip")
         .write("t.json", "{}");
-    for command in ["tune p.hip -o t.json", "report p.hip --tuning t.json"] {
+    for command in [
+        "tune p.hip --aim waves -o t.json",
+        "report p.hip --tuning t.json",
+    ] {
         scene.run(command).exits(2).complains("not a tuning file");
     }
     assert_eq!(scene.text("t.json"), "{}");
@@ -202,7 +210,7 @@ fn each_setting_that_leaves_out_a_pass_does_leave_it_out() {
     let scene = Scene::new();
     scene.copy("examples/pressure.hip", "p.hip");
     scene
-        .run("tune p.hip -k hoisted_addresses -o t.json")
+        .run("tune p.hip --aim waves -k hoisted_addresses -o t.json")
         .exits(0);
     let mut tuning: Value = serde_json::from_str(&scene.text("t.json")).unwrap();
     let (clang, plugin) = clang_and_plugin(&scene);

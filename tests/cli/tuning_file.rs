@@ -17,7 +17,7 @@ fn runs_at_the_same_time_lose_nothing() {
     let scene = project();
     let runs = ["gfx90a", "gfx942", "gfx950"].map(|target| {
         let mut tune = scene.command(&format!(
-            "tune kernels.hip -k hoisted_addresses -t {target} -o t.json"
+            "tune --aim waves kernels.hip -k hoisted_addresses -t {target} -o t.json"
         ));
         tune.stdout(Stdio::null()).spawn().unwrap()
     });

@@ -25,13 +25,13 @@ pub struct Arguments {
     /// Tune for these GPUs [default: what each input names, else gfx942]
     #[arg(short, long = "target", value_name = "TARGET", value_delimiter = ',')]
     targets: Vec<Target>,
-    /// What to look for: the least estimated time, or the least scratch and then the most waves
-    #[arg(long, default_value = "time", value_parser = ["time", "waves"])]
-    aim: String,
-    /// How many per cent more loop-weighted instructions a kernel may have [default: any, or 5 with --aim waves]
+    /// The least estimated time, or the least scratch and then the most waves [default: time, but waves with the next two]
+    #[arg(long, value_parser = ["time", "waves"])]
+    aim: Option<String>,
+    /// How many per cent more loop-weighted instructions a kernel may have [default: 5 for waves, any for time]
     #[arg(long, value_name = "PERCENT")]
     max_cost: Option<f64>,
-    /// With --aim waves, allow fewer waves where that ends a kernel's scratch
+    /// Allow fewer waves where that ends a kernel's scratch
     #[arg(long)]
     trade_waves: bool,
     /// Search kernels that the file has an answer for already
@@ -75,11 +75,15 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     arguments.inputs.apply(&mut request, None)?;
     let mut limits = Limits::default();
     (limits.max_cost_percent, limits.trials) = (max_cost, arguments.trials);
-    limits.aim = if arguments.aim == "waves" {
-        Aim::Waves
-    } else {
-        Aim::Time
-    };
+    // Both of those say what waves are worth, and always have.
+    let prices_waves = arguments.max_cost.is_some() || arguments.trade_waves;
+    if arguments
+        .aim
+        .as_deref()
+        .map_or(prices_waves, |aim| aim == "waves")
+    {
+        limits.aim = Aim::Waves;
+    }
     (limits.again, limits.shard) = (arguments.again, arguments.shard);
     (limits.trade_waves, limits.benchmark) = (arguments.trade_waves, arguments.benchmark.clone());
     let report = wavefit::tune(&request, &limits, &arguments.output)?;

@@ -20,6 +20,9 @@ const SPARE_VGPRS: u32 = 2;
 /// A trial that takes this share of the time is built on, since small gains can add up.
 const PROMISING: f64 = 0.98;
 
+/// A search for time stops freeing registers after so many trials in a row that led nowhere.
+const MAX_IDLE: usize = 4;
+
 /// One build of the kernel.
 #[derive(Clone)]
 pub struct Trial {
@@ -62,6 +65,8 @@ pub struct Search<'a> {
     /// What an earlier search chose. If that still holds, it ends this one.
     known: Option<Vec<Setting>>,
     pub trials: Vec<Trial>,
+    /// How many moves against pressure there have been since the last progress.
+    idle: usize,
     /// All that has been asked for, whether or not it compiled.
     asked: Vec<Vec<Setting>>,
 }
@@ -101,6 +106,7 @@ impl<'a> Search<'a> {
             base: start.clone(),
             start,
             known: None,
+            idle: 0,
             trials: Vec::new(),
             asked: Vec::new(),
         }
@@ -132,6 +138,7 @@ impl<'a> Search<'a> {
         }
         while self.asked.len() < self.limits.trials {
             let next = self.moves.pop_front()?;
+            let is_against_pressure = !matches!(next, Move::Add(_) | Move::AgainstScratch(_));
             let Some(added) = self.settings_for(next) else {
                 continue;
             };
@@ -146,6 +153,7 @@ impl<'a> Search<'a> {
             settings.dedup();
             if !self.asked.contains(&settings) && added.into_iter().all(self.is_possible) {
                 self.asked.push(settings.clone());
+                self.idle += usize::from(is_against_pressure);
                 return Some(settings);
             }
         }
@@ -160,7 +168,7 @@ impl<'a> Search<'a> {
         match next {
             Move::Add(added) => Some(added),
             Move::AgainstScratch(setting) => best.after().uses_scratch().then(|| vec![setting]),
-            _ if !is_short => None,
+            _ if !is_short || self.judge.ranks_by_time() && self.idle >= MAX_IDLE => None,
             Move::AgainstPressure(added) => Some(added),
             Move::AskForWaves => {
                 let (_, waves) = self.with(best.after()).next_step()?;
@@ -178,11 +186,12 @@ impl<'a> Search<'a> {
         let mut settings = trial.candidate.settings.iter();
         let asks_for_waves = settings.any(|each| matches!(each, Setting::WavesPerEu(2..)));
         if !asks_for_waves && self.is_progress(&trial) {
-            self.base = trial.clone();
+            (self.base, self.idle) = (trial.clone(), 0);
         }
         // A compiler that gave one step for the asking often gives the next.
         if asks_for_waves && self.beats(&trial, self.best()) {
             self.moves.push_front(Move::AskForWaves);
+            self.idle = 0;
         }
         self.trials.push(trial);
     }
@@ -252,10 +261,11 @@ impl<'a> Search<'a> {
     }
 
     fn is_allowed(&self, trial: &Trial) -> bool {
-        (self
-            .judge
-            .compare(&self.kernel.figures, trial.after(), trial.cost()))
-        .is_acceptable()
+        let against = |old, cost| self.judge.compare(old, trial.after(), cost);
+        // No gain within the model's error is worth scratch that the passes had ended.
+        let keeps_gains = !self.judge.ranks_by_time()
+            || against(self.start.after(), Cost::default()).is_harmless();
+        keeps_gains && against(&self.kernel.figures, trial.cost()).is_acceptable()
     }
 
     fn beats(&self, trial: &Trial, other: &Trial) -> bool {

@@ -157,11 +157,13 @@ impl<'m> Planner<'m> {
             calls.iter().all(|call| !calls_with_memory.contains(call))
                 && self.is_used_in_loop(body, candidates[*at].alloca)
         });
+        // More than one is given up only where that can end all of a kernel's scratch.
+        let for_loops = match body.function.is_kernel() && calls_with_memory.is_empty() {
+            true => Terms::MayCostWaves,
+            false => Terms::MayCostOneWave,
+        };
         // The others may fit in the registers that those have paid for.
-        for (objects, terms) in [
-            (worth_it, Terms::MayCostOneWave),
-            (others, Terms::KeepWaves),
-        ] {
+        for (objects, terms) in [(worth_it, for_loops), (others, Terms::KeepWaves)] {
             for (at, _) in objects {
                 let Candidate { alloca, bytes, .. } = candidates[at];
                 candidates[at].outcome = self.add_object(&mut draft, alloca, bytes, terms);

@@ -198,7 +198,11 @@ impl<'a> Parser<'a> {
                 operation.ty = self.tokens.ty()?;
                 operation.callee = self.tokens.take()?;
                 if operation.callee == "asm" {
-                    let empty = ["sideeffect", "\"\"", ",", "\"v\""];
+                    let constraints = match operation.ty.width() {
+                        0 => "\"v\"",
+                        _ => "\"=s,0,i\"",
+                    };
+                    let empty = ["sideeffect", "\"\"", ",", constraints];
                     empty.iter().try_for_each(|word| self.tokens.expect(word))?;
                 }
                 self.tokens.expect("(")?;

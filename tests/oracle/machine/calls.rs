@@ -48,6 +48,7 @@ impl Machine<'_> {
                 object.alive = name == "lifetime.start";
             }
             "assume" => ensure!(decided(operands[0][0])? == 1, "a false assumption"),
+            "asm" if operation.ty.width() > 0 => return Ok(operands[0].clone()),
             "prefetch" | "asm" => {}
             "amdgcn.addrspacecast.nonnull" => {
                 return Ok(vec![argument(0).cast(operation.ty.space())]);
