@@ -28,7 +28,8 @@ if [ "${1:-}" = --tests ]; then
   need ninja-build ninja
   need ccache ccache
   need bsdutils script
-  need chromium chromium # for the HTML page
+  need chromium chromium # these two are for the HTML page
+  need firefox-esr firefox-esr
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 fi
 

@@ -9,16 +9,17 @@ source ci/lib/compilers.sh
 home=$PWD/target/triton-bench
 pip=("$home/bin/pip" -q --disable-pip-version-check)
 if [ ! -d "$home/aiter" ]; then
+  rm -rf "$home"
   python3 -m venv "$home"
   "${pip[@]}" install triton==3.7.1 nanobind scikit-build-core
   "${pip[@]}" download --no-deps --no-build-isolation -d "$home" rocm-origami==0.0.3
   tar -xf "$home"/rocm_origami-*.tar.gz -C "$home" --one-top-level=origami-source --strip-components=1
   # Origami needs HIP's headers but no GPU. Its own build clones from GitHub, so it is compiled here.
-  hip=$(dirname "$(conda hip-runtime hip-runtime-amd)")
+  hip=$(debian libamdhip64-dev)/usr runtime=$(conda hip-runtime hip-runtime-amd)/../lib
   read -r python site < <("$home/bin/python" -c 'import sysconfig as s; print(s.get_path("include"), s.get_path("purelib"))')
   mapfile -t sources < <(find "$home"/origami-source/{src,python/src} -name '*.cpp')
   c++ -std=c++17 -w -shared -fPIC -D__HIP_PLATFORM_AMD__ -I{"$hip","$home/origami-source","$site"/nanobind{,/ext/robin_map}}/include \
-    -I"$python" "${sources[@]}" "$site/nanobind/src/nb_combined.cpp" -L"$hip/lib" -Wl,-rpath,"$hip/lib" -lamdhip64 -o "$site/_pyorigami.so"
+    -I"$python" "${sources[@]}" "$site/nanobind/src/nb_combined.cpp" -L"$runtime" -Wl,-rpath,"$runtime" -lamdhip64 -o "$site/origami.so"
   "${pip[@]}" download --no-deps -d "$home" amd-aiter==0.1.7.post2.dev18
   unzip -q "$home"/amd_aiter-*.whl 'aiter/ops/triton/*' -d "$home"
 fi

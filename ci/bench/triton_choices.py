@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import _pyorigami as origami
+import origami  # type: ignore[import-not-found]
 import triton
 import wavefit.triton as wt
 
@@ -108,7 +108,7 @@ def scores(choice: Choice, config: Config) -> dict[str, Any] | None:
     if built.occupancy == 0:
         return None
     found = {"the estimate": built.estimate.seconds or math.inf, "scratch, then waves": built.rank}
-    return found | ({"origami": by_origami(choice, config, built.occupancy)} if choice.kernel == "a16w16" else {})
+    return found | ({"origami": by_origami(choice, config, built.occupancy or 1)} if choice.kernel == "a16w16" else {})
 
 
 def survives_pruning(choice: Choice) -> bool:
@@ -156,7 +156,9 @@ def main() -> int:
         ranked = [each.get(by, 1.0) for each in results if by in each or by != "origami"]
         third, half, two_thirds = (sum(place <= most for place in ranked) for most in (1 / 3, 1 / 2, 2 / 3))
         shares[by] = third / len(ranked)
-        print(f"{by}: of {len(ranked)}, {third} in the top third, {half} in the top half, {two_thirds} in the top two thirds")
+        print(
+            f"{by}: of {len(ranked)}, {third} in the top third, {half} in the top half, {two_thirds} in the top two thirds"
+        )
     print(f"{'ok' if shares['the estimate'] >= 0.8 else 'MISSED':7} in the estimate's top third: at least 80%")
     print(f"{'MISSED' if dropped else 'ok':7} choices that `prune` drops: {dropped}")
     return int(dropped > 0 or shares["the estimate"] < 0.8)

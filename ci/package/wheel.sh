@@ -17,6 +17,6 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 python3 -m venv "$work"
 for version; do
-  "$work/bin/pip" install -q --no-compile target/wheels/*.whl pytest "triton==$version"
+  "$work/bin/pip" install -q --no-compile target/wheels/*.whl pytest numpy "triton==$version"
   env -u WAVEFIT_LLVM_BIN PATH="$work/bin" PYTHONDONTWRITEBYTECODE=1 pytest -q -p no:cacheprovider python/tests
 done

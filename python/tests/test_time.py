@@ -4,7 +4,7 @@ import pytest
 import triton
 import wavefit.triton as wt
 from kernels import attention, matmul
-from more_kernels import described, rows
+from more_kernels import described, rows, summed
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 HALVES = wt.Tensor("float16", 4096, 4096)
@@ -47,6 +47,24 @@ def test_a_configurations_hook_runs():
     small, large = wt.compile_all(kernel, *descriptors, target="gfx942")
     assert large.instructions > 4 * small.instructions
     assert wt.compile(kernel, *descriptors, target="gfx942", BLOCK=16).code_object == small.code_object
+
+
+def test_arguments_after_a_descriptor_reach_the_estimate():
+    def seconds(turns):
+        source = TensorDescriptor.from_tensor(HALVES, [32, 32])
+        return wt.compile(summed, source, HALVES, turns, target="gfx942", grid=(1024,)).estimate.seconds
+
+    assert 3 < seconds(100) / seconds(20) < 6
+
+
+def test_without_a_grid_waves_are_no_remedy_in_themselves():
+    found = wt.explain(matmul, *(HALVES,) * 3, *(4096,) * 3, target="gfx942", tunable=list(TILE), **TILE)
+    assert not any(name in TILE for change in found.tried for name in change)
+    assert all(each.after.estimate.cycles < 0.9 * found.kernel.estimate.cycles for each in found.remedies)
+    assert any(
+        after and after.occupancy > found.kernel.occupancy or after.vgpr < found.kernel.vgpr
+        for after in found.tried_kernels
+    )
 
 
 def test_only_what_is_tunable_changes_or_is_written():

@@ -1,6 +1,7 @@
 //! Tests of the `wavefit` command.
 
 mod bad_input;
+mod browser;
 mod builds;
 mod check;
 mod compile;

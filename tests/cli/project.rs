@@ -14,10 +14,11 @@ pub const BUILD: &str = "-O3 --offload-arch=gfx942 -fPIC";
 /// Like ROCm's, `static-clang++` loads no plugin; nor does the linker of `old-lld-clang++`.
 pub fn project() -> Scene {
     let scene = Scene::new();
-    let files =
-        "CMakeLists.txt toolchain.cmake launch.h rocm/lib/cmake/hip-lang/hip-lang-config.cmake";
-    for name in files.split(' ') {
+    for name in ["CMakeLists.txt", "toolchain.cmake"] {
         scene.copy(&format!("tests/cli/data/project/{name}"), name);
+    }
+    for name in ["launch.h", "rocm/lib/cmake/hip-lang/hip-lang-config.cmake"] {
+        scene.copy(&format!("examples/cmake/{name}"), name);
     }
     for (example, name) in [("pressure", "kernels.hip"), ("explain", "arrays.hip")] {
         scene.copy(&format!("examples/{example}.hip"), name);

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::scene::{Scene, WAVEFIT};
+use crate::scene::{Run, Scene, WAVEFIT};
 use crate::support::repository;
 
 #[test]
@@ -19,12 +19,13 @@ fn so_do_those_of_the_hip_tutorial() {
 fn run_commands_of(page: &str) {
     let readme = fs::read_to_string(repository(page)).unwrap();
     let scene = Scene::new();
-    for example in fs::read_dir(repository("examples")).unwrap() {
-        let example = format!("examples/{}", example.unwrap().file_name().display());
-        if repository(&example).is_file() {
-            scene.copy(&example, &example);
-        }
-    }
+    let mut copy = scene.program("cp");
+    Run::of(
+        copy.arg("-r")
+            .args(["examples", "llvm-version.txt"].map(repository))
+            .arg("."),
+    )
+    .exits(0);
     symlink(WAVEFIT, scene.path(".tmp/wavefit")).unwrap();
 
     let blocks = readme

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anstyle::Style;
+use serde_json::json;
 
 use super::names::Names;
-use super::page::{Align, Page, Span, Table};
+use super::page::{Align, Block, Page, Span, Table};
 use super::report::incomplete;
 use super::style::{BAD, BOLD, CAUTION, DIM, GOOD};
 use super::{View, estimate};
@@ -28,7 +29,7 @@ pub fn page(comparison: &Comparison, view: &View, with_table: bool) -> Page {
     notable.retain(|entry| entry.is_notable());
     let (listed, rest) = notable.split_at(view.top.unwrap_or(DEFAULT_TOP).min(notable.len()));
     page.gap();
-    let names = Names::among(notable.iter().map(|entry| &entry.kernel));
+    let names = Names::among(comparison.entries.iter().map(|entry| &entry.kernel));
     if with_table && !listed.is_empty() {
         page.table(table(listed, &names, view.width));
     }
@@ -40,11 +41,11 @@ pub fn page(comparison: &Comparison, view: &View, with_table: bool) -> Page {
             .iter()
             .filter(|entry| entry.verdict() == Verdict::Fail)
             .count();
-        page.line([format!(
+        let more = format!(
             "And {} more, {failing} of them failing; --top lists more.",
             rest.len()
-        )
-        .into()]);
+        );
+        page.listing(|page| page.line([more.into()]));
     }
 
     page.gap();
@@ -258,6 +259,11 @@ pub fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
         && let Some((old, new)) = timing.old_estimate.as_ref().zip(timing.estimate.as_ref())
     {
         let side = |each| format!("{} ({})", estimate::time(each), each.bound.words());
+        let bars = json!([
+            ["old", side(old), 1.0],
+            ["new", side(new), timing.time_ratio]
+        ]);
+        page.0.push(Block::Figure(json!({ "bars": bars })));
         page.item([Span::styled(
             format!(
                 "estimate {} → {}: {:.2}x",

@@ -28,7 +28,9 @@ pub fn page(report: &Report, view: &View) -> Page {
     }
     if report.kernels.len() > most {
         let rest = count(report.kernels.len() - most, "more kernel");
-        page.line([format!("--kernel shows any of {rest}, and --format json all.").into()]);
+        page.listing(|page| {
+            page.line([format!("--kernel shows any of {rest}, and --format json all.").into()])
+        });
     }
     let lacking = without_estimate(&report.kernels);
     if lacking > 0 {

@@ -64,6 +64,8 @@ pub enum Block {
     Gap,
     /// All that is said of one kernel. A browser shows that where the kernel is opened.
     Kernel(Page),
+    /// Kernels in a table, or advice on how to list them. A browser has a list of its own, and folds this away.
+    Listing(Page),
     /// The outcome, which a browser shows first.
     Verdict(Span),
     /// Text that is laid out already, such as source lines with marks under them.
@@ -99,6 +101,21 @@ impl Page {
         self.0.push(Block::Kernel(page));
     }
 
+    pub fn listing(&mut self, list: impl FnOnce(&mut Page)) {
+        let mut page = Page::default();
+        list(&mut page);
+        self.0.push(Block::Listing(page));
+    }
+
+    /// Its blocks, with those of each kernel and listing in their place.
+    pub fn flattened(&self) -> Vec<&Block> {
+        let inner = self.0.iter().flat_map(|block| match block {
+            Block::Kernel(page) | Block::Listing(page) => page.flattened(),
+            other => vec![other],
+        });
+        inner.collect()
+    }
+
     pub fn verdict(&mut self, verdict: Span) {
         self.0.push(Block::Verdict(verdict));
     }
@@ -121,7 +138,7 @@ impl Page {
                 .map(|each| format!("  {}\n", printable(each)))
                 .collect(),
             Block::Gap => "\n".into(),
-            Block::Kernel(page) => page.text(),
+            Block::Kernel(page) | Block::Listing(page) => page.text(),
             Block::Verdict(span) => span.text() + "\n",
             Block::Verbatim(text) => text.clone(),
             Block::Figure(_) => String::new(),

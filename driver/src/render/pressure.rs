@@ -38,7 +38,10 @@ pub fn page(report: &Report) -> Page {
     }
     if others > 0 {
         let others = count(others, "more kernel");
-        page.line([format!("These are the nearest to more waves. --kernel shows any of {others}, and --format json all.").into()]);
+        let more = format!(
+            "These are the nearest to more waves. --kernel shows any of {others}, and --format json all."
+        );
+        page.listing(|page| page.line([more.into()]));
     }
     let legend = "A register is live while it holds a value that is still needed. Figures are static counts.";
     page.line([Span::styled(legend, DIM)]);
@@ -75,6 +78,12 @@ pub fn of_kernel(page: &mut Page, kernel: &Kernel, pressure: &Pressure, sources:
 
     page.gap();
     let (bar, mut drawn) = (Bar::new(kernel, pressure), Page::default());
+    let (heading, width) = if pressure.lines.is_empty() {
+        ("place", 17)
+    } else {
+        ("line", 5)
+    };
+    drawn.item([Span::styled(format!("{heading:>width$} live VGPRs"), DIM)]);
     source(&mut drawn, pressure, sources, &bar);
     for stretch in &pressure.stretches {
         drawn.item(bar.row(

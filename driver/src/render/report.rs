@@ -46,7 +46,8 @@ pub fn page(report: &Report, view: &View) -> Page {
         incomplete(&mut page, &report.errors);
     } else if view.groups || is_large {
         totals(&mut page, report, false);
-        summary::add(&mut page, report, view);
+        page.gap();
+        page.listing(|page| summary::add(page, report, view));
     } else {
         list(&mut page, report, view);
     }
@@ -65,10 +66,12 @@ fn list(page: &mut Page, report: &Report, view: &View) {
             .any(|each| each.file != report.kernels[0].file);
     for kernels in shown.chunk_by(|a, b| !by_file || a.file == b.file) {
         page.gap();
-        if by_file {
-            page.line([Span::name(&kernels[0].file)]);
-        }
-        page.table(table(kernels, with_file, is_ranked, &names, view.width));
+        page.listing(|page| {
+            if by_file {
+                page.line([Span::name(&kernels[0].file)]);
+            }
+            page.table(table(kernels, with_file, is_ranked, &names, view.width));
+        });
         // Each target repeats the findings of the others, as a rule.
         let mut shown = HashSet::new();
         for kernel in kernels {

@@ -18,7 +18,6 @@ pub fn add(page: &mut Page, report: &Report, view: &View) {
         let number = troubles.iter().filter(|&&each| each == trouble).count();
         (number > 0).then(|| vec![number.to_string().into(), trouble.words().into()])
     };
-    page.gap();
     page.table(Table {
         columns: vec![
             ("kernels", Align::Right),

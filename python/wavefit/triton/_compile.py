@@ -49,7 +49,7 @@ def compile_one(
     built = _hooks.warm_up(function, target, arguments, keywords)
     values = _hooks.bound(function, arguments, keywords)
     blocks = grid(values) if callable(grid) else grid
-    launch = {"args": _hooks.numbers(built.src, values), "grid": blocks and [max(int(axis), 1) for axis in blocks]}
+    launch = {"args": _hooks.numbers(built, values), "grid": blocks and [max(int(axis), 1) for axis in blocks]}
     root = Path(tempfile.mkdtemp(prefix="wavefit-"))
     # A baseline leaves a hash out of a file's path.
     directory = root / built.hash

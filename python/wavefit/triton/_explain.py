@@ -53,20 +53,29 @@ class Explanation:
         for change, after in zip(self.tried, self.tried_kernels):
             lines.append(f"  {change}: {_summary(after) if after else 'it does not compile'}")
         if self.kernel.estimate.seconds is None:
-            lines.append("There is no estimate of the whole launch, so this is judged by scratch and waves.")
+            lines.append(
+                "Give `grid` for the time of the whole launch. Without it, a size changes only to end scratch."
+            )
         return "\n".join(lines)
 
 
 def _summary(kernel: Compiled) -> str:
-    seconds = kernel.estimate.seconds
-    return figures(kernel) + (f", estimated {seconds * 1e6:,.1f} µs" if seconds else "")
+    seconds, cycles = kernel.estimate.seconds, _time(kernel)
+    time = f"{seconds * 1e6:,.1f} µs" if seconds else cycles and f"{cycles:,.0f} cycles a program"
+    return figures(kernel) + (f", estimated {time}" if time else "")
 
 
-def _option_changes(kernel: Compiled, now: Mapping[str, Any], is_timed: bool) -> Iterator[dict[str, int]]:
+def _time(kernel: Compiled) -> float | None:
+    """For the grid, or else for one program on a full GPU."""
+    time: float | None = kernel.estimate.seconds or getattr(kernel.estimate, "cycles", None)
+    return time
+
+
+def _option_changes(kernel: Compiled, now: Mapping[str, Any]) -> Iterator[dict[str, int]]:
     warps, stages = now["num_warps"], now["num_stages"]
     if warps < MAX_WARPS:
         yield {"num_warps": warps * 2}
-    if is_timed and warps > 1:
+    if _time(kernel) and warps > 1:
         yield {"num_warps": warps // 2}
     if stages > 1:
         yield {"num_stages": stages - 1}
@@ -121,7 +130,7 @@ def explain(
     """Takes what `compile` does, and compiles the kernel again for each change.
 
     It changes Triton's options, the constexprs in `tunable`, and those that the autotuner varies.
-    With a grid it judges by estimated time, and sizes change only if the grid is a function of them.
+    It judges by estimated time. With a grid, sizes change only if the grid is a function of them.
     """
     if unnamed := sorted(set(tunable) - keywords.keys()):
         raise Error(f"give {', '.join(unnamed)} by name, to be tunable")
@@ -132,28 +141,27 @@ def explain(
     now = DEFAULTS | {name: value for name, value in keywords.items() if name not in of_launch and value is not None}
 
     varied = _varied(kernel)
-    changes = list(_option_changes(before, now, is_timed))
-    if grid is None or callable(grid):
+    changes = list(_option_changes(before, now))
+    if callable(grid) or grid is None and before.scratch_bytes:
         changes += _size_changes({name: keywords[name] for name in tunable}, is_timed)
         for name in sorted(varied.keys() - set(tunable)):
             changes += [{name: value} for value in varied[name] if type(value) is int and value != keywords[name]]
     sizes = {*tunable, *varied}
 
-    def is_better(after: Compiled) -> bool:
-        if not is_timed:
-            return after.rank < before.rank
-        return bool(after.estimate.seconds and after.estimate.seconds < (1 - LEAST_GAIN) * before.estimate.seconds)
+    def is_better(change: Mapping[str, int], after: Compiled) -> bool:
+        old, new = _time(before), _time(after)
+        if not is_timed and not sizes.isdisjoint(change):
+            # A program of another size does other work, and there is no grid to say how much.
+            return not after.scratch_bytes
+        return new < (1 - LEAST_GAIN) * old if old and new else after.rank < before.rank
 
     def order(remedy: Remedy) -> Any:
-        if is_timed:
-            return remedy.after.estimate.seconds
-        # A change of options alone is safe for any kernel, so it goes first among those that end the scratch.
-        return remedy.after.rank[:-1], not sizes.isdisjoint(remedy.change), remedy.after.rank
+        is_untimed = not is_timed and not sizes.isdisjoint(remedy.change)
+        return is_untimed, 0 if is_untimed else _time(remedy.after) or 0, remedy.after.rank
 
     source = run("registers", [before.path], {}) + run("estimate", [before.path], {})
     explanation = Explanation(before, registers(before.path)[0], [], [], source, sizes)
-    has_room = is_timed or before.scratch_bytes or before.occupancy_limit and before.occupancy_limit.step_up
-    for change in changes if has_room else []:
+    for change in changes:
         try:
             after = compile(kernel, *arguments, target=target, grid=grid, **(keywords | change))
         except Error:
@@ -161,7 +169,7 @@ def explain(
         except Exception:  # noqa: BLE001
             # Triton refuses a configuration with exceptions of many types.
             after = None
-        if after and after.occupancy != 0 and is_better(after):
+        if after and after.occupancy != 0 and is_better(change, after):
             config = _written(now | change, pre_hook_for(kernel, keywords | change))
             explanation.remedies.append(Remedy(change, after, config))
         else:

@@ -1,11 +1,11 @@
 """All that wavefit uses of Triton's insides."""
 
+import re
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from itertools import takewhile
 from math import isfinite
 from types import ModuleType
 from typing import Any
@@ -18,6 +18,7 @@ except ImportError as missing:
     raise ImportError("wavefit.triton needs Triton: pip install triton") from missing
 
 TRIED = "3.7, 3.8 and 3.9"
+MAX_DESCRIPTOR_FLAGS = 3
 # Triton has one active driver for the whole process.
 _swapping = threading.RLock()
 
@@ -131,17 +132,23 @@ def bound(function: Any, arguments: Sequence[object], keywords: Mapping[str, obj
     return {each.name: given.get(each.name, each.default) for each in function.params}
 
 
-def numbers(source: Any, values: Mapping[str, object]) -> dict[int, float]:
+def numbers(built: Any, values: Mapping[str, object]) -> dict[int, float]:
     """The numbers among the arguments, by their places in the machine code's signature."""
 
-    def passed(kind: Any, value: Any) -> Iterator[tuple[str, object]]:
+    def passed(kind: Any, value: Any, flags: int) -> Iterator[object]:
         if isinstance(kind, tuple):
-            for pair in zip(kind, value):
-                yield from passed(*pair)
+            for own, part in zip(kind, value):
+                yield from passed(own, part, flags)
+        elif kind.startswith("tensordesc"):
+            yield from (value.base, *value.shape, *value.strides, *[0] * flags, *value.shape, *value.strides)
         elif kind != "constexpr":
-            yield kind, value
+            yield value
 
-    each = (pair for name, kind in source.signature.items() for pair in passed(kind, values[name]))
-    # A descriptor becomes several arguments, and how many depends on the release.
-    placed = takewhile(lambda pair: not pair[0].startswith("tensordesc"), each)
-    return {at: value * 1 for at, (_, value) in enumerate(placed) if isinstance(value, int | float) and isfinite(value)}
+    header = re.search(r"tt\.func public .*", built.asm.get("ttir", ""))
+    count = len(re.findall(r"%[\w.]+: ", header[0])) if header else 0
+    # How many flags a descriptor has depends on the release.
+    for flags in range(MAX_DESCRIPTOR_FLAGS + 1):
+        every = [each for name, kind in built.src.signature.items() for each in passed(kind, values[name], flags)]
+        if len(every) == count or not any("tensordesc" in str(kind) for kind in built.src.signature.values()):
+            return {at: each * 1 for at, each in enumerate(every) if isinstance(each, int | float) and isfinite(each)}
+    return {}

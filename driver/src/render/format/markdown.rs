@@ -10,15 +10,11 @@ inventory::submit!(Format {
     ..Format::named("markdown")
 });
 
-fn page(Page(blocks): &Page) -> String {
+fn page(blocks: &Page) -> String {
     let line = |spans: &[Span]| spans.iter().map(span).collect::<String>() + "\n";
     let mut page = String::new();
     let mut in_list = false;
-    let own_or_inner = |block| match block {
-        &Block::Kernel(Page(ref inner)) => &inner[..],
-        _ => std::slice::from_ref(block),
-    };
-    for block in blocks.iter().flat_map(own_or_inner) {
+    for block in blocks.flattened() {
         let text = match block {
             Block::Line(spans) => line(spans),
             Block::Item(spans) => format!("- {}", line(spans)),
@@ -28,7 +24,11 @@ fn page(Page(blocks): &Page) -> String {
                 .map(|each| format!("    {}\n", printable(each)))
                 .collect(),
             Block::Verdict(verdict) => span(verdict) + "\n",
-            Block::Gap | Block::Kernel(_) | Block::Verbatim(_) | Block::Figure(_) => continue,
+            Block::Gap
+            | Block::Kernel(_)
+            | Block::Listing(_)
+            | Block::Verbatim(_)
+            | Block::Figure(_) => continue,
         };
         let is_item = matches!(block, Block::Item(_));
         if !(page.is_empty() || in_list && is_item) {

@@ -70,6 +70,13 @@ function source(lines) {
   return scrolling(element("table", { className: "source" }, ...rows));
 }
 
+function bars(all) {
+  const most = Math.max(...all.map(([, , value]) => value));
+  const bar = (value) => element("div", { className: "bar wide" }, element("div", { style: `width: ${(100 * value) / most}%` }));
+  const row = (...cells) => element("tr", {}, ...cells.map((cell) => element("td", { className: "left" }, cell)));
+  return scrolling(element("table", {}, ...all.map(([side, words, value]) => row(side, bar(value), words))));
+}
+
 function table([columns, rows]) {
   const row = (tag, cells) => element("tr", {}, ...cells.map((cell, at) => element(tag, { className: columns[at][1] ? "left" : "right" }, cell)));
   return scrolling(element("table", {}, row("th", columns.map(([title]) => title)), ...rows.map((cells) => row("td", spans(cells)))));
@@ -81,6 +88,7 @@ const BLOCKS = {
   verdict: (all) => element("p", { className: "verdict" }, ...spans(all)),
   code: (text) => element("pre", {}, ...text.split(/(.*◀ peak.*)/).map((part, at) => (at % 2 ? element("mark", {}, part) : part))),
   table,
+  bars,
   roofline,
   source,
 };

@@ -349,6 +349,7 @@ fn blocks(page: &Page) -> Value {
             Block::Verbatim(text) => {
                 json!({ "code": anstream::adapter::strip_str(text).to_string() })
             }
+            Block::Listing(inner) => json!({ "listing": blocks(inner) }),
             Block::Figure(figure) => figure.clone(),
             Block::Gap | Block::Kernel(_) => return None,
         })

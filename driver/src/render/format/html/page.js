@@ -107,9 +107,9 @@ function figureCell(kernel, figure) {
   return element("td", { className }, `${old} → ${now ?? "?"}`);
 }
 
-function row(kernel, button, place, className) {
-  const kind = element("td", { className: kernel.kind < about.grave ? "bad" : "" }, about.kinds[kernel.kind]);
-  kind.append(kernel.reason && element("small", { className: "dim" }, kernel.reason));
+function row(kernel, button, place, className, share = "") {
+  const kind = element("td", { className: kernel.kind < about.grave ? "bad" : "" }, about.kinds[kernel.kind] + share);
+  kind.append(kernel.reason && element("small", { className: "dim", title: kernel.reason }, kernel.reason));
   const figures = [...SHOWN.map((figure) => figureCell(kernel, figure)), ...(hasTimes ? [element("td", {}, kernel.times)] : [])];
   return element("tr", { className }, element("td", {}, button), kind, element("td", {}, place), ...figures);
 }
@@ -144,7 +144,8 @@ function groupRow(template, members) {
   const worst = members.reduce((a, b) => (b.rank < a.rank ? b : a));
   const affected = members.filter((each) => each.kind === worst.kind || (about.grave > 1 && worst.kind > 0 && each.kind < about.grave));
   const button = element("button", { onclick, title: template, ariaExpanded: isOpen }, `${isOpen ? "▾" : "▸"} ${template}`);
-  return row(worst, button, `${affected.length} of ${members.length}`, "group");
+  const targets = new Set(members.map((each) => each.target));
+  return row(worst, button, targets.size > 1 ? `${targets.size} targets` : worst.target, "group", `: ${affected.length} of ${members.length}`);
 }
 
 // The rows of the first few items, and one that shows more.
@@ -206,11 +207,10 @@ function hide() {
 }
 
 document.title = byId("title").textContent = `wavefit ${about.title}: ${about.inputs}`;
-const summary = blocks([...about.summary.filter((block) => block.verdict), ...about.summary.filter((block) => !block.verdict)]);
-// A report's tables repeat the list, so they are folded away.
-const folded = about.title === "report" ? summary.filter((node) => node.className === "scroll") : [];
-byId("notes").append(...summary.filter((node) => !folded.includes(node)));
-if (folded.length) byId("notes").append(element("details", {}, element("summary", {}, "The text report's tables"), ...folded));
+const isSaid = (block) => !block.verdict && !block.listing;
+const listings = about.summary.flatMap((block) => block.listing ?? []);
+byId("notes").append(...blocks([...about.summary.filter((block) => block.verdict), ...about.summary.filter(isSaid)]));
+if (listings.length) byId("notes").append(element("details", {}, element("summary", {}, "As the command line lists them"), ...blocks(listings)));
 for (const column of columns) {
   const onclick = () => {
     const isDown = view.state.sort === column.id ? !view.state.down : column.worstIsHigh;

@@ -1,0 +1,7 @@
+# A library of kernels, for the HIP tutorial.
+cmake_minimum_required(VERSION 3.21)
+set(CMAKE_HIP_ARCHITECTURES gfx942 CACHE STRING "")
+set(CMAKE_BUILD_TYPE Release CACHE STRING "")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+project(kernels HIP)
+add_library(kernels SHARED ../explain.hip ../latency.hip)
