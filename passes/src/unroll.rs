@@ -61,7 +61,8 @@ fn keeps_rounding(function: &Function, block: Block) -> bool {
     block.instructions().all(|value| {
         let is_across = |other: Value| value.is_phi() || other.block() != block;
         let mut inputs = value.operands().filter(|operand| operand.is_instruction());
-        !inputs.any(|input| is_product(input) && is_across(input))
-            && !(is_product(value) && value.users().any(is_across))
+        let takes_product = inputs.any(|input| is_product(input) && is_across(input));
+        let gives_product = is_product(value) && value.users().any(is_across);
+        !takes_product && !gives_product
     })
 }

@@ -16,7 +16,7 @@ DEFAULTS = {"num_warps": 4, "num_stages": 2}
 # `tl.dot` takes nothing smaller.
 SMALLEST_BLOCK = 16
 MAX_WARPS = 16
-# A smaller gain is within the estimate's error.
+# Twice what the command asks of a gain, because the estimate ranks Triton's configurations less well: see docs/figures.md.
 LEAST_GAIN = 0.1
 
 
