@@ -79,8 +79,8 @@ goal "kernels that grow by over 2% and save no scratch or LDS" "$(count '.instru
   and .scratch_bytes >= .stock.scratch_bytes and .lds_bytes >= .stock.lds_bytes')" 0
 goal "darktable and silx kernels with scratch" "$(count '(.file | test("^(darktable|silx)/")) and .scratch_bytes > 0')" 0
 for target in ${TARGETS:-gfx942 gfx950}; do
-  goal "medfilt's instructions on $target" "$(share silx/medfilt $target)" 0.62
-  goal "mmvq's instructions on $target" "$(share ggml/mmvq $target)" 0.96
+  goal "medfilt's instructions on $target" "$(share silx/medfilt "$target")" 0.62
+  goal "mmvq's instructions on $target" "$(share ggml/mmvq "$target")" 0.96
 done
 
 goal "files that a second run of the passes changes" "$(wc -l <"$work/unstable")" 0
