@@ -63,8 +63,10 @@ fn no_other_page_has_a_build_command_of_its_own() {
     for page in pages.chain([repository("README.md")]) {
         let text = String::from_utf8_lossy(&fs::read(&page).unwrap()).into_owned();
         let commands = ["-mllvm -wavefit", "-fpass-plugin=$", "wavefit;cc"];
+        // The commands of these two are run by tests.
+        let is_tested = page.ends_with("building.md") || page.ends_with("tutorial-hip.md");
         assert!(
-            page.ends_with("building.md") || !commands.iter().any(|it| text.contains(it)),
+            is_tested || !commands.iter().any(|it| text.contains(it)),
             "{page:?}"
         );
     }

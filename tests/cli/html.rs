@@ -28,7 +28,7 @@ fn assert_says_all(scene: &Scene, command: &str, expected: &[&str]) {
         const said = [document.body.firstElementChild.textContent];
         for (const button of all("#kernels tbody button")) { button.click(); said.push(byId("detail").textContent); }
         note(said.join(""))"##;
-    let page = squeezed(&drive(scene, &format!("{command} -f html"), steps)[0]);
+    let page = squeezed(&drive(scene, &command.replacen(' ', " -f html ", 1), steps)[0]);
     let text = scene.run(command).stdout;
     for part in expected {
         assert!(

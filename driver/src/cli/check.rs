@@ -52,10 +52,17 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     Ok(comparison.status)
 }
 
-/// This run's command line, with `--update`.
+/// This run's command line with `--update`, for a person to run, and so without its format.
 fn update_command() -> String {
-    let mut words = Vec::from_iter(env::args_os().skip(1));
-    let end_of_options = words.iter().position(|word| word == "--");
-    words.insert(end_of_options.unwrap_or(words.len()), "--update".into());
+    let (mut given, mut words) = (env::args_os().skip(1).peekable(), Vec::new());
+    while let Some(word) = given.next_if(|word| word != "--") {
+        match word.to_str() {
+            Some("-f" | "--format") => drop(given.next()),
+            Some(joined) if joined.starts_with("--format=") => {}
+            _ => words.push(word),
+        }
+    }
+    words.push("--update".into());
+    words.extend(given);
     format!("wavefit {}", shell_line(words))
 }
