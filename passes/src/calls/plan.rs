@@ -111,6 +111,28 @@ impl<'m> Planner<'m> {
 
     /// `inherited` are the objects that a copy has in place of its caller's. They go first.
     pub fn plan(&mut self, body: &Body, inherited: &[Value]) -> Plan {
+        // More than one wave is given up only where all of a kernel's objects then move.
+        if body.function.is_kernel() {
+            let chosen_for = |call: &Value| match call.op() {
+                Op::Call(Some(callee)) => Some((callee, self.chosen.get(&callee))),
+                _ => None,
+            };
+            let earlier = HashMap::from_iter(body.order.instructions.iter().filter_map(chosen_for));
+            let earlier = Vec::from_iter(
+                (earlier.into_iter())
+                    .map(|(callee, uses)| (callee, uses.cloned().unwrap_or_default())),
+            );
+            let plan = self.plan_on(body, inherited, Terms::MayCostWaves);
+            if plan.sites.is_empty() || plan.candidates.iter().all(|it| it.outcome.is_ok()) {
+                return plan;
+            }
+            self.chosen.extend(earlier);
+        }
+        self.plan_on(body, inherited, Terms::MayCostOneWave)
+    }
+
+    /// `for_loops` are the terms for an object that a loop uses.
+    fn plan_on(&mut self, body: &Body, inherited: &[Value], for_loops: Terms) -> Plan {
         let is_object = |it: &&Value| it.is_alloca() && it.ty().address_space() == Some(PRIVATE);
         let is_call = |user: &Value| match user.op() {
             Op::Call(callee) => !callee.is_some_and(|it| it.name().starts_with("llvm.")),
@@ -157,11 +179,6 @@ impl<'m> Planner<'m> {
             calls.iter().all(|call| !calls_with_memory.contains(call))
                 && self.is_used_in_loop(body, candidates[*at].alloca)
         });
-        // More than one is given up only where that can end all of a kernel's scratch.
-        let for_loops = match body.function.is_kernel() && calls_with_memory.is_empty() {
-            true => Terms::MayCostWaves,
-            false => Terms::MayCostOneWave,
-        };
         // The others may fit in the registers that those have paid for.
         for (objects, terms) in [(worth_it, for_loops), (others, Terms::KeepWaves)] {
             for (at, _) in objects {
