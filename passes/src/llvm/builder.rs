@@ -188,7 +188,7 @@ impl<'f> Builder<'f> {
             .context
             .void_type()
             .fn_type(&parameters, false);
-        self.empty_assembly(signature, "v", &[value]);
+        self.empty_assembly(signature, "v", &[value], &[]);
     }
 
     /// An `i32` in an SGPR, whose value LLVM does not know. It merges two of one `number`.
@@ -196,7 +196,9 @@ impl<'f> Builder<'f> {
     pub fn hidden(&self, value: i64, number: i64) -> Value {
         let word = self.function.context.i32_type();
         let signature = word.fn_type(&[word.into(); 2], false);
-        self.empty_assembly(signature, "=s,0,i", &[self.i32(value), self.i32(number)])
+        let inputs = [self.i32(value), self.i32(number)];
+        // Otherwise llc hoists it from the head of a loop, and with it the loads that it hides.
+        self.empty_assembly(signature, "=s,0,i", &inputs, &["convergent"])
     }
 
     /// It stays where it is, since it does not promise to return.
@@ -205,6 +207,7 @@ impl<'f> Builder<'f> {
         signature: FunctionType<'static>,
         constraints: &str,
         inputs: &[Value],
+        attributes: &[&str],
     ) -> Value {
         let context = self.function.context;
         let (text, constraints) = (String::new(), constraints.into());
@@ -216,7 +219,7 @@ impl<'f> Builder<'f> {
             .build_indirect_call(signature, assembly, &inputs, "");
         let call = call.expect("the builder has a position");
         // The value 0 is `memory(none)`.
-        for name in ["nounwind", "memory"] {
+        for name in ["nounwind", "memory"].iter().chain(attributes) {
             let attribute =
                 context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
             call.add_attribute(AttributeLoc::Function, attribute);
