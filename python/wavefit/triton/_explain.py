@@ -1,5 +1,6 @@
 """The Python lines that hold a kernel's registers, and other configurations that do better."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -118,6 +119,16 @@ def _written(config: Mapping[str, object], hook: Any) -> str:
     return f"triton.Config({rest}, {', '.join(named)})"
 
 
+def _fastest_first(remedies: list[Remedy]) -> list[Remedy]:
+    """Of those whose estimates are too close to tell apart, the one with less scratch comes first."""
+    rest = sorted(remedies, key=lambda each: each.after.rank)
+    ordered = []
+    while rest:
+        times = [_time(each.after) or math.inf for each in rest]
+        ordered.append(rest.pop(next(at for at, time in enumerate(times) if time * (1 - LEAST_GAIN) <= min(times))))
+    return ordered
+
+
 def explain(
     kernel: Any,
     /,
@@ -155,10 +166,6 @@ def explain(
             return not after.scratch_bytes
         return new < (1 - LEAST_GAIN) * old if old and new else after.rank < before.rank
 
-    def order(remedy: Remedy) -> Any:
-        is_untimed = not is_timed and not sizes.isdisjoint(remedy.change)
-        return is_untimed, 0 if is_untimed else _time(remedy.after) or 0, remedy.after.rank
-
     source = run("registers", [before.path], {}) + run("estimate", [before.path], {})
     explanation = Explanation(before, registers(before.path)[0], [], [], source, sizes)
     for change in changes:
@@ -175,5 +182,7 @@ def explain(
         else:
             explanation.tried.append(change)
             explanation.tried_kernels.append(after)
-    explanation.remedies.sort(key=order)
+    untimed = [each for each in explanation.remedies if not is_timed and not sizes.isdisjoint(each.change)]
+    timed = [each for each in explanation.remedies if each not in untimed]
+    explanation.remedies = _fastest_first(timed) + sorted(untimed, key=lambda each: each.after.rank)
     return explanation
