@@ -33,7 +33,7 @@ function plot(axis, curve, at, waves) {
   }
   return drawing(
     "svg",
-    { viewBox: "0 0 200 120", role: "img", "aria-label": `Waves against ${axis}: ${waves} at ${at}` },
+    { viewBox: "0 0 208 120", role: "img", "aria-label": `Waves against ${axis}: ${waves} at ${at}` },
     drawing("path", { class: "axis", d: "M24 16V100H192" }),
     drawing("path", { d: path }),
     drawing("circle", { cx: x(at), cy: y(waves), r: 4 }),
@@ -53,7 +53,7 @@ function roofline({ bytes, flops, flops_per_second: rate, peak_bytes_per_second:
     drawing("path", { d: "M35 115L170 25H310" }),
     drawing("circle", { cx: x, cy: y, r: 4 }),
     label(310, 19, "end", `arithmetic: ${(peak / 1e12).toPrecision(3)} TFLOP/s`),
-    label(42, 45, "start", `memory: ${(bandwidth / 1e12).toPrecision(2)} TB/s`),
+    label(42, 32, "start", `memory: ${(bandwidth / 1e12).toPrecision(2)} TB/s`),
     label(172, 132, "middle", `${bytes ? (flops / bytes).toPrecision(2) : "∞"} FLOP a byte, ${(rate / 1e12).toPrecision(2)} TFLOP/s`),
   );
 }
