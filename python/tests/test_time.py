@@ -67,6 +67,13 @@ def test_without_a_grid_waves_are_no_remedy_in_themselves():
     )
 
 
+def test_without_a_grid_a_tile_that_cannot_launch_is_made_smaller():
+    tile = {"BLOCK_M": 64, "BLOCK_N": 64, "BLOCK_K": 512}
+    found = wt.explain(matmul, *(HALVES,) * 3, *(4096,) * 3, target="gfx942", tunable=["BLOCK_K"], **tile)
+    assert found.kernel.occupancy == 0
+    assert {"BLOCK_K": 256} in [each.change for each in found.remedies]
+
+
 def test_only_what_is_tunable_changes_or_is_written():
     arguments = (HALVES,) * 4 + (4096,)
     keywords = {"target": "gfx942", "grid": lambda meta: (65536 // meta["BLOCK"],), "BLOCK": 32, "WIDTH": 32}

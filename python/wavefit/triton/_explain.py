@@ -19,6 +19,7 @@ SMALLEST_BLOCK = 16
 MAX_WARPS = 16
 # Twice what the command asks of a gain, because the estimate ranks Triton's configurations less well: see docs/figures.md.
 LEAST_GAIN = 0.1
+MOST_HARM = 0.02
 
 
 @dataclass
@@ -153,7 +154,7 @@ def explain(
 
     varied = _varied(kernel)
     changes = list(_option_changes(before, now))
-    if callable(grid) or grid is None and before.scratch_bytes:
+    if callable(grid) or grid is None and (before.scratch_bytes or before.occupancy == 0):
         changes += _size_changes({name: keywords[name] for name in tunable}, is_timed)
         for name in sorted(varied.keys() - set(tunable)):
             changes += [{name: value} for value in varied[name] if type(value) is int and value != keywords[name]]
@@ -164,7 +165,11 @@ def explain(
         if not is_timed and not sizes.isdisjoint(change):
             # A program of another size does other work, and there is no grid to say how much.
             return not after.scratch_bytes
-        return new < (1 - LEAST_GAIN) * old if old and new else after.rank < before.rank
+        if not (old and new):
+            return bool(after.rank < before.rank)
+        # With no grid, programs share no data in the cache, and their traffic can hide the cost of scratch.
+        may_gain_unseen = not is_timed and before.scratch_bytes and not after.scratch_bytes
+        return new < old * (1 + MOST_HARM if may_gain_unseen else 1 - LEAST_GAIN)
 
     source = run("registers", [before.path], {}) + run("estimate", [before.path], {})
     explanation = Explanation(before, registers(before.path)[0], [], [], source, sizes)
