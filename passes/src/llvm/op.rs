@@ -280,6 +280,10 @@ impl Value {
         self.is_phi() || self.is(LLVMIsAFuncletPadInst)
     }
 
+    pub fn is_load(self) -> bool {
+        self.is(LLVMIsALoadInst)
+    }
+
     pub fn is_gep(self) -> bool {
         self.is(LLVMIsAGetElementPtrInst)
     }

@@ -29,7 +29,7 @@ use foldhash::HashSet;
 use crate::budget::Budget;
 use crate::llvm::{Builder, Function, Remark, Severity, Value};
 use crate::order::Order;
-use crate::pressure::{Pressure, Uniformity};
+use crate::pressure::{self, Pressure, Uniformity};
 use choose::Reload;
 use recipe::Recipes;
 
@@ -46,6 +46,12 @@ pub fn run(function: &Function, always: bool) -> bool {
         ),
         _ => (budget.limit, budget.roomy()),
     };
+    // Most functions load too little to matter, and this finds that out soonest.
+    let loads = function.instructions().filter(|it| it.is_load());
+    let size = |load| pressure::registers(function, load, Uniformity::Ignored);
+    if loads.map(size).sum::<i64>() <= allowed - wanted {
+        return false;
+    }
     let survey = || {
         let order = Order::new(function.instructions().collect());
         (Recipes::of(function, &order), order)

@@ -127,10 +127,8 @@ impl Recipes {
 
 /// A flat pointer may lead to the lane's own stack, so its loads are left alone.
 fn is_plain_load(value: Value) -> bool {
-    let Op::Load(pointer) = value.op() else {
-        return false;
-    };
-    matches!(pointer.ty().address_space(), Some(GLOBAL | LDS | CONSTANT))
+    value.is_load()
+        && matches!(value.operand(0).ty().address_space(), Some(GLOBAL | LDS | CONSTANT))
         && !value.is_volatile()
         && !value.is_atomic()
         // The cache may drop the data after these.
