@@ -15,14 +15,16 @@ PATH=${WAVEFIT_LLVM_BIN:+$WAVEFIT_LLVM_BIN:}$PATH
 if [ "$family" = tuned ]; then
   # What `wavefit tune` can choose, each as the option or the attribute that does the same.
   mapfile -t settings < <(grep -o '"-[a-z][a-z=-]*"' amdgpu/src/setting.rs | tr -d '"' | grep -v '=$')
+  failed=()
   # The optimiser gives a real kernel `agpr-alloc`. Without it, half the registers are kept for AGPRs.
   for each in "${settings[@]}" "amdgpu-waves-per-eu=8 amdgpu-agpr-alloc=0" wavefit-max-elements={33,128} \
     wavefit-{anchor,reload,unroll=2,unroll=4} \
     "wavefit-recompute=64 -disable-machine-licm" wavefit-skip-passes={slsr,si-form-memory-clauses} \
     amdgpu-sched-strategy={iterative-{minreg,maxocc,ilp},max-{ilp,memory-clause}}; do
     echo "$each"
-    WAVEFIT_WAVE_SETTINGS=$each ci/checks/oracle.sh wave "$count" "$first"
+    WAVEFIT_WAVE_SETTINGS=$each ci/checks/oracle.sh wave "$count" "$first" || failed+=("$each")
   done
+  [ ${#failed[@]} = 0 ] || { printf 'failed under %s\n' "${failed[@]}" && exit 1; }
   exit
 fi
 
