@@ -7,7 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// Raise this with every change to the types below. Both sides must have the same.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -169,6 +169,7 @@ pub enum Obstacle {
     UnsupportedType,
     OutOfBounds,
     TooLarge,
+    Rounding,
     OverGate,
     OverBudget,
     /// The compiler has no plugin in it to say.

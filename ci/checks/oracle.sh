@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # The oracle's long run, and the replay of one seed. See docs/oracle.md.
-# usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|tuned] [COUNT] [FIRST_SEED]
+# usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|races|shuffles|fills|tuned] [COUNT] [FIRST_SEED]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-usage="usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|tuned] [COUNT] [FIRST_SEED]"
+usage="usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|races|shuffles|fills|tuned] [COUNT] [FIRST_SEED]"
 family=${1:-all} count=${2:-20000} first=${3:-0}
-if ! [[ $family =~ ^(all|private|flat|wave|wave-stock|floats|tuned)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
+if ! [[ $family =~ ^(all|private|flat|wave|wave-stock|floats|races|shuffles|fills|tuned)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
   echo "$usage" >&2
   exit 2
 fi
@@ -20,7 +20,7 @@ if [ "$family" = tuned ]; then
   for each in "${settings[@]}" "amdgpu-waves-per-eu=8 amdgpu-agpr-alloc=0" wavefit-max-elements={33,128} \
     wavefit-{anchor,reload,unroll=2,unroll=4} \
     "wavefit-recompute=64 -disable-machine-licm" wavefit-skip-passes={slsr,si-form-memory-clauses} \
-    amdgpu-sched-strategy={iterative-{minreg,maxocc,ilp},max-{ilp,memory-clause}}; do
+    amdgpu-sched-strategy={iterative-{minreg,maxocc},max-{ilp,memory-clause}}; do
     echo "$each"
     WAVEFIT_WAVE_SETTINGS=$each ci/checks/oracle.sh wave "$count" "$first" || failed+=("$each")
   done
@@ -31,6 +31,9 @@ fi
 case $family in
   wave) test=wave::every_lane_keeps_its_meaning ;;
   floats) test=wave::floats::every_bit_is_as_in_a_stock_build ;;
+  races) test=wave::races::no_update_is_lost ;;
+  shuffles) test=wave::shuffles::every_lane_reads_the_same_lane ;;
+  fills) test=wave::fills::the_same_bytes_are_filled ;;
   wave-stock) test=wave::stock_builds_agree_with_the_ir ;;
   *) test=${family#all}_programs_keep_their_meaning ;;
 esac

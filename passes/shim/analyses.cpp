@@ -3,6 +3,7 @@
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/PostDominators.h"
@@ -38,6 +39,10 @@ IntegerFacts wavefit_integer_facts(Host *H, Value *V, Instruction *At) {
     Range = ConstantRange::getFull(Range.getBitWidth());
   return {Range.getSignedMin().getSExtValue(), Range.getSignedMax().getSExtValue(),
           Bits.Zero.getZExtValue(), Bits.One.getZExtValue()};
+}
+
+Constant *wavefit_fold(Instruction *I, Slice<Constant *> Operands) {
+  return ConstantFoldInstOperands(I, Operands.ref(), I->getDataLayout());
 }
 
 bool wavefit_is_divergent(Host *H, Value *V) {

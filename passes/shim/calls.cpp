@@ -1,6 +1,7 @@
 // Copies of functions with other signatures, and calls of them. src/calls/ decides which to make.
 #include "host.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InlineAsm.h"
@@ -34,21 +35,41 @@ Host *wavefit_host_of(ModuleHost *H, Function *F) {
 
 bool wavefit_is_interposable(Function *F) { return F->isInterposable(); }
 
-// Whether something in the function depends on its identity or its signature.
+// Attributes go by their names, since each version of LLVM has others. Those that are text are hints to the target.
+static bool hasOnly(AttributeSet Attributes, StringRef Allowed) {
+  return all_of(Attributes, [&](Attribute Each) {
+    return Each.isStringAttribute() || is_contained(split(Allowed, ' '), Attribute::getNameFromAttrKind(Each.getKindAsEnum()));
+  });
+}
+
+// Those that stay true of a copy with another signature, or that keptAttributes drops.
+constexpr StringLiteral CopyableAttributes =
+    "allockind allocsize alwaysinline builtin cold convergent denormal_fpenv hot inlinehint memory minsize mustprogress "
+    "nobuiltin nocallback nocreateundeforpoison nodivergencesource nofree noinline nomerge noprofile norecurse "
+    "noredzone noreturn nosync nounwind null_pointer_is_valid optsize speculatable ssp sspstrong strictfp uwtable willreturn";
+
+// Those of an argument that is the pointer itself, and not a copy of what it points to.
+constexpr StringLiteral PointerAttributes =
+    "align captures dead_on_return dead_on_unwind dereferenceable dereferenceable_or_null initializes inreg noalias "
+    "nocapture nofree nonnull noundef readnone readonly returned sret writable writeonly";
+
+// Anything else, such as a label or a macro, may define a name that a copy would define again.
+static bool hasOnlyInstructions(const InlineAsm &Assembly) {
+  return all_of(split(StringRef(Assembly.getAsmString()), '\n'), [](StringRef Line) {
+    StringRef Rest = Line.trim().drop_while([](char C) { return isAlnum(C) || C == '_'; });
+    return Rest.empty() || (isSpace(Rest[0]) && Rest.ltrim().find_first_of(":=") != 0);
+  });
+}
+
+// Whether something in the function may depend on its identity or its signature.
 bool wavefit_resists_copying(Function *F) {
-  if (F->hasFnAttribute(Attribute::Naked) || F->hasFnAttribute(Attribute::NoDuplicate) ||
-      F->hasFnAttribute(Attribute::ReturnsTwice) || F->isPresplitCoroutine() ||
-      F->hasPrefixData() || F->hasPrologueData())
-    return true;
-  return any_of(*F, [](BasicBlock &Block) { return Block.hasAddressTaken(); }) ||
-         any_of(instructions(*F), [](Instruction &I) {
-           auto *Call = dyn_cast<CallBase>(&I);
-           // Assembly may define a label, which a copy would define again.
-           return Call && (Call->isMustTailCall() || Call->cannotDuplicate() ||
-                           (Call->isInlineAsm() &&
-                            StringRef(cast<InlineAsm>(Call->getCalledOperand())->getAsmString())
-                                .contains(':')));
-         });
+  auto MayBeCopied = [](Instruction &I) {
+    auto *Call = dyn_cast<CallBase>(&I);
+    return !Call || (!Call->isMustTailCall() && !Call->cannotDuplicate() &&
+                     (!Call->isInlineAsm() || hasOnlyInstructions(*cast<InlineAsm>(Call->getCalledOperand()))));
+  };
+  return !hasOnly(F->getAttributes().getFnAttrs(), CopyableAttributes) || F->hasPrefixData() || F->hasPrologueData() ||
+         any_of(*F, [](BasicBlock &Block) { return Block.hasAddressTaken(); }) || !all_of(instructions(*F), MayBeCopied);
 }
 
 // Whether this is a call and nothing more, with the type and convention of the function it names.
@@ -59,10 +80,9 @@ bool wavefit_is_plain_call(Instruction *I) {
          !Call->isMustTailCall() && !Call->hasOperandBundles();
 }
 
-// Whether the argument is the pointer itself, and not a copy of what it points to.
 bool wavefit_passes_pointer(CallInst *Call, unsigned Position) {
-  return !Call->isPassPointeeByValueArgument(Position) &&
-         !Call->paramHasAttr(Position, Attribute::SwiftError);
+  return hasOnly(Call->getAttributes().getParamAttrs(Position), PointerAttributes) &&
+         hasOnly(Call->getCalledFunction()->getAttributes().getParamAttrs(Position), PointerAttributes);
 }
 
 // An internal copy of F that has the Kept parameters first. An instruction stands in for each of

@@ -13,7 +13,7 @@ using namespace llvm;
 
 // src/llvm/ mirrors these.
 struct Effects {
-  bool ReadsMemory, HasSideEffects, IsConvergent, IsSafeToSpeculate;
+  bool ReadsMemory, WritesMemory, OnlyThroughArguments, HasSideEffects, IsConvergent, IsSafeToSpeculate;
 };
 
 struct Motion {
@@ -30,7 +30,16 @@ struct Read {
 static bool isConvergent(const Instruction &I) { return isa<CallBase>(I) && cast<CallBase>(I).isConvergent(); }
 
 extern "C" Effects wavefit_effects(Instruction &I) {
-  return {I.mayReadFromMemory(), I.mayHaveSideEffects(), isConvergent(I), isSafeToSpeculativelyExecute(&I)};
+  return {I.mayReadFromMemory(), I.mayWriteToMemory(), isa<CallBase>(I) && cast<CallBase>(I).onlyAccessesArgMemory(),
+          I.mayHaveSideEffects(), isConvergent(I), isSafeToSpeculativelyExecute(&I)};
+}
+
+extern "C" bool wavefit_has_only_metadata(Instruction &I, Slice<Text> Kinds) {
+  SmallVector<std::pair<unsigned, MDNode *>> Attached;
+  I.getAllMetadataOtherThanDebugLoc(Attached);
+  return all_of(Attached, [&](auto &Each) {
+    return any_of(Kinds.ref(), [&](Text Kind) { return I.getContext().getMDKindID(Kind.ref()) == Each.first; });
+  });
 }
 
 // The base has the type of the load's own pointer.
@@ -105,6 +114,3 @@ extern "C" void wavefit_hoist(Instruction *I, BasicBlock *To) {
   I->dropUBImplyingAttrsAndMetadata();
   I->moveBefore(*To, To->getTerminator()->getIterator());
 }
-
-// The C API can only add flags.
-extern "C" void wavefit_forbid_fusing(Instruction *Sum) { Sum->setHasAllowContract(false); }

@@ -31,7 +31,7 @@ static BasicBlock::iterator splitPoint(Instruction *Before) {
 // at every branch on the same value. That is quadratic in a long chain of blocks. So below this
 // depth in the dominator tree, freezes and branch conditions are opaque calls during the clean-up.
 constexpr unsigned MaxVisibleDepth = 128;
-constexpr StringLiteral HiddenFreeze = "wavefit.freeze", HiddenCondition = "wavefit.condition";
+constexpr StringLiteral HiddenFreeze = "wavefit.freeze", HiddenValue = "wavefit.value";
 
 static Value *hide(StringRef Kind, Value *V, Instruction *Before) {
   auto *Signature = FunctionType::get(V->getType(), {V->getType()}, /*isVarArg=*/false);
@@ -54,18 +54,27 @@ static void hideDeepCode(Host &H) {
       I.replaceAllUsesWith(hide(HiddenFreeze, I.getOperand(0), &I));
       I.eraseFromParent();
     } else if (auto *Branch = dyn_cast<BranchInst>(&I); Branch && Branch->isConditional()) {
-      Branch->setCondition(hide(HiddenCondition, Branch->getCondition(), Branch));
+      Branch->setCondition(hide(HiddenValue, Branch->getCondition(), Branch));
     }
   }
 }
 
-static void revealDeepCode(Function &F) {
+// instcombine would otherwise rearrange arithmetic that stock leaves as it is, and so change its rounding.
+static void hideArithmetic(Function &F) {
+  for (Instruction &I : make_early_inc_range(instructions(F)))
+    if (I.getType()->isFPOrFPVectorTy() && isa<BinaryOperator, IntrinsicInst>(I) && !I.isTerminator()) {
+      Value *Hidden = hide(HiddenValue, &I, I.getNextNode());
+      I.replaceUsesWithIf(Hidden, [&](Use &U) { return U.getUser() != Hidden; });
+    }
+}
+
+static void reveal(Function &F) {
   for (Instruction &I : make_early_inc_range(instructions(F))) {
     auto *Call = dyn_cast<CallInst>(&I);
     if (!Call || !Call->isInlineAsm())
       continue;
     StringRef Kind = cast<InlineAsm>(Call->getCalledOperand())->getAsmString();
-    if (Kind != HiddenFreeze && Kind != HiddenCondition)
+    if (Kind != HiddenFreeze && Kind != HiddenValue)
       continue;
     Value *Original = Call->getArgOperand(0);
     if (Kind == HiddenFreeze) {
@@ -95,12 +104,13 @@ void wavefit_merge_repeats(Host *H) {
 void wavefit_clean_up(Host *H) {
   wavefit_forget_analyses(H);
   hideDeepCode(*H);
+  hideArithmetic(H->F);
   FunctionPassManager Passes;
   Passes.addPass(EarlyCSEPass());
   Passes.addPass(InstCombinePass());
   Passes.addPass(ADCEPass());
   Passes.run(H->F, H->Analyses);
-  revealDeepCode(H->F);
+  reveal(H->F);
   wavefit_forget_analyses(H);
 }
 

@@ -1,15 +1,31 @@
-//! Which products llc will fuse with their sums. A pass may not change that, since results would
-//! round differently from stock's.
+//! Which arithmetic llc may merge. A pass may not change that, since results would round differently
+//! from stock's.
 //!
-//! llc fuses a product with each sum that ends up in its block. Of a sum's two products it takes the
-//! one with fewer uses. Negating, widening or moving lanes in between is no obstacle.
+//! A *link* joins a product to a sum that uses it, or two operations whose flags let llc rewrite them
+//! as one, as `-ffast-math` does. Negating, widening or moving lanes in between is no obstacle. llc
+//! merges a link if both ends come to lie in one block. Of a sum's two products it takes the one with
+//! fewer uses.
+//!
+//! The `contract` flag decides nothing here: under `-ffp-contract=fast` llc ignores it, and the IR
+//! does not say whether that option is given.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use crate::llvm::{Block, Function, Value};
+use crate::llvm::{Block, Builder, Function, Op, Value};
 
 /// Enough for the lanes of any vector that llc keeps in registers.
-const MAX_STEPS: usize = 64;
+const MAX_STEPS: usize = 512;
+
+/// What llc makes of these neither begins with a sum nor ends in a product.
+#[rustfmt::skip]
+const SEALED: [&str; 17] = [
+    "llvm.amdgcn.", "llvm.fma.", "llvm.fmuladd.", "llvm.fabs.", "llvm.copysign.", "llvm.min", "llvm.max",
+    "llvm.floor.", "llvm.ceil.", "llvm.trunc.", "llvm.rint.", "llvm.nearbyint.", "llvm.roundeven.",
+    "llvm.ldexp.", "llvm.frexp.", "llvm.is.fpclass.", "llvm.sqrt.",
+];
+/// The same, unless they may be approximate.
+#[rustfmt::skip]
+const SEALED_IF_EXACT: [&str; 5] = ["llvm.exp.f32", "llvm.exp10.f32", "llvm.log.f32", "llvm.log2.f32", "llvm.log10.f32"];
 
 /// The block in which each instruction will be, once llc has sunk it towards its uses.
 pub struct Placement(HashMap<Value, Block>);
@@ -26,91 +42,200 @@ impl Placement {
             .unwrap_or_else(|| instruction.block())
     }
 
-    pub fn fuses(&self, product: Value, sum: Value) -> bool {
-        self.block(product) == self.block(sum)
+    pub fn joins(&self, producer: Value, consumer: Value) -> bool {
+        self.block(producer) == self.block(consumer)
     }
 }
 
-/// The products that a value is made of, with no arithmetic after them.
-pub fn products_behind(value: Value) -> Vec<Value> {
-    let inner = |it: Value| {
-        Vec::from_iter(
-            it.lets_products_through()
-                .then(|| it.operands())
-                .into_iter()
-                .flatten(),
-        )
-    };
-    let mut found = reach(value, inner);
-    found.retain(|it| it.is_product());
-    found
+/// Whether llc may expand it into a row of operations that nothing here knows.
+fn is_expanded(value: Value) -> bool {
+    let is_among = |names: &[&str]| names.iter().any(|name| value.calls_intrinsic(name));
+    let is_exact = || !value.is_relaxed() && value.has_only_metadata(&[]);
+    match value.is_division() {
+        true => !is_exact(),
+        false => {
+            value.is_float_arithmetic()
+                && !(value.is_sum() || value.is_product() || is_among(&SEALED))
+                && !(is_among(&SEALED_IF_EXACT) && is_exact())
+        }
+    }
 }
 
-/// What uses a product, or passes it on.
-fn uses_of(product: Value) -> Vec<Value> {
-    let outer = |it: Value| Vec::from_iter(it.users().filter(|user| user.lets_products_through()));
-    Vec::from_iter(
-        reach(product, outer)
-            .into_iter()
-            .flat_map(Value::users)
-            .filter(|user| !user.lets_products_through()),
-    )
+fn ends_in_product(value: Value) -> bool {
+    value.is_product() || is_expanded(value)
+}
+
+fn begins_with_sum(value: Value) -> bool {
+    value.is_sum() || !value.is_division() && is_expanded(value)
+}
+
+fn adds(value: Value) -> bool {
+    value.is_sum() || value.calls_intrinsic("llvm.fma.") || value.calls_intrinsic("llvm.fmuladd.")
+}
+
+/// Both are arithmetic. No rewrite multiplies out a sum of two different values that are not constants.
+fn is_link(producer: Value, consumer: Value) -> bool {
+    let is_general_sum = || {
+        let [left, right] = [0, 1].map(|position| producer.operand(position));
+        adds(producer) && left != right && !(left.is_constant() || right.is_constant())
+    };
+    ends_in_product(producer) && begins_with_sum(consumer)
+        || is_relaxed_link(producer, consumer) && (adds(consumer) || !is_general_sum())
+}
+
+fn is_relaxed_link(producer: Value, consumer: Value) -> bool {
+    producer.is_relaxed() && consumer.is_relaxed()
+}
+
+/// Whether it could be the first end of a link.
+pub fn may_produce(value: Value) -> bool {
+    value.is_float_arithmetic() && (value.is_relaxed() || ends_in_product(value))
+}
+
+/// Whether it could be the second end of a link.
+pub fn may_consume(value: Value) -> bool {
+    value.is_float_arithmetic() && (value.is_relaxed() || begins_with_sum(value))
+}
+
+/// llc turns a choice between two products into a product of a choice.
+fn lets_through(value: Value) -> bool {
+    match value.op() {
+        Op::Select(_, yes, no) => [yes, no].into_iter().all(|arm| {
+            may_produce(arm)
+                || arm.moves_lanes()
+                || arm.negates_or_widens()
+                || matches!(arm.op(), Op::Select(..))
+        }),
+        Op::Freeze | Op::BitCast(_) => true,
+        _ => value.moves_lanes() || value.negates_or_widens(),
+    }
 }
 
 fn reach(start: Value, step: impl Fn(Value) -> Vec<Value>) -> Vec<Value> {
-    let (mut found, mut next) = (vec![start], 0);
+    let (mut found, mut seen, mut next) = (vec![start], HashSet::default(), 0);
     while let Some(&value) = found.get(next).filter(|_| next < MAX_STEPS) {
         next += 1;
-        for other in step(value) {
-            found.extend((!found.contains(&other)).then_some(other));
+        found.extend(step(value).into_iter().filter(|&other| seen.insert(other)));
+    }
+    found
+}
+
+/// What a value is made of, with no arithmetic after that.
+pub fn origins(value: Value) -> Vec<Value> {
+    let inner = |outer: Value| match lets_through(outer) {
+        true => outer
+            .operands()
+            .filter(|operand| operand.is_instruction())
+            .collect(),
+        false => Vec::new(),
+    };
+    let mut found = reach(value, inner);
+    found.retain(|&origin| !lets_through(origin));
+    found
+}
+
+/// What uses a value, or what it is passed on to.
+pub fn destinations(value: Value) -> Vec<Value> {
+    let outer = |inner: Value| Vec::from_iter(inner.users().filter(|&user| lets_through(user)));
+    let users = reach(value, outer).into_iter().flat_map(Value::users);
+    users.filter(|&user| !lets_through(user)).collect()
+}
+
+/// The first ends of the links that come in through one of `consumer`'s operands.
+pub fn producers(consumer: Value, operand: Value) -> Vec<Value> {
+    let mut found = Vec::from_iter(
+        may_consume(consumer)
+            .then(|| origins(operand))
+            .into_iter()
+            .flatten(),
+    );
+    found.retain(|&origin| may_produce(origin) && is_link(origin, consumer));
+    found
+}
+
+/// The second ends of the links that start at `producer`.
+pub fn consumers(producer: Value) -> Vec<Value> {
+    let mut found = Vec::from_iter(
+        may_produce(producer)
+            .then(|| destinations(producer))
+            .into_iter()
+            .flatten(),
+    );
+    found.retain(|&user| may_consume(user) && is_link(producer, user));
+    found
+}
+
+pub fn starts_a_link(value: Value) -> bool {
+    let mut behind = origins(value)
+        .into_iter()
+        .filter(|&origin| may_produce(origin));
+    behind.any(|origin| {
+        let mut users = destinations(value).into_iter();
+        users.any(|user| may_consume(user) && is_link(origin, user))
+    })
+}
+
+/// Whether the number of `producer`'s uses may decide what llc makes of this link.
+pub fn counts_uses(producer: Value, consumer: Value) -> bool {
+    let mut operands = consumer.operands();
+    is_relaxed_link(producer, consumer)
+        || operands.all(|operand| !producers(consumer, operand).is_empty())
+}
+
+pub fn is_shared(producer: Value) -> bool {
+    destinations(producer).len() > 1
+}
+
+/// Whether it ends a link that moves lanes or makes a choice, or is a vector of products with other
+/// uses than sums. What llc makes of those depends on whether it happens to split the vectors.
+pub fn is_merged_by_chance(value: Value) -> bool {
+    let is_indirect = |operand: Value| {
+        let is_plain = |step: &Value| step.negates_or_widens();
+        let direct = std::iter::successors(Some(operand), |step| {
+            is_plain(step).then(|| step.operand(0))
+        });
+        let source = direct.last();
+        (producers(value, operand).into_iter()).any(|producer| Some(producer) != source)
+    };
+    let has_other_uses = || {
+        let (linked, all) = (consumers(value), destinations(value));
+        !linked.is_empty()
+            && (linked.len() < all.len() || !linked.iter().all(|it| it.allows_fusing()))
+    };
+    may_consume(value) && value.operands().any(is_indirect)
+        || value.ty().lanes().is_some() && has_other_uses()
+}
+
+/// The values whose uses a pass may not add to, take away or move, and all that llc would sink with them.
+///
+/// A producer with one use follows its consumer wherever that goes. One with more does not.
+pub fn delicate(function: &Function) -> HashSet<Value> {
+    let mut found = HashSet::default();
+    for value in function.instructions() {
+        let is_shared_producer =
+            |&producer: &Value| is_shared(producer) && !consumers(producer).is_empty();
+        let follows = || {
+            !value.is_phi()
+                && !value.effects().has_side_effects
+                && value.operands().any(|operand| found.contains(&operand))
+        };
+        if !found.is_empty() && follows()
+            || value.is_float_arithmetic()
+                && (is_shared_producer(&value) || is_merged_by_chance(value))
+        {
+            found.insert(value);
         }
     }
     found
 }
 
-pub fn sums_of(product: Value) -> Vec<Value> {
-    Vec::from_iter(uses_of(product).into_iter().filter(|user| user.is_sum()))
+/// Whether [`seal`] takes it.
+pub fn can_seal(function: &Function, value: Value) -> bool {
+    let is_number = value.ty().is_float() || value.ty().scalar().integer_bits().is_some();
+    is_number && matches!(function.bits(value.ty()), 8 | 16 | 32 | 64 | 96 | 128)
 }
 
-pub fn is_product(value: Value) -> bool {
-    !products_behind(value).is_empty()
-}
-
-pub fn may_be_fused(value: Value) -> bool {
-    is_product(value) && !sums_of(value).is_empty()
-}
-
-/// Whether its number of uses may decide which of two products is fused.
-pub fn has_rival(product: Value) -> bool {
-    sums_of(product).into_iter().any(has_two_products)
-}
-
-pub fn has_two_products(sum: Value) -> bool {
-    sum.operands().all(is_product)
-}
-
-pub fn is_shared(product: Value) -> bool {
-    uses_of(product).len() > 1
-}
-
-/// Whether it is a sum of lanes of products, or a vector of products with other uses than fusing.
-/// What llc makes of those depends on whether it happens to split the vectors.
-pub fn is_fused_by_chance(value: Value) -> bool {
-    let is_whole = |operand: Value| {
-        let products = products_behind(operand);
-        products.len() <= 1
-            && products
-                .iter()
-                .all(|it| it.ty().lanes() == value.ty().lanes() && !operand.moves_lanes())
-    };
-    let has_other_uses = || {
-        uses_of(value)
-            .iter()
-            .any(|user| !user.is_sum() || !user.allows_fusing())
-    };
-    value.is_sum() && !value.operands().all(is_whole)
-        || value.is_product()
-            && value.ty().lanes().is_some()
-            && may_be_fused(value)
-            && has_other_uses()
+/// The same bits, through which llc sees no link. It costs no instruction, and stays in its block.
+pub fn seal(build: &Builder, value: Value) -> Value {
+    build.out_of_dwords(build.opaque(build.in_dwords(value)), value.ty())
 }

@@ -13,6 +13,8 @@ pub enum Pass {
     Index,
     Anchor,
     Reload,
+    Shuffle,
+    Fill,
     Recompute,
     Inbounds,
     Report,
@@ -31,7 +33,7 @@ impl Pass {
 }
 
 /// Each pass with the parameters that it takes.
-const PASSES: [(&str, Pass, &[&str]); 15] = [
+const PASSES: [(&str, Pass, &[&str]); 17] = [
     ("wavefit", Pass::All, &["max-elements", "deny"]),
     ("wavefit-gate", Pass::Gate, &["max-elements"]),
     ("wavefit-calls", Pass::Calls, &["max-elements"]),
@@ -39,6 +41,8 @@ const PASSES: [(&str, Pass, &[&str]); 15] = [
     ("wavefit-index", Pass::Index, &[]),
     ("wavefit-anchor", Pass::Anchor, &["always"]),
     ("wavefit-reload", Pass::Reload, &["always"]),
+    ("wavefit-shuffle", Pass::Shuffle, &[]),
+    ("wavefit-fill", Pass::Fill, &[]),
     ("wavefit-recompute", Pass::Recompute, &["registers"]),
     ("wavefit-inbounds", Pass::Inbounds, &["late"]),
     ("wavefit-report", Pass::Report, &["max-elements", "deny"]),

@@ -5,8 +5,8 @@ use crate::llvm::host::FLAGS;
 use crate::llvm::{Function, Module};
 use crate::options::{Options, Pass, Request};
 use crate::{
-    anchor, calls, explain, inbounds, index, llc_faults, promote, recompute, reload, report,
-    target, tuning, unroll,
+    anchor, calls, explain, fill, inbounds, index, llc_faults, promote, recompute, reload, report,
+    shuffle, target, tuning, unroll,
 };
 
 /// Each round can uncover more to do, such as arrays whose pointers were kept in an array.
@@ -67,6 +67,8 @@ pub fn run(Request { pass, options }: &Request, function: &Function) -> bool {
         Pass::Index => index::run(function, index::Scope::All),
         Pass::Anchor => anchor::run(function, options.always),
         Pass::Reload => reload::run(function, options.always),
+        Pass::Shuffle => shuffle::run(function),
+        Pass::Fill => fill::run(function),
         Pass::Recompute => recompute::run(function, options.registers),
         Pass::Inbounds if options.late => {
             let changed = index::define_lanes(function) | inbounds::run(function, true);
@@ -105,11 +107,12 @@ fn run_all(function: &Function, gate: Gate, options: &Options) -> bool {
         index::define_lanes(function);
         changed = true;
     }
-    changed |= reload::run(function, false);
+    changed |= shuffle::run(function) | reload::run(function, false);
     changed |= gate.record(function) | gate.bind_late(function);
     changed |= inbounds::run(function, false);
     if options.deny || !FLAGS.is_quiet {
         report::memory(function, gate, options.deny);
     }
-    changed
+    // Last, so that the report gives the reason that promotion had.
+    fill::run(function) | changed
 }

@@ -12,7 +12,8 @@
 //!
 //! It is legal because a copy has no effect and no way to fail, and its operands hold what they
 //! held for the original: each dominates the original, which dominates the use. A `freeze` is
-//! never copied, since two might choose differently.
+//! never copied, since two might choose differently. Nor is a value that may be read in lanes
+//! that are off where its copy would be.
 
 use std::cmp::Reverse;
 use std::ffi::CStr;
@@ -20,6 +21,7 @@ use std::ffi::CStr;
 use amdgpu::setting::RECOMPUTE;
 use foldhash::{HashMap, HashSet};
 
+use crate::lanes::CrossLaneReads;
 use crate::llvm::{Builder, Function, Remark, Severity, Value};
 use crate::order::Order;
 use crate::pressure::{self, LOOP_WEIGHT, Pressure, Uniformity};
@@ -79,6 +81,8 @@ pub fn run(function: &Function, wanted: Option<u32>) -> bool {
 fn choose(function: &Function, order: &Order, wanted: i64) -> Vec<Recipe> {
     let held = Pressure::of_values(function, order).held_at_peak();
     let mut recipes = Vec::from_iter(held.iter().filter_map(|&it| recipe(function, order, it)));
+    let cross_lane = CrossLaneReads::of(order);
+    recipes.retain(|recipe| cross_lane.allow_copy(recipe.value(), recipe.users[0]));
 
     // An input that is not held already must be now, so it has to replace more than it takes.
     let held: HashSet<Value> = held.into_iter().collect();

@@ -16,9 +16,9 @@ pub const LDS: u32 = 3;
 pub const CONSTANT: u32 = 4;
 pub const PRIVATE: u32 = 5;
 
-/// Pointers to buffers have no integer form.
+/// Only the address spaces up to that of 32-bit constants are known to be plain integers.
 pub fn is_non_integral(address_space: u32) -> bool {
-    (7..=9).contains(&address_space)
+    address_space > 6
 }
 
 /// An unknown processor is taken for the oldest, which has the least of everything.
@@ -27,6 +27,22 @@ pub fn gpu(function: &Function) -> Gpu {
     let processor = Processor::named(name.as_deref().unwrap_or("gfx942"));
     let features = function.attribute("target-features").unwrap_or_default();
     Gpu::with_features(processor.unwrap_or(&PROCESSORS[0]), &features)
+}
+
+/// Absent unless the function itself settles the processor and the size of a wave. llc's options could change what it leaves open.
+pub fn stated_gpu(function: &Function) -> Option<Gpu> {
+    let processor = Processor::named(&function.attribute("target-cpu")?)?;
+    let features = function.attribute("target-features").unwrap_or_default();
+    let states = |size: &u32| {
+        features
+            .split(',')
+            .any(|each| each == format!("+wavefrontsize{size}"))
+    };
+    let (gpu, stated) = (
+        gpu(function),
+        Vec::from_iter([32, 64].into_iter().filter(states)),
+    );
+    (processor.generation < 10 || stated == [gpu.wave_size]).then_some(gpu)
 }
 
 pub fn bounds(function: &Function) -> Bounds {

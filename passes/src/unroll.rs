@@ -8,7 +8,7 @@ use std::ffi::CStr;
 
 use amdgpu::setting::UNROLL_BY;
 
-use crate::fusion::{is_product, is_shared, may_be_fused};
+use crate::fusion::{self, is_shared, may_produce, starts_a_link};
 use crate::llvm::{Block, Function, Op, Remark, Severity, Value};
 use crate::target::{FLAT, GLOBAL};
 
@@ -53,11 +53,12 @@ fn keeps_rounding(function: &Function, block: Block) -> bool {
         .into_iter()
         .filter(is_before)
         .flat_map(Block::instructions);
-    if function.loops_around(block).count() > 1 && block.instructions().any(may_be_fused)
-        || before.any(|it| it.is_product() && may_be_fused(it) && is_shared(it))
+    if function.loops_around(block).count() > 1 && block.instructions().any(starts_a_link)
+        || before.any(|it| may_produce(it) && starts_a_link(it) && is_shared(it))
     {
         return false;
     }
+    let is_product = |value| fusion::origins(value).into_iter().any(may_produce);
     block.instructions().all(|value| {
         let is_across = |other: Value| value.is_phi() || other.block() != block;
         let mut inputs = value.operands().filter(|operand| operand.is_instruction());

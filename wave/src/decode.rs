@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::access::Access;
+use crate::cross_lane::{Dpp, swizzle_offset};
 use crate::operand::{EXEC, Operand, Place, VCC, integer};
 use crate::{float_table, scalar, vector};
 
@@ -108,6 +109,7 @@ pub struct Modifiers {
     /// The bits of a floating-point result, its factor, and whether it is clamped.
     pub output: Option<(u32, f64, bool)>,
     pub truth_table: u64,
+    pub dpp: Option<Dpp>,
     /// Whether an atomic gives back what memory held.
     pub returns: bool,
     /// Whether an access goes past the caches of a compute unit.
@@ -126,6 +128,8 @@ pub struct Instruction {
     pub(crate) writes_scc: bool,
     /// Whether an LDS compare-and-swap has the value to compare with last, as from gfx11 on.
     pub(crate) compares_second: bool,
+    /// Whether the hardware swaps the sources of an integer operation first, so that DPP moves the second.
+    pub(crate) is_reversed: bool,
 }
 
 /// `resolve` gives the value of a label or a relocation.
@@ -159,6 +163,7 @@ pub fn decode(
             .iter()
             .any(|start| name.starts_with(start)),
         compares_second: name.contains("cmpstore"),
+        is_reversed: float_bits.is_none() && name.contains("rev_") && !name.contains("bfrev"),
     };
     if matches!(instruction.semantics, Semantics::Nothing) {
         return Ok(instruction);
@@ -197,7 +202,7 @@ pub fn decode(
 }
 
 fn canonical(mnemonic: &str) -> String {
-    let suffixes = ["_e32", "_e64", "_sdwa"].into_iter();
+    let suffixes = ["_dpp", "_e32", "_e64", "_sdwa"].into_iter();
     let mut name = suffixes.fold(mnemonic, str::trim_end_matches).to_owned();
     for (new, old) in SPELLINGS {
         if name.contains(new) {
@@ -264,7 +269,14 @@ impl Instruction {
         };
         let number = || integer(value).context("no number");
         let own = &mut self.modifiers;
+        if let Some(dpp) = Dpp::with(own.dpp, key, value) {
+            own.dpp = Some(dpp);
+            return Ok(());
+        }
         match (key, value) {
+            ("offset", _) if value.starts_with("swizzle") => {
+                own.offsets[0] = swizzle_offset(&value["swizzle".len()..])?;
+            }
             ("offset" | "offset0", _) => own.offsets[0] = number()?,
             ("offset1", _) => own.offsets[1] = number()?,
             ("src0_sel", _) => own.sources[0] = Some(field(value)?),

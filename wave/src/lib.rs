@@ -4,6 +4,7 @@
 //! [`dry`] runs them without any. Every instruction takes effect at once.
 
 mod access;
+mod cross_lane;
 mod decode;
 pub mod dry;
 mod float_table;
@@ -23,6 +24,9 @@ pub const LANES: usize = 64;
 
 /// One vector register.
 pub type Row = [u32; LANES];
+
+/// An operand of up to 64 bits, in each lane.
+type Column = [u64; LANES];
 
 pub struct Wave {
     /// The SGPRs, with `vcc`, `m0` and `exec` at their numbers in gfx9's encoding.

@@ -1,9 +1,10 @@
 //! How vector instructions find their sources and write their results, in the active lanes.
 
+use crate::cross_lane::Shuffle;
 use crate::decode::{Comparison, Field, Instruction, Unused, extend};
 use crate::operand::{EXEC, FILE, M0, Operand, Place};
 use crate::vector_table::{CarryRow, Row, carry_row, row};
-use crate::{LANES, Wave, float_table, lanes};
+use crate::{Column, LANES, Wave, float_table, lanes};
 
 #[derive(Clone, Copy)]
 pub enum Operation {
@@ -29,21 +30,28 @@ pub enum Operation {
     ReadLane,
     WriteLane,
     Swap,
+    Shuffle(Shuffle),
     /// A move whose source, or else whose destination, is offset by `m0`.
     Relative {
         source: bool,
     },
 }
 
-pub type Column = [u64; LANES];
-
 impl Operation {
     pub fn named(name: &str) -> Option<Self> {
-        let name = name.strip_prefix("v_")?;
+        let name = match name {
+            "ds_bpermute_b32" => return Some(Operation::Shuffle(Shuffle::ByAddress)),
+            "ds_swizzle_b32" => return Some(Operation::Shuffle(Shuffle::Swizzle)),
+            _ => name.strip_prefix("v_")?,
+        };
         match name.split_once('_')? {
             ("readfirstlane", _) => Some(Operation::ReadFirstLane),
             ("readlane", _) => Some(Operation::ReadLane),
             ("writelane", _) => Some(Operation::WriteLane),
+            (stem @ ("permlane16" | "permlanex16"), "b32") => {
+                let of_other = stem.contains('x');
+                Some(Operation::Shuffle(Shuffle::InRow { of_other }))
+            }
             ("bitop3", _) => Some(Operation::Logic),
             ("swap", "b32") => Some(Operation::Swap),
             ("movrels", _) => Some(Operation::Relative { source: true }),
@@ -78,11 +86,23 @@ impl Wave {
         let (operands, modifiers) = (&instruction.operands, &instruction.modifiers);
         let destination = &self.indexed(operands[0], 3);
         // Newer GPUs do some of this on the scalar unit, whichever lanes are on.
-        let exec = match (operation, destination.place) {
+        let mut exec = match (operation, destination.place) {
             (Operation::Plain(_), Place::Scalar(_)) => 1,
             _ => self.active(),
         };
-        let [a, b, mut c] = self.sources(operation, instruction);
+        let mut sources = self.sources(operation, instruction);
+        if let Operation::Shuffle(shuffle) = operation {
+            exec = shuffle.apply(
+                &mut sources,
+                modifiers.offsets[0],
+                modifiers.op_sel,
+                exec,
+                self.lanes,
+            );
+        } else if let Some(dpp) = modifiers.dpp {
+            exec = dpp.apply(&mut sources[usize::from(instruction.is_reversed)], exec);
+        }
+        let [a, b, mut c] = sources;
         if let Operation::Select(_) | Operation::Carry { reads: true, .. } = operation {
             c = std::array::from_fn(|lane| c[lane] >> lane & 1);
         }
@@ -130,6 +150,7 @@ impl Wave {
                 let high = on_elements(row, bits, (high, modifiers.negated[1]), lane);
                 on_elements(row, bits, (low, modifiers.negated[0]), lane) | high << bits
             }),
+            Operation::Shuffle(_) => write(&mut |lane| a[lane]),
             Operation::PackedMove => write(&mut |lane| {
                 let low = a[lane] >> (32 * (op_sel & 1)) & 0xffff_ffff;
                 low | b[lane] >> (32 * (op_sel >> 1 & 1)) << 32

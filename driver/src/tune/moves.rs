@@ -46,7 +46,7 @@ const WITHOUT_SWITCHES: &str =
     "waves, scheduler=iterative-minreg, waves, scheduler=iterative-maxocc";
 /// These put more loads under way, and may take registers for it.
 const UNROLLING: &str = "unroll=4, unroll=2";
-const SCHEDULING: &str = "scheduler=max-ilp, scheduler=max-memory-clause, scheduler=iterative-ilp";
+const SCHEDULING: &str = "scheduler=max-ilp, scheduler=max-memory-clause";
 
 pub fn named(names: &str) -> Vec<Setting> {
     let setting = |name: &str| name.parse().expect("the name of a setting");

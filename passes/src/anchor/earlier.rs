@@ -26,9 +26,6 @@ pub fn hoistable(function: &Function) -> Vec<Delayed> {
     let (mut earlier, mut found) = (HashMap::<Value, Ready>::default(), Vec::new());
     for (here, &late) in blocks.iter().enumerate() {
         for value in late.instructions() {
-            if sets_float_mode(value) {
-                return Vec::new();
-            }
             if here == 0 || !may_run_anywhere(value) {
                 continue;
             }
@@ -61,17 +58,4 @@ fn may_run_anywhere(value: Value) -> bool {
     let effects = value.effects();
     let is_pure = !(effects.reads_memory || effects.has_side_effects || effects.is_convergent);
     is_pure && effects.is_safe_to_speculate && value.uses_up_to(1) > 0
-}
-
-/// LLVM assumes the default rounding and denormal modes, but keeps arithmetic in order around these.
-fn sets_float_mode(value: Value) -> bool {
-    let sets_it = |text: String| {
-        text.contains("setreg")
-            || text.contains("_mode")
-            || text.starts_with("llvm.set.")
-            || text.starts_with("llvm.reset.")
-    };
-    // Assembly may set the mode and have an output too.
-    let procedure = || value.procedure().map(Value::name);
-    value.assembly().or_else(procedure).is_some_and(sets_it)
 }

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
-use super::overlap;
-use crate::llvm::{Block, Function, Shape, Value};
+use super::slow_load::comes_from_slow_load;
+use crate::llvm::{Block, Function, Value};
 use crate::pressure::{Uniformity, registers};
 use crate::{fusion, planted};
 
@@ -25,11 +25,9 @@ pub struct Group {
     /// In program order.
     pub members: Vec<Delayed>,
     /// The other members stay with these.
-    pub to_anchor: Vec<Value>,
+    pub to_anchor: Vec<Delayed>,
     /// How many fewer VGPRs are held if all of them run early.
     pub saving: i64,
-    /// Sums that stock leaves apart from their products.
-    pub unfused: Vec<Value>,
 }
 
 struct Finder<'a> {
@@ -112,12 +110,9 @@ impl Finder<'_> {
     /// Not a pointer, since an anchor would let an array's address out of sight. Nor a product that
     /// may be fused with its sum, since the two would round differently apart.
     fn takes_anchor(&self, value: Value) -> bool {
-        matches!(
-            value.ty().scalar().shape(),
-            Shape::Integer(_) | Shape::Float
-        ) && matches!(self.function.bits(value.ty()), 8 | 16 | 32 | 64 | 96 | 128)
+        fusion::can_seal(self.function, value)
             && self.registers(value) > 0
-            && (!fusion::may_be_fused(value) || planted::bug("product-parted"))
+            && (!fusion::starts_a_link(value) || planted::bug("product-parted"))
     }
 
     /// Takes the rest of the group of `first` out of `left`. Absent if it would save nothing.
@@ -149,17 +144,16 @@ impl Finder<'_> {
             members: found.iter().map(|&member| self.delay(member)).collect(),
             to_anchor: self.to_anchor(&found, &inputs)?,
             saving,
-            unfused: Vec::new(),
         })
     }
 
     /// An anchor can cost an instruction, as it parts operations that llc would merge. So along a
     /// chain through many blocks, a link gets one only when enough inputs have gathered behind it.
     /// Absent if a member needs an anchor and cannot take one.
-    fn to_anchor(&self, members: &[Value], inputs: &HashSet<Value>) -> Option<Vec<Value>> {
+    fn to_anchor(&self, members: &[Value], inputs: &HashSet<Value>) -> Option<Vec<Delayed>> {
         let group = HashSet::from_iter(members.iter().copied());
         let (mut gathered, mut anchored) = (HashMap::default(), Vec::new());
-        let waits = |&input: &Value| overlap::comes_from_slow_load(self.function, input);
+        let waits = |&input: &Value| comes_from_slow_load(self.function, input);
         let most = match self.under_way > MAX_GATHERED && inputs.iter().any(waits) {
             true => self.under_way,
             false => MAX_GATHERED,
@@ -174,7 +168,7 @@ impl Finder<'_> {
             if is_inner && (held < most || self.stays_with_users(member)) {
                 gathered.insert(member, held);
             } else {
-                anchored.push(self.takes_anchor(member).then_some(member)?);
+                anchored.push(self.takes_anchor(member).then(|| self.delay(member))?);
             }
         }
         Some(anchored)

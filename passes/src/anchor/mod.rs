@@ -15,13 +15,15 @@
 //! It is legal because the assembly is empty, touches no memory, and may be given poison. What
 //! moves back reads no memory, is not convergent, cannot fail, and loses its promises that a
 //! value is defined. It goes to a block that dominates its own and that its operands reach.
-//! Nothing moves in a function that changes the floating-point mode, and `rounding` keeps each
+//! No arithmetic moves past what may change the floating-point `mode`, and `rounding` keeps each
 //! product fused with its sum, or not fused, as it is in stock's code.
 
 mod earlier;
 mod groups;
+mod mode;
 mod overlap;
 mod rounding;
+mod slow_load;
 
 use std::cell::OnceCell;
 use std::ffi::CStr;
@@ -34,6 +36,8 @@ use crate::llvm::{Block, Builder, Function, Remark, Severity, Value};
 use crate::order::Order;
 use crate::pressure::{Pressure, Uniformity};
 use groups::{Delayed, Group};
+use mode::ModeChanges;
+use rounding::Apart;
 
 const PASS: &CStr = c"wavefit-anchor";
 
@@ -76,15 +80,10 @@ pub fn run(function: &Function, always: bool) -> bool {
     for _ in 0..MAX_ROUNDS {
         let choose = |delayed: Vec<Delayed>| {
             let least = if is_asked { 1 } else { MIN_SAVING };
-            let is_enough =
-                |groups: &Vec<Group>| groups.iter().map(|group| group.saving).sum::<i64>() >= least;
-            Some(groups::worth_anchoring(
-                function,
-                &delayed,
-                Uniformity::Ignored,
-                0,
-            ))
-            .filter(is_enough)?;
+            let rough = groups::worth_anchoring(function, &delayed, Uniformity::Ignored, 0);
+            if rough.iter().map(|group| group.saving).sum::<i64>() < least {
+                return None;
+            }
             let need = *need.get_or_init(|| {
                 if is_asked {
                     Need::Asked
@@ -92,12 +91,14 @@ pub fn run(function: &Function, always: bool) -> bool {
                     Need::of(function)
                 }
             });
-            Some(fitting(function, &delayed, need)).filter(is_enough)
+            let chosen = fitting(function, &delayed, need);
+            let saving = chosen.iter().map(|each| each.group.saving).sum::<i64>();
+            (saving >= least).then_some(chosen)
         };
         let groups = choose(will_sink(function)).or_else(|| choose(earlier::hoistable(function)));
         let Some(groups) = groups else { break };
         // llc merges twin products before it sinks them, and that decides what it fuses.
-        if !changed && function.instructions().any(fusion::may_be_fused) {
+        if !changed && function.instructions().any(fusion::may_produce) {
             function.merge_repeats();
         } else {
             apply(function, &groups);
@@ -116,8 +117,13 @@ fn will_sink(function: &Function) -> Vec<Delayed> {
     function.sinking().into_iter().map(delayed).collect()
 }
 
+struct Chosen {
+    group: Group,
+    to_seal: Vec<Apart>,
+}
+
 /// The groups that round as stock's code does, and whose cost in time fits the need.
-fn fitting(function: &Function, delayed: &[Delayed], need: Need) -> Vec<Group> {
+fn fitting(function: &Function, delayed: &[Delayed], need: Need) -> Vec<Chosen> {
     let under_way = match need {
         Need::None => return Vec::new(),
         Need::Asked => 0,
@@ -128,17 +134,23 @@ fn fitting(function: &Function, delayed: &[Delayed], need: Need) -> Vec<Group> {
         let order = Order::new(function.instructions().collect());
         groups.retain(|group| !overlap::adds_round_trip(function, &order, group));
     }
-    let stock = Placement::of(function);
-    groups.retain_mut(|group| {
-        let unfused = rounding::unfused(function, &stock, group);
-        unfused.map(|sums| group.unfused = sums).is_some()
+    let (stock, mut mode_changes) = (Placement::of(function), ModeChanges::of(function));
+    groups.retain(|group| {
+        !group
+            .members
+            .iter()
+            .any(|member| mode_changes.bear_on(member))
     });
-    groups
+    let choose = |group: Group| {
+        let to_seal = rounding::to_seal(function, &stock, &group.to_anchor)?;
+        Some(Chosen { group, to_seal })
+    };
+    groups.into_iter().filter_map(choose).collect()
 }
 
-fn apply(function: &Function, groups: &[Group]) {
+fn apply(function: &Function, chosen: &[Chosen]) {
     let mut has_moved = false;
-    for group in groups {
+    for Chosen { group, .. } in chosen {
         let mut name = "Anchored";
         for member in &group.members {
             if hoist(function, member.value, member.early) {
@@ -150,15 +162,19 @@ fn apply(function: &Function, groups: &[Group]) {
                 .text("a computation stays beside its inputs, which frees ")
                 .field("Registers", group.saving)
                 .text(" VGPRs sooner")
-                .emit(function, group.to_anchor[0]);
+                .emit(function, group.to_anchor[0].value);
         }
     }
-    groups
-        .iter()
-        .flat_map(|group| &group.unfused)
-        .for_each(|sum| sum.forbid_fusing());
-    for &value in groups.iter().flat_map(|group| &group.to_anchor) {
-        anchor(function, value);
+    for Chosen { group, to_seal } in chosen {
+        for &Apart { consumer, operand } in to_seal {
+            let sealed = fusion::seal(&Builder::before(function, consumer), operand);
+            consumer.replace_operand(operand, sealed);
+            has_moved = true;
+        }
+        for member in &group.to_anchor {
+            let build = Builder::before(function, member.value.block().terminator());
+            build.use_in_vgprs(build.in_dwords(member.value));
+        }
     }
     // Anchors alone leave the analyses true, since nothing uses what they add.
     if has_moved {
@@ -179,18 +195,4 @@ fn hoist(function: &Function, value: Value, block: Block) -> bool {
         }
     }
     has_to_move
-}
-
-/// Every processor takes whole dwords as operands of assembly, but not every one takes a half.
-fn anchor(function: &Function, value: Value) {
-    let build = Builder::before(function, value.block().terminator());
-    let bits = function.bits(value.ty()) as u32;
-    let dwords = match bits {
-        ..=32 => build.resize(
-            build.reinterpret(value, function.integer(bits)),
-            function.i32(),
-        ),
-        _ => build.reinterpret(value, function.i32().vector(bits / 32)),
-    };
-    build.use_in_vgprs(dwords);
 }

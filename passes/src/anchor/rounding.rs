@@ -1,77 +1,81 @@
-//! Keeps a group's products fused, or not fused, as they are in stock's code.
+//! Keeps a group's [links](crate::fusion) merged, or not merged, as they are in stock's code.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::groups::Group;
+use super::groups::Delayed;
 use crate::fusion::{self, Placement};
 use crate::llvm::{Block, Function, Value};
 use crate::planted;
 
-/// The sums that would newly meet a product, and so must be kept from fusing.
-/// Absent if anchoring would part a pair that llc fuses, or might have it choose another.
-pub fn unfused(function: &Function, stock: &Placement, group: &Group) -> Option<Vec<Value>> {
-    let (kept, blocks) = kept_early(function, stock, group);
-    let mut unfused = Vec::new();
+/// A consumer's operand, behind which there is a producer that stock leaves in another block.
+pub struct Apart {
+    pub consumer: Value,
+    pub operand: Value,
+}
+
+/// The links whose ends would newly meet, and so must be sealed. `anchored` are those members of a
+/// group that get an anchor. Absent if that would part a link that llc merges, or might have it choose another.
+pub fn to_seal(function: &Function, stock: &Placement, anchored: &[Delayed]) -> Option<Vec<Apart>> {
+    let (kept, blocks) = kept_early(function, stock, anchored);
+    let mut to_seal = Vec::new();
     for value in kept {
-        if fusion::is_fused_by_chance(value) {
+        if fusion::is_merged_by_chance(value) {
             return None;
         }
-        if value.is_product() && fusion::is_shared(value) && !planted::bug("product-parted") {
-            let stays_fused =
-                |sum: &Value| !stock.fuses(value, *sum) || blocks.get(sum) == blocks.get(&value);
-            if fusion::has_rival(value) || !fusion::sums_of(value).iter().all(stays_fused) {
+        if fusion::may_produce(value) && fusion::is_shared(value) && !planted::bug("product-parted")
+        {
+            let stays = |&consumer: &Value| {
+                !fusion::counts_uses(value, consumer)
+                    && (!stock.joins(value, consumer)
+                        || blocks.get(&consumer) == blocks.get(&value))
+            };
+            if !fusion::consumers(value).iter().all(stays) {
                 return None;
             }
         }
-        let products = Vec::from_iter(
-            value
-                .operands()
-                .filter(|_| value.is_sum())
-                .flat_map(fusion::products_behind),
-        );
-        let (fused, apart): (Vec<_>, Vec<_>) =
-            products.into_iter().partition(|&it| stock.fuses(it, value));
-        // llc counts all the uses outside a block as one.
-        let is_chosen_by_uses = |&product: &Value| {
-            let mut sums = fusion::sums_of(product).into_iter();
-            sums.any(|sum| stock.fuses(product, sum) && fusion::has_two_products(sum))
-        };
-        if !apart.is_empty() {
-            if !fused.is_empty() || apart.iter().any(is_chosen_by_uses) {
+        let mut operands = Vec::from_iter(value.operands());
+        operands.dedup();
+        for operand in operands {
+            // There is at most one, since none is merged by chance.
+            let producers = fusion::producers(value, operand);
+            let Some(&producer) = producers.iter().find(|&&it| !stock.joins(it, value)) else {
+                continue;
+            };
+            // llc counts all the uses outside a block as one.
+            let is_chosen_by_uses = |consumer: Value| {
+                stock.joins(producer, consumer) && fusion::counts_uses(producer, consumer)
+            };
+            if fusion::consumers(producer)
+                .into_iter()
+                .any(is_chosen_by_uses)
+                || !fusion::can_seal(function, operand)
+            {
                 return None;
             }
-            unfused.push(value);
+            to_seal.push(Apart {
+                consumer: value,
+                operand,
+            });
         }
     }
-    Some(unfused)
+    Some(to_seal)
 }
 
 /// An anchor also keeps early all that its value is made from. Returns those, and the block of each.
 fn kept_early(
     function: &Function,
     stock: &Placement,
-    group: &Group,
+    anchored: &[Delayed],
 ) -> (Vec<Value>, HashMap<Value, Block>) {
     let (mut kept, mut blocks) = (Vec::new(), HashMap::default());
-    let anchored = HashSet::from_iter(&group.to_anchor);
-    for member in group
-        .members
-        .iter()
-        .filter(|it| anchored.contains(&it.value))
-    {
+    for member in anchored {
         let mut pending = vec![member.value];
         while let Some(value) = pending.pop() {
-            let so_far = blocks
-                .get(&value)
-                .copied()
-                .unwrap_or_else(|| stock.block(value));
-            if !function.block_dominates(so_far, member.early) {
-                kept.extend(
-                    blocks
-                        .insert(value, member.early)
-                        .is_none()
-                        .then_some(value),
-                );
+            let so_far = blocks.get(&value).copied();
+            if !function.block_dominates(so_far.unwrap_or_else(|| stock.block(value)), member.early)
+            {
+                blocks.insert(value, member.early);
+                kept.extend(so_far.is_none().then_some(value));
                 pending.extend(value.operands().filter(|operand| operand.is_instruction()));
             }
         }

@@ -1,6 +1,7 @@
 //! A run-time index into a vector, and the lanes that it can name.
 
 use super::choice::Choice;
+use crate::fusion;
 use crate::llvm::{Function, Op, Value};
 
 pub struct Site {
@@ -22,6 +23,20 @@ impl Site {
         (function.instructions().filter(|it| it.is_lane_access()))
             .filter_map(at)
             .collect()
+    }
+
+    /// Those that may be rewritten. Other code for the rest could change which products llc fuses.
+    pub fn free_to_change(function: &Function) -> Vec<Self> {
+        let mut sites = Site::all(function);
+        if !sites.is_empty() {
+            let delicate = fusion::delicate(function);
+            sites.retain(|site| {
+                let mut data = site.element.iter().chain([&site.vector]);
+                !data.any(|value| delicate.contains(value))
+                    && !fusion::starts_a_link(site.instruction)
+            });
+        }
+        sites
     }
 
     fn at(function: &Function, instruction: Value) -> Option<Self> {

@@ -19,6 +19,9 @@ pub struct IntegerFacts {
 #[repr(C)]
 pub struct Effects {
     pub reads_memory: bool,
+    pub writes_memory: bool,
+    /// Whether it is a call that touches no memory but what its arguments point to.
+    pub only_through_arguments: bool,
     pub has_side_effects: bool,
     pub is_convergent: bool,
     /// Whether it cannot fail, whatever its operands hold.
@@ -39,6 +42,11 @@ impl Value {
         // SAFETY: any live instruction will do.
         unsafe { shim::wavefit_effects(self.instruction()) }
     }
+
+    pub fn touches_memory(self) -> bool {
+        let effects = self.effects();
+        effects.reads_memory || effects.writes_memory
+    }
 }
 
 impl Function {
@@ -52,6 +60,22 @@ impl Function {
         integer.ty().integer_bits().filter(|&bits| bits <= 64)?;
         // SAFETY: the integer fits the result.
         Some(unsafe { shim::wavefit_integer_facts(self.host, integer.raw(), at.instruction()) })
+    }
+
+    /// The constant that an instruction gives for these constant operands, if LLVM can tell.
+    pub fn fold(&self, instruction: Value, operands: &[Value]) -> Option<Value> {
+        assert!(!instruction.is_phi() && operands.iter().all(|operand| operand.is_constant()));
+        assert!(
+            instruction
+                .operands()
+                .map(Value::ty)
+                .eq(operands.iter().map(|it| it.ty()))
+        );
+        let raw = Vec::from_iter(operands.iter().map(|operand| operand.raw()));
+        // SAFETY: they are constants, of the types of its operands.
+        let folded =
+            unsafe { shim::wavefit_fold(instruction.instruction(), shim::Slice::of(&raw)) };
+        (!folded.is_null()).then(|| Value::new(folded))
     }
 
     /// Whether the lanes of a wave may hold different values.

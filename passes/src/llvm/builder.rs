@@ -1,10 +1,8 @@
 //! inkwell's builder, folding constants and operations that change nothing.
 
-use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::builder::BuilderError;
 use inkwell::intrinsics::Intrinsic;
 use inkwell::llvm_sys::core::{LLVMBuildFreeze, LLVMPositionBuilderBeforeInstrAndDbgRecords};
-use inkwell::types::FunctionType;
 use inkwell::values::{AggregateValueEnum, AsValueRef, InstructionOpcode as Opcode};
 
 use super::{Block, Function, Op, Predicate, Type, Value, shim};
@@ -56,7 +54,7 @@ impl<'f> Builder<'f> {
     }
 
     /// inkwell's builder, whose position must not have been erased or moved to another block.
-    fn ir(&self) -> &inkwell::builder::Builder<'static> {
+    pub(super) fn ir(&self) -> &inkwell::builder::Builder<'static> {
         assert!(self.before.block() == self.block);
         &self.builder
     }
@@ -76,6 +74,10 @@ impl<'f> Builder<'f> {
 
     pub fn add(&self, left: Value, right: Value) -> Value {
         self.binary(Opcode::Add, left, right, 0)
+    }
+
+    pub fn subtract(&self, left: Value, right: Value) -> Value {
+        self.binary(Opcode::Sub, left, right, 0)
     }
 
     pub fn multiply(&self, left: Value, right: Value) -> Value {
@@ -139,9 +141,14 @@ impl<'f> Builder<'f> {
 
     /// Calls an intrinsic that is overloaded on its first argument's type.
     fn intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
-        let overload = [arguments[0].ty().basic()];
+        self.call(name, &[arguments[0].ty()], arguments)
+    }
+
+    /// Calls an intrinsic whose arguments are integers.
+    pub fn call(&self, name: &str, overloads: &[Type], arguments: &[Value]) -> Value {
+        let overloads = Vec::from_iter(overloads.iter().map(|ty| ty.basic()));
         let callee = Intrinsic::find(name)
-            .and_then(|intrinsic| intrinsic.get_declaration(&self.function.module, &overload))
+            .and_then(|intrinsic| intrinsic.get_declaration(&self.function.module, &overloads))
             .expect("LLVM has this intrinsic");
         let arguments = Vec::from_iter(arguments.iter().map(|value| value.integer().into()));
         built(self.ir().build_call(callee, &arguments, ""))
@@ -178,53 +185,6 @@ impl<'f> Builder<'f> {
         let (builder, value) = (self.ir().as_mut_ptr(), value.basic().as_value_ref());
         // SAFETY: the builder has a position, and any basic value can be frozen.
         Value::new(unsafe { LLVMBuildFreeze(builder, value, c"".as_ptr()) })
-    }
-
-    /// Empty assembly that needs `value` in VGPRs.
-    pub fn use_in_vgprs(&self, value: Value) {
-        let parameters = [value.ty().basic().into()];
-        let signature = self
-            .function
-            .context
-            .void_type()
-            .fn_type(&parameters, false);
-        self.empty_assembly(signature, "v", &[value], &[]);
-    }
-
-    /// An `i32` in an SGPR, whose value LLVM does not know. It merges two of one `number`.
-    /// There is no `i64` form: llc 22 gives such assembly the wrong high half of a constant.
-    pub fn hidden(&self, value: i64, number: i64) -> Value {
-        let word = self.function.context.i32_type();
-        let signature = word.fn_type(&[word.into(); 2], false);
-        let inputs = [self.i32(value), self.i32(number)];
-        // Otherwise llc hoists it from the head of a loop, and with it the loads that it hides.
-        self.empty_assembly(signature, "=s,0,i", &inputs, &["convergent"])
-    }
-
-    /// It stays where it is, since it does not promise to return.
-    fn empty_assembly(
-        &self,
-        signature: FunctionType<'static>,
-        constraints: &str,
-        inputs: &[Value],
-        attributes: &[&str],
-    ) -> Value {
-        let context = self.function.context;
-        let (text, constraints) = (String::new(), constraints.into());
-        let assembly =
-            context.create_inline_asm(signature, text, constraints, true, false, None, false);
-        let inputs = Vec::from_iter(inputs.iter().map(|input| input.basic().into()));
-        let call = self
-            .ir()
-            .build_indirect_call(signature, assembly, &inputs, "");
-        let call = call.expect("the builder has a position");
-        // The value 0 is `memory(none)`.
-        for name in ["nounwind", "memory"].iter().chain(attributes) {
-            let attribute =
-                context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
-            call.add_attribute(AttributeLoc::Function, attribute);
-        }
-        Value::of(call)
     }
 
     pub fn phi(&self, ty: Type) -> Value {

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod analysis;
+mod assembly;
 mod builder;
 mod frame;
 mod function;

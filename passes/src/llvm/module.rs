@@ -244,11 +244,6 @@ impl Function {
 }
 
 impl Type {
-    pub fn is_void(self) -> bool {
-        // SAFETY: every type has a kind.
-        unsafe { LLVMGetTypeKind(self.raw()) == inkwell::llvm_sys::LLVMTypeKind::LLVMVoidTypeKind }
-    }
-
     pub fn array_of(self, length: u32) -> Type {
         Type::of(self.sized().array_type(length))
     }

@@ -1,11 +1,15 @@
 //! Instructions as data to match on.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::llvm_sys::LLVMFastMathAllowContract;
 use inkwell::llvm_sys::core::*;
-use inkwell::values::{CallSiteValue, FunctionValue, InstructionOpcode as Opcode};
+use inkwell::llvm_sys::{
+    LLVMFastMathAllowContract, LLVMFastMathAllowReassoc, LLVMFastMathAllowReciprocal,
+    LLVMFastMathApproxFunc, LLVMFastMathFlags, LLVMFastMathNoInfs, LLVMFastMathNone,
+};
+use inkwell::values::{CallSiteValue, InstructionOpcode as Opcode};
 use inkwell::{AtomicOrdering, IntPredicate};
 
+use super::shim::{Slice, Text};
 use super::{Block, Function, Shape, Type, Value};
 
 pub enum Op {
@@ -146,12 +150,21 @@ impl Value {
         }
     }
 
+    pub fn is_call(self) -> bool {
+        use Opcode::*;
+        matches!(self.opcode(), Some(Call | Invoke | CallBr))
+    }
+
     /// What a call calls, which is its last operand.
     fn called(self) -> Option<Value> {
-        let is_call = [LLVMIsACallInst, LLVMIsAInvokeInst, LLVMIsACallBrInst]
-            .into_iter()
-            .any(|kind| self.is(kind));
-        is_call.then(|| self.operand(self.instruction().get_num_operands() - 1))
+        self.is_call()
+            .then(|| self.operand(self.instruction().get_num_operands() - 1))
+    }
+
+    /// Whether it calls an intrinsic that this LLVM knows.
+    pub fn is_intrinsic(self) -> bool {
+        let callee = self.called().and_then(Value::as_function);
+        callee.is_some_and(|callee| callee.get_intrinsic_id() != 0)
     }
 
     pub(super) fn callee(self) -> Option<Value> {
@@ -163,9 +176,26 @@ impl Value {
             .is_some_and(|callee| callee.with_name(|name| name.starts_with(prefix)))
     }
 
-    /// What a call with no result calls.
-    pub fn procedure(self) -> Option<Value> {
-        self.called().filter(|_| self.ty().is_void())
+    pub fn calls_exactly(self, name: &str) -> bool {
+        self.callee()
+            .is_some_and(|callee| callee.with_name(|own| own == name))
+    }
+
+    /// Whether it has two operands, which may be swapped, and a result of their type.
+    pub fn commutes(self) -> bool {
+        use Opcode::*;
+        let extremes = [
+            "llvm.smin.",
+            "llvm.smax.",
+            "llvm.umin.",
+            "llvm.umax.",
+            "llvm.minnum.",
+            "llvm.maxnum.",
+        ];
+        matches!(
+            self.opcode(),
+            Some(Add | Mul | And | Or | Xor | FAdd | FMul)
+        ) || extremes.iter().any(|name| self.calls_intrinsic(name))
     }
 
     /// The text of the inline assembly that this calls.
@@ -191,9 +221,7 @@ impl Value {
 
     fn call(self) -> Op {
         let callee = self.callee();
-        let is_intrinsic = |f: FunctionValue| f.get_intrinsic_id() != 0;
-        let intrinsic = callee.filter(|callee| callee.as_function().is_some_and(is_intrinsic));
-        match intrinsic {
+        match callee.filter(|_| self.is_intrinsic()) {
             Some(intrinsic) => intrinsic.with_name(|name| self.intrinsic_call(name)),
             None => Op::Call(callee),
         }
@@ -327,28 +355,54 @@ impl Value {
         matches!(self.opcode(), Some(Opcode::FAdd | Opcode::FSub))
     }
 
-    /// Whether llc may fuse a product before this instruction with a sum after it.
-    pub fn lets_products_through(self) -> bool {
-        let is_float = matches!(self.ty().scalar().shape(), Shape::Float);
-        is_float
-            && (self.moves_lanes() || matches!(self.opcode(), Some(Opcode::FNeg | Opcode::FPExt)))
+    pub fn is_division(self) -> bool {
+        self.opcode() == Some(Opcode::FDiv)
+    }
+
+    /// Whether it computes with floating-point numbers in a way that may round.
+    pub fn is_float_arithmetic(self) -> bool {
+        use Opcode::*;
+        match self.opcode() {
+            Some(FAdd | FSub | FMul | FDiv | FRem) => true,
+            Some(Call) => {
+                self.is_intrinsic()
+                    && self.operands().any(|operand| operand.ty().is_float())
+                    && !self.touches_memory()
+            }
+            _ => false,
+        }
+    }
+
+    pub fn negates_or_widens(self) -> bool {
+        matches!(self.opcode(), Some(Opcode::FNeg | Opcode::FPExt))
+            || self.calls_intrinsic("llvm.canonicalize.")
     }
 
     pub fn moves_lanes(self) -> bool {
         self.is_lane_access() || self.opcode() == Some(Opcode::ShuffleVector)
     }
 
-    /// Whether a sum has the `contract` flag.
-    pub fn allows_fusing(self) -> bool {
-        assert!(self.is_sum());
-        // SAFETY: a sum has such flags.
-        unsafe { LLVMGetFastMathFlags(self.raw()) & LLVMFastMathAllowContract != 0 }
+    fn fast_math_flags(self) -> LLVMFastMathFlags {
+        // SAFETY: the flags are read only from a value that can have them.
+        unsafe {
+            match LLVMCanValueUseFastMathFlags(self.raw()) {
+                0 => LLVMFastMathNone,
+                _ => LLVMGetFastMathFlags(self.raw()),
+            }
+        }
     }
 
-    pub fn forbid_fusing(self) {
-        assert!(self.is_sum());
-        // SAFETY: a sum has such flags.
-        unsafe { super::shim::wavefit_forbid_fusing(self.instruction()) }
+    pub fn allows_fusing(self) -> bool {
+        self.fast_math_flags() & LLVMFastMathAllowContract != 0
+    }
+
+    /// Whether its flags allow other changes in rounding than fusing. Without infinities, llc fuses `(x + 1) * y`.
+    pub fn is_relaxed(self) -> bool {
+        let relaxing = LLVMFastMathAllowReassoc
+            | LLVMFastMathAllowReciprocal
+            | LLVMFastMathApproxFunc
+            | LLVMFastMathNoInfs;
+        self.fast_math_flags() & relaxing != 0
     }
 
     fn opcode(self) -> Option<Opcode> {
@@ -356,12 +410,15 @@ impl Value {
             .then(|| self.instruction().get_opcode())
     }
 
-    pub fn has_metadata(self, kind: &str) -> bool {
-        let instruction = self.instruction();
-        let block = instruction.get_parent().expect("it is in a block");
-        instruction
-            .get_metadata(block.get_context().get_kind_id(kind))
-            .is_some()
+    pub fn compares_floats(self) -> bool {
+        self.opcode() == Some(Opcode::FCmp)
+    }
+
+    /// Whether it has no other kinds of metadata than these, besides its debug info.
+    pub fn has_only_metadata(self, kinds: &[&str]) -> bool {
+        let kinds = Vec::from_iter(kinds.iter().map(Text::of));
+        // SAFETY: any live instruction will do.
+        unsafe { super::shim::wavefit_has_only_metadata(self.instruction(), Slice::of(&kinds)) }
     }
 
     /// Whether a load or store is atomic.

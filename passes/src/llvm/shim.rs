@@ -93,6 +93,7 @@ impl Place<'_> {
 
 unsafe extern "C" {
     pub fn wavefit_integer_facts(host: Host, value: Value, at: Instruction) -> IntegerFacts;
+    pub fn wavefit_fold(instruction: Instruction, operands: Slice<Value>) -> Value;
     pub fn wavefit_is_divergent(host: Host, value: Value) -> bool;
     pub fn wavefit_is_divergent_use(host: Host, user: Instruction, operand: u32) -> bool;
     pub fn wavefit_dominates(host: Host, definition: Instruction, user: Instruction) -> bool;
@@ -105,6 +106,7 @@ unsafe extern "C" {
     pub fn wavefit_always_continues(instruction: Instruction) -> bool;
     pub fn wavefit_sinking(host: Host, out: *mut Motion) -> usize;
     pub fn wavefit_effects(instruction: Instruction) -> Effects;
+    pub fn wavefit_has_only_metadata(instruction: Instruction, kinds: Slice<Text>) -> bool;
     pub fn wavefit_read(host: Host, load: Instruction) -> Read;
     pub fn wavefit_instruction_count(host: Host) -> usize;
     pub fn wavefit_may_be_undef(value: Value) -> bool;
@@ -119,7 +121,6 @@ unsafe extern "C" {
     pub fn wavefit_split_if_else(condition: Value, before: Instruction) -> Pair;
     pub fn wavefit_split_loop(runs: Value, count: Value, before: Instruction) -> Pair;
     pub fn wavefit_hoist(instruction: Instruction, to: Block);
-    pub fn wavefit_forbid_fusing(sum: Instruction);
     pub fn wavefit_move_before(instruction: Instruction, before: Instruction);
 
     pub fn wavefit_erase_if_dead(instruction: Instruction);

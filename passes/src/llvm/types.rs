@@ -111,13 +111,29 @@ impl Type {
         }
     }
 
-    /// The address space of a pointer. A vector of pointers has none.
-    pub fn is_bfloat(self) -> bool {
-        // SAFETY: any type will do.
-        let kind = unsafe { LLVMGetTypeKind(self.raw()) };
-        kind == inkwell::llvm_sys::LLVMTypeKind::LLVMBFloatTypeKind
+    fn kind(self) -> Kind {
+        // SAFETY: every type has a kind.
+        unsafe { LLVMGetTypeKind(self.raw()) }
     }
 
+    pub fn is_bfloat(self) -> bool {
+        self.kind() == Kind::LLVMBFloatTypeKind
+    }
+
+    pub fn is_void(self) -> bool {
+        self.kind() == Kind::LLVMVoidTypeKind
+    }
+
+    pub fn is_token(self) -> bool {
+        self.kind() == Kind::LLVMTokenTypeKind
+    }
+
+    /// Whether it is a floating-point number, or a vector of them.
+    pub fn is_float(self) -> bool {
+        matches!(self.scalar().shape(), Shape::Float)
+    }
+
+    /// The address space of a pointer. A vector of pointers has none.
     pub fn address_space(self) -> Option<u32> {
         match self.shape() {
             Shape::Pointer { address_space } => Some(address_space),

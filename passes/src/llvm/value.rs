@@ -321,6 +321,13 @@ impl Block {
         successors(Some(self.first()), |current| current.next())
     }
 
+    /// Once for each edge, and in no particular order. Some may be unreachable.
+    pub fn predecessors(self) -> impl Iterator<Item = Block> {
+        // SAFETY: a block is a value.
+        let label = Value::new(unsafe { LLVMBasicBlockAsValue(self.get().as_mut_ptr()) });
+        (label.users().filter(|user| user.is_instruction())).map(Value::block)
+    }
+
     pub fn successors(self) -> impl Iterator<Item = Block> {
         let last = self.terminator();
         // SAFETY: a terminator has this many successors.

@@ -24,6 +24,7 @@ pub enum Reason {
     UnsupportedType,
     OutOfBounds,
     TooLarge,
+    Rounding,
     OverGate { elements: i64, gate: i64 },
     OverBudget { needed: i64, limit: Limit },
 }
@@ -70,6 +71,7 @@ impl Reason {
             Self::UnsupportedType => Obstacle::UnsupportedType,
             Self::OutOfBounds => Obstacle::OutOfBounds,
             Self::TooLarge => Obstacle::TooLarge,
+            Self::Rounding => Obstacle::Rounding,
             Self::OverGate { .. } => Obstacle::OverGate,
             Self::OverBudget { .. } => Obstacle::OverBudget,
         }
@@ -96,6 +98,7 @@ impl fmt::Display for Reason {
             Self::UnsupportedType => "it holds a type that cannot be split into words",
             Self::OutOfBounds => "an access lies partly outside it",
             Self::TooLarge => "it is far larger than the register file",
+            Self::Rounding => "in registers, the arithmetic around it might round differently",
             Self::OverGate { elements, gate } => &format!(
                 "a run-time index can reach {elements} elements, over the size gate of {gate}"
             ),

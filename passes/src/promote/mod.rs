@@ -26,6 +26,7 @@ mod pack;
 mod plan;
 mod pointers;
 mod rewrite;
+mod rounding;
 mod split;
 mod uses;
 mod words;
@@ -71,6 +72,7 @@ pub fn survey(function: &Function, gate: Gate) -> Vec<Candidate> {
             set,
         })
         .collect();
+    rounding::protect(function, &mut candidates);
     fit::spend(function, &order, gate, &mut candidates);
     candidates
 }

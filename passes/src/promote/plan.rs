@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashSet;
+
 use super::alias_set::AliasSet;
 use super::cancellation;
 use super::declined::{Declined, Reason};
@@ -28,6 +30,15 @@ pub struct Plan {
     pub shared: BTreeSet<i64>,
     /// The words that a run-time offset can reach.
     pub indexed: BTreeSet<i64>,
+    pub seals: Seals,
+}
+
+/// Where llc must not see through what was memory, or results would round differently.
+#[derive(Default)]
+pub struct Seals {
+    pub loads: HashSet<Value>,
+    /// Each user, with its operand.
+    pub inputs: Vec<(Value, Value)>,
 }
 
 /// An access that is moved as one scalar or vector, or as raw bytes.
@@ -97,6 +108,7 @@ pub fn plan(
         words,
         shared,
         indexed,
+        seals: Seals::default(),
     })
 }
 

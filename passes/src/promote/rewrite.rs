@@ -11,6 +11,7 @@ use super::pack;
 use super::plan::Plan;
 use super::uses::{Access, Length, Use};
 use super::words::{Place, Snapshot, Words};
+use crate::fusion;
 use crate::llvm::{Builder, Function, Op, Type, Value};
 
 /// A run-time offset into an object that is now in registers.
@@ -50,6 +51,9 @@ pub fn hoist_static_allocas(function: &Function) {
 }
 
 pub fn apply(function: &Function, set: &AliasSet, plan: &Plan, edits: &mut Edits) {
+    for &(user, input) in &plan.seals.inputs {
+        user.replace_operand(input, fusion::seal(&Builder::before(function, user), input));
+    }
     let addresses = Addresses::new(function, set, &plan.pointers);
     let mut rewriter = Rewriter {
         function,
@@ -103,7 +107,11 @@ impl Rewriter<'_> {
         let result = match (what, user.op()) {
             (Use::Load(from, ty), _) => {
                 let outside = self.separate(user, 0);
-                let value = self.load(&Builder::before(self.function, user), from, *ty);
+                let build = Builder::before(self.function, user);
+                let mut value = self.load(&build, from, *ty);
+                if self.plan.seals.loads.contains(&user) {
+                    value = fusion::seal(&build, value);
+                }
                 Some(outside.map_or(value, |(outside, join)| {
                     let phi = Builder::before(self.function, join).phi(*ty);
                     phi.add_incoming(value, user.block());

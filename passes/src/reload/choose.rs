@@ -4,8 +4,9 @@ use std::collections::BinaryHeap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::recipe::{Recipes, is_read_across_lanes};
+use super::recipe::Recipes;
 use super::unchanged::Memory;
+use crate::lanes::CrossLaneReads;
 use crate::llvm::{Function, Value};
 use crate::order::Order;
 use crate::pressure::{self, Pressure, Uniformity, accumulate};
@@ -44,14 +45,13 @@ pub fn reloads(
 ) -> Vec<Reload> {
     let pressure = Pressure::of_values(function, order);
     let mut memory = Memory::new(function, order);
+    let cross_lane = CrossLaneReads::of(order);
     let mut may_repeat = |value: Value, user: Value| {
         let steps = recipes.steps(value).into_iter();
         let mut loads = steps.filter_map(|step| Some((step, recipes.place(step)?)));
         !user.must_lead_its_block()
-            && loads.all(|(load, place)| {
-                let has_all_lanes = load.block() == user.block() || !is_read_across_lanes(value);
-                has_all_lanes && memory.is_unchanged(load, place, user)
-            })
+            && cross_lane.allow_copy(value, user)
+            && loads.all(|(load, place)| memory.is_unchanged(load, place, user))
     };
     let values = Vec::from_iter(
         order

@@ -42,16 +42,16 @@ pub fn loads_of(function: &Function, blocks: &[Block], places: &HashMap<Value, M
                 && number - own.last_use <= MAX_IDLE
                 && !own.offsets.contains(&offset)
         };
-        let mut own =
-            (disguises.remove(&(base, near)).filter(is_good)).unwrap_or_else(|| Disguise {
-                address: build.offset(
-                    base,
-                    build.resize_signed(build.hidden(near, number as i64), width),
-                    false,
-                ),
+        let mut own = (disguises.remove(&(base, near)).filter(is_good)).unwrap_or_else(|| {
+            let distance = build.hidden(near, number as i64);
+            // Otherwise llc hoists it from the head of a loop, and with it the loads that it hides.
+            distance.mark_call("convergent");
+            Disguise {
+                address: build.offset(base, build.resize_signed(distance, width), false),
                 last_use: number,
                 offsets: HashSet::default(),
-            });
+            }
+        });
         load.set_operand(
             0,
             build.offset(own.address, width.constant(offset - near), false),

@@ -13,11 +13,15 @@
 //! that it cannot see through stops it from merging them again.
 //!
 //! It is legal because the first load has run whenever its copy does, so the address is good, and
-//! because memory is as it was: `unchanged` has that argument. The copy runs in every lane whose
-//! value is used. What is copied besides the load only converts or scales it, and has no effect.
+//! because memory is as it was: `unchanged` has that argument, and `races` the one for programs that
+//! race. The copy runs in every lane in which the value is read, as [`lanes`](crate::lanes) shows.
+//! What is copied besides the load only converts or scales it, and has no effect.
+//!
+//! It skips a function that has convergence tokens, since the hidden zero would need one too.
 
 mod choose;
 mod disguise;
+mod races;
 mod recipe;
 mod unchanged;
 
@@ -57,7 +61,8 @@ pub fn run(function: &Function, always: bool) -> bool {
         (Recipes::of(function, &order), order)
     };
     let (mut recipes, mut order) = survey();
-    if recipes.registers() <= allowed - wanted {
+    let has_tokens = || order.instructions.iter().any(|it| it.ty().is_token());
+    if recipes.registers() <= allowed - wanted || has_tokens() {
         return false;
     }
     let twins = choose::held_for_twins(function, &order, &recipes);

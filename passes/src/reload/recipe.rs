@@ -2,16 +2,24 @@
 
 use std::cell::LazyCell;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
+use super::races::Races;
 use crate::fusion::{self, Placement};
-use crate::llvm::{Function, MemoryPlace, Op, Value};
+use crate::llvm::{Function, MemoryPlace, Value};
 use crate::order::Order;
 use crate::pressure::{Uniformity, registers};
-use crate::target::{CONSTANT, FLAT, GLOBAL, LDS};
+use crate::target::{CONSTANT, GLOBAL, LDS};
 
 /// Enough for eight loads that are converted, put in a vector and scaled.
 const MAX_STEPS: usize = 25;
+
+/// What is true of a load's copy too. Others, such as `amdgpu.last.use`, let the cache drop the data.
+#[rustfmt::skip]
+const HARMLESS_METADATA: [&str; 14] = [
+    "tbaa", "tbaa.struct", "alias.scope", "noalias", "range", "noundef", "nonnull", "align", "nofpclass",
+    "dereferenceable", "invariant.load", "amdgpu.noclobber", "llvm.access.group", "annotation",
+];
 
 #[derive(Default)]
 pub struct Recipes {
@@ -27,19 +35,9 @@ impl Recipes {
         let loads = order.instructions.iter().filter(|&&it| is_plain_load(it));
         let mut places = HashMap::from_iter(loads.map(|&load| (load, function.place_of(load))));
 
-        // Other waves may write what this one updates atomically. A compare-and-swap would then
-        // compare with one load's value, and store what it made of another's.
-        let updated = HashSet::from_iter(
-            order
-                .instructions
-                .iter()
-                .filter_map(|&it| space_updated_by(it)),
-        );
-        places.retain(|_, place| {
-            let spaces = [place.base.ty().address_space(), Some(FLAT)];
-            let is_contended = spaces.iter().flatten().any(|space| updated.contains(space));
-            i32::try_from(place.offset).is_ok() && (place.is_never_written || !is_contended)
-        });
+        places.retain(|_, place| i32::try_from(place.offset).is_ok());
+        let races = LazyCell::new(|| Races::of(function, order));
+        places.retain(|&load, place| place.is_never_written || races.are_harmless_to(load));
 
         // The base is held in place of the values, so it has to stand for well more than it takes.
         let mut served = HashMap::default();
@@ -128,42 +126,19 @@ impl Recipes {
 /// A flat pointer may lead to the lane's own stack, so its loads are left alone.
 fn is_plain_load(value: Value) -> bool {
     value.is_load()
-        && matches!(value.operand(0).ty().address_space(), Some(GLOBAL | LDS | CONSTANT))
+        && matches!(
+            value.operand(0).ty().address_space(),
+            Some(GLOBAL | LDS | CONSTANT)
+        )
         && !value.is_volatile()
         && !value.is_atomic()
-        // The cache may drop the data after these.
-        && !["amdgpu.last.use", "nontemporal"].iter().any(|kind| value.has_metadata(kind))
+        && value.has_only_metadata(&HARMLESS_METADATA)
 }
 
-fn space_updated_by(instruction: Value) -> Option<u32> {
-    match instruction.op() {
-        Op::AtomicUpdate { pointer, .. } => pointer.ty().address_space(),
-        _ => None,
-    }
-}
-
-/// Whether its register is read in lanes that may be switched off, as by `readlane` or a matrix instruction.
-pub fn is_read_across_lanes(value: Value) -> bool {
-    let (mut pending, mut seen) = (vec![value], HashSet::default());
-    while let Some(next) = pending.pop() {
-        for user in next.users().filter(|&user| seen.insert(user)) {
-            if user
-                .assembly()
-                .map_or_else(|| user.effects().is_convergent, |text| !text.is_empty())
-            {
-                return true;
-            }
-            let may_cost_nothing =
-                user.only_converts() || matches!(user.op(), Op::Freeze | Op::Phi | Op::Insert(..));
-            pending.extend(may_cost_nothing.then_some(user));
-        }
-    }
-    false
-}
-
-/// A copy of a product is fused with its sum wherever that allows it, so the original must be too.
+/// A copy of a product is fused with the sum that it serves, so the original must be too.
 fn rounds_alike_if_copied(product: Value, placement: &Placement) -> bool {
-    let is_alike =
-        |user: Value| user.is_sum() && (placement.fuses(product, user) || !user.allows_fusing());
-    !fusion::has_rival(product) && product.users().all(is_alike)
+    let is_alike = |user: Value| {
+        user.is_sum() && placement.joins(product, user) && !fusion::counts_uses(product, user)
+    };
+    product.users().all(is_alike) && !fusion::is_merged_by_chance(product)
 }

@@ -5,7 +5,7 @@
 //! - **Other waves.** No such path has a barrier, fence, atomic, volatile access, or call or assembly
 //!   with effects. So a write elsewhere that is ordered after the load is ordered after its copy too.
 //!   One that is not ordered races with the first load, whose value was undefined already.
-//!   Programs do race so before a compare-and-swap, and `recipe` leaves such memory alone.
+//!   Programs do race so, and `races` leaves those loads alone.
 //! - **Other lanes of this wave.** They run in step, and programs rely on that with no barrier. So a
 //!   store counts whatever its offset, and also on a branch that this lane does not take.
 
@@ -57,10 +57,12 @@ impl Hazard {
             _ if planted::bug("reload-past-barrier") => false,
             Op::Load(_) => instruction.is_volatile() || instruction.is_atomic(),
             Op::LifetimeStart | Op::MemoryHint => false,
-            // Assembly with no `memory` clobber may still be a barrier, but not if it is empty.
+            // A callee, or assembly with no `memory` clobber, may still be a barrier.
             _ => match (instruction.assembly(), instruction.effects()) {
                 (Some(text), effects) => !text.is_empty() || effects.reads_memory,
-                (None, effects) => effects.has_side_effects,
+                (None, effects) => {
+                    effects.has_side_effects || instruction.is_call() && !instruction.is_intrinsic()
+                }
             },
         }
     }
@@ -71,7 +73,6 @@ pub struct Memory<'a> {
     order: &'a Order,
     /// For each kind of hazard, its positions in order.
     hazards: [Vec<usize>; 3],
-    predecessors: HashMap<Block, Vec<Block>>,
     is_clear: HashMap<(Block, Block, Hazard), bool>,
 }
 
@@ -82,17 +83,10 @@ impl<'a> Memory<'a> {
             all.filter(|&at| hazard.is_in(order.instructions[at]))
                 .collect()
         };
-        let mut predecessors = HashMap::<_, Vec<_>>::default();
-        for block in function.blocks() {
-            for next in block.successors() {
-                predecessors.entry(next).or_default().push(block);
-            }
-        }
         Memory {
             function,
             order,
             hazards: HAZARDS.map(positions),
-            predecessors,
             is_clear: HashMap::default(),
         }
     }
@@ -136,7 +130,10 @@ impl<'a> Memory<'a> {
         if own_loop.is_some_and(|own| self.function.loops_around(to).all(|it| it != own)) {
             return None;
         }
-        let before = |block| self.predecessors.get(&block).cloned().unwrap_or_default();
+        let before = |block: Block| {
+            let can_run = |from: &Block| self.order.position(from.first()).is_some();
+            block.predecessors().filter(can_run).collect()
+        };
         let mut blocks = reach(to, before, |block| block != from)?;
         // Lanes on another branch wait where it joins the way on from `to`. At the head of a loop
         // they may not: llc can have them go round first.

@@ -13,8 +13,20 @@ pub const FOR_OTHER_WAVES: std::ops::Range<usize> = 192..256;
 const SHARED: usize = 64;
 const ARRAY: usize = 8;
 
+/// The values of `-ffp-contract`, and `-ffast-math`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contraction {
+    Off,
+    WithinExpressions,
+    WherePragmasAllow,
+    /// llc then fuses what has no flag too.
+    Everywhere,
+    FastMath,
+}
+
 struct Kernel {
     code: Builder,
+    contraction: Contraction,
     floats: Vec<String>,
     tile: String,
     array: String,
@@ -23,10 +35,12 @@ struct Kernel {
 }
 
 /// `@p<seed>` takes `INPUT` floats to read, `OWN` floats a lane to update and to fill, and a count below 8.
-pub fn program(seed: u64) -> String {
+pub fn program(seed: u64, contraction: Contraction) -> String {
     let mut code = Builder::new(seed);
+    // LLVM leaves the longer one in memory, and wavefit takes the part that is used.
+    let length = code.pick(&[ARRAY, 40]);
     let (array, tile) = (
-        code.alloca(format!("[{ARRAY} x float]"), 4),
+        code.alloca(format!("[{length} x float]"), 4),
         format!("@tile{seed}"),
     );
     code.effect("%lane = call i32 @llvm.amdgcn.workitem.id.x()");
@@ -43,6 +57,7 @@ pub fn program(seed: u64) -> String {
     );
     let mut kernel = Kernel {
         code,
+        contraction,
         floats: Vec::new(),
         tile,
         array,
@@ -88,10 +103,24 @@ impl Kernel {
         self.floats[self.code.rng.usize(recent..self.floats.len())].clone()
     }
 
+    /// Under a pragma, or in a library, an operation may have none.
+    fn flags(&mut self) -> &'static str {
+        match self.contraction {
+            Contraction::Off | Contraction::WithinExpressions => "",
+            _ if self.code.chance(15) => "",
+            Contraction::FastMath => "reassoc nsz arcp contract afn",
+            _ => "contract",
+        }
+    }
+
     fn fill(&mut self) {
+        let (is_scaled, flags) = (self.code.chance(30), self.flags());
         for number in 0..ARRAY {
             let from = self.at(1, "%row", 37 * number);
-            let value = value!(self.code, "load float, {from}");
+            let mut value = value!(self.code, "load float, {from}");
+            if is_scaled {
+                value = value!(self.code, "fmul {flags} float {value}, 0x3FF19999A0000000");
+            }
             let element = self.at(5, &self.array.clone(), number);
             effect!(self.code, "store float {value}, {element}");
             if number < 4 {
@@ -163,12 +192,19 @@ impl Kernel {
     }
 
     fn arithmetic(&mut self) -> String {
-        let (a, b, flags) = (
-            self.float(),
-            self.float(),
-            self.code.pick(&["contract", "contract", "contract", ""]),
-        );
-        match self.code.rng.u32(..12) {
+        let (a, b, flags) = (self.float(), self.float(), self.flags());
+        match self.code.rng.u32(..14) {
+            12 => value!(
+                self.code,
+                "call {flags} float @llvm.maxnum.f32(float {a}, float {b})"
+            ),
+            13 => {
+                let function = self.code.pick(&["fabs", "fabs", "round", "exp2", "sqrt"]);
+                value!(
+                    self.code,
+                    "call {flags} float @llvm.{function}.f32(float {a})"
+                )
+            }
             0..3 => value!(self.code, "fadd {flags} float {a}, {b}"),
             3 => value!(self.code, "fsub {flags} float {a}, {b}"),
             4 => value!(self.code, "fmul {flags} float {a}, {b}"),
@@ -192,8 +228,15 @@ impl Kernel {
     }
 
     fn add_product(&mut self, sum: &str, a: &str, b: &str) -> String {
-        let product = value!(self.code, "fmul contract float {a}, {b}");
-        value!(self.code, "fadd contract float {sum}, {product}")
+        if self.contraction == Contraction::WithinExpressions {
+            return value!(
+                self.code,
+                "call float @llvm.fmuladd.f32(float {a}, float {b}, float {sum})"
+            );
+        }
+        let flags = self.flags();
+        let product = value!(self.code, "fmul {flags} float {a}, {b}");
+        value!(self.code, "fadd {flags} float {sum}, {product}")
     }
 
     fn store(&mut self) {
@@ -229,7 +272,15 @@ impl Kernel {
     }
 
     fn indexed(&mut self) -> String {
-        let index = self.small_number(ARRAY);
+        let index = match self.code.rng.u32(..8) {
+            0 => self.code.rng.usize(..ARRAY).to_string(),
+            1 => {
+                let value = self.float();
+                let condition = value!(self.code, "fcmp olt float {value}, 0.5");
+                value!(self.code, "select i1 {condition}, i32 2, i32 5")
+            }
+            _ => self.small_number(ARRAY),
+        };
         let at = value!(
             self.code,
             "getelementptr inbounds float, ptr addrspace(5) {}, i32 {index}",

@@ -2,10 +2,13 @@
 
 #[macro_use]
 mod builder;
+pub mod fills;
 mod flat;
 pub mod floats;
 mod numbers;
 mod private;
+pub mod races;
+pub mod shuffles;
 
 use crate::machine::Input;
 

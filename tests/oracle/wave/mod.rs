@@ -3,9 +3,13 @@
 mod check;
 mod dry;
 mod expected;
+mod fills;
 mod floats;
 mod gpu;
+mod races;
+mod shuffles;
 mod source;
+mod versus;
 
 use std::env;
 use std::ops::Range;

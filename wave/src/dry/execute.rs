@@ -66,21 +66,9 @@ impl Runner<'_> {
                 counts,
                 widens,
             } => (instruction, *counts, *widens),
-            Step::Unknown {
-                results,
-                sources,
-                shuffles,
-            } => {
+            Step::Unknown { results, sources } => {
                 effect.basis = self.basis_of(sources) | Basis::DATA;
-                match (&results[..], sources.last()) {
-                    ([result], Some(source)) if *shuffles => {
-                        for lane in lanes(self.wave.active()) {
-                            self.wave
-                                .set_value(result, lane, self.wave.value(source, lane));
-                        }
-                    }
-                    _ => self.make_unknown(results),
-                }
+                self.make_unknown(results);
                 let differs = results
                     .iter()
                     .any(|each| matches!(each.place, Place::Vector(_)));

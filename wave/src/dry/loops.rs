@@ -7,9 +7,9 @@
 //! stretches are taken, so that each holds whole periods.
 
 use super::{Basis, Event, Runner};
+use crate::Column;
 use crate::decode::{Comparison, extend};
 use crate::lanes;
-use crate::vector::Column;
 
 /// Fewer instructions than this are run and not skipped.
 const WORTH_SKIPPING: u128 = 300;

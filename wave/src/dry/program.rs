@@ -51,8 +51,6 @@ pub(super) enum Step {
     Unknown {
         results: Vec<Operand>,
         sources: Vec<Operand>,
-        /// Whether it gives each lane another's value.
-        shuffles: bool,
     },
 }
 
@@ -124,12 +122,7 @@ impl<'a> Program<'a> {
             words.map(|word| Operand::parse(word, 32, false).unwrap_or(Operand::OFF)),
         );
         let sources = results.split_off((self.results)(mnemonic, arguments).min(results.len()));
-        let moves = ["ds_bpermute", "ds_permute", "ds_swizzle", "v_mov_b32_dpp"];
-        Step::Unknown {
-            results,
-            sources,
-            shuffles: moves.iter().any(|start| mnemonic.starts_with(start)),
-        }
+        Step::Unknown { results, sources }
     }
 
     /// A relocation such as `table@gotpcrel32@lo+4`. A label is left to the line's `branch`.

@@ -31,22 +31,25 @@ pub struct Memory {
     stack_bytes: usize,
     /// Whether the instruction that is running is a volatile store.
     pub is_volatile: bool,
-    /// The global addresses that each lane may write.
+    /// The thread in lane 0 of the wave that is running.
+    pub first_thread: usize,
+    /// The global addresses that each thread may write.
     pub writable: Vec<Vec<Range<u64>>>,
-    /// Each lane's volatile stores to global memory, byte by byte, with their addresses.
+    /// Each thread's volatile stores to global memory, byte by byte, with their addresses.
     pub shown: Vec<Vec<(u64, u8)>>,
 }
 
 impl Memory {
-    pub fn new(image: &[u8], stack_bytes: usize, lds_bytes: usize) -> Self {
+    pub fn new(image: &[u8], threads: usize, stack_bytes: usize, lds_bytes: usize) -> Self {
         let mut memory = Memory {
             global: Vec::new(),
-            scratch: JUNK[..LANES * stack_bytes].to_vec(),
+            scratch: JUNK[..LANES * stack_bytes].repeat(threads.div_ceil(LANES)),
             lds: JUNK[..lds_bytes].to_vec(),
             stack_bytes,
             is_volatile: false,
-            writable: vec![Vec::new(); LANES],
-            shown: vec![Vec::new(); LANES],
+            first_thread: 0,
+            writable: vec![Vec::new(); threads],
+            shown: vec![Vec::new(); threads],
         };
         memory.allocate(image);
         memory
@@ -66,7 +69,8 @@ impl Memory {
             Space::Global => (&mut self.global[..], at.checked_sub(IMAGE)?),
             Space::Lds => (&mut self.lds[..], at & 0xffff_ffff),
             Space::Scratch => {
-                let stack = &mut self.scratch[lane * self.stack_bytes..][..self.stack_bytes];
+                let thread = self.first_thread + lane;
+                let stack = &mut self.scratch[thread * self.stack_bytes..][..self.stack_bytes];
                 (stack, at & 0xffff_ffff)
             }
         };
@@ -103,12 +107,18 @@ impl wave::Memory for Memory {
 
     fn write(&mut self, space: Space, lane: usize, at: u64, bytes: &[u8]) -> Result<()> {
         let holds = |own: &Range<u64>| own.contains(&at) && at + bytes.len() as u64 <= own.end;
-        let allowed = space != Space::Global || self.writable[lane].iter().any(holds);
+        let allowed =
+            space != Space::Global || self.writable[self.first_thread + lane].iter().any(holds);
+        // As a GPU does that is not set up for misaligned LDS accesses.
+        let at = match space {
+            Space::Lds => at & !(bytes.len().next_power_of_two() as u64 - 1),
+            _ => at,
+        };
         let place = self.bytes(space, lane, at, bytes.len()).filter(|_| allowed);
         let place = place.with_context(|| format!("lane {lane} writes {at:#x}, not its own"))?;
         place.copy_from_slice(bytes);
         if space == Space::Global && self.is_volatile {
-            self.shown[lane].extend((at..).zip(bytes.iter().copied()));
+            self.shown[self.first_thread + lane].extend((at..).zip(bytes.iter().copied()));
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Runs gfx942 assembly as one wave of 64 lanes, on real data. The `wave` crate says what instructions do.
+//! Runs assembly as the waves of one work-group, on real data. The `wave` crate says what instructions do.
 //!
 //! Every instruction takes effect at once, so a missing wait goes unseen. Registers and memory
 //! hold junk until they are written.
@@ -10,12 +10,13 @@ mod memory;
 use std::fmt;
 
 use anyhow::{Context, Result, bail};
+use fastrand::Rng;
 pub use wave::LANES;
 use wave::{Flow, Reach, Semantics, Wave};
 
 pub use assembly::Assembly;
 use assembly::{address_of, index_of};
-pub use launch::{Passed, Trace, run, watch};
+pub use launch::{Passed, Trace, interleave, run, watch};
 use memory::Memory;
 
 /// Generated programs take some thousands of steps.
@@ -38,42 +39,72 @@ impl std::error::Error for Lacks {}
 /// Is told of each instruction that runs, by its index, with where it reaches if it is an access.
 pub type Watcher<'a> = &'a mut dyn FnMut(usize, Option<&Reach>);
 
+/// A wave, and how far it has got.
+struct Running {
+    wave: Wave,
+    next: u64,
+    is_at_barrier: bool,
+}
+
+/// Runs the waves to their ends. After an access, `rng` may give another its turn.
 fn execute(
-    wave: &mut Wave,
+    waves: &mut [Running],
     memory: &mut Memory,
     assembly: &Assembly,
-    mut next: u64,
+    mut rng: Rng,
     watcher: Watcher,
 ) -> Result<()> {
+    let (mut current, accesses_in_a_turn) = (0, 1 << rng.u32(..6));
     for _ in 0..STEP_LIMIT {
-        if next == HOST {
-            return Ok(());
-        }
-        let index = index_of(next).filter(|&index| index < assembly.code.len());
-        let index = index.with_context(|| format!("a jump to {next:#x}"))?;
-        let (line, following) = (&assembly.code[index], address_of(index + 1));
-        let context = || format!("at `{}`", line.text);
-        let instruction = assembly.decoded(line).as_ref();
-        let instruction = instruction
-            .map_err(|what| Lacks(what.clone()))
-            .with_context(context)?;
-        match instruction.semantics {
-            Semantics::Access(access) => watcher(index, Some(&wave.reach(access, instruction))),
-            _ => watcher(index, None),
-        }
-        if line.text.starts_with("s_barrier") {
+        let is_ready = |running: &Running| running.next != HOST && !running.is_at_barrier;
+        if !waves.iter().any(is_ready) {
+            if waves.iter().all(|running| running.next == HOST) {
+                return Ok(());
+            }
+            waves
+                .iter_mut()
+                .for_each(|running| running.is_at_barrier = false);
             memory.let_other_waves_write();
         }
-        memory.is_volatile = line.text.contains("store") && line.text.contains("sc0 sc1");
-        next = match wave
-            .step(instruction, following, memory)
-            .with_context(context)?
+        while !is_ready(&waves[current]) {
+            current = rng.usize(..waves.len());
+        }
+        memory.first_thread = current * LANES;
+        if step(&mut waves[current], memory, assembly, watcher)?
+            && rng.u32(..accesses_in_a_turn) == 0
         {
-            Flow::Next => following,
-            Flow::Jump(target) => target,
-            Flow::End => HOST,
-            Flow::Trap => bail!("a trap"),
-        };
+            current = rng.usize(..waves.len());
+        }
     }
     bail!("the program does not end")
+}
+
+/// Returns whether the instruction was an access.
+fn step(
+    running: &mut Running,
+    memory: &mut Memory,
+    assembly: &Assembly,
+    watcher: Watcher,
+) -> Result<bool> {
+    let Running { wave, next, .. } = running;
+    let index = index_of(*next).filter(|&index| index < assembly.code.len());
+    let index = index.with_context(|| format!("a jump to {next:#x}"))?;
+    let (line, following) = (&assembly.code[index], address_of(index + 1));
+    let context = || format!("at `{}`", line.text);
+    let instruction = assembly.decoded(line).as_ref();
+    let instruction = (instruction.map_err(|what| Lacks(what.clone()))).with_context(context)?;
+    let reach = match instruction.semantics {
+        Semantics::Access(access) => Some(wave.reach(access, instruction)),
+        _ => None,
+    };
+    watcher(index, reach.as_ref());
+    memory.is_volatile = line.text.contains("store") && line.text.contains("sc0 sc1");
+    *next = match (wave.step(instruction, following, memory)).with_context(context)? {
+        Flow::Next => following,
+        Flow::Jump(target) => target,
+        Flow::End => HOST,
+        Flow::Trap => bail!("a trap"),
+    };
+    running.is_at_barrier = line.text.starts_with("s_barrier");
+    Ok(reach.is_some())
 }

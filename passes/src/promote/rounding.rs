@@ -1,0 +1,139 @@
+//! Keeps arithmetic around an array rounding as it does in stock's code.
+//!
+//! Memory hides what is stored from what is loaded, and a store holds its value in a block. Registers
+//! do neither, so llc could fuse a stored product with a later sum, or sink a sum away from its
+//! product. A [seal](fusion::seal) stands in for the memory wherever that matters.
+
+use std::cell::LazyCell;
+
+use foldhash::HashSet;
+
+use super::Candidate;
+use super::alias_set::AliasSet;
+use super::declined::{Declined, Reason};
+use super::plan::{Plan, Seals};
+use super::uses::Use;
+use crate::fusion::{self, Placement};
+use crate::llvm::{Function, Op, Value};
+use crate::planted;
+
+/// Gives each plan its seals, or declines it.
+pub fn protect(function: &Function, candidates: &mut [Candidate]) {
+    if planted::bug("array-unsealed") || !function.instructions().any(fusion::may_consume) {
+        return;
+    }
+    let delicate = fusion::delicate(function);
+    let placement = LazyCell::new(|| Placement::of(function));
+    let allocas = candidates
+        .iter()
+        .flat_map(|candidate| &candidate.set.objects);
+    let allocas = Vec::from_iter(allocas.map(|object| object.alloca));
+    let vectorised = LazyCell::new(|| function.vectorised_by_llc(&allocas));
+    for Candidate { set, plan: outcome } in candidates {
+        let Ok(plan) = outcome else { continue };
+        let seals = seals(function, set, plan, &delicate).and_then(|seals| {
+            let stays = |&(user, _): &(Value, Value)| placement.block(user) == user.block();
+            // What llc promotes by itself has no seals in stock's code.
+            let is_in_memory = || {
+                set.objects
+                    .iter()
+                    .all(|it| !vectorised.contains(&it.alloca))
+            };
+            let is_empty = seals.loads.is_empty() && seals.inputs.is_empty();
+            match is_empty || seals.inputs.iter().all(stays) && is_in_memory() {
+                true => Ok(seals),
+                false => Err(Reason::Rounding.at(set.location())),
+            }
+        });
+        match seals {
+            Ok(seals) => plan.seals = seals,
+            Err(declined) => *outcome = Err(declined),
+        }
+    }
+}
+
+fn seals(
+    function: &Function,
+    set: &AliasSet,
+    plan: &Plan,
+    delicate: &HashSet<Value>,
+) -> Result<Seals, Declined> {
+    let holds_arithmetic = set.users.iter().any(|user| match user.op() {
+        Op::Store { value, .. } => fusion::origins(value).into_iter().any(fusion::may_produce),
+        // Another array may have handed it on.
+        Op::Copy(_) => true,
+        _ => false,
+    });
+    let mut seals = Seals {
+        loads: HashSet::default(),
+        inputs: inputs_to_seal(set, delicate),
+    };
+    for (user, what) in &plan.uses {
+        if let Use::Load(access, _) = what {
+            let users = fusion::destinations(*user);
+            let meets_a_sum = holds_arithmetic && users.iter().copied().any(fusion::may_consume);
+            // In registers, such a value may be merged with another, be hoisted or become a constant.
+            let is_settled = !access.is_runtime() || is_loop_invariant(function, *user);
+            let feeds_a_link = || users.iter().any(|&it| !fusion::consumers(it).is_empty());
+            seals
+                .loads
+                .extend((meets_a_sum || is_settled && feeds_a_link()).then_some(*user));
+        }
+        // The access would get branches of its own, which cut its block in two.
+        let cuts_block = user
+            .operands()
+            .any(|operand| plan.pointers.is_mixed(operand));
+        if cuts_block && user.block().instructions().any(|it| delicate.contains(&it)) {
+            return Err(Reason::Rounding.at(*user));
+        }
+    }
+    let inputs = seals.inputs.iter().map(|&(_, input)| input);
+    match seals
+        .loads
+        .iter()
+        .copied()
+        .chain(inputs)
+        .all(|it| fusion::can_seal(function, it))
+    {
+        true => Ok(seals),
+        false => Err(Reason::Rounding.at(set.location())),
+    }
+}
+
+/// The last floating-point value on each way from delicate arithmetic to an access, with its user.
+fn inputs_to_seal(set: &AliasSet, delicate: &HashSet<Value>) -> Vec<(Value, Value)> {
+    let (mut found, mut pending) = (Vec::new(), set.users.clone());
+    let mut seen = HashSet::from_iter(set.users.iter().copied());
+    while let Some(user) = pending.pop() {
+        for input in user.operands().filter(|input| delicate.contains(input)) {
+            match input.ty().is_float() {
+                true => found.push((user, input)),
+                false => pending.extend(seen.insert(input).then_some(input)),
+            }
+        }
+    }
+    found.dedup();
+    found
+}
+
+fn is_loop_invariant(function: &Function, load: Value) -> bool {
+    let Some(own_loop) = function.loops_around(load.block()).next() else {
+        return false;
+    };
+    let is_inside = |value: &Value| {
+        value.is_instruction()
+            && function
+                .loops_around(value.block())
+                .any(|it| it == own_loop)
+    };
+    let (mut pending, mut seen) = (vec![load.operand(0)], HashSet::default());
+    while let Some(value) = pending.pop() {
+        if is_inside(&value) && seen.insert(value) {
+            if value.is_phi() {
+                return false;
+            }
+            pending.extend(value.operands());
+        }
+    }
+    true
+}
