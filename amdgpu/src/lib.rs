@@ -21,3 +21,6 @@ pub const MAX_WORKGROUP_SIZE: u32 = 1024;
 
 /// With this in its environment, the plugin does not warn of arrays in memory. `wavefit cc` sets it.
 pub const QUIET_VARIABLE: &str = "WAVEFIT_QUIET";
+
+/// The plugin creates the file that this names if a pass changes any code. `wavefit cc` sets it.
+pub const MARK_VARIABLE: &str = "WAVEFIT_MARK";

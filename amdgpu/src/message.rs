@@ -20,7 +20,7 @@ pub enum Message {
     Unrolled(Site),
     /// `wavefit-trial` dropped `volatile` from this variable.
     DroppedVolatile(Site),
-    /// `wavefit-calls`, `wavefit-promote` or `wavefit-index` changed the function with this symbol.
+    /// A pass changed the function with this symbol.
     Rewrote(String),
     /// From the code generator, once it has laid a function's frame out.
     Frame(Frame),
@@ -170,6 +170,7 @@ pub enum Obstacle {
     OutOfBounds,
     TooLarge,
     Rounding,
+    Slower,
     OverGate,
     OverBudget,
     /// The compiler has no plugin in it to say.

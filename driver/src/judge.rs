@@ -4,7 +4,7 @@
 //!
 //! | | May not get worse | May be given up | Ranks by |
 //! |---|---|---|---|
-//! | `compile` | time, scratch, waves, spills | waves and spills, for time; under a raised gate, all but scratch, for memory | |
+//! | `compile`, `cc`, `report` | time, scratch, waves, spills | waves and spills, for time; under a raised gate, all but scratch, for memory | |
 //! | `tune` | time, scratch, stack, LDS; instructions beyond `--max-cost` | | time |
 //! | `tune --aim waves` | waves, scratch, stack, spills, LDS; instructions beyond `--max-cost` | with `--trade-waves`, waves for all the scratch; the passes' instructions, for memory | scratch, waves, instructions |
 //! | `explain` | nothing: losses are listed | | stack, scratch, LDS; then spills or waves, if that was all the trouble |
@@ -12,7 +12,7 @@
 //! | Triton's `explain` | nothing | | launching at all, scratch, waves |
 //!
 //! Time is the estimate. Where there is none, `compile` allows 2% more instructions, and `tune` aims at waves.
-//! `wavefit cc` and the plugin alone compare nothing, so they ship what the passes give.
+//! The plugin alone compares nothing, so it ships what the passes give.
 
 use std::cmp::Ordering;
 

@@ -32,6 +32,7 @@ mod tune;
 
 mod flags;
 
+mod guard;
 mod pressure;
 mod report;
 mod sources;

@@ -8,6 +8,7 @@ use amdgpu::product::Product;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::discover::Found;
+use crate::guard::{self, Guarded};
 use crate::isa::Keep;
 use crate::model::pressure::Code;
 use crate::model::{Kernel, Report, Timing};
@@ -202,6 +203,7 @@ fn measure_job(request: &Request, job: &Job, cache: &Cache, purpose: Purpose) ->
                 "{name} {:?}",
                 (
                     &request.dispatches,
+                    job.is_guarded,
                     purpose == Purpose::Report && !request.slowdowns
                 )
             ),
@@ -269,13 +271,20 @@ fn add_time(
 }
 
 fn with_passes(request: &Request, build: &Build, purpose: Purpose) -> Result<Report> {
-    let (job, recipe) = (build.job, Recipe::with_passes(build.job));
+    let job = build.job;
     if !purpose.is_beside_stock() {
-        let mut compiled = build.run(&recipe)?;
+        let mut compiled = match job.is_guarded {
+            true => guard::build(build)?.compiled,
+            false => build.run(&Recipe::with_passes(job))?,
+        };
         add_time(request, &mut compiled, &|_| None, purpose)?;
         return Ok(compiled.with_findings(job));
     }
-    let (mut stock, mut with_passes) = build.run_beside_stock(&recipe)?;
+    let Guarded {
+        mut stock,
+        compiled: mut with_passes,
+        ..
+    } = guard::build(build)?;
     if let Ok(stock) = &mut stock {
         add_time(request, stock, &|_| None, purpose)?;
     }

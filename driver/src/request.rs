@@ -80,6 +80,7 @@ impl Request {
             tuning: self.tuning.clone(),
             unreadable_tuning: None,
             skipped: Vec::new(),
+            is_guarded: true,
             ships_as_stock: false,
         }
     }

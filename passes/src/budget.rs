@@ -61,6 +61,12 @@ impl<'a> Budget<'a> {
         8 * vgprs >= 7 * self.limit.min(2 * self.at_full_occupancy())
     }
 
+    /// Whether going from one peak to the other ends a spill or clearly lessens it. Any change to a
+    /// function that still spills has llc choose anew what to spill, and that can come out worse.
+    pub fn is_relief(&self, before: i64, after: i64) -> bool {
+        after <= self.limit || 2 * after <= before
+    }
+
     /// How many VGPRs may wait for loads that overlap, where registers are short.
     pub fn for_loads_under_way(&self) -> i64 {
         self.limit / 4

@@ -163,6 +163,9 @@ extern "C" fn wavefit_may_run(pass: Text, unit: Text) -> bool {
 fn guarded(pass: impl FnOnce() -> bool) -> Option<bool> {
     let outcome = catch_unwind(AssertUnwindSafe(pass));
     expire_all();
+    if matches!(outcome, Ok(true)) {
+        messages::mark_as_changed();
+    }
     outcome.ok()
 }
 

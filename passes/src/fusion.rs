@@ -11,7 +11,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::llvm::{Block, Builder, Function, Op, Value};
+use crate::llvm::{Block, Builder, Function, Mobility, Op, Value};
 
 /// Enough for the lanes of any vector that llc keeps in registers.
 const MAX_STEPS: usize = 512;
@@ -186,8 +186,8 @@ pub fn is_shared(producer: Value) -> bool {
     destinations(producer).len() > 1
 }
 
-/// Whether it ends a link that moves lanes or makes a choice, or is a vector of products with other
-/// uses than sums. What llc makes of those depends on whether it happens to split the vectors.
+/// Whether it ends a link that moves lanes or makes a choice, or starts one and is also taken
+/// apart. What llc makes of those depends on whether it happens to split the vectors.
 pub fn is_merged_by_chance(value: Value) -> bool {
     let is_indirect = |operand: Value| {
         let is_plain = |step: &Value| step.negates_or_widens();
@@ -197,34 +197,57 @@ pub fn is_merged_by_chance(value: Value) -> bool {
         let source = direct.last();
         (producers(value, operand).into_iter()).any(|producer| Some(producer) != source)
     };
-    let has_other_uses = || {
-        let (linked, all) = (consumers(value), destinations(value));
-        !linked.is_empty()
-            && (linked.len() < all.len() || !linked.iter().all(|it| it.allows_fusing()))
-    };
+    let is_taken_apart = || value.users().any(Value::moves_lanes) && !consumers(value).is_empty();
     may_consume(value) && value.operands().any(is_indirect)
-        || value.ty().lanes().is_some() && has_other_uses()
+        || value.ty().lanes().is_some() && is_taken_apart()
 }
 
-/// The values whose uses a pass may not add to, take away or move, and all that llc would sink with them.
+/// Whether the number of its uses may decide what llc makes of a link.
+pub fn has_counted_uses(value: Value) -> bool {
+    let is_counted = |origin: Value| {
+        let is_decided = |consumer| counts_uses(origin, consumer) || is_merged_by_chance(consumer);
+        is_merged_by_chance(origin) || consumers(origin).into_iter().any(is_decided)
+    };
+    origins(value)
+        .into_iter()
+        .any(|origin| origin.is_float_arithmetic() && is_counted(origin))
+}
+
+/// Whether it is a lane of the vectors of a link of which only one lane is wanted. llc either fuses that
+/// link or splits it, and how the vectors are put together decides which comes first.
+pub fn feeds_a_split_link(value: Value) -> bool {
+    let is_split = |consumer: Value| {
+        let has_link =
+            || (consumer.operands()).any(|operand| !producers(consumer, operand).is_empty());
+        consumer.uses_up_to(2) == 1 && consumer.users().all(Value::moves_lanes) && has_link()
+    };
+    let mut vectors = destinations(value)
+        .into_iter()
+        .filter(|user| user.ty().lanes().is_some());
+    vectors.any(|user| {
+        may_consume(user) && is_split(user) || consumers(user).into_iter().any(is_split)
+    })
+}
+
+/// The values whose uses a pass may not add to, take away or move, and all that would sink or die with them.
 ///
 /// A producer with one use follows its consumer wherever that goes. One with more does not.
 pub fn delicate(function: &Function) -> HashSet<Value> {
-    let mut found = HashSet::default();
-    for value in function.instructions() {
-        let is_shared_producer =
-            |&producer: &Value| is_shared(producer) && !consumers(producer).is_empty();
-        let follows = || {
-            !value.is_phi()
-                && !value.effects().has_side_effects
-                && value.operands().any(|operand| found.contains(&operand))
-        };
-        if !found.is_empty() && follows()
-            || value.is_float_arithmetic()
-                && (is_shared_producer(&value) || is_merged_by_chance(value))
-        {
-            found.insert(value);
-        }
+    let is_shared_producer =
+        |value: Value| may_produce(value) && is_shared(value) && !consumers(value).is_empty();
+    let arithmetic = function
+        .instructions()
+        .filter(|value| value.is_float_arithmetic());
+    let mut pending = Vec::from_iter(
+        arithmetic.filter(|&value| is_shared_producer(value) || is_merged_by_chance(value)),
+    );
+    let mut found = HashSet::from_iter(pending.iter().copied());
+    while let Some(value) = pending.pop() {
+        pending.extend(
+            value
+                .users()
+                .filter(|&user| !user.effects().has_side_effects && found.insert(user)),
+        );
     }
     found
 }
@@ -235,7 +258,7 @@ pub fn can_seal(function: &Function, value: Value) -> bool {
     is_number && matches!(function.bits(value.ty()), 8 | 16 | 32 | 64 | 96 | 128)
 }
 
-/// The same bits, through which llc sees no link. It costs no instruction, and stays in its block.
-pub fn seal(build: &Builder, value: Value) -> Value {
-    build.out_of_dwords(build.opaque(build.in_dwords(value)), value.ty())
+/// The same bits, through which llc sees no link. It costs no instruction.
+pub fn seal(build: &Builder, value: Value, mobility: Mobility) -> Value {
+    build.out_of_dwords(build.opaque(build.in_dwords(value), mobility), value.ty())
 }

@@ -99,7 +99,11 @@ fn run_all(function: &Function, gate: Gate, options: &Options) -> bool {
         changed |= anchor::run(function, false);
         let promoted = promote::run(function, gate);
         report::promoted_offsets(function, &promoted.offsets);
-        if !(promoted.changed | index::run(function, index::Scope::All)) {
+        let scope = match changed || promoted.changed {
+            true => index::Scope::All,
+            false => index::Scope::IfClearGain,
+        };
+        if !(promoted.changed | index::run(function, scope)) {
             break;
         }
         // Only now, so that a function with nothing to gain is compiled exactly as stock.

@@ -1,4 +1,5 @@
-//! `wavefit-tuning`: gives each kernel the attributes of its entry in the `-wavefit-tuning` file.
+//! `wavefit-tuning`: gives each kernel the attributes of its entry in the `-wavefit-tuning` file, and
+//! marks those that `wavefit cc` has found to be better without the passes.
 //!
 //! Some settings act only if the plugin is in the code generator too, and that may be a linker which
 //! runs much later. So `wavefit-tuning<defer>` takes back the attributes that LLVM would heed by
@@ -28,12 +29,20 @@ const NO_HOOK: &str =
 
 /// Returns whether it changed the module.
 pub fn apply(module: &Module) -> bool {
-    let resumed = resume(module);
+    let mut changed = resume(module);
     let functions = module.definitions().into_iter();
     let mut kernels = Vec::from_iter(functions.map(|each| module.function(each)));
-    kernels.retain(|it| it.is_for_gpu() && it.is_kernel() && it.attribute(TUNED).is_none());
+    kernels.retain(|it| it.is_for_gpu() && it.is_kernel());
+    for kernel in kernels
+        .iter()
+        .filter(|kernel| is_skipped_for_its_target(kernel))
+    {
+        changed |= kernel.set_attribute(SKIP, "");
+        skip_callees(module, kernel);
+    }
+    kernels.retain(|kernel| kernel.attribute(TUNED).is_none());
     let Some(path) = FLAGS.tuning.as_ref().filter(|_| !kernels.is_empty()) else {
-        return resumed;
+        return changed;
     };
     let text = fs::read_to_string(path).map_err(|error| error.to_string());
     let tuning = (text.and_then(|text| Tuning::parse(&text)))
@@ -59,13 +68,29 @@ pub fn apply(module: &Module) -> bool {
     true
 }
 
-fn subject(kernel: &Function) -> Subject {
+/// `-wavefit-skip=KERNEL@TARGET` is for a command that compiles for several.
+fn is_skipped_for_its_target(kernel: &Function) -> bool {
+    let mut skips = FLAGS.skip.iter().filter_map(|skip| skip.rsplit_once('@'));
+    skips.any(|(symbol, target)| {
+        tuning::stable_symbol(symbol) == tuning::stable_symbol(&kernel.name())
+            && target
+                .parse()
+                .is_ok_and(|target| target_of(kernel).is_among(&[target]))
+    })
+}
+
+fn target_of(kernel: &Function) -> Target {
     // opt has put its -mcpu on each function by now.
-    let [processor, features, waves] = ["target-cpu", "target-features", WAVES]
-        .map(|key| kernel.attribute(key).unwrap_or_default());
+    let [processor, features] =
+        ["target-cpu", "target-features"].map(|key| kernel.attribute(key).unwrap_or_default());
+    Target::with_features(&processor, features.split(','))
+}
+
+fn subject(kernel: &Function) -> Subject {
+    let waves = kernel.attribute(WAVES).unwrap_or_default();
     Subject {
         kernel: kernel.value().name(),
-        target: Target::with_features(&processor, features.split(',')).to_string(),
+        target: target_of(kernel).to_string(),
         llvm: host::version(),
         fingerprint: tuning::fingerprint(kernel.fingerprint(), &waves),
     }
@@ -103,7 +128,11 @@ fn give(module: &Module, kernel: &Function, settings: &[Setting]) {
     if settings.iter().any(needs_hook) {
         kernel.set_attribute(DEFERRED, "false");
     }
-    // The callees carry it themselves, for the passes that run in a linker.
+    skip_callees(module, kernel);
+}
+
+/// The callees of a kernel that is skipped carry that themselves, for the passes that run in a linker.
+fn skip_callees(module: &Module, kernel: &Function) {
     let mut pending = Vec::from_iter(kernel.attribute(SKIP).map(|_| kernel.value()));
     while let Some(caller) = pending.pop() {
         let caller = module.function(caller);

@@ -88,8 +88,10 @@ impl<'a> Planner<'a> {
             for invocation in plan.invocations()? {
                 let target = invocation.target().context("its command names no GPU")?;
                 let passes = line.launcher.clone().or(invocation.passes.clone());
+                let is_guarded = line.launcher.is_some() || invocation.passes.is_none();
                 let mut job =
                     request.job(&input.name, Program::Command(invocation), &compiler, target);
+                job.is_guarded = is_guarded;
                 match passes {
                     Some(passes) => take_over(&mut job, passes),
                     None => job.ships_as_stock = !request.asks_for_passes(),

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use super::guarded::{self, Skipped};
 use crate::flags;
 use crate::model::Target;
 use crate::request::Request;
@@ -38,12 +39,14 @@ struct Printed {
     /// Whether a code generator had something to say.
     lacks_diagnostics: bool,
     warnings: Vec<String>,
+    /// Whether the passes changed any code.
+    is_changed: bool,
 }
 
 pub fn build(request: &Request, compiler: &Arc<Compiler>, line: &CommandLine) -> Result<u8> {
     let flags = flags::never_unused(flags::dependency(request)?);
     let words = Vec::from_iter(line.words());
-    if (0..words.len()).any(|at| words[at] == "-" && !["-o", "-MF"].contains(&&*words[at - 1])) {
+    if line.reads_standard_input() {
         warn_of_no_passes(
             request,
             "its source is standard input, which can be read only once",
@@ -93,6 +96,22 @@ pub fn warn_of_no_passes(request: &Request, why: &str) {
 }
 
 fn run_plan(request: &Request, compiler: &Arc<Compiler>, line: &CommandLine) -> Result<Printed> {
+    let first = run_plan_skipping(request, compiler, line, &[])?;
+    let skipped = first
+        .is_changed
+        .then(|| guarded::to_skip(request, compiler, line));
+    match skipped.filter(|skipped| !skipped.is_empty()) {
+        Some(skipped) => run_plan_skipping(request, compiler, line, &skipped),
+        None => Ok(first),
+    }
+}
+
+fn run_plan_skipping(
+    request: &Request,
+    compiler: &Arc<Compiler>,
+    line: &CommandLine,
+    skipped: &[Skipped],
+) -> Result<Printed> {
     let colour = Vec::from_iter(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
     let plan = Plan::ask(&request.runner, line, &colour)?;
     let mut printed = Printed::default();
@@ -106,7 +125,9 @@ fn run_plan(request: &Request, compiler: &Arc<Compiler>, line: &CommandLine) -> 
         .iter()
         .try_for_each(|words| {
             match Invocation::for_real(words).filter(Invocation::is_optimized) {
-                Some(invocation) => with_passes(request, compiler, invocation, &mut printed),
+                Some(invocation) => {
+                    with_passes(request, compiler, invocation, skipped, &mut printed)
+                }
                 None => run(Command::new(&words[0]).args(&words[1..]), &mut printed),
             }
         })?;
@@ -128,6 +149,7 @@ fn with_passes(
     request: &Request,
     compiler: &Arc<Compiler>,
     clang: Invocation,
+    skipped: &[Skipped],
     printed: &mut Printed,
 ) -> Result<()> {
     let (output, program) = (
@@ -137,8 +159,10 @@ fn with_passes(
     let target = clang.target().unwrap_or(Target::new(""));
     let mut job = request.job(&output, Program::Command(clang), compiler, target);
     job.debug_info = DebugInfo::AsGiven;
+    let own = skipped.iter().filter(|each| each.target == job.target);
     let build = Build::new(&job, &request.runner)?;
     let recipe = Recipe {
+        worse: own.map(|each| each.kernel.clone()).collect(),
         verifies: false,
         form: Output::Object,
         ..Recipe::with_passes(&job)
@@ -157,6 +181,7 @@ fn with_passes(
         printed.stdout.extend(front_end.stdout.bytes());
         printed.stderr.extend(front_end.stderr.bytes());
     }
+    printed.is_changed |= compiled.is_changed();
     printed.lacks_diagnostics |= !compiled.diagnostics.is_empty();
     printed.warnings.extend(compiled.stale().cloned());
     printed

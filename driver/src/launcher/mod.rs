@@ -1,9 +1,10 @@
 //! `wavefit cc`: runs a compiler's command line with the passes.
 //!
 //! A compiler that loads the plugin just gets the [flags](crate::flags()). The command of any other
-//! is taken `apart`.
+//! is taken `apart`. Either way it is `guarded`: no kernel is worse than stock's.
 
 mod apart;
+mod guarded;
 
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
@@ -43,18 +44,23 @@ pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
         Ok(found) => found,
         Err(why) => return without_passes(why),
     };
+    let compiler = Arc::new(compiler);
+    if plan.compiles_gpu_code() && line.has_before("ccache") && compiler.passes(runner).is_ok() {
+        return through_ccache(request, &line, &plugin);
+    }
     if compiler.loads(&plugin, runner) {
         let has_no_hook = plan.links_later() && !compiler.links_with(&plugin, runner);
-        let options = Vec::from_iter(has_no_hook.then_some("-wavefit-no-hook"));
-        let flags = flags::with_plugin(request, &compiler, &plugin, &options)?;
-        // A linker takes no option for the plugin, but inherits this.
-        return run_as_self(line.whole(&flags).env(amdgpu::QUIET_VARIABLE, "1"));
+        let flags = |more: &[String]| {
+            let mut options = Vec::from_iter(has_no_hook.then_some("-wavefit-no-hook"));
+            options.extend(more.iter().map(String::as_str));
+            flags::with_plugin(request, &compiler, &plugin, &options)
+        };
+        return guarded::build(request, &compiler, &line, flags);
     }
     match compiler.passes(runner) {
         Err(why) => without_passes(why),
         Ok(_) if !plan.compiles_gpu_code() => untouched(),
-        Ok(_) if line.has_before("ccache") => through_ccache(request, &line, &plugin),
-        Ok(_) => apart::build(request, &Arc::new(compiler), &line),
+        Ok(_) => apart::build(request, &compiler, &line),
     }
 }
 

@@ -26,11 +26,12 @@ use wave::dry::Event;
 
 use crate::isa::assembly::Assembly;
 use crate::judge::Times;
-use crate::model::dispatch::Dispatch;
+use crate::model::dispatch::{Dispatch, Dispatches};
 use crate::model::pressure::Code as MachineCode;
 use crate::model::timing::MODEL;
 use crate::model::{Kernel, Timing};
 use crate::request::Request;
+use crate::system::Runner;
 use crate::{isa, toolchain};
 use code::Code;
 use launch::Given;
@@ -57,9 +58,28 @@ pub fn add(
     earlier: Earlier,
     depth: Depth,
 ) -> Result<()> {
+    add_for(
+        &request.runner,
+        &request.dispatches,
+        code,
+        kernels,
+        earlier,
+        depth,
+    )
+}
+
+/// The same for other launches than the request's.
+pub fn add_for(
+    runner: &Runner,
+    dispatches: &Dispatches,
+    code: &MachineCode,
+    kernels: &mut [&mut Kernel],
+    earlier: Earlier,
+    depth: Depth,
+) -> Result<()> {
     let mut pending = Vec::new();
     for kernel in kernels {
-        match product(request, kernel) {
+        match product(dispatches, kernel) {
             Ok(product) => pending.push((&mut **kernel, product)),
             Err(error) => settle(kernel, Err(error)),
         }
@@ -68,7 +88,7 @@ pub fn add(
         return Ok(());
     };
     let names = Vec::from_iter(pending.iter().map(|each| each.0.name.as_str()));
-    let listing = toolchain::listing(&request.runner, code, &target, &names);
+    let listing = toolchain::listing(runner, code, &target, &names);
     let mut give_up = |error: &anyhow::Error| {
         pending
             .iter_mut()
@@ -89,7 +109,7 @@ pub fn add(
                 .filter(|each| each.0.may_be_for(&kernel.target_id()));
             let found = own.find_map(|(part, all)| Some((part, all, *all.get(&*kernel.name)?)));
             let (part, all, function) = found.context("its code cannot be read")?;
-            let given = given(request, kernel, product, &listing, part)?;
+            let given = given(dispatches, kernel, product, &listing, part)?;
             let like = earlier(kernel);
             let code = Code::new(code::reachable(function, all), &listing.lines);
             estimate::of(
@@ -118,7 +138,9 @@ pub fn add_digests(
     for (kernel, digest) in kernels.iter_mut().zip(digests) {
         let (figures, gpu) = (
             &kernel.figures,
-            product(request, kernel).ok().map(|each| each.name),
+            product(&request.dispatches, kernel)
+                .ok()
+                .map(|each| each.name),
         );
         let rest = (
             MODEL,
@@ -126,7 +148,7 @@ pub fn add_digests(
             figures.lds_bytes,
             kernel.max_workgroup_size,
             kernel.launch,
-            dispatch(request, kernel),
+            dispatch(&request.dispatches, kernel),
         );
         let digest = digest.chain_update(format!("{rest:?}")).finalize();
         kernel.edit_timing(|timing| {
@@ -141,9 +163,9 @@ pub fn add_digests(
     Ok(())
 }
 
-fn dispatch(request: &Request, kernel: &Kernel) -> Dispatch {
+fn dispatch(dispatches: &Dispatches, kernel: &Kernel) -> Dispatch {
     let recorded = kernel.timing().map(|own| own.dispatch.clone());
-    request.dispatches.of(kernel, &recorded.unwrap_or_default())
+    dispatches.of(kernel, &recorded.unwrap_or_default())
 }
 
 /// For kernels that were compiled here.
@@ -176,9 +198,9 @@ pub fn dry_run(request: &Request, text: &str) -> Result<Vec<Event>> {
         .next()
         .context("it has no kernel")?;
     let given = given(
-        request,
+        &request.dispatches,
         kernel,
-        product(request, kernel)?,
+        product(&request.dispatches, kernel)?,
         &listing,
         &assembly,
     )?;
@@ -187,7 +209,7 @@ pub fn dry_run(request: &Request, text: &str) -> Result<Vec<Event>> {
 }
 
 fn given<'a>(
-    request: &Request,
+    dispatches: &Dispatches,
     kernel: &'a Kernel,
     product: &'static Product,
     listing: &isa::listing::Listing,
@@ -202,7 +224,7 @@ fn given<'a>(
         product,
         signature,
         inputs,
-        dispatch: dispatch(request, kernel),
+        dispatch: dispatch(dispatches, kernel),
     })
 }
 
@@ -227,8 +249,8 @@ fn settle(kernel: &mut Kernel, result: Result<Timing>) {
 }
 
 /// `--gpu` counts for the kernels that can run on it.
-fn product(request: &Request, kernel: &Kernel) -> Result<&'static Product> {
-    let named = request.dispatches.gpu.as_deref().and_then(Product::named);
+fn product(dispatches: &Dispatches, kernel: &Kernel) -> Result<&'static Product> {
+    let named = dispatches.gpu.as_deref().and_then(Product::named);
     let product = named
         .filter(|each| each.processor == kernel.target)
         .or_else(|| Product::default_for(&kernel.target));

@@ -126,6 +126,15 @@ impl CommandLine {
         self.before.iter().any(|word| name_of(word) == program)
     }
 
+    pub fn is_cached(&self) -> bool {
+        CACHES.iter().any(|cache| self.has_before(cache))
+    }
+
+    pub fn reads_standard_input(&self) -> bool {
+        let words = Vec::from_iter(self.words());
+        (words.windows(2)).any(|pair| pair[1] == "-" && !["-o", "-MF"].contains(&&*pair[0]))
+    }
+
     /// A cross compiler has its target before a dash.
     pub fn is_nvcc_or_gcc(&self) -> bool {
         let name = name_of(&self.compiler).rsplit('-').next();

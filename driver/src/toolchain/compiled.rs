@@ -66,6 +66,11 @@ impl Compiled {
         })
     }
 
+    /// Whether one of the passes said that it changed a function.
+    pub fn is_changed(&self) -> bool {
+        (self.messages.iter()).any(|message| matches!(message, Message::Rewrote(_)))
+    }
+
     /// The warnings about entries of a tuning that were not used.
     pub fn stale(&self) -> impl Iterator<Item = &String> {
         self.messages.iter().filter_map(|message| match message {

@@ -23,6 +23,8 @@ pub struct Job {
     pub unreadable_tuning: Option<String>,
     /// The kernels that its build keeps the passes out of.
     pub skipped: Vec<String>,
+    /// Whether a kernel that the passes make worse is built as stock. Flags alone cannot see to that.
+    pub is_guarded: bool,
     /// Whether it is from a build that has no passes in it, and none were asked for.
     pub ships_as_stock: bool,
 }

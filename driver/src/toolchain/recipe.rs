@@ -30,8 +30,8 @@ pub struct Recipe {
     pub edit: Option<super::edit::Edit>,
     /// Settings for single kernels. They bring the passes with them.
     pub tuning: Option<Tuning>,
-    /// Kernels that the passes leave alone, with all that they call.
-    pub skipped: Vec<String>,
+    /// Kernels that are better without the passes, and so are left alone with all that they call.
+    pub worse: Vec<String>,
     pub watch: Watch,
     /// Whether the machine verifier runs, which takes as long as the rest.
     pub verifies: bool,
@@ -99,7 +99,6 @@ impl Recipe {
                     .map_or(Setting::Passes, Setting::MaxElements),
             ],
             tuning: job.tuning.as_ref().map(|file| file.tuning.clone()),
-            skipped: job.skipped.clone(),
             verifies: true,
             ..Recipe::default()
         }

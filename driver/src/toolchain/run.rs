@@ -152,7 +152,17 @@ impl<'a> Run<'a> {
     }
 
     fn skips(&self) -> impl Iterator<Item = OsString> {
-        (self.recipe.skipped.iter()).map(|name| option("-wavefit-skip=", name))
+        let (job, skip) = (self.build.job, |name: &str| option("-wavefit-skip=", name));
+        let worse = self
+            .recipe
+            .worse
+            .iter()
+            .map(|name| format!("{name}@{}", job.target));
+        job.skipped
+            .iter()
+            .cloned()
+            .chain(worse)
+            .map(move |name| skip(&name))
     }
 
     fn optimized(&self) -> Result<PathBuf> {

@@ -25,16 +25,17 @@ mod overlap;
 mod rounding;
 mod slow_load;
 
-use std::cell::OnceCell;
+use std::cell::LazyCell;
 use std::ffi::CStr;
 
 use amdgpu::setting::ALWAYS_ANCHOR;
 
 use crate::budget::Budget;
 use crate::fusion::{self, Placement};
-use crate::llvm::{Block, Builder, Function, Remark, Severity, Value};
+use crate::llvm::{Block, Builder, Function, Mobility, Remark, Severity, Value};
 use crate::order::Order;
 use crate::pressure::{Pressure, Uniformity};
+use crate::reload;
 use groups::{Delayed, Group};
 use mode::ModeChanges;
 use rounding::Apart;
@@ -57,12 +58,7 @@ enum Need {
 }
 
 impl Need {
-    fn of(function: &Function) -> Need {
-        let order = Order::new(function.instructions().collect());
-        let (budget, peak) = (
-            Budget::of(function),
-            Pressure::of_values(function, &order).peak(),
-        );
+    fn at(peak: i64, budget: &Budget) -> Need {
         match peak {
             _ if budget.is_near_spilling(peak) => Need::Spills,
             _ if budget.is_near_first_step(peak) => Need::Waves,
@@ -76,36 +72,57 @@ pub fn run(function: &Function, always: bool) -> bool {
         return false;
     }
     let is_asked = always || function.attribute(ALWAYS_ANCHOR).is_some();
-    let (mut changed, need) = (false, OnceCell::new());
-    for _ in 0..MAX_ROUNDS {
-        let choose = |delayed: Vec<Delayed>| {
-            let least = if is_asked { 1 } else { MIN_SAVING };
-            let rough = groups::worth_anchoring(function, &delayed, Uniformity::Ignored, 0);
-            if rough.iter().map(|group| group.saving).sum::<i64>() < least {
-                return None;
-            }
-            let need = *need.get_or_init(|| {
-                if is_asked {
-                    Need::Asked
-                } else {
-                    Need::of(function)
-                }
-            });
-            let chosen = fitting(function, &delayed, need);
-            let saving = chosen.iter().map(|each| each.group.saving).sum::<i64>();
-            (saving >= least).then_some(chosen)
-        };
-        let groups = choose(will_sink(function)).or_else(|| choose(earlier::hoistable(function)));
-        let Some(groups) = groups else { break };
-        // llc merges twin products before it sinks them, and that decides what it fuses.
-        if !changed && function.instructions().any(fusion::may_produce) {
-            function.merge_repeats();
+    let budget = Budget::of(function);
+    let peak = LazyCell::new(|| peak_of(function));
+    let need = || {
+        if is_asked {
+            Need::Asked
         } else {
-            apply(function, &groups);
+            Need::at(*peak, &budget)
         }
-        changed = true;
+    };
+    let choose_among = |delayed: Vec<Delayed>| {
+        let least = if is_asked { 1 } else { MIN_SAVING };
+        let rough = groups::worth_anchoring(function, &delayed, Uniformity::Ignored, 0);
+        if rough.iter().map(|group| group.saving).sum::<i64>() < least {
+            return None;
+        }
+        let chosen = fitting(function, &delayed, need());
+        let saving = chosen.iter().map(|each| each.group.saving).sum::<i64>();
+        (saving >= least).then_some(chosen)
+    };
+    let choose =
+        || choose_among(will_sink(function)).or_else(|| choose_among(earlier::hoistable(function)));
+    choose().is_some()
+        && function.attempt(|| {
+            // llc merges twin products before it sinks them, and that decides what it fuses.
+            if function.instructions().any(fusion::may_produce) {
+                function.merge_repeats();
+            }
+            let rounds = std::iter::from_fn(choose).take(MAX_ROUNDS);
+            let remarks = Vec::from_iter(rounds.flat_map(|chosen| apply(function, &chosen)));
+            let stays = !remarks.is_empty() && (is_asked || is_relief(function, *peak));
+            for (remark, at) in remarks
+                .into_iter()
+                .filter(|_| stays && function.wants_remarks(PASS))
+            {
+                remark.emit(function, at);
+            }
+            stays
+        })
+}
+
+fn peak_of(function: &Function) -> i64 {
+    Pressure::of_values(function, &Order::new(function.instructions().collect())).peak()
+}
+
+/// Whether the function is clearly better off than at its old peak, once it has had its reloads too.
+fn is_relief(function: &Function, before: i64) -> bool {
+    let (budget, after) = (Budget::of(function), peak_of(function));
+    match before <= budget.limit {
+        true => before - after >= MIN_SAVING,
+        false => budget.is_relief(before, after) || reload::would_relieve(function),
     }
-    changed
 }
 
 fn will_sink(function: &Function) -> Vec<Delayed> {
@@ -148,8 +165,9 @@ fn fitting(function: &Function, delayed: &[Delayed], need: Need) -> Vec<Chosen> 
     groups.into_iter().filter_map(choose).collect()
 }
 
-fn apply(function: &Function, chosen: &[Chosen]) {
-    let mut has_moved = false;
+/// Returns a remark for each group, with its place.
+fn apply(function: &Function, chosen: &[Chosen]) -> Vec<(Remark, Value)> {
+    let (mut has_moved, mut remarks) = (false, Vec::new());
     for Chosen { group, .. } in chosen {
         let mut name = "Anchored";
         for member in &group.members {
@@ -157,17 +175,19 @@ fn apply(function: &Function, chosen: &[Chosen]) {
                 (name, has_moved) = ("MovedBack", true);
             }
         }
-        if function.wants_remarks(PASS) {
-            (Remark::new(Severity::Passed, PASS, name))
-                .text("a computation stays beside its inputs, which frees ")
-                .field("Registers", group.saving)
-                .text(" VGPRs sooner")
-                .emit(function, group.to_anchor[0].value);
-        }
+        let remark = (Remark::new(Severity::Passed, PASS, name))
+            .text("a computation stays beside its inputs, which frees ")
+            .field("Registers", group.saving)
+            .text(" VGPRs sooner");
+        remarks.push((remark, group.to_anchor[0].value));
     }
     for Chosen { group, to_seal } in chosen {
         for &Apart { consumer, operand } in to_seal {
-            let sealed = fusion::seal(&Builder::before(function, consumer), operand);
+            let sealed = fusion::seal(
+                &Builder::before(function, consumer),
+                operand,
+                Mobility::Free,
+            );
             consumer.replace_operand(operand, sealed);
             has_moved = true;
         }
@@ -180,6 +200,7 @@ fn apply(function: &Function, chosen: &[Chosen]) {
     if has_moved {
         function.forget_analyses();
     }
+    remarks
 }
 
 /// Moves `value` up to `block`, with those of its operands that are made after that. `hoistable`

@@ -19,7 +19,9 @@ pub fn to_seal(function: &Function, stock: &Placement, anchored: &[Delayed]) -> 
     let (kept, blocks) = kept_early(function, stock, anchored);
     let mut to_seal = Vec::new();
     for value in kept {
-        if fusion::is_merged_by_chance(value) {
+        if fusion::is_merged_by_chance(value)
+            || value.moves_lanes() && fusion::has_counted_uses(value)
+        {
             return None;
         }
         if fusion::may_produce(value) && fusion::is_shared(value) && !planted::bug("product-parted")

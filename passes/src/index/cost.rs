@@ -19,6 +19,9 @@ const LLC_EXPANDS_UP_TO: f64 = 16.0;
 const MAX_KEPT_COMPARES: usize = 32;
 /// Scaling the index, and the shift.
 const SHIFT: f64 = 2.0;
+/// At most this share of llc's instructions. Any change to a function that spills can make it spill more.
+const CLEAR_GAIN: f64 = 0.85;
+const CLEAR_GAIN_WHERE_IT_SPILLS: f64 = 0.5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Strategy {
@@ -47,18 +50,71 @@ impl Strategy {
     }
 }
 
+/// Whether llc serves a uniform index into such a vector by an indexed move.
+pub fn is_indexed_move(function: &Function, lanes: u32, lane_bits: i64) -> bool {
+    let expanded = f64::from(lanes) * (1 + lane_bits / 32) as f64;
+    let fits = i64::from(lanes) * lane_bits <= Budget::of(function).widest_vector_bits();
+    lane_bits >= 32 && expanded > LLC_EXPANDS_UP_TO && fits
+}
+
+pub struct Best {
+    pub strategy: Strategy,
+    /// Its instructions, as a share of llc's. None are counted where it has to be taken.
+    share: f64,
+}
+
+/// An access to a vector of words that promotion has yet to make.
+pub struct Column {
+    pub lanes: u32,
+    pub lane_bits: i64,
+    pub is_write: bool,
+    pub is_divergent: bool,
+}
+
+impl Column {
+    /// For so many such vectors, at one index.
+    pub fn least_cost(&self, function: &Function, vectors: i64) -> f64 {
+        let (lanes, sharers) = (Vec::from_iter(0..self.lanes), vectors as f64);
+        let (reads, writes) = if self.is_write {
+            (0.0, sharers)
+        } else {
+            (sharers, 0.0)
+        };
+        let access = Access {
+            lanes: &lanes,
+            length: self.lanes,
+            is_write: self.is_write,
+            sharing: Sharing { reads, writes },
+            divergent: self.is_divergent,
+            lane_bits: self.lane_bits,
+            function,
+        };
+        let costs = access.options(|| true).into_iter().map(|(_, cost)| cost);
+        match self.lanes {
+            ..=1 => 0.0,
+            _ => sharers * costs.fold(access.stock(), f64::min),
+        }
+    }
+}
+
 /// The accesses with one index, which share its compares.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Sharing {
     reads: f64,
     writes: f64,
 }
 
+struct Room {
+    peak: i64,
+    /// For each site, how many more VGPRs cost no occupancy.
+    spare: HashMap<Value, i64>,
+}
+
 pub struct Costs<'a> {
     function: &'a Function,
     sharing: HashMap<Value, Sharing>,
-    /// For each site, how many more VGPRs cost no occupancy. Worked out when first needed.
-    spare_registers: OnceCell<HashMap<Value, i64>>,
+    /// Worked out when first needed.
+    room: OnceCell<Room>,
     sites: &'a [Site],
 }
 
@@ -75,14 +131,13 @@ impl<'a> Costs<'a> {
         Self {
             function,
             sharing,
-            spare_registers: OnceCell::new(),
+            room: OnceCell::new(),
             sites,
         }
     }
 
-    /// A chain needs one temporary, and a tree one for each level. Near an occupancy step, that decides.
-    fn has_room_for_tree(&self, access: &Access) -> bool {
-        let spare = self.spare_registers.get_or_init(|| {
+    fn room(&self) -> &Room {
+        self.room.get_or_init(|| {
             let order = Order::new(self.function.instructions().collect());
             let pressure = Pressure::of_values(self.function, &order);
             let (live, peak) = (&pressure.live, pressure.peak());
@@ -94,69 +149,94 @@ impl<'a> Costs<'a> {
                 let room = ceiling.max(before) - live[position];
                 Some((site.instruction, room))
             };
-            self.sites.iter().filter_map(spare).collect()
-        });
-        let levels = access.site.lanes.len().next_power_of_two().ilog2();
+            let spare = self.sites.iter().filter_map(spare).collect();
+            Room { peak, spare }
+        })
+    }
+
+    /// A chain needs one temporary, and a tree one for each level. Near an occupancy step, that decides.
+    fn has_room_for_tree(&self, site: &Site, access: &Access) -> bool {
+        let levels = site.lanes.len().next_power_of_two().ilog2();
         let temporaries = i64::from(levels) * access.select() as i64;
-        levels < 2 || temporaries <= spare[&access.site.instruction]
+        levels < 2 || temporaries <= self.room().spare[&site.instruction]
     }
 
     /// Absent where llc's own code is as good.
-    pub fn best(&self, site: &Site) -> Option<Strategy> {
+    pub fn best(&self, site: &Site) -> Option<Best> {
         if site.lanes.is_empty() {
             return None;
         }
         let access = Access::new(self, site);
-        let is_packable = [8, 16].contains(&access.lane_bits) && access.vector_bits > 64;
-        let is_splittable =
-            access.vector_bits > access.widest_bits && [32, 64].contains(&access.lane_bits);
-        let reads = !site.is_write();
-        let unpack = access.unpack(&site.lanes);
         let mut options = Vec::new();
-        if reads && let Some(choice) = &site.choice {
+        if let Some(choice) = site.choice.as_ref().filter(|_| !site.is_write()) {
             let selects = f64::from(choice.selects()) * access.select();
-            options.push((Strategy::Conditions, selects + unpack));
+            options.push((Strategy::Conditions, selects + access.unpack(&site.lanes)));
         }
-        options.push((Strategy::Chain, access.chain(site.lanes.len()) + unpack));
-        if reads && self.has_room_for_tree(&access) {
-            options.push((Strategy::Tree, access.tree(&site.lanes) + unpack));
-        }
-        if is_packable {
-            options.push((Strategy::Packed, access.packed()));
-        }
-        if is_splittable && reads && !access.divergent {
-            options.push((Strategy::Split, access.split()));
-        }
+        options.extend(access.options(|| self.has_room_for_tree(site, &access)));
         let (strategy, cost) = options.into_iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
         // A choice among pointers, unlike a vector of them, lets promotion follow where they point.
         let address_space = site.vector.ty().scalar().address_space();
         let frees_pointers = matches!(address_space, Some(FLAT | PRIVATE));
-        (cost < access.stock() || frees_pointers).then_some(strategy)
+        let share = if frees_pointers {
+            0.0
+        } else {
+            cost / access.stock()
+        };
+        (share < 1.0).then_some(Best { strategy, share })
+    }
+
+    pub fn is_clear_gain(&self, best: &Best) -> bool {
+        let may_spill = || 8 * self.room().peak >= 7 * Budget::of(self.function).limit;
+        best.share <= CLEAR_GAIN_WHERE_IT_SPILLS || best.share <= CLEAR_GAIN && !may_spill()
     }
 }
 
 struct Access<'a> {
-    site: &'a Site,
-    sharing: &'a Sharing,
+    /// Those that the index can name, and how many the vector has.
+    lanes: &'a [u32],
+    length: u32,
+    is_write: bool,
+    sharing: Sharing,
     divergent: bool,
     lane_bits: i64,
-    vector_bits: i64,
-    widest_bits: i64,
-    part_bits: i64,
+    function: &'a Function,
 }
 
 impl<'a> Access<'a> {
     fn new(costs: &'a Costs, site: &'a Site) -> Self {
         let function = costs.function;
         Self {
-            site,
-            sharing: &costs.sharing[&site.index],
+            lanes: &site.lanes,
+            length: site.length(),
+            is_write: site.is_write(),
+            sharing: costs.sharing[&site.index],
             divergent: function.is_divergent_operand(site.instruction, site.index_position()),
             lane_bits: function.bits(site.vector.ty().scalar()),
-            vector_bits: function.bits(site.vector.ty()),
-            widest_bits: Budget::of(function).widest_vector_bits(),
-            part_bits: Budget::of(function).vector_part_bits(),
+            function,
         }
+    }
+
+    fn options(&self, has_room_for_tree: impl FnOnce() -> bool) -> Vec<(Strategy, f64)> {
+        let (reads, unpack) = (!self.is_write, self.unpack(self.lanes));
+        let mut options = vec![(Strategy::Chain, self.chain(self.lanes.len()) + unpack)];
+        if reads && has_room_for_tree() {
+            options.push((Strategy::Tree, self.tree(self.lanes) + unpack));
+        }
+        if [8, 16].contains(&self.lane_bits) && self.vector_bits() > 64 {
+            options.push((Strategy::Packed, self.packed()));
+        }
+        if self.is_too_long() && [32, 64].contains(&self.lane_bits) && reads && !self.divergent {
+            options.push((Strategy::Split, self.split()));
+        }
+        options
+    }
+
+    fn vector_bits(&self) -> i64 {
+        i64::from(self.length) * self.lane_bits
+    }
+
+    fn is_too_long(&self) -> bool {
+        self.vector_bits() > Budget::of(self.function).widest_vector_bits()
     }
 
     fn select(&self) -> f64 {
@@ -172,12 +252,12 @@ impl<'a> Access<'a> {
     fn unpack(&self, lanes: &[u32]) -> f64 {
         let is_inside_word = |&&lane: &&u32| i64::from(lane) * self.lane_bits % 32 != 0;
         let moved = lanes.iter().filter(is_inside_word).count();
-        moved as f64 * if self.site.is_write() { 2.0 } else { 1.0 }
+        moved as f64 * if self.is_write { 2.0 } else { 1.0 }
     }
 
     fn chain(&self, lanes: usize) -> f64 {
-        let Sharing { reads, writes } = *self.sharing;
-        match self.site.is_write() {
+        let Sharing { reads, writes } = self.sharing;
+        match self.is_write {
             true => lanes as f64 * (self.select() + self.compare() / writes),
             // A write with this index needs the same compares anyway.
             false if writes > 0.0 && lanes <= MAX_KEPT_COMPARES => {
@@ -198,10 +278,10 @@ impl<'a> Access<'a> {
 
     fn packed(&self) -> f64 {
         let word_of = |lane: &u32| lane * self.lane_bits as u32 / 32;
-        let mut words: Vec<_> = self.site.lanes.iter().map(word_of).collect();
+        let mut words: Vec<_> = self.lanes.iter().map(word_of).collect();
         words.dedup();
         let read = self.tree(&words) + SHIFT;
-        if self.site.is_write() {
+        if self.is_write {
             read + self.chain(words.len()) + SHIFT
         } else {
             read
@@ -209,17 +289,20 @@ impl<'a> Access<'a> {
     }
 
     fn split(&self) -> f64 {
-        let parts = (self.vector_bits as f64 / self.part_bits as f64).ceil();
+        let parts = (self.vector_bits() as f64
+            / Budget::of(self.function).vector_part_bits() as f64)
+            .ceil();
         parts * (self.select() * (INDEXED_MOVE + 1.0) + self.compare())
     }
 
     fn stock(&self) -> f64 {
-        let length = self.site.length();
-        let expanded = f64::from(length) * (1.0 + self.select());
+        let length = self.length;
         match self.lane_bits {
-            _ if self.vector_bits > self.widest_bits => f64::INFINITY,
-            ..32 if self.vector_bits <= 64 => SHIFT,
-            32.. if !self.divergent && expanded > LLC_EXPANDS_UP_TO => INDEXED_MOVE * self.select(),
+            _ if self.is_too_long() => f64::INFINITY,
+            ..32 if self.vector_bits() <= 64 => SHIFT,
+            _ if !self.divergent && is_indexed_move(self.function, length, self.lane_bits) => {
+                INDEXED_MOVE * self.select()
+            }
             _ => self.chain(length as usize) + self.unpack(&(0..length).collect::<Vec<_>>()),
         }
     }

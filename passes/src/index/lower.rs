@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::choice::Choice;
 use super::cost::Strategy;
+use super::packed;
 use super::site::Site;
 use crate::budget::Budget;
 use crate::llvm::{Builder, Function, Op, Predicate, Value};
@@ -131,10 +132,7 @@ fn packed(build: &Builder, site: &Site, index: Value) -> Value {
     let lane_bits = function.bits(lane_type);
     let narrow = function.integer(lane_bits as u32);
     let per_word = 32 / lane_bits as u32;
-    let count = site.length().div_ceil(per_word);
-
-    let padded = build.freeze(build.slice(site.vector, 0, count * per_word));
-    let words = build.reinterpret(padded, function.i32().vector(count));
+    let words = packed::to_words(build, site.vector);
     let which = build.shift_right(index, build.i32(per_word.ilog2().into()));
     let shift = build.and(build.multiply(index, build.i32(lane_bits)), build.i32(31));
     let word = build.extract(words, which);
@@ -148,5 +146,5 @@ fn packed(build: &Builder, site: &Site, index: Value) -> Value {
     let kept = build.and(word, build.not(mask));
     let word = build.or(kept, build.shift_left(element, shift));
     let words = build.insert(words, word, which);
-    build.slice(build.reinterpret(words, padded.ty()), 0, site.length())
+    packed::from_words(build, words, site.vector.ty())
 }

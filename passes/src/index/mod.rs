@@ -14,35 +14,39 @@
 mod choice;
 mod cost;
 mod lower;
+mod packed;
 mod site;
 mod undefined;
 mod window;
 
 use std::ffi::CStr;
 
+pub use cost::{Column, is_indexed_move};
 pub use site::Site;
 pub use undefined::define_lanes;
 
 use crate::budget::Budget;
 use crate::llvm::{Builder, Function, Remark, Severity};
-use cost::Costs;
+use cost::{Best, Costs};
 
 const PASS: &CStr = c"wavefit-index";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     All,
+    /// The same, unless no index gains enough to be worth the risk of changing a function at all.
+    IfClearGain,
     /// Only vectors that llc would index through the stack, or not at all.
     TooLong,
 }
 
 pub fn run(function: &Function, scope: Scope) -> bool {
-    let mut changed = scope == Scope::All && window::run(function);
+    let mut changed = scope != Scope::TooLong && window::run(function);
     // Packing and splitting leave a smaller index behind, which the next round takes.
     loop {
         let mut sites = Site::free_to_change(function);
         sites.retain(|site| {
-            scope == Scope::All
+            scope != Scope::TooLong
                 || function.bits(site.vector.ty()) > Budget::of(function).widest_vector_bits()
         });
         let costs = Costs::new(function, &sites);
@@ -50,15 +54,17 @@ pub fn run(function: &Function, scope: Scope) -> bool {
             .iter()
             .filter_map(|site| Some((site, costs.best(site)?)))
             .collect();
-        if decided.is_empty() {
+        let is_clear_gain = || decided.iter().any(|(_, best)| costs.is_clear_gain(best));
+        if decided.is_empty() || scope == Scope::IfClearGain && !changed && !is_clear_gain() {
             // Splitting pads the last part with poison.
             if changed {
+                packed::carry_as_words(function);
                 define_lanes(function);
             }
             return changed;
         }
         let mut replacements = Vec::new();
-        for (site, strategy) in decided {
+        for (site, Best { strategy, .. }) in decided {
             if function.wants_remarks(PASS) {
                 let (name, text) = strategy.describe();
                 (Remark::new(Severity::Passed, PASS, name).text("a run-time index that can name "))

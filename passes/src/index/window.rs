@@ -12,7 +12,7 @@
 
 use foldhash::HashMap;
 
-use super::{PASS, Site};
+use super::{PASS, Site, packed};
 use crate::budget::Budget;
 use crate::llvm::{Builder, Function, Op, Remark, Severity, Type, Value};
 use crate::shifter::{Patch, Window, shifted_down};
@@ -233,9 +233,7 @@ impl Packing {
         let per_word = self.per_word as u32;
         let count = vector.ty().lanes().unwrap_or(1).div_ceil(per_word);
         if per_word > 1 {
-            // Frozen, so that one lane's poison does not spread to its word.
-            let padded = build.freeze(build.slice(vector, 0, count * per_word));
-            vector = build.reinterpret(padded, build.function.i32().vector(count));
+            vector = packed::to_words(build, vector);
         }
         (0..count).map(|lane| build.lane(vector, lane)).collect()
     }

@@ -1,16 +1,19 @@
-//! Empty inline assembly. It emits nothing, and LLVM can neither see through it nor move it.
+//! Empty inline assembly. It emits nothing, and LLVM cannot see through it.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::{BasicType, FunctionType};
 
 use super::{Builder, Type, Value};
 
-/// How far llc's scheduler may move it within its block.
+/// How far LLVM may move it.
 #[derive(Clone, Copy, PartialEq)]
-enum Scheduling {
+pub enum Mobility {
+    /// It follows its users, and goes when they do.
     Free,
-    /// No memory access passes it.
-    InOrder,
+    /// It stays in its block, where the scheduler may move it.
+    InBlock,
+    /// No memory access passes it, and it stays even if it has no use.
+    Fixed,
 }
 
 impl Builder<'_> {
@@ -18,6 +21,8 @@ impl Builder<'_> {
     pub fn in_dwords(&self, value: Value) -> Value {
         let function = self.function;
         match function.bits(value.ty()) as u32 {
+            // A cast could change how llc splits the arithmetic before it.
+            _ if value.ty().is_float() && function.bits(value.ty().scalar()) == 32 => value,
             bits @ ..=32 => self.resize(
                 self.reinterpret(value, function.integer(bits)),
                 function.i32(),
@@ -28,6 +33,7 @@ impl Builder<'_> {
 
     pub fn out_of_dwords(&self, dwords: Value, ty: Type) -> Value {
         match self.function.bits(ty) as u32 {
+            _ if dwords.ty() == ty => dwords,
             bits @ ..=32 => self.reinterpret(self.resize(dwords, self.function.integer(bits)), ty),
             _ => self.reinterpret(dwords, ty),
         }
@@ -41,18 +47,13 @@ impl Builder<'_> {
             .context
             .void_type()
             .fn_type(&parameters, false);
-        self.empty_assembly(signature, "v", &[dwords], Scheduling::InOrder);
+        self.empty_assembly(signature, "v", &[dwords], Mobility::Fixed);
     }
 
     /// The same `dwords`, of which LLVM knows nothing.
-    pub fn opaque(&self, dwords: Value) -> Value {
+    pub fn opaque(&self, dwords: Value, mobility: Mobility) -> Value {
         let ty = dwords.ty().basic();
-        self.empty_assembly(
-            ty.fn_type(&[ty.into()], false),
-            "=v,0",
-            &[dwords],
-            Scheduling::Free,
-        )
+        self.empty_assembly(ty.fn_type(&[ty.into()], false), "=v,0", &[dwords], mobility)
     }
 
     /// An `i32` in an SGPR, whose value LLVM does not know. It merges two of one `number`.
@@ -61,18 +62,17 @@ impl Builder<'_> {
         let word = self.function.context.i32_type();
         let signature = word.fn_type(&[word.into(); 2], false);
         let inputs = [self.i32(value), self.i32(number)];
-        self.empty_assembly(signature, "=s,0,i", &inputs, Scheduling::InOrder)
+        self.empty_assembly(signature, "=s,0,i", &inputs, Mobility::Fixed)
     }
 
-    /// It stays in its block, since it does not promise to return.
     fn empty_assembly(
         &self,
         signature: FunctionType<'static>,
         constraints: &str,
         inputs: &[Value],
-        scheduling: Scheduling,
+        mobility: Mobility,
     ) -> Value {
-        let (context, has_effects) = (self.function.context, scheduling == Scheduling::InOrder);
+        let (context, has_effects) = (self.function.context, mobility == Mobility::Fixed);
         let (text, constraints) = (String::new(), constraints.into());
         let assembly = context.create_inline_asm(
             signature,
@@ -88,6 +88,9 @@ impl Builder<'_> {
         let call = Value::of(call.expect("the builder has a position"));
         call.mark_call("nounwind");
         call.mark_call("memory");
+        if mobility == Mobility::Free {
+            call.mark_call("willreturn");
+        }
         call
     }
 }

@@ -227,6 +227,21 @@ impl Function {
         self.forget_analyses();
     }
 
+    /// Runs `edit`, and takes all of it back if that returns false. Returns whether it stays.
+    pub fn attempt(&self, edit: impl FnOnce() -> bool) -> bool {
+        handle::expire_all();
+        // SAFETY: no handle to the old body is left.
+        let saved = unsafe { shim::wavefit_begin_attempt(self.host) };
+        if saved.is_null() {
+            return false;
+        }
+        let stays = edit();
+        handle::expire_all();
+        // SAFETY: `saved` is as it was returned, and no handle to either body is left.
+        unsafe { shim::wavefit_end_attempt(self.host, saved, stays) };
+        stays
+    }
+
     /// Runs LLVM's early-cse.
     pub fn merge_repeats(&self) {
         handle::expire_all();

@@ -19,3 +19,12 @@ pub fn send(message: Message) {
             .unwrap_or_else(|error| abort(&format!("cannot write {}: {error}", path.display())));
     }
 }
+
+/// Lets `wavefit cc` know that the file is not as stock would build it.
+pub fn mark_as_changed() {
+    if let Some(path) = std::env::var_os(amdgpu::MARK_VARIABLE)
+        && let Err(error) = File::create(&path)
+    {
+        abort(&format!("cannot write {}: {error}", path.display()));
+    }
+}

@@ -22,6 +22,7 @@ mod types;
 mod value;
 
 pub use analysis::{IntegerFacts, MemoryPlace};
+pub use assembly::Mobility;
 pub use builder::Builder;
 pub use function::Function;
 pub use handle::expire_all;

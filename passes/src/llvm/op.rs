@@ -3,8 +3,8 @@
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::{
-    LLVMFastMathAllowContract, LLVMFastMathAllowReassoc, LLVMFastMathAllowReciprocal,
-    LLVMFastMathApproxFunc, LLVMFastMathFlags, LLVMFastMathNoInfs, LLVMFastMathNone,
+    LLVMFastMathAllowReassoc, LLVMFastMathAllowReciprocal, LLVMFastMathApproxFunc,
+    LLVMFastMathFlags, LLVMFastMathNoInfs, LLVMFastMathNone,
 };
 use inkwell::values::{CallSiteValue, InstructionOpcode as Opcode};
 use inkwell::{AtomicOrdering, IntPredicate};
@@ -308,6 +308,14 @@ impl Value {
         self.is_phi() || self.is(LLVMIsAFuncletPadInst)
     }
 
+    pub(super) fn is_exception_pad(self) -> bool {
+        use Opcode::*;
+        matches!(
+            self.opcode(),
+            Some(LandingPad | CatchPad | CleanupPad | CatchSwitch)
+        )
+    }
+
     pub fn is_load(self) -> bool {
         self.is(LLVMIsALoadInst)
     }
@@ -390,10 +398,6 @@ impl Value {
                 _ => LLVMGetFastMathFlags(self.raw()),
             }
         }
-    }
-
-    pub fn allows_fusing(self) -> bool {
-        self.fast_math_flags() & LLVMFastMathAllowContract != 0
     }
 
     /// Whether its flags allow other changes in rounding than fusing. Without infinities, llc fuses `(x + 1) * y`.

@@ -67,12 +67,7 @@ impl Remark {
                 let location = unsafe { shim::wavefit_remark_place(at) }.as_given();
                 messages::send(Message::Finding(self.finding(function, location)));
             }
-            (
-                b"wavefit-anchor" | b"wavefit-calls" | b"wavefit-promote" | b"wavefit-index",
-                Severity::Passed,
-            ) => {
-                messages::send(Message::Rewrote(function.name()));
-            }
+            (_, Severity::Passed) => messages::send(Message::Rewrote(function.name())),
             _ => {}
         }
         let parts: Vec<_> = (self.parts.iter())

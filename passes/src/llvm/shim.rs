@@ -116,6 +116,8 @@ unsafe extern "C" {
 
     pub fn wavefit_forget_analyses(host: Host);
     pub fn wavefit_promote_to_ssa(host: Host, allocas: Slice<Value>);
+    pub fn wavefit_begin_attempt(host: Host) -> Value;
+    pub fn wavefit_end_attempt(host: Host, saved: Value, keeps_copy: bool);
     pub fn wavefit_clean_up(host: Host);
     pub fn wavefit_merge_repeats(host: Host);
     pub fn wavefit_split_if_else(condition: Value, before: Instruction) -> Pair;

@@ -313,6 +313,12 @@ impl Block {
         Value::of(self.get().get_first_instruction().expect("a terminator"))
     }
 
+    /// Whether an instruction can be put after its phis.
+    pub fn has_room(self) -> bool {
+        let mut rest = self.instructions().skip_while(|each| each.is_phi());
+        rest.next().is_some_and(|first| !first.is_exception_pad())
+    }
+
     pub fn terminator(self) -> Value {
         Value::of(self.get().get_terminator().expect("a terminator"))
     }

@@ -25,6 +25,7 @@ pub enum Reason {
     OutOfBounds,
     TooLarge,
     Rounding,
+    Slower { ratio: f64 },
     OverGate { elements: i64, gate: i64 },
     OverBudget { needed: i64, limit: Limit },
 }
@@ -72,6 +73,7 @@ impl Reason {
             Self::OutOfBounds => Obstacle::OutOfBounds,
             Self::TooLarge => Obstacle::TooLarge,
             Self::Rounding => Obstacle::Rounding,
+            Self::Slower { .. } => Obstacle::Slower,
             Self::OverGate { .. } => Obstacle::OverGate,
             Self::OverBudget { .. } => Obstacle::OverBudget,
         }
@@ -99,6 +101,9 @@ impl fmt::Display for Reason {
             Self::OutOfBounds => "an access lies partly outside it",
             Self::TooLarge => "it is far larger than the register file",
             Self::Rounding => "in registers, the arithmetic around it might round differently",
+            Self::Slower { ratio } => &format!(
+                "as often as it is indexed, registers would cost an estimated {ratio:.1} times what scratch does"
+            ),
             Self::OverGate { elements, gate } => &format!(
                 "a run-time index can reach {elements} elements, over the size gate of {gate}"
             ),

@@ -12,7 +12,8 @@
 //! needs to be right only for the offsets inside it.
 //!
 //! It declines, with a [`Declined`], whatever lets the address out, volatile and atomic accesses,
-//! spans over the gate, and arrays that the register budget cannot hold.
+//! spans over the gate, arrays that the register budget cannot hold, those that are faster in
+//! memory, and those around which arithmetic might then round differently.
 
 mod address;
 mod alias_set;
@@ -29,6 +30,7 @@ mod rewrite;
 mod rounding;
 mod split;
 mod uses;
+mod weigh;
 mod words;
 
 use std::cell::LazyCell;
@@ -72,6 +74,7 @@ pub fn survey(function: &Function, gate: Gate) -> Vec<Candidate> {
             set,
         })
         .collect();
+    weigh::decline_slower(function, gate, &mut candidates);
     rounding::protect(function, &mut candidates);
     fit::spend(function, &order, gate, &mut candidates);
     candidates

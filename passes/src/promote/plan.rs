@@ -12,6 +12,7 @@ use super::pack;
 use super::pointers::Pointers;
 use super::uses::{Access, Length, Use, classify};
 use crate::gate::{self, Gate};
+use crate::index;
 use crate::llvm::{Function, Op, Type, Value};
 use crate::order::Order;
 use crate::target::is_non_integral;
@@ -30,6 +31,8 @@ pub struct Plan {
     pub shared: BTreeSet<i64>,
     /// The words that a run-time offset can reach.
     pub indexed: BTreeSet<i64>,
+    /// Whether those are one vector for every access, and not one for each member of an element.
+    pub is_one_row: bool,
     pub seals: Seals,
 }
 
@@ -102,6 +105,7 @@ pub fn plan(
         }
     }
     Ok(Plan {
+        is_one_row: is_best_as_one_row(function, word, &pieces, &indexed),
         pointers,
         uses,
         word,
@@ -110,6 +114,29 @@ pub fn plan(
         indexed,
         seals: Seals::default(),
     })
+}
+
+/// llc serves a uniform index by one indexed move, but only into a vector that is long enough.
+fn is_best_as_one_row(
+    function: &Function,
+    word: Type,
+    pieces: &[Piece],
+    indexed: &BTreeSet<i64>,
+) -> bool {
+    let has_no_gaps = indexed
+        .iter()
+        .zip(indexed.iter().skip(1))
+        .all(|(word, next)| word + 1 == *next);
+    let is_indexed_move = |lanes| index::is_indexed_move(function, lanes, function.bits(word));
+    let mut footprints =
+        (pieces.iter()).filter_map(|piece| Footprint::of(&piece.access, function.store_size(word)));
+    has_no_gaps
+        && is_indexed_move(indexed.len() as u32)
+        && footprints
+            .any(|footprint| footprint.choices > 3 && !is_indexed_move(footprint.choices as u32))
+        && pieces
+            .iter()
+            .all(|piece| !piece.access.is_divergent(function))
 }
 
 /// The scalar type of every load and store, if they agree on one that fills one or two registers.

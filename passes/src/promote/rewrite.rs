@@ -12,7 +12,7 @@ use super::plan::Plan;
 use super::uses::{Access, Length, Use};
 use super::words::{Place, Snapshot, Words};
 use crate::fusion;
-use crate::llvm::{Builder, Function, Op, Type, Value};
+use crate::llvm::{Builder, Function, Mobility, Op, Type, Value};
 
 /// A run-time offset into an object that is now in registers.
 pub struct RuntimeOffset {
@@ -52,7 +52,16 @@ pub fn hoist_static_allocas(function: &Function) {
 
 pub fn apply(function: &Function, set: &AliasSet, plan: &Plan, edits: &mut Edits) {
     for &(user, input) in &plan.seals.inputs {
-        user.replace_operand(input, fusion::seal(&Builder::before(function, user), input));
+        // llc would drop a seal on a word that is never read, and with it a use.
+        let mobility = if fusion::has_counted_uses(input) {
+            Mobility::Fixed
+        } else {
+            Mobility::InBlock
+        };
+        user.replace_operand(
+            input,
+            fusion::seal(&Builder::before(function, user), input, mobility),
+        );
     }
     let addresses = Addresses::new(function, set, &plan.pointers);
     let mut rewriter = Rewriter {
@@ -110,7 +119,7 @@ impl Rewriter<'_> {
                 let build = Builder::before(self.function, user);
                 let mut value = self.load(&build, from, *ty);
                 if self.plan.seals.loads.contains(&user) {
-                    value = fusion::seal(&build, value);
+                    value = fusion::seal(&build, value, Mobility::InBlock);
                 }
                 Some(outside.map_or(value, |(outside, join)| {
                     let phi = Builder::before(self.function, join).phi(*ty);

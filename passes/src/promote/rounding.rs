@@ -83,7 +83,15 @@ fn seals(
         let cuts_block = user
             .operands()
             .any(|operand| plan.pointers.is_mixed(operand));
-        if cuts_block && user.block().instructions().any(|it| delicate.contains(&it)) {
+        let lanes = match user.op() {
+            Op::Store { value, .. } => fusion::origins(value),
+            _ => Vec::from_iter(user.ty().lanes().map(|_| *user)),
+        };
+        if cuts_block && user.block().instructions().any(|it| delicate.contains(&it))
+            || lanes
+                .into_iter()
+                .any(|lane| lane.is_instruction() && fusion::feeds_a_split_link(lane))
+        {
             return Err(Reason::Rounding.at(*user));
         }
     }

@@ -25,6 +25,14 @@ impl Access {
         self.starts.is_some_and(|starts| starts.step != 0)
     }
 
+    /// LLVM takes every pointer to private memory for divergent, so a choice among them counts as that.
+    pub fn is_divergent(&self, function: &Function) -> bool {
+        let mut terms = self.offset.terms.iter();
+        self.is_runtime()
+            && (!self.offset.base.is_alloca()
+                || terms.any(|term| function.is_divergent(term.value)))
+    }
+
     /// `width` bytes of this access, `skip` bytes in.
     pub fn part(&self, skip: i64, width: i64) -> Self {
         let mut part = Self {

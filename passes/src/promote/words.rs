@@ -102,7 +102,13 @@ impl<'a> Words<'a> {
 
     pub fn snapshot(&self, build: &Builder, footprint: &Footprint) -> Snapshot {
         let mut snapshot = Snapshot::new();
-        for word in footprint.words() {
+        let row = self
+            .plan
+            .indexed
+            .iter()
+            .copied()
+            .filter(|_| self.takes_row(footprint));
+        for word in footprint.words().chain(row) {
             snapshot
                 .entry(word)
                 .or_insert_with(|| self.get(build, word));
@@ -110,16 +116,36 @@ impl<'a> Words<'a> {
         snapshot
     }
 
+    fn takes_row(&self, footprint: &Footprint) -> bool {
+        self.plan.is_one_row && footprint.choices > 1
+    }
+
+    fn window(&self, place: &Place) -> Option<Window> {
+        place.window().filter(|_| !self.takes_row(&place.footprint))
+    }
+
+    /// The words among which an access's `nth` is, and its index among them.
+    fn column(&self, build: &Builder, place: &Place, nth: i64) -> (Vec<i64>, Value) {
+        let footprint = &place.footprint;
+        if !self.takes_row(footprint) {
+            return (footprint.column(nth).collect(), place.choice);
+        }
+        let row = Vec::from_iter(self.plan.indexed.iter().copied());
+        let strides = build.multiply(place.choice, build.i32(footprint.stride));
+        let index = build.add(strides, build.i32(footprint.first + nth - row[0]));
+        (row, index)
+    }
+
     /// The bytes at `place`, from the start of the first word on. Anything may follow them.
     pub fn read(&self, build: &Builder, place: &Place, from: &Snapshot) -> Vec<Value> {
         let pick = |nth| {
-            let column = Vec::from_iter(place.footprint.column(nth).map(|word| from[&word]));
-            match column[..] {
+            let (words, index) = self.column(build, place, nth);
+            match Vec::from_iter(words.iter().map(|word| from[word]))[..] {
                 [only] => only,
-                _ => build.extract(build.gather(&column), place.choice),
+                ref column => build.extract(build.gather(column), index),
             }
         };
-        let touched = match place.window() {
+        let touched = match self.window(place) {
             Some(window) => {
                 window.read(build, &Vec::from_iter(place.row().map(|word| from[&word])))
             }
@@ -143,7 +169,7 @@ impl<'a> Words<'a> {
             Some(patch) => patch.apply(build, nth, old),
             None => data[nth],
         };
-        let Some(window) = place.window() else {
+        let Some(window) = self.window(place) else {
             for nth in 0..place.footprint.length {
                 self.update(build, place, nth, |old| new(nth as usize, old));
             }
@@ -165,14 +191,14 @@ impl<'a> Words<'a> {
         nth: i64,
         change: impl Fn(&dyn Fn() -> Value) -> Value,
     ) {
-        let column: Vec<_> = place.footprint.column(nth).collect();
+        let (column, index) = self.column(build, place, nth);
         if let [only] = column[..] {
             return self.set(build, only, change(&|| self.get(build, only)));
         }
         let old: Vec<_> = column.iter().map(|&word| self.get(build, word)).collect();
         let old = build.gather(&old);
-        let changed = change(&|| build.extract(old, place.choice));
-        let new = build.insert(old, changed, place.choice);
+        let changed = change(&|| build.extract(old, index));
+        let new = build.insert(old, changed, index);
         for (lane, word) in (0..).zip(column) {
             self.set(build, word, build.lane(new, lane));
         }

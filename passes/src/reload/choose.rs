@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::recipe::Recipes;
 use super::unchanged::Memory;
+use crate::budget::Budget;
 use crate::lanes::CrossLaneReads;
 use crate::llvm::{Function, Value};
 use crate::order::Order;
@@ -13,6 +14,9 @@ use crate::pressure::{self, Pressure, Uniformity, accumulate};
 
 /// A smaller saving can be lost in what else the scheduler then does differently.
 const MIN_SAVING: i64 = 16;
+
+/// With more reloads than these for each register that would spill, the spills are cheaper.
+const MAX_FOR_A_SPILL: i64 = 20;
 
 /// A value that is used again within so many instructions is cheaper to hold.
 const MIN_WAIT: usize = 48;
@@ -35,14 +39,15 @@ struct Wait {
     is_avoidable: bool,
 }
 
-/// If more than `allowed` VGPRs are live, the reloads that bring that down to `wanted`, in program order.
-pub fn reloads(
-    function: &Function,
-    order: &Order,
-    recipes: &Recipes,
-    allowed: i64,
-    wanted: i64,
-) -> Vec<Reload> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aim {
+    EndSpills,
+    /// To so many VGPRs, whether or not the function spills.
+    Down(i64),
+}
+
+/// In program order.
+pub fn reloads(function: &Function, order: &Order, recipes: &Recipes, aim: Aim) -> Vec<Reload> {
     let pressure = Pressure::of_values(function, order);
     let mut memory = Memory::new(function, order);
     let cross_lane = CrossLaneReads::of(order);
@@ -74,7 +79,7 @@ pub fn reloads(
                 .filter(|&it| order.position(it).is_some())
                 .unwrap_or(user);
             let end = *pressure.span(at, made_at).end();
-            let is_long = allowed == 0 || start + MIN_WAIT <= end;
+            let is_long = aim == Aim::Down(0) || start + MIN_WAIT <= end;
             let may_end = registers > 0 && is_long && may_repeat(value, user);
             let is_avoidable =
                 number == 0 && user.block() == value.block() && may_repeat(value, user);
@@ -111,8 +116,22 @@ pub fn reloads(
         .max()
         .unwrap_or(0);
     let live = live_with(|_| true);
+    let budget = Budget::of(function);
+    let wanted = match aim {
+        Aim::EndSpills => budget.roomy(),
+        Aim::Down(vgprs) => vgprs,
+    };
     let (ended, peak) = end_waits(&mut waits, &live, wanted);
-    if allowed > 0 && (before <= allowed || before - peak < MIN_SAVING) {
+    let is_worth_it = match aim {
+        Aim::Down(0) => true,
+        _ if before - peak < MIN_SAVING => false,
+        Aim::Down(vgprs) => before > vgprs,
+        Aim::EndSpills => {
+            ended.len() as i64 <= MAX_FOR_A_SPILL * (before - budget.limit)
+                && budget.is_relief(before, peak)
+        }
+    };
+    if !is_worth_it {
         return Vec::new();
     }
     let mut reloads = Vec::new();

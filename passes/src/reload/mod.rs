@@ -34,7 +34,7 @@ use crate::budget::Budget;
 use crate::llvm::{Builder, Function, Remark, Severity, Value};
 use crate::order::Order;
 use crate::pressure::{self, Pressure, Uniformity};
-use choose::Reload;
+use choose::{Aim, Reload};
 use recipe::Recipes;
 
 const PASS: &CStr = c"wavefit-reload";
@@ -42,27 +42,28 @@ const PASS: &CStr = c"wavefit-reload";
 /// With `always`, it frees all that it can.
 pub fn run(function: &Function, always: bool) -> bool {
     let budget = Budget::of(function);
-    let (allowed, wanted) = match (always, function.attribute(ALWAYS_RELOAD)) {
-        (true, _) => (0, 0),
-        (_, Some(_)) => (
-            budget.roomy_at_full_occupancy(),
-            budget.roomy_at_full_occupancy(),
-        ),
-        _ => (budget.limit, budget.roomy()),
+    let aim = match (always, function.attribute(ALWAYS_RELOAD)) {
+        (true, _) => Aim::Down(0),
+        (_, Some(_)) => Aim::Down(budget.roomy_at_full_occupancy()),
+        _ => Aim::EndSpills,
+    };
+    let (allowed, least) = match aim {
+        Aim::Down(vgprs) => (vgprs, 0),
+        Aim::EndSpills => (budget.limit, budget.limit - budget.roomy()),
     };
     // Most functions load too little to matter, and this finds that out soonest.
     let loads = function.instructions().filter(|it| it.is_load());
     let size = |load| pressure::registers(function, load, Uniformity::Ignored);
-    if loads.map(size).sum::<i64>() <= allowed - wanted {
+    if loads.map(size).sum::<i64>() <= least {
         return false;
     }
     let survey = || {
         let order = Order::new(function.instructions().collect());
         (Recipes::of(function, &order), order)
     };
-    let (mut recipes, mut order) = survey();
+    let (recipes, order) = survey();
     let has_tokens = || order.instructions.iter().any(|it| it.ty().is_token());
-    if recipes.registers() <= allowed - wanted || has_tokens() {
+    if recipes.registers() <= least || has_tokens() {
         return false;
     }
     let twins = choose::held_for_twins(function, &order, &recipes);
@@ -75,24 +76,36 @@ pub fn run(function: &Function, always: bool) -> bool {
     if !is_over(Uniformity::Ignored) || !is_over(Uniformity::Analysed) {
         return false;
     }
-    // llc would do this, and only then can it be undone where it does harm.
-    let has_merged = twins.iter().any(|&held| held > 0);
-    if has_merged {
-        function.merge_repeats();
-        (recipes, order) = survey();
-    }
-    let reloads = choose::reloads(function, &order, &recipes, allowed, wanted);
-    let Some(first) = reloads.first() else {
-        return has_merged;
+    let reload = |recipes: &Recipes, order: &Order| {
+        let reloads = choose::reloads(function, order, recipes, aim);
+        let Some(first) = reloads.first() else {
+            return false;
+        };
+        if function.wants_remarks(PASS) {
+            (Remark::new(Severity::Passed, PASS, "Reloaded"))
+                .field("Values", reloads.len() as i64)
+                .text(" values are loaded again where they are used, instead of being held")
+                .emit(function, first.value);
+        }
+        apply(function, recipes, &reloads);
+        true
     };
-    if function.wants_remarks(PASS) {
-        (Remark::new(Severity::Passed, PASS, "Reloaded"))
-            .field("Values", reloads.len() as i64)
-            .text(" values are loaded again where they are used, instead of being held")
-            .emit(function, first.value);
+    if twins.iter().all(|&held| held == 0) {
+        return reload(&recipes, &order);
     }
-    apply(function, &recipes, &reloads);
-    true
+    // llc would merge them, and only then can that be undone where it does harm.
+    function.attempt(|| {
+        function.merge_repeats();
+        let (recipes, order) = survey();
+        reload(&recipes, &order)
+    })
+}
+
+/// Whether reloads would end the function's spills, or clearly lessen them.
+pub fn would_relieve(function: &Function) -> bool {
+    let order = Order::new(function.instructions().collect());
+    let recipes = Recipes::of(function, &order);
+    !choose::reloads(function, &order, &recipes, Aim::EndSpills).is_empty()
 }
 
 /// `reloads` are in program order.

@@ -37,7 +37,8 @@ impl<'a> Races<'a> {
     pub fn are_harmless_to(&self, load: Value) -> bool {
         let is_from_lds = load.operand(0).ty().address_space() == Some(LDS);
         let last = self.last_before_swap[usize::from(is_from_lds)].get(&load.block());
-        last.copied() < self.order.position(load) && !self.steering.contains(&load)
+        last.copied() < self.order.position(load)
+            && (!self.steering.contains(&load) || planted::bug("reload-before-swap"))
     }
 }
 

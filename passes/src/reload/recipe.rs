@@ -36,6 +36,7 @@ impl Recipes {
         let mut places = HashMap::from_iter(loads.map(|&load| (load, function.place_of(load))));
 
         places.retain(|_, place| i32::try_from(place.offset).is_ok());
+        places.retain(|&load, _| !fusion::feeds_a_split_link(load));
         let races = LazyCell::new(|| Races::of(function, order));
         places.retain(|&load, place| place.is_never_written || races.are_harmless_to(load));
 
@@ -137,8 +138,10 @@ fn is_plain_load(value: Value) -> bool {
 
 /// A copy of a product is fused with the sum that it serves, so the original must be too.
 fn rounds_alike_if_copied(product: Value, placement: &Placement) -> bool {
-    let is_alike = |user: Value| {
-        user.is_sum() && placement.joins(product, user) && !fusion::counts_uses(product, user)
+    let is_alike = |sum: Value| {
+        placement.joins(product, sum)
+            && !fusion::counts_uses(product, sum)
+            && !fusion::is_merged_by_chance(sum)
     };
-    product.users().all(is_alike) && !fusion::is_merged_by_chance(product)
+    fusion::consumers(product).into_iter().all(is_alike) && !fusion::is_merged_by_chance(product)
 }

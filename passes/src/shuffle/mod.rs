@@ -28,7 +28,7 @@ use std::ffi::CStr;
 use amdgpu::Gpu;
 use foldhash::HashMap;
 
-use crate::llvm::{Builder, Function, Op, Remark, Severity, Value};
+use crate::llvm::{Builder, Function, Mobility, Op, Remark, Severity, Value};
 use crate::{planted, target};
 use form::{Form, Move};
 use pattern::Lanes;
@@ -83,7 +83,7 @@ pub fn run(function: &Function) -> bool {
         let build = Builder::before(function, *shuffle);
         let mut moved = build_form(&build, form, shuffle.operand(1));
         if matches!(form, Form::Dpp(..)) && !may_be_folded && !planted::bug("dpp-folded") {
-            moved = build.opaque(moved);
+            moved = build.opaque(moved, Mobility::Free);
         }
         shuffle.replace_with(moved);
     }

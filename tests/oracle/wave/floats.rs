@@ -9,6 +9,9 @@ use crate::batch::BATCH;
 use crate::generate::floats::{self, Contraction, INPUT, OWN};
 use crate::tools::has_late_pass;
 
+/// The array would land where the interpreter has other waves write.
+const NOT_TO_LDS: &str = "-disable-promote-alloca-to-lds";
+
 const FLOATS: Suite = Suite {
     name: "floats",
     quick: 0..8 * BATCH,
@@ -74,9 +77,9 @@ fn build(seed: u64) -> Build {
             _ => "wavefit",
         },
         options: match contraction(seed) {
-            Contraction::Off => &["-fp-contract=off"],
-            Contraction::Everywhere | Contraction::FastMath => &["-fp-contract=fast"],
-            _ => &[],
+            Contraction::Off => &[NOT_TO_LDS, "-fp-contract=off"],
+            Contraction::Everywhere | Contraction::FastMath => &[NOT_TO_LDS, "-fp-contract=fast"],
+            _ => &[NOT_TO_LDS],
         },
     }
 }
