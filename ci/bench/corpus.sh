@@ -22,7 +22,8 @@ build() {
   "$llvm/llvm-dis" "$1" -o - | sed -E "s/\"target-cpu\"=\"gfx942\" \"target-features\"=\"[^\"]*\"/\"target-cpu\"=\"$2\"/" |
     "$llvm/opt" -O2 -mcpu="$2" -o "$ir.bc" 2>"$ir.warnings"
   "${cpu[@]}" "$work/llc" "$llvm/llc" -mcpu="$2" "$ir.bc" -o "$work/stock/$name.s"
-  "$llvm/opt" "$plugin" -passes=wavefit -verify-each "$ir.bc" -o "$ir.once" 2>"$ir.warnings"
+  "$llvm/opt" "$plugin" -passes=wavefit -verify-each "$ir.bc" -o "$ir.once" \
+    -pass-remarks-filter=wavefit-shuffle -pass-remarks-output="$ir.shuffles" 2>"$ir.warnings"
   "$llvm/llc" "$plugin" -mcpu="$2" "$ir.once" -o "$work/wavefit/$name.s"
 
   # Comments list a block's predecessors, in an order that parsing changes.
@@ -55,8 +56,8 @@ share() {
     | (map(.instructions) | add) / (map(.stock.instructions) | add) * 1000 | round / 1000' report.json
 }
 times='[.cycles / .stock.cycles, .cycles_alone / .stock.cycles_alone]'
-slower="$times | max > 1.02 and .[0] * .[1] > 1"
-goal "kernels whose estimate rises by over 2%, with a full GPU or one work-group, while the other falls by less" "$(count "$slower")" 0
+slower="$times | max > 1.05"
+goal "kernels whose estimate rises by over 5%, with a full GPU or with one work-group" "$(count "$slower")" 0
 jq -r ".kernels[] | select($slower) | \"          \(.target) \(.name): \($times | map(. * 100 | round / 100))\"" report.json
 echo "        kernels whose estimate falls by 10% or more: $(count '.cycles <= 0.9 * .stock.cycles') of $(count true)"
 goal "kernels that gain scratch" "$(count '.scratch_bytes > .stock.scratch_bytes')" 0
@@ -69,6 +70,11 @@ for target in ${TARGETS:-gfx942 gfx950}; do
   goal "scratch on $target" "$(total .scratch_bytes)" $(($(total .stock.scratch_bytes) * 9 / 10))
   goal "VGPR spills on $target" "$(total .vgpr_spills)" "$(total .stock.vgpr_spills)"
 done
+# shuffles REMARK: on gfx942
+shuffles() { cat "$work"/ir/gfx942/*/*.shuffles | grep -cE "^$1" || true; }
+gone=$(shuffles '--- !Passed') left=$(shuffles 'Name: +NoInstruction')
+at_least "of $((gone + left)) shuffles with a known pattern and $(shuffles 'Name: +Unknown') others, those that are no ds_bpermute" \
+  "$gone" $(((2 * (gone + left) + 2) / 3))
 # Most flat accesses are in callees, which a kernel's own figures leave out.
 # flat SIDE PATTERN
 flat() { cat "$work/$1"/gfx942/*/*.s | grep -c "^\sflat_$2" || true; }

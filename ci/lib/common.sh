@@ -69,8 +69,11 @@ optimize() {
 }
 
 # measure ASSEMBLY...: prints a report whose kernels also have their estimates, and counts of what a wave executes.
+# LAUNCH has options for the estimate.
 measure() {
+  local launch
+  read -ra launch <<<"${LAUNCH:-}"
   jq -s '{kernels: [[.[].kernels] | transpose[] | .[0] + (.[1] | {cycles, cycles_alone}
     + (.executed | {round_trips, scratch_accesses, instructions_run: (.instructions | add)}))]}' \
-    <("$WAVEFIT" report -f json "$@") <("$WAVEFIT" estimate -f json "$@")
+    <("$WAVEFIT" report -f json "$@") <("$WAVEFIT" estimate -f json "${launch[@]}" "$@")
 }

@@ -99,6 +99,7 @@ fn is_long_fill(function: &Function, instruction: Value) -> bool {
         return false;
     };
     match length.as_unsigned() {
+        _ if length.ty().integer_bits() < Some(8) => false,
         Some(bytes) => bytes > LLC_UNROLLS_UP_TO,
         None => (function.facts(length, instruction))
             .is_some_and(|facts| facts.min < 0 || facts.max >= (2 * WIDE).into()),

@@ -1,7 +1,7 @@
 //! Which arithmetic llc may merge. A pass may not change that, since results would round differently
 //! from stock's.
 //!
-//! A *link* joins a product to a sum that uses it, or two operations whose flags let llc rewrite them
+//! A *link* joins a product to a sum that uses it, a square root to a division, or two operations whose flags let llc rewrite them
 //! as one, as `-ffast-math` does. Negating, widening or moving lanes in between is no obstacle. llc
 //! merges a link if both ends come to lie in one block. Of a sum's two products it takes the one with
 //! fewer uses.
@@ -69,6 +69,10 @@ fn begins_with_sum(value: Value) -> bool {
     value.is_sum() || !value.is_division() && is_expanded(value)
 }
 
+fn is_root(value: Value) -> bool {
+    value.calls_intrinsic("llvm.sqrt.")
+}
+
 fn adds(value: Value) -> bool {
     value.is_sum() || value.calls_intrinsic("llvm.fma.") || value.calls_intrinsic("llvm.fmuladd.")
 }
@@ -80,6 +84,7 @@ fn is_link(producer: Value, consumer: Value) -> bool {
         adds(producer) && left != right && !(left.is_constant() || right.is_constant())
     };
     ends_in_product(producer) && begins_with_sum(consumer)
+        || is_root(producer) && consumer.is_division()
         || is_relaxed_link(producer, consumer) && (adds(consumer) || !is_general_sum())
 }
 
@@ -89,12 +94,13 @@ fn is_relaxed_link(producer: Value, consumer: Value) -> bool {
 
 /// Whether it could be the first end of a link.
 pub fn may_produce(value: Value) -> bool {
-    value.is_float_arithmetic() && (value.is_relaxed() || ends_in_product(value))
+    value.is_float_arithmetic() && (value.is_relaxed() || ends_in_product(value) || is_root(value))
 }
 
 /// Whether it could be the second end of a link.
 pub fn may_consume(value: Value) -> bool {
-    value.is_float_arithmetic() && (value.is_relaxed() || begins_with_sum(value))
+    value.is_float_arithmetic()
+        && (value.is_relaxed() || begins_with_sum(value) || value.is_division())
 }
 
 /// llc turns a choice between two products into a product of a choice.
@@ -179,6 +185,7 @@ pub fn starts_a_link(value: Value) -> bool {
 pub fn counts_uses(producer: Value, consumer: Value) -> bool {
     let mut operands = consumer.operands();
     is_relaxed_link(producer, consumer)
+        || is_root(producer)
         || operands.all(|operand| !producers(consumer, operand).is_empty())
 }
 
@@ -187,7 +194,8 @@ pub fn is_shared(producer: Value) -> bool {
 }
 
 /// Whether it ends a link that moves lanes or makes a choice, or starts one and is also taken
-/// apart. What llc makes of those depends on whether it happens to split the vectors.
+/// apart. What llc makes of those depends on whether it happens to split the vectors. A root is merged
+/// with its division before anything is sunk, so that link counts too.
 pub fn is_merged_by_chance(value: Value) -> bool {
     let is_indirect = |operand: Value| {
         let is_plain = |step: &Value| step.negates_or_widens();
@@ -195,7 +203,8 @@ pub fn is_merged_by_chance(value: Value) -> bool {
             is_plain(step).then(|| step.operand(0))
         });
         let source = direct.last();
-        (producers(value, operand).into_iter()).any(|producer| Some(producer) != source)
+        (producers(value, operand).into_iter())
+            .any(|producer| Some(producer) != source || is_root(producer))
     };
     let is_taken_apart = || value.users().any(Value::moves_lanes) && !consumers(value).is_empty();
     may_consume(value) && value.operands().any(is_indirect)
@@ -248,6 +257,37 @@ pub fn delicate(function: &Function) -> HashSet<Value> {
                 .users()
                 .filter(|&user| !user.effects().has_side_effects && found.insert(user)),
         );
+    }
+    found
+}
+
+/// The values that the first end of a link is computed from. If one of them turned out to be a constant,
+/// another value, or the same in each turn of a loop, llc might fold, merge or hoist that end.
+pub fn sources_of_links(function: &Function) -> HashSet<Value> {
+    let producers = function
+        .instructions()
+        .filter(|&value| !consumers(value).is_empty());
+    let mut pending = Vec::from_iter(producers.flat_map(Value::operands));
+    // A product that shares a factor with one of those might turn out to be its twin.
+    let factors = HashSet::from_iter(pending.iter().copied());
+    let is_alike = |value: &Value| {
+        value.is_product() && value.operands().any(|operand| factors.contains(&operand))
+    };
+    pending.extend(
+        function
+            .instructions()
+            .filter(is_alike)
+            .flat_map(Value::operands),
+    );
+    let mut found = HashSet::default();
+    while let Some(value) = pending.pop() {
+        if value.is_instruction()
+            && found.insert(value)
+            && !value.is_load()
+            && !value.effects().has_side_effects
+        {
+            pending.extend(value.operands());
+        }
     }
     found
 }

@@ -127,6 +127,21 @@ impl<'a> Pressure<'a> {
     }
 
     pub fn new(function: &'a Function, order: &'a Order, uniformity: Uniformity) -> Self {
+        Self::with_waiting(function, order, uniformity, |_| false)
+    }
+
+    /// The least peak that llc's scheduler can reach, by moving each load down to its first use in the block.
+    pub fn scheduled_peak(function: &'a Function, order: &'a Order) -> i64 {
+        let can_wait = |value: Value| value.is_load() || value.only_converts();
+        Self::with_waiting(function, order, Uniformity::Analysed, can_wait).peak()
+    }
+
+    fn with_waiting(
+        function: &'a Function,
+        order: &'a Order,
+        uniformity: Uniformity,
+        can_wait: fn(Value) -> bool,
+    ) -> Self {
         let mut pressure = Self {
             function,
             order,
@@ -159,9 +174,10 @@ impl<'a> Pressure<'a> {
             }
             let demand = lanes.iter().copied().fold(None, merge);
             // llc sinks a computation towards its uses, and its operands live until then.
-            let sunk = sinking.get(&value).zip(demand);
-            let start = sunk.map_or(position, |(to, (first, _))| {
-                first.min(place(to.terminator()))
+            let latest =
+                (sinking.get(&value).copied()).or_else(|| can_wait(value).then(|| value.block()));
+            let start = (latest.zip(demand)).map_or(position, |(block, (first, _))| {
+                first.min(place(block.terminator())).max(position)
             });
             let bits = demand.map_or(0, |_| lane_bits(function, value, uniformity));
             for (_, last) in lanes.into_iter().flatten().filter(|_| bits > 0) {

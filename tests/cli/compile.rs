@@ -1,7 +1,9 @@
 //! `compile`.
 
 use crate::kernels::module;
-use crate::scene::{Scene, without};
+use crate::project::project;
+use crate::scene::{Scene, column, without};
+use serde_json::Value;
 
 #[test]
 fn the_extension_picks_the_form_and_all_forms_hold_the_same_kernel() {
@@ -57,10 +59,88 @@ fn a_kernel_that_came_out_worse_is_built_as_stock() {
     );
     assert_eq!(built[1]["scratch_bytes"], 0);
     assert!(built[0]["instructions"].as_u64() < reported[0]["stock"]["instructions"].as_u64());
-    assert_ne!(
-        reported[1]["scratch_bytes"], 0,
-        "report shows the passes' own result"
+    assert_eq!(
+        column(&reported, "instructions"),
+        column(&built, "instructions")
     );
+}
+
+/// Sixteen pairs stay in registers, though a loop that only writes them is faster with scratch.
+const WORSE_AND_BETTER: &str = r#"
+#define KERNEL extern "C" __attribute__((global)) void
+#define ID (__builtin_amdgcn_workgroup_id_x() * 256 + __builtin_amdgcn_workitem_id_x())
+struct Hit { float t; int id; };
+KERNEL worse(Hit *out, int n) {
+  Hit hits[16] = {};
+  unsigned random = ID;
+  for (int i = 0; i < n; i++) random = random * 1664525 + 1013904223, hits[random >> 28] = {float(i), i};
+  out[ID] = hits[ID % 16];
+}
+KERNEL better(Hit *out, const Hit *in, int at) {
+  Hit hits[12];
+  for (int i = 0; i < 12; i++) hits[i] = in[i * 256 + ID];
+  out[ID] = hits[unsigned(at + ID) % 12];
+}
+"#;
+
+#[test]
+fn compile_cc_and_report_give_one_result() {
+    let scene = project();
+    scene.write("a.hip", WORSE_AND_BETTER);
+    let figures = |kernels: Vec<Value>| {
+        ["name", "scratch_bytes", "vgpr", "instructions"].map(|it| column(&kernels, it))
+    };
+    scene
+        .run("compile a.hip -t gfx942 -o a.hsaco")
+        .exits(0)
+        .complains("worse is built as stock");
+    let wanted = figures(scene.kernels("a.hsaco"));
+    assert_eq!(wanted[1], ["144", "0"]);
+    assert_eq!(figures(scene.kernels("a.hip -t gfx942")), wanted);
+
+    let flags = "-O3 --offload-arch=gfx942 --offload-arch=gfx90a -fPIC";
+    for compiler in [
+        "clang++",
+        "static-clang++",
+        "ccache clang++",
+        "distcc clang++",
+    ] {
+        scene.script("bin/distcc", r#"exec "$@""#);
+        let built = scene.sh(&format!("wavefit cc {compiler} {flags} -c a.hip -o a.o"));
+        built
+            .exits(0)
+            .complains("for gfx942, worse is built as stock");
+        assert_eq!(
+            figures(scene.kernels("a.o -t gfx942")),
+            wanted,
+            "with {compiler}"
+        );
+    }
+    // The passes run again in the link, and must keep out of the kernel there too.
+    let link = format!("wavefit cc clang++ {flags} -fgpu-rdc --hip-link -shared a.o -o a.so");
+    scene
+        .sh(&format!(
+            "wavefit cc clang++ {flags} -fgpu-rdc -c a.hip -o a.o && {link}"
+        ))
+        .exits(0);
+    assert_eq!(figures(scene.kernels("a.so -t gfx942"))[1], wanted[1]);
+}
+
+#[test]
+fn cc_compiles_a_file_once_if_the_passes_leave_it_alone() {
+    let scene = project();
+    scene.write(
+        "a.hip",
+        r#"extern "C" __attribute__((global)) void k(int *p) { *p = 1; }"#,
+    );
+    scene.intercept("opt", "exit 1");
+    let built = scene.sh("wavefit cc clang++ -O3 --offload-arch=gfx942 -c a.hip -o a.o");
+    built.exits(0).never_says("not compared");
+    scene.write("a.hip", WORSE_AND_BETTER);
+    let built = scene.sh("wavefit cc clang++ -O3 --offload-arch=gfx942 -c a.hip -o a.o");
+    built
+        .exits(0)
+        .complains("was not compared with its stock build");
 }
 
 #[test]

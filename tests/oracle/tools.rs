@@ -99,6 +99,30 @@ impl Tools<'_> {
         self.run_unchecked(llc, &arguments, module)
     }
 
+    /// llc prints some instructions that do not exist.
+    pub fn assemble(&self, text: &str) -> Result<()> {
+        let directory = tempdir()?;
+        let input = directory.path().join("in.s");
+        fs::write(&input, text)?;
+        let mut assembler = llvm("llvm-mc");
+        assembler.args([
+            "-triple=amdgcn-amd-amdhsa",
+            "-filetype=null",
+            &format!("-mcpu={}", self.target),
+        ]);
+        assembler.args(
+            text.contains("wavefront_size32 0")
+                .then_some("-mattr=+wavefrontsize64"),
+        );
+        let output = assembler.arg(input).output()?;
+        ensure!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(())
+    }
+
     fn run(&self, mut tool: Command, arguments: &[&str], module: &str) -> Result<Output> {
         if self.plugin.is_some() {
             // Overwriting freed memory makes any use of an erased instruction a crash.

@@ -73,7 +73,7 @@ pub fn run(function: &Function, always: bool) -> bool {
     }
     let is_asked = always || function.attribute(ALWAYS_ANCHOR).is_some();
     let budget = Budget::of(function);
-    let peak = LazyCell::new(|| peak_of(function));
+    let peak = LazyCell::new(|| Pressure::of_values(function, &in_order(function)).peak());
     let need = || {
         if is_asked {
             Need::Asked
@@ -95,13 +95,14 @@ pub fn run(function: &Function, always: bool) -> bool {
         || choose_among(will_sink(function)).or_else(|| choose_among(earlier::hoistable(function)));
     choose().is_some()
         && function.attempt(|| {
+            let before = Pressure::scheduled_peak(function, &in_order(function));
             // llc merges twin products before it sinks them, and that decides what it fuses.
             if function.instructions().any(fusion::may_produce) {
                 function.merge_repeats();
             }
             let rounds = std::iter::from_fn(choose).take(MAX_ROUNDS);
             let remarks = Vec::from_iter(rounds.flat_map(|chosen| apply(function, &chosen)));
-            let stays = !remarks.is_empty() && (is_asked || is_relief(function, *peak));
+            let stays = !remarks.is_empty() && (is_asked || is_relief(function, before));
             for (remark, at) in remarks
                 .into_iter()
                 .filter(|_| stays && function.wants_remarks(PASS))
@@ -112,13 +113,16 @@ pub fn run(function: &Function, always: bool) -> bool {
         })
 }
 
-fn peak_of(function: &Function) -> i64 {
-    Pressure::of_values(function, &Order::new(function.instructions().collect())).peak()
+fn in_order(function: &Function) -> Order {
+    Order::new(function.instructions().collect())
 }
 
 /// Whether the function is clearly better off than at its old peak, once it has had its reloads too.
 fn is_relief(function: &Function, before: i64) -> bool {
-    let (budget, after) = (Budget::of(function), peak_of(function));
+    let (budget, after) = (
+        Budget::of(function),
+        Pressure::scheduled_peak(function, &in_order(function)),
+    );
     match before <= budget.limit {
         true => before - after >= MIN_SAVING,
         false => budget.is_relief(before, after) || reload::would_relieve(function),

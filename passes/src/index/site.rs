@@ -29,10 +29,16 @@ impl Site {
     pub fn free_to_change(function: &Function) -> Vec<Self> {
         let mut sites = Site::all(function);
         if !sites.is_empty() {
-            let delicate = fusion::delicate(function);
+            let (delicate, sources) = (
+                fusion::delicate(function),
+                fusion::sources_of_links(function),
+            );
             sites.retain(|site| {
                 let mut data = site.element.iter().chain([&site.vector]);
-                !data.any(|value| delicate.contains(value))
+                // The lanes that a write cannot name would be seen to keep their values.
+                let shows_lanes = site.is_write() && site.lanes.len() < site.length() as usize;
+                !(shows_lanes && sources.contains(&site.instruction))
+                    && !data.any(|value| delicate.contains(value))
                     && !fusion::starts_a_link(site.instruction)
             });
         }

@@ -181,7 +181,8 @@ impl Value {
             .is_some_and(|callee| callee.with_name(|own| own == name))
     }
 
-    /// Whether it has two operands, which may be swapped, and a result of their type.
+    /// Whether it has two operands, which may be swapped, and becomes one instruction of their width.
+    /// An integer product may become a wider one.
     pub fn commutes(self) -> bool {
         use Opcode::*;
         let extremes = [
@@ -192,10 +193,8 @@ impl Value {
             "llvm.minnum.",
             "llvm.maxnum.",
         ];
-        matches!(
-            self.opcode(),
-            Some(Add | Mul | And | Or | Xor | FAdd | FMul)
-        ) || extremes.iter().any(|name| self.calls_intrinsic(name))
+        matches!(self.opcode(), Some(Add | And | Or | Xor | FAdd | FMul))
+            || extremes.iter().any(|name| self.calls_intrinsic(name))
     }
 
     /// The text of the inline assembly that this calls.

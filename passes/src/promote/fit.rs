@@ -56,7 +56,7 @@ pub fn spend(function: &Function, order: &Order, gate: Gate, candidates: &mut [C
         let totals: Vec<_> = others.iter().zip(&live).map(|(a, b)| a + b).collect();
         let highest = totals.iter().copied().max().unwrap_or(0);
         let is_free = highest <= peak.max(filling + UNSEEN_REGISTERS);
-        let may_cost_waves = gate.is_raised() || loop_depths(function, plan).any(|depth| depth > 0);
+        let may_cost_waves = gate.is_raised() || plan.is_accessed_in_a_loop(function);
         let exceeded = if highest > budget.limit {
             let vgprs = budget.limit;
             Some((highest, Limit::LaunchBounds { vgprs }))
@@ -113,16 +113,12 @@ fn end_of_loads(order: &Order, start: usize) -> usize {
     end
 }
 
-/// How many loops are around each access.
-fn loop_depths(function: &Function, plan: &Plan) -> impl Iterator<Item = i32> {
-    let accesses = (plan.uses.iter()).filter(|(_, what)| what.accesses().next().is_some());
-    accesses.map(|(user, _)| function.loops_around(user.block()).count() as i32)
-}
-
 /// Expected accesses for each register spent.
 fn spill_weight(function: &Function, plan: &Plan) -> f64 {
     let bytes = plan.words.len() as i64 * function.store_size(plan.word);
-    let runs = loop_depths(function, plan).map(|depth| LOOP_WEIGHT.powi(depth));
+    let runs = plan
+        .loop_depths(function)
+        .map(|depth| LOOP_WEIGHT.powi(depth));
     runs.sum::<f64>() / bytes as f64
 }
 

@@ -227,6 +227,16 @@ impl Plan {
             .any(|(_, what)| what.accesses().any(Access::is_runtime))
     }
 
+    /// How many loops are around each access.
+    pub fn loop_depths(&self, function: &Function) -> impl Iterator<Item = i32> {
+        let accesses = (self.uses.iter()).filter(|(_, what)| what.accesses().next().is_some());
+        accesses.map(|(user, _)| function.loops_around(user.block()).count() as i32)
+    }
+
+    pub fn is_accessed_in_a_loop(&self, function: &Function) -> bool {
+        self.loop_depths(function).any(|depth| depth > 0)
+    }
+
     /// The first use of each kind that needs more than a move: its remark's name and text.
     pub fn notable_rewrites(&self, set: &AliasSet) -> Vec<(&'static str, &'static str, Value)> {
         let mut found = BTreeMap::new();

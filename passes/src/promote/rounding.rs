@@ -22,7 +22,10 @@ pub fn protect(function: &Function, candidates: &mut [Candidate]) {
     if planted::bug("array-unsealed") || !function.instructions().any(fusion::may_consume) {
         return;
     }
-    let delicate = fusion::delicate(function);
+    let (delicate, sources) = (
+        fusion::delicate(function),
+        fusion::sources_of_links(function),
+    );
     let placement = LazyCell::new(|| Placement::of(function));
     let allocas = candidates
         .iter()
@@ -31,7 +34,7 @@ pub fn protect(function: &Function, candidates: &mut [Candidate]) {
     let vectorised = LazyCell::new(|| function.vectorised_by_llc(&allocas));
     for Candidate { set, plan: outcome } in candidates {
         let Ok(plan) = outcome else { continue };
-        let seals = seals(function, set, plan, &delicate).and_then(|seals| {
+        let seals = seals(function, set, plan, &delicate, &sources).and_then(|seals| {
             let stays = |&(user, _): &(Value, Value)| placement.block(user) == user.block();
             // What llc promotes by itself has no seals in stock's code.
             let is_in_memory = || {
@@ -57,6 +60,7 @@ fn seals(
     set: &AliasSet,
     plan: &Plan,
     delicate: &HashSet<Value>,
+    sources_of_links: &HashSet<Value>,
 ) -> Result<Seals, Declined> {
     let holds_arithmetic = set.users.iter().any(|user| match user.op() {
         Op::Store { value, .. } => fusion::origins(value).into_iter().any(fusion::may_produce),
@@ -70,14 +74,20 @@ fn seals(
     };
     for (user, what) in &plan.uses {
         if let Use::Load(access, _) = what {
-            let users = fusion::destinations(*user);
-            let meets_a_sum = holds_arithmetic && users.iter().copied().any(fusion::may_consume);
+            let meets_a_sum = holds_arithmetic && reaches_a_consumer(*user);
             // In registers, such a value may be merged with another, be hoisted or become a constant.
-            let is_settled = !access.is_runtime() || is_loop_invariant(function, *user);
-            let feeds_a_link = || users.iter().any(|&it| !fusion::consumers(it).is_empty());
-            seals
-                .loads
-                .extend((meets_a_sum || is_settled && feeds_a_link()).then_some(*user));
+            let has_twin = || {
+                user.operand(0)
+                    .users()
+                    .filter(|other| other.is_load())
+                    .count()
+                    > 1
+            };
+            let is_settled =
+                || !access.is_runtime() || has_twin() || is_loop_invariant(function, *user);
+            seals.loads.extend(
+                (meets_a_sum || sources_of_links.contains(user) && is_settled()).then_some(*user),
+            );
         }
         // The access would get branches of its own, which cut its block in two.
         let cuts_block = user
@@ -122,6 +132,20 @@ fn inputs_to_seal(set: &AliasSet, delicate: &HashSet<Value>) -> Vec<(Value, Valu
     }
     found.dedup();
     found
+}
+
+/// A phi may turn out to have only one value.
+fn reaches_a_consumer(load: Value) -> bool {
+    let (mut pending, mut seen) = (fusion::destinations(load), HashSet::default());
+    while let Some(user) = pending.pop() {
+        if fusion::may_consume(user) {
+            return true;
+        }
+        if user.is_phi() && seen.insert(user) {
+            pending.extend(fusion::destinations(user));
+        }
+    }
+    false
 }
 
 fn is_loop_invariant(function: &Function, load: Value) -> bool {

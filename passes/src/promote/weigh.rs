@@ -31,11 +31,9 @@ struct Costs {
 /// Whoever raises the gate asks for registers at any price.
 pub fn decline_slower(function: &Function, gate: Gate, candidates: &mut [Candidate]) {
     for Candidate { set, plan: outcome } in candidates {
-        let Some(plan) = outcome
-            .as_ref()
-            .ok()
-            .filter(|plan| is_large(plan) && !gate.is_raised())
-        else {
+        let Some(plan) = outcome.as_ref().ok().filter(|plan| {
+            is_large(plan) && plan.is_accessed_in_a_loop(function) && !gate.is_raised()
+        }) else {
             continue;
         };
         let mut total = Costs::default();

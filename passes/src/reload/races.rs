@@ -15,7 +15,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::llvm::{Block, Function, Op, Value};
 use crate::order::Order;
-use crate::target::{GLOBAL, LDS, PRIVATE};
+use crate::target::{CONSTANT, GLOBAL, LDS, PRIVATE};
 use crate::{known, planted};
 
 pub struct Races<'a> {
@@ -73,27 +73,60 @@ fn last_before_swap(function: &Function, order: &Order, space: u32) -> HashMap<B
     last
 }
 
-/// The values that decide an address or a branch. A test of floating-point numbers guards no address.
+/// The values that decide an address or an integer branch, directly or by way of memory.
 fn steering(order: &Order) -> HashSet<Value> {
-    let mut pending = Vec::new();
+    let (mut addresses, mut conditions, mut stores) = (Vec::new(), Vec::new(), Vec::new());
     for &instruction in &order.instructions {
+        let integers = || {
+            instruction
+                .operands()
+                .filter(|input| !input.ty().is_float())
+        };
         match instruction.op() {
-            Op::Load(pointer) | Op::Store { pointer, .. } => pending.push(pointer),
-            _ if instruction.next().is_none() || instruction.touches_memory() => {
-                pending.extend(
-                    instruction
-                        .operands()
-                        .filter(|input| !input.ty().is_float()),
-                );
+            Op::Load(pointer) => addresses.push(pointer),
+            Op::Store { value, pointer } => {
+                addresses.push(pointer);
+                stores.push((value, pointer.ty().address_space()));
             }
+            _ if instruction.next().is_none() => conditions.extend(integers()),
+            _ if instruction.touches_memory() => addresses.extend(integers()),
             _ => {}
         }
     }
     let mut found = HashSet::default();
+    add_sources(&mut found, addresses, |_| true);
+    // A test of floating-point numbers guards no address.
+    add_sources(&mut found, conditions, |value| !value.compares_floats());
+    while let Some(stored) = take_stores_that_are_read(&mut stores, &found) {
+        add_sources(&mut found, stored, |_| true);
+    }
+    found
+}
+
+fn add_sources(found: &mut HashSet<Value>, mut pending: Vec<Value>, follows: fn(Value) -> bool) {
     while let Some(value) = pending.pop() {
-        if value.is_instruction() && !value.compares_floats() && found.insert(value) {
+        if value.is_instruction() && follows(value) && found.insert(value) {
             pending.extend(value.operands());
         }
     }
-    found
+}
+
+/// The values of the stores to a kind of memory from which one of `readers` loads. Absent if there are none.
+fn take_stores_that_are_read(
+    stores: &mut Vec<(Value, Option<u32>)>,
+    readers: &HashSet<Value>,
+) -> Option<Vec<Value>> {
+    let loads = readers.iter().filter(|reader| reader.is_load());
+    let read = HashSet::from_iter(loads.map(|load| load.operand(0).ty().address_space()));
+    let is_apart = |space: &Option<u32>| matches!(*space, Some(GLOBAL | LDS | CONSTANT | PRIVATE));
+    let may_meet = |space: &Option<u32>| {
+        read.iter()
+            .any(|other| other == space || !is_apart(other) || !is_apart(space))
+    };
+    let taken = Vec::from_iter(
+        stores
+            .extract_if(.., |(_, space)| may_meet(space))
+            .map(|(value, _)| value),
+    );
+    (!taken.is_empty()).then_some(taken)
 }

@@ -15,8 +15,8 @@
 //! and are not used.
 //!
 //! llc folds a DPP move into the instruction that uses it, and gets some of those wrong: the hardware
-//! moves the other operand of a reversed integer subtraction or shift, and llc may swap the operands
-//! afterwards. So only `x op shuffle(x)` may be folded, for an `op` whose operands commute.
+//! moves the other operand of a reversed integer subtraction or shift, a 64-bit multiplication has no
+//! such form, and llc may swap the operands afterwards. So only `x op shuffle(x)` may be folded, for an `op` whose operands commute.
 //!
 //! It skips a function whose GPU or wave size is not stated, and a call with a convergence token.
 

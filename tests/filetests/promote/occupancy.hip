@@ -17,10 +17,11 @@ KERNEL(straight) {
 
 // CHECK-LABEL: {{^}}looped:
 // CHECK: ScratchSize: 0
+// CHECK: Occupancy: {{[67]}}
 KERNEL(looped) {
-  double bins[32] = {};
-  for (int k = 0; k < n; k++) bins[ix[k * 64 + LANE]] += out[k];
-  out[LANE] = bins[ix[LANE + 999]];
+  struct { float low[30], high[30]; } bins = {};
+  for (int k = 0; k < n; k++) bins.low[ix[k * 64 + LANE] % 30u] += out[k], bins.high[ix[k + LANE] % 30u] += 1;
+  out[LANE] = bins.low[ix[LANE + 999] % 30u] + bins.high[ix[LANE] % 30u];
 }
 
 // LDS allows only four waves, so the registers are there for the taking.

@@ -59,9 +59,9 @@ KERNEL(rolled_loops) {
   out[LANE] = m[ix[LANE]][ix[LANE + 64]];
 }
 KERNEL(written_doubles) {
-  double a[32]; FILL(a, 32)
-  for (int k = 0; k < n; k++) a[ix[k * 64 + LANE] & 31] += 1;
-  out[LANE] = a[ix[LANE] & 31];
+  double a[16]; FILL(a, 16)
+  for (int k = 0; k < n; k++) a[ix[k * 64 + LANE] & 15] += 1;
+  out[LANE] = a[ix[LANE] & 15];
 }
 
 __attribute__((device, noinline)) float not_a_kernel(const float *in, int i) {

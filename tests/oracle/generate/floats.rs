@@ -38,7 +38,7 @@ struct Kernel {
 pub fn program(seed: u64, contraction: Contraction) -> String {
     let mut code = Builder::new(seed);
     // LLVM leaves the longer one in memory, and wavefit takes the part that is used.
-    let length = code.pick(&[ARRAY, 40]);
+    let length = code.pick(&[ARRAY + 1, 40]);
     let (array, tile) = (
         code.alloca(format!("[{length} x float]"), 4),
         format!("@tile{seed}"),
@@ -115,7 +115,8 @@ impl Kernel {
 
     fn fill(&mut self) {
         let (is_scaled, flags) = (self.code.chance(30), self.flags());
-        for number in 0..ARRAY {
+        // The last is like another member of a struct: no run-time index reaches it.
+        for number in 0..=ARRAY {
             let from = self.at(1, "%row", 37 * number);
             let mut value = value!(self.code, "load float, {from}");
             if is_scaled {
@@ -274,6 +275,7 @@ impl Kernel {
     fn indexed(&mut self) -> String {
         let index = match self.code.rng.u32(..8) {
             0 => self.code.rng.usize(..ARRAY).to_string(),
+            2 => ARRAY.to_string(),
             1 => {
                 let value = self.float();
                 let condition = value!(self.code, "fcmp olt float {value}, 0.5");

@@ -149,6 +149,10 @@ impl Kernel {
                 );
                 value!(code, "bitcast float {number} to i32")
             }
+            "mul" => {
+                let product = value!(code, "mul i32 {left}, {right}");
+                value!(code, "add i32 {product}, %thread")
+            }
             integer => value!(code, "{integer} i32 {left}, {right}"),
         }
     }

@@ -152,6 +152,7 @@ impl Suite {
         );
         let passed = ours.opt_unchecked(pipeline, &tuned)?;
         let assembly = ours.assembly(&options, &passed.text)?;
+        ours.assemble(&assembly.text)?;
         for rewrite in passed.rewrites.into_iter().chain(assembly.rewrites) {
             *outcome.rewrites.entry(rewrite).or_default() += 1;
         }
