@@ -209,6 +209,28 @@ pub fn is_merged_by_chance(value: Value) -> bool {
     let is_taken_apart = || value.users().any(Value::moves_lanes) && !consumers(value).is_empty();
     may_consume(value) && value.operands().any(is_indirect)
         || value.ty().lanes().is_some() && is_taken_apart()
+        || is_split(value)
+}
+
+pub fn ends_a_link(consumer: Value) -> bool {
+    (consumer.operands()).any(|operand| !producers(consumer, operand).is_empty())
+}
+
+/// Whether it is a vector that ends a link, and of which only some lanes are wanted.
+fn is_split(consumer: Value) -> bool {
+    consumer.ty().lanes().is_some()
+        && consumer.uses_up_to(2) == 1
+        && consumer.users().all(Value::moves_lanes)
+        && ends_a_link(consumer)
+}
+
+/// LLVM's last passes can leave two equal vector products. llc makes one of them, with two uses.
+fn has_twin(product: Value) -> bool {
+    let is_twin = |other: Value| {
+        other != product && other.is_product() && other.operands().eq(product.operands())
+    };
+    let mut factors = product.operands().filter(|factor| !factor.is_constant());
+    product.is_product() && factors.any(|factor| factor.users().any(is_twin))
 }
 
 /// Whether the number of its uses may decide what llc makes of a link.
@@ -222,20 +244,14 @@ pub fn has_counted_uses(value: Value) -> bool {
         .any(|origin| origin.is_float_arithmetic() && is_counted(origin))
 }
 
-/// Whether it is a lane of the vectors of a link of which only one lane is wanted. llc either fuses that
+/// Whether it is a lane of the vectors of a link of which only some lanes are wanted. llc either fuses that
 /// link or splits it, and how the vectors are put together decides which comes first.
 pub fn feeds_a_split_link(value: Value) -> bool {
-    let is_split = |consumer: Value| {
-        let has_link =
-            || (consumer.operands()).any(|operand| !producers(consumer, operand).is_empty());
-        consumer.uses_up_to(2) == 1 && consumer.users().all(Value::moves_lanes) && has_link()
-    };
     let mut vectors = destinations(value)
         .into_iter()
         .filter(|user| user.ty().lanes().is_some());
-    vectors.any(|user| {
-        may_consume(user) && is_split(user) || consumers(user).into_iter().any(is_split)
-    })
+    vectors
+        .any(|user| is_split(user) || has_twin(user) || consumers(user).into_iter().any(is_split))
 }
 
 /// The values whose uses a pass may not add to, take away or move, and all that would sink or die with them.

@@ -19,9 +19,19 @@ pub fn to_seal(function: &Function, stock: &Placement, anchored: &[Delayed]) -> 
     let (kept, blocks) = kept_early(function, stock, anchored);
     let mut to_seal = Vec::new();
     for value in kept {
-        if fusion::is_merged_by_chance(value)
-            || value.moves_lanes() && fusion::has_counted_uses(value)
-        {
+        let is_unpredictable = |end: Value| {
+            end.is_instruction()
+                && (fusion::is_merged_by_chance(end)
+                    || end.moves_lanes() && fusion::has_counted_uses(end))
+        };
+        // One more lane that is wanted in the vector's own block can have llc split its link.
+        let is_left_behind =
+            |vector: Value| !blocks.contains_key(&vector) && fusion::ends_a_link(vector);
+        let takes_a_lane = value.moves_lanes()
+            && fusion::origins(value)
+                .into_iter()
+                .any(|origin| origin.ty().lanes().is_some() && is_left_behind(origin));
+        if takes_a_lane || is_unpredictable(value) || value.operands().any(is_unpredictable) {
             return None;
         }
         if fusion::may_produce(value) && fusion::is_shared(value) && !planted::bug("product-parted")

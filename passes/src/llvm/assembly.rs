@@ -20,9 +20,10 @@ impl Builder<'_> {
     /// Every processor takes whole dwords as operands of assembly, but not every one takes a half.
     pub fn in_dwords(&self, value: Value) -> Value {
         let function = self.function;
+        let is_floats = value.ty().is_float() && function.bits(value.ty().scalar()) == 32;
         match function.bits(value.ty()) as u32 {
             // A cast could change how llc splits the arithmetic before it.
-            _ if value.ty().is_float() && function.bits(value.ty().scalar()) == 32 => value,
+            _ if is_floats && value.ty().lanes() != Some(1) => value,
             bits @ ..=32 => self.resize(
                 self.reinterpret(value, function.integer(bits)),
                 function.i32(),
@@ -48,6 +49,13 @@ impl Builder<'_> {
             .void_type()
             .fn_type(&parameters, false);
         self.empty_assembly(signature, "v", &[dwords], Mobility::Fixed);
+    }
+
+    /// Keeps llc from finding this block empty, and merging those around it. LLVM merges two of one `number`.
+    pub fn keep_block(&self, number: i64) {
+        let context = self.function.context;
+        let signature = (context.void_type()).fn_type(&[context.i32_type().into()], false);
+        self.empty_assembly(signature, "i", &[self.i32(number)], Mobility::Fixed);
     }
 
     /// The same `dwords`, of which LLVM knows nothing.

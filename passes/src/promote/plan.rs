@@ -42,6 +42,8 @@ pub struct Seals {
     pub loads: HashSet<Value>,
     /// Each user, with its operand.
     pub inputs: Vec<(Value, Value)>,
+    /// A store in each block that must not become empty.
+    pub blocks: Vec<Value>,
 }
 
 /// An access that is moved as one scalar or vector, or as raw bytes.

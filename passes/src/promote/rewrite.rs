@@ -63,6 +63,13 @@ pub fn apply(function: &Function, set: &AliasSet, plan: &Plan, edits: &mut Edits
             fusion::seal(&Builder::before(function, user), input, mobility),
         );
     }
+    for &store in &plan.seals.blocks {
+        let number = function
+            .blocks()
+            .into_iter()
+            .take_while(|&block| block != store.block());
+        Builder::before(function, store).keep_block(number.count() as i64);
+    }
     let addresses = Addresses::new(function, set, &plan.pointers);
     let mut rewriter = Rewriter {
         function,

@@ -14,8 +14,9 @@ use super::declined::{Declined, Reason};
 use super::plan::{Plan, Seals};
 use super::uses::Use;
 use crate::fusion::{self, Placement};
-use crate::llvm::{Function, Op, Value};
+use crate::llvm::{Block, Function, Op, Value};
 use crate::planted;
+use crate::target::PRIVATE;
 
 /// Gives each plan its seals, or declines it.
 pub fn protect(function: &Function, candidates: &mut [Candidate]) {
@@ -27,6 +28,9 @@ pub fn protect(function: &Function, candidates: &mut [Candidate]) {
         fusion::sources_of_links(function),
     );
     let placement = LazyCell::new(|| Placement::of(function));
+    let parted = parted_producers(function, &delicate, |producer, consumer| {
+        placement.joins(producer, consumer)
+    });
     let allocas = candidates
         .iter()
         .flat_map(|candidate| &candidate.set.objects);
@@ -34,7 +38,7 @@ pub fn protect(function: &Function, candidates: &mut [Candidate]) {
     let vectorised = LazyCell::new(|| function.vectorised_by_llc(&allocas));
     for Candidate { set, plan: outcome } in candidates {
         let Ok(plan) = outcome else { continue };
-        let seals = seals(function, set, plan, &delicate, &sources).and_then(|seals| {
+        let seals = seals(function, set, plan, &delicate, &sources).and_then(|mut seals| {
             let stays = |&(user, _): &(Value, Value)| placement.block(user) == user.block();
             // What llc promotes by itself has no seals in stock's code.
             let is_in_memory = || {
@@ -42,6 +46,9 @@ pub fn protect(function: &Function, candidates: &mut [Candidate]) {
                     .iter()
                     .all(|it| !vectorised.contains(&it.alloca))
             };
+            if !parted.is_empty() && is_in_memory() {
+                seals.blocks = stores_that_part_links(function, set, &parted);
+            }
             let is_empty = seals.loads.is_empty() && seals.inputs.is_empty();
             match is_empty || seals.inputs.iter().all(stays) && is_in_memory() {
                 true => Ok(seals),
@@ -71,6 +78,7 @@ fn seals(
     let mut seals = Seals {
         loads: HashSet::default(),
         inputs: inputs_to_seal(set, delicate),
+        blocks: Vec::new(),
     };
     for (user, what) in &plan.uses {
         if let Use::Load(access, _) = what {
@@ -116,6 +124,46 @@ fn seals(
         true => Ok(seals),
         false => Err(Reason::Rounding.at(set.location())),
     }
+}
+
+/// The blocks of the producers that stock leaves in another block than a consumer.
+fn parted_producers(
+    function: &Function,
+    delicate: &HashSet<Value>,
+    are_joined: impl Fn(Value, Value) -> bool,
+) -> Vec<Block> {
+    let is_parted = |&producer: &Value| {
+        let is_apart = |consumer| !are_joined(producer, consumer);
+        delicate.contains(&producer) && fusion::consumers(producer).into_iter().any(is_apart)
+    };
+    let producers = function.instructions().filter(is_parted);
+    let mut blocks = Vec::from_iter(producers.map(Value::block));
+    blocks.dedup();
+    blocks
+}
+
+/// A conditional store keeps the blocks before and after it apart. With the store gone, llc would
+/// drop the branch and merge them.
+fn stores_that_part_links(function: &Function, set: &AliasSet, parted: &[Block]) -> Vec<Value> {
+    let mut seen = HashSet::default();
+    let is_all_its_block_does = |user: &Value| {
+        let block = user.block();
+        let is_after = |&early: &Block| early != block && function.block_dominates(early, block);
+        let stays = |other: Value| other.effects().has_side_effects && !is_to_private(other);
+        user.effects().has_side_effects
+            && seen.insert(block)
+            && parted.iter().any(is_after)
+            && !block.instructions().any(stays)
+    };
+    set.users
+        .iter()
+        .copied()
+        .filter(is_all_its_block_does)
+        .collect()
+}
+
+fn is_to_private(instruction: Value) -> bool {
+    (instruction.operands()).any(|operand| operand.ty().address_space() == Some(PRIVATE))
 }
 
 /// The last floating-point value on each way from delicate arithmetic to an access, with its user.

@@ -88,7 +88,11 @@ fn build(seed: u64) -> Build {
 fn settings(seed: u64) -> Vec<Setting> {
     let mut rng = Rng::with_seed(!seed).fork();
     let mut all = Vec::from_iter(SWITCHES.iter().map(Setting::Switch));
-    all.extend(SCHEDULERS.map(Setting::Scheduler));
+    // That one crashes llc, so `tune` does not try it.
+    let schedulers = SCHEDULERS
+        .into_iter()
+        .filter(|&name| name != "iterative-ilp");
+    all.extend(schedulers.map(Setting::Scheduler));
     all.extend([
         Setting::Recompute(16),
         Setting::MaxElements(33),
