@@ -189,6 +189,21 @@ pub fn counts_uses(producer: Value, consumer: Value) -> bool {
         || operands.all(|operand| !producers(consumer, operand).is_empty())
 }
 
+/// Whether it adds two products on the way to a comparison. For a choice, llc may freeze what is compared,
+/// and push that back through the block's arithmetic. A frozen product is not fused, so the other one is.
+pub fn may_be_frozen(sum: Value) -> bool {
+    let onward = |value: Value| {
+        let users = value.users();
+        Vec::from_iter(users.filter(|&user| user.is_float_arithmetic() || lets_through(user)))
+    };
+    let is_frozen = |value: Value| {
+        matches!(value.op(), Op::Freeze) || value.users().any(Value::compares_floats)
+    };
+    sum.is_sum()
+        && (sum.operands()).all(|operand| !producers(sum, operand).is_empty())
+        && reach(sum, onward).into_iter().any(is_frozen)
+}
+
 pub fn is_shared(producer: Value) -> bool {
     destinations(producer).len() > 1
 }

@@ -31,7 +31,11 @@ pub fn to_seal(function: &Function, stock: &Placement, anchored: &[Delayed]) -> 
             && fusion::origins(value)
                 .into_iter()
                 .any(|origin| origin.ty().lanes().is_some() && is_left_behind(origin));
-        if takes_a_lane || is_unpredictable(value) || value.operands().any(is_unpredictable) {
+        if takes_a_lane
+            || fusion::may_be_frozen(value)
+            || is_unpredictable(value)
+            || value.operands().any(is_unpredictable)
+        {
             return None;
         }
         if fusion::may_produce(value) && fusion::is_shared(value) && !planted::bug("product-parted")
