@@ -7,6 +7,7 @@ mod processor;
 pub mod product;
 pub mod setting;
 mod target;
+pub mod text;
 pub mod tuning;
 
 pub use occupancy::Gpu;

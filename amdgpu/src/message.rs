@@ -99,6 +99,22 @@ pub enum Severity {
 }
 
 impl Finding {
+    /// One about a function as a whole.
+    pub fn note(kind: &str, function: &str, message: String) -> Finding {
+        Finding {
+            severity: Severity::Note,
+            kind: kind.into(),
+            function: function.into(),
+            location: None,
+            message,
+            variable: None,
+            bytes: None,
+            index: None,
+            outcome: None,
+            reason: None,
+        }
+    }
+
     pub fn is_warning(&self) -> bool {
         self.severity == Severity::Warning
     }

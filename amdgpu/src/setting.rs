@@ -1,4 +1,4 @@
-//! Every way in which wavefit can build a kernel differently, for `tune` and for `explain`.
+//! Every way in which `tune` can build a kernel differently.
 
 use std::fmt;
 use std::str::FromStr;
@@ -25,6 +25,9 @@ pub const UNROLL_BY: &str = "wavefit-unroll";
 pub const SKIPPED_PASSES: &str = "wavefit-skip-passes";
 pub const OPTIONS: &str = "wavefit-options";
 
+/// Skipping it can change rounding, which the plugin looks out for. So it has no flag for a whole file.
+pub const VECTORIZER: &str = "load-store-vectorizer,GPU Load and Store Vectorizer";
+
 pub const MAX_RECOMPUTED: u32 = 512;
 /// No larger array fits in a thread's VGPRs, so no higher gate is worth trying.
 pub const MAX_GATE: u32 = 256;
@@ -41,15 +44,14 @@ pub const SCHEDULERS: [&str; 5] = [
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Switch {
     pub name: &'static str,
-    /// Absent for an edit of the source.
-    attribute: Option<&'static str>,
+    attribute: &'static str,
     /// The names of a pass to skip, or an option with its value.
     value: &'static str,
     /// What does the same for a whole file, after `-mllvm`.
     pub flag: Option<&'static str>,
 }
 
-const fn plain(name: &'static str, attribute: Option<&'static str>) -> Switch {
+const fn plain(name: &'static str, attribute: &'static str) -> Switch {
     Switch {
         name,
         attribute,
@@ -61,7 +63,7 @@ const fn plain(name: &'static str, attribute: Option<&'static str>) -> Switch {
 const fn unroll(name: &'static str, value: &'static str) -> Switch {
     Switch {
         value,
-        ..plain(name, Some(UNROLL_BY))
+        ..plain(name, UNROLL_BY)
     }
 }
 
@@ -70,22 +72,22 @@ const fn skip(name: &'static str, value: &'static str, flag: Option<&'static str
     Switch {
         value,
         flag,
-        ..plain(name, Some(SKIPPED_PASSES))
+        ..plain(name, SKIPPED_PASSES)
     }
 }
 
 /// The option must be a `cl::opt<bool>`.
 const fn option(name: &'static str, value: &'static str) -> Switch {
     Switch {
-        attribute: Some(OPTIONS),
+        attribute: OPTIONS,
         ..skip(name, value, Some(value))
     }
 }
 
 /// Each adds or leaves out an optimisation, or changes a heuristic. `tune` tries every one.
 pub const SWITCHES: [Switch; 14] = [
-    plain("anchor", Some(ALWAYS_ANCHOR)),
-    plain("reload", Some(ALWAYS_RELOAD)),
+    plain("anchor", ALWAYS_ANCHOR),
+    plain("reload", ALWAYS_RELOAD),
     unroll("unroll=2", "2"),
     unroll("unroll=4", "4"),
     option("trackers", "-amdgpu-use-amdgpu-trackers=true"),
@@ -106,11 +108,7 @@ pub const SWITCHES: [Switch; 14] = [
         "machine-cse,Machine Common Subexpression Elimination",
         Some("-disable-machine-cse"),
     ),
-    skip(
-        "no-vectorizer",
-        "load-store-vectorizer,GPU Load and Store Vectorizer",
-        Some("-amdgpu-load-store-vectorizer=false"),
-    ),
+    skip("no-vectorizer", VECTORIZER, None),
     skip(
         "no-scheduler",
         "machine-scheduler,Machine Instruction Scheduler",
@@ -124,12 +122,6 @@ pub const SWITCHES: [Switch; 14] = [
     skip("no-slsr", "slsr,Straight line strength reduction", None),
 ];
 
-// Edits that only a kernel's author may make. `explain` tries them, and no tuning file can name them.
-pub const UNROLL: Setting = Setting::Switch(&plain("unroll", None));
-pub const INLINE: Setting = Setting::Switch(&plain("inline", None));
-pub const DROP_VOLATILE: Setting = Setting::Switch(&plain("drop-volatile", None));
-
-/// The library exports this, so it can gain no variant: a new setting is a [`Switch`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(into = "String")]
 pub enum Setting {
@@ -157,7 +149,7 @@ impl Setting {
             Setting::WavesPerEu(waves) => (WAVES, waves.to_string()),
             Setting::Recompute(registers) => (RECOMPUTE, registers.to_string()),
             Setting::Scheduler(name) => ("amdgpu-sched-strategy", name.to_owned()),
-            Setting::Switch(switch) => (switch.attribute?, switch.value.to_owned()),
+            Setting::Switch(switch) => (switch.attribute, switch.value.to_owned()),
         })
     }
 
@@ -222,7 +214,7 @@ pub fn within(key: &str, value: String, old: &str) -> String {
 
 /// Whether this item of an [`OPTIONS`] list is one of [`SWITCHES`].
 pub fn is_known_option(item: &str) -> bool {
-    (SWITCHES.iter()).any(|each| each.attribute == Some(OPTIONS) && each.value == item)
+    (SWITCHES.iter()).any(|each| each.attribute == OPTIONS && each.value == item)
 }
 
 /// The name by which LLVM registers the pass that an item of a [`SKIPPED_PASSES`] list names.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use crate::setting::{SWITCHES, Setting};
+pub use crate::setting::Setting;
 
 pub const VERSION: u32 = 1;
 
@@ -55,6 +55,15 @@ impl Subject {
 }
 
 impl Entry {
+    pub fn new(subject: &Subject, settings: &[Setting]) -> Entry {
+        Entry {
+            subject: subject.clone(),
+            settings: settings.to_vec(),
+            file: None,
+            search: None,
+        }
+    }
+
     /// Entries of the first release have a bare hash and a bare processor, and go by those alone.
     pub fn is_for(&self, subject: &Subject) -> bool {
         let own = &self.subject;

@@ -27,7 +27,7 @@ LAUNCH='--arg 5=128' build_all <"$work/forces.list"
 
 for kernel in arrays forces; do
   jq -rs --arg kernel "$kernel" '"        \($kernel): of \(length), the estimate falls by 10% or more for \(
-    map(select(.wavefit.cycles <= 0.9 * .stock.cycles)) | length)"' "$work/$kernel"/*/result
+    map(select(.stock.cycles and .wavefit.cycles and .wavefit.cycles <= 0.9 * .stock.cycles)) | length)"' "$work/$kernel"/*/result
   never_worse "$kernel"
 done
 exit "$missed"

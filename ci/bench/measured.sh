@@ -7,4 +7,6 @@ set -euo pipefail
 # shellcheck source=ci/lib/common.sh
 source "$(dirname "$0")/../lib/common.sh"
 mkdir -p "${BUILT:=$work}"
-WAVEFIT=$WAVEFIT CLANG=$llvm/clang++ python3 "$repository/ci/bench/measured.py" "$1" "$BUILT" "${2:-300}" "${3:-1}"
+WAVEFIT=$WAVEFIT CLANG=$llvm/clang++ python3 "$repository/ci/bench/measured.py" "$1" "$BUILT" "${2:-300}" "${3:-1}" >"$work/lines"
+hold_lines "$work/lines"
+exit "$missed"

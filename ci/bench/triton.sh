@@ -6,6 +6,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=ci/lib/compilers.sh
 source ci/lib/compilers.sh
+# shellcheck source=ci/lib/goals.sh
+source ci/lib/goals.sh
 home=$PWD/target/triton-bench
 pip=("$home/bin/pip" -q --disable-pip-version-check)
 if [ ! -d "$home/aiter" ]; then
@@ -24,4 +26,6 @@ if [ ! -d "$home/aiter" ]; then
   unzip -q "$home"/amd_aiter-*.whl 'aiter/ops/triton/*' -d "$home"
 fi
 "${pip[@]}" install --force-reinstall --no-deps target/wheels/*.whl
-TRITON_CACHE_DIR=$home/cache "$home/bin/python" ci/bench/triton_choices.py "$home/aiter/ops/triton" "${1:-24}" "${2:-1}"
+TRITON_CACHE_DIR=$home/cache "$home/bin/python" ci/bench/triton_choices.py "$home/aiter/ops/triton" "${1:-24}" "${2:-1}" >"$home/lines"
+hold_lines "$home/lines"
+exit "$missed"

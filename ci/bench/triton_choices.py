@@ -144,7 +144,7 @@ def places(choice: Choice) -> dict[str, float]:
     return {by: place(by) for by in own}
 
 
-def main() -> int:
+def main() -> None:
     count, draw = int(sys.argv[2]), random.Random(int(sys.argv[3]))
     chosen = draw.sample(list(choices("a16w16")), count - count // 3)
     chosen += draw.sample(list(choices("a8w8_blockscale")), count // 3)
@@ -159,10 +159,9 @@ def main() -> int:
         print(
             f"{by}: of {len(ranked)}, {third} in the top third, {half} in the top half, {two_thirds} in the top two thirds"
         )
-    print(f"{'ok' if shares['the estimate'] >= 0.8 else 'MISSED':7} in the estimate's top third: at least 80%")
-    print(f"{'MISSED' if dropped else 'ok':7} choices that `prune` drops: {dropped}")
-    return int(dropped > 0 or shares["the estimate"] < 0.8)
+    print("least", "per cent of choices in the estimate's top third", int(100 * shares["the estimate"]), 80, sep="\t")
+    print("most", "choices that `prune` drops", dropped, 0, sep="\t")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

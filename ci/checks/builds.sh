@@ -55,7 +55,7 @@ for major; do
       continue
     fi
     rm -f tuning.json
-    "$WAVEFIT" tune -p stock -o tuning.json --max-cost 10 -f json >promised.json 2>log || { cat log; exit 2; }
+    "$WAVEFIT" tune -p stock -o tuning.json --aim waves --max-cost 10 -f json >promised.json 2>log || { cat log; exit 2; }
     at_least "clang $major, $way: kernels with settings" "$(jq '[.entries[] | select(.settings != [])] | length' tuning.json)" 2
 
     # The second round of a cache is all hits.

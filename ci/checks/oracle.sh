@@ -3,6 +3,8 @@
 # usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|races|shuffles|fills|tuned] [COUNT] [FIRST_SEED]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
+# shellcheck source=ci/lib/goals.sh
+source ci/lib/goals.sh
 usage="usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|races|shuffles|fills|tuned] [COUNT] [FIRST_SEED]"
 family=${1:-all} count=${2:-20000} first=${3:-0}
 if ! [[ $family =~ ^(all|private|flat|wave|wave-stock|floats|races|shuffles|fills|tuned)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
@@ -19,7 +21,7 @@ if [ "$family" = tuned ]; then
   # The optimiser gives a real kernel `agpr-alloc`. Without it, half the registers are kept for AGPRs.
   for each in "${settings[@]}" "amdgpu-waves-per-eu=8 amdgpu-agpr-alloc=0" wavefit-max-elements={33,128} \
     wavefit-{anchor,reload,unroll=2,unroll=4} \
-    "wavefit-recompute=64 -disable-machine-licm" wavefit-skip-passes={slsr,si-form-memory-clauses} \
+    "wavefit-recompute=64 -disable-machine-licm" wavefit-skip-passes={slsr,si-form-memory-clauses,load-store-vectorizer} \
     amdgpu-sched-strategy={iterative-{minreg,maxocc},max-{ilp,memory-clause}}; do
     echo "$each"
     WAVEFIT_WAVE_SETTINGS=$each ci/checks/oracle.sh wave "$count" "$first" || failed+=("$each")
@@ -37,5 +39,13 @@ case $family in
   wave-stock) test=wave::stock_builds_agree_with_the_ir ;;
   *) test=${family#all}_programs_keep_their_meaning ;;
 esac
+mkdir -p target
 WAVEFIT_ORACLE_SEEDS=$first..$((first + count)) cargo test --locked --release --test oracle -- \
-  --nocapture --test-threads=1 "$test"
+  --nocapture --test-threads=1 "$test" | tee target/oracle.log && exit
+# A single seed is a replay, which shows whether it still fails.
+mapfile -t seeds < <(grep -oP '^seed \K[0-9]+(?=:)' target/oracle.log)
+[[ ${#seeds[@]} != 0 && $count != 1 ]] || exit 1
+for seed in "${seeds[@]}"; do
+  [[ " $(accepted "$family: seeds that differ") " == *" $seed "* ]] || exit 1
+done
+echo "short   only the seeds in ci/accepted.tsv differ"

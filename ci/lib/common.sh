@@ -4,7 +4,8 @@ repository=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 "$repository/ci/setup.sh" --benchmarks
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-missed=0
+# shellcheck source=ci/lib/goals.sh
+source "$repository/ci/lib/goals.sh"
 # shellcheck disable=SC2034 # for the scripts that source this file
 llvm=${WAVEFIT_LLVM_BIN:-$("llvm-config-$(tr -d '[:space:]' <"$repository/llvm-version.txt")" --bindir)}
 
@@ -40,22 +41,6 @@ figure() {
 # ratio cpu|wall|megabytes NAME OTHER
 ratio() { awk -v a="$(figure "$1" "$2")" -v b="$(figure "$1" "$3")" 'BEGIN { printf "%.3f", a / b }'; }
 
-# goal WHAT VALUE AT_MOST
-goal() {
-  local verdict=ok
-  # shellcheck disable=SC2034 # the scripts that source this file exit with it
-  awk -v value="$2" -v limit="$3" 'BEGIN { exit !(value <= limit) }' || { verdict=MISSED missed=1; }
-  printf '%-7s %s: %s (at most %s)\n' "$verdict" "$1" "$2" "$3"
-}
-
-# at_least WHAT VALUE LIMIT
-at_least() {
-  local verdict=ok
-  # shellcheck disable=SC2034 # as above
-  [ "$2" -ge "$3" ] || { verdict=MISSED missed=1; }
-  printf '%-7s %s: %s (at least %s)\n' "$verdict" "$1" "$2" "$3"
-}
-
 # optimize TARGET CORPUS_FILE...: leaves what `opt -O2` makes of each for that target in $work/TARGET.
 optimize() {
   local target=$1 file
@@ -74,6 +59,6 @@ measure() {
   local launch
   read -ra launch <<<"${LAUNCH:-}"
   jq -s '{kernels: [[.[].kernels] | transpose[] | .[0] + (.[1] | {cycles, cycles_alone}
-    + (.executed | {round_trips, scratch_accesses, instructions_run: (.instructions | add)}))]}' \
+    + (.executed | {round_trips, scratch_accesses, instructions_run: (.instructions // {} | add)}))]}' \
     <("$WAVEFIT" report -f json "$@") <("$WAVEFIT" estimate -f json "${launch[@]}" "$@")
 }

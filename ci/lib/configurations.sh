@@ -37,10 +37,11 @@ build_all() { xargs -P "$(nproc)" -L 1 bash -c 'set -e; build "$@"' build; }
 # never_worse KERNEL
 never_worse() {
   local each
-  for each in 'an estimate over 1.05 of the stock one:.wavefit.cycles > 1.05 * .stock.cycles' \
+  for each in 'an estimate over 1.05 of the stock one:.stock.cycles and .wavefit.cycles > 1.05 * .stock.cycles' \
+    'no estimate, where stock has one:.stock.cycles and .wavefit.cycles == null' \
     'more scratch than stock:.wavefit.scratch_bytes > .stock.scratch_bytes'; do
     goal "$1: builds with ${each%%:*}" "$(jq -s "map(select(${each#*:})) | length" "$work/$1"/*/result)" 0
-    jq -r "select(${each#*:})"' | "          \(.flags): \(.wavefit.cycles / .stock.cycles * 100 | round / 100), scratch \(.stock.scratch_bytes) → \(.wavefit.scratch_bytes)"' \
+    jq -r "select(${each#*:})"' | "          \(.flags): \(try (.wavefit.cycles / .stock.cycles * 100 | round / 100) catch "?"), scratch \(.stock.scratch_bytes) → \(.wavefit.scratch_bytes)"' \
       "$work/$1"/*/result
   done
 }

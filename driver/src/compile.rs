@@ -5,8 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::discover::{self, Input, Planner};
-use crate::guard::{self, Guarded};
-use crate::report::denied;
+use crate::measure::guard;
 use crate::request::Request;
 use crate::system::files;
 use crate::system::process::ToolError;
@@ -36,7 +35,7 @@ fn deliver(request: &Request, path: &Path, form: Output) -> Result<Option<Vec<u8
     let assembly = std::mem::take(&mut compiled.assembly);
     let report = compiled.with_findings(&job);
     (report.caveats.iter()).for_each(|caveat| observer.warning(caveat));
-    if !denied(request, &report).is_empty() {
+    if !request.denied(&report).is_empty() {
         return Ok(None);
     }
     (report.warnings().iter()).for_each(|warning| observer.warning(warning));
@@ -47,16 +46,8 @@ fn deliver(request: &Request, path: &Path, form: Output) -> Result<Option<Vec<u8
 }
 
 fn no_worse_than_stock(build: &Build) -> Result<(Recipe, Compiled)> {
-    let (
-        observer,
-        Guarded {
-            stock,
-            compiled,
-            recipe,
-            worse,
-        },
-    ) = (&build.runner.observer, guard::build(build)?);
-    match stock {
+    let (observer, guarded) = (&build.runner.observer, guard::build(build)?);
+    match guarded.stock {
         Ok(_) => {}
         Err(error) if ToolError::is_crash(&error) => observer.warning(&format!(
             "stock LLVM crashes on this input, so the output was not compared with it: {error:#}"
@@ -64,7 +55,7 @@ fn no_worse_than_stock(build: &Build) -> Result<(Recipe, Compiled)> {
         Err(error) => return Err(error.context("cannot build the stock side to compare with")),
     }
     // The others are told with the rest of the warnings.
-    let notes = worse.iter().filter(|finding| !finding.is_warning());
+    let notes = guarded.worse.iter().filter(|finding| !finding.is_warning());
     notes.for_each(|finding| observer.note(&finding.message));
-    Ok((recipe, compiled))
+    Ok((guarded.recipe, guarded.compiled))
 }

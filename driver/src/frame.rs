@@ -4,13 +4,12 @@ use std::path::Path;
 
 use amdgpu::message;
 use anyhow::{Context, Result, bail, ensure};
+use isa::assembly::Assembly;
+use isa::frame::{self, map::FrameMap};
 use rayon::prelude::*;
 
 use crate::discover::{self, Input, Kind, Planner};
-use crate::isa::assembly::Assembly;
-use crate::isa::frame;
-use crate::model::frame::{Frame, Frames};
-use crate::model::{Status, Target};
+use crate::model::{Frames, Status, Target};
 use crate::request::Request;
 use crate::system::files;
 use crate::text::printable;
@@ -35,7 +34,7 @@ pub fn frames(request: &Request) -> Result<Frames> {
     Ok(Frames { functions, status })
 }
 
-fn of_file(request: &Request, path: &Path) -> Result<Vec<Frame>> {
+fn of_file(request: &Request, path: &Path) -> Result<Vec<FrameMap>> {
     let input = Input::open(path)?;
     match input.kind {
         Kind::Assembly => read(&files::text(&input.bytes()?), request.targets.first(), &[]),
@@ -55,7 +54,11 @@ fn of_file(request: &Request, path: &Path) -> Result<Vec<Frame>> {
     }
 }
 
-fn read(text: &str, requested: Option<&Target>, layouts: &[&message::Frame]) -> Result<Vec<Frame>> {
+fn read(
+    text: &str,
+    requested: Option<&Target>,
+    layouts: &[&message::Frame],
+) -> Result<Vec<FrameMap>> {
     let mut parts = Assembly::parse_all(text)?;
     let is_requested = |part: &Assembly| {
         part.target
@@ -79,7 +82,7 @@ fn of_assembly(
     assembly: &Assembly,
     requested: Option<&Target>,
     layouts: &[&message::Frame],
-) -> Result<Vec<Frame>> {
+) -> Result<Vec<FrameMap>> {
     let target = assembly.target.as_ref().or(requested);
     let target = target.context("the assembly does not name its target: give --target")?;
     if let Some(requested) = requested {
@@ -100,7 +103,7 @@ fn of_assembly(
             .copied()
             .find(|each| names.contains(&&*each.function));
         let target = target.to_string();
-        Frame {
+        FrameMap {
             target,
             ..frame::read(assembly, function, processor, layout)
         }

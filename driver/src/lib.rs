@@ -27,46 +27,40 @@ mod doctor;
 mod explain;
 mod frame;
 mod launcher;
+mod report;
 
 mod tune;
 
+mod experiment;
 mod flags;
 
-mod guard;
-mod pressure;
-mod report;
-mod sources;
-mod time;
+mod measure;
 
 mod discover;
+mod sources;
 
 mod request;
+
 pub mod toolchain;
 
-mod isa;
+mod containers;
 mod judge;
+mod store;
 
 pub mod model;
+
 pub mod system;
-// Helpers are hidden from the docs, but were released, so `ci/checks/semver.sh` still sees them.
-#[cfg_attr(not(feature = "helpers"), doc(hidden))]
 pub mod text;
 
 pub use check::{Comparison, Policy, check, diff, init, update};
 pub use compile::compile;
-pub use discover::NothingMeasured;
 pub use doctor::doctor;
 pub use explain::explain;
-pub use flags::flags;
-#[doc(hidden)]
-pub use flags::plugin_for;
+pub use flags::{flags, plugin_for};
 pub use frame::frames;
 pub use launcher::launch;
 pub use model::{Kernel, Report, Status, Target};
-pub use pressure::registers;
-pub use report::{estimate, report};
-pub use request::{Patterns, Request};
-#[doc(hidden)]
-pub use time::dry_run;
+pub use report::{better, estimate, registers, report};
+pub use request::{NothingMeasured, Patterns, Request};
 pub use toolchain::Output;
 pub use tune::{Aim, Limits, Shard, merge_tunings, tune};

@@ -1,5 +1,6 @@
 //! What a caller asks for: which files, which kernels, and how to build what is not built yet.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,14 +8,17 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use wildmatch::WildMatch;
 
-use crate::model::dispatch::Dispatches;
-use crate::model::{Kernel, Launches, Target};
+use crate::model::{Failure, Kernel, Launches, Report, Target};
 use crate::system::Runner;
-use crate::toolchain::{Compiler, DebugInfo, Job, Program, TuningFile};
+use crate::toolchain::{Compiler, DebugInfo, Job, Origin, TuningFile};
+
+/// No input gave a kernel. The observer has been told of each cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", Vec::from_iter(.0.iter().map(Failure::to_string)).join("\n"))]
+pub struct NothingMeasured(pub Vec<Failure>);
 
 /// The fields are the command's options of the same names. Work runs on the current rayon pool.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Request {
     /// Files and directories; `-` is standard input.
     pub paths: Vec<PathBuf>,
@@ -28,8 +32,6 @@ pub struct Request {
     /// Files to leave out. A pattern covers a whole path, or its end from any `/` on.
     pub exclude: Patterns,
     pub launches: Launches,
-    /// Blocks, grids and arguments, and the GPU, for estimates of time.
-    pub dispatches: Dispatches,
     /// Have a report look for slowdowns in built code too, which may need a disassembler.
     pub slowdowns: bool,
     /// Have an estimate also count each line's live registers.
@@ -64,13 +66,13 @@ impl Request {
     pub(crate) fn job(
         &self,
         name: &str,
-        program: Program,
+        origin: Origin,
         compiler: &Arc<Compiler>,
         target: Target,
     ) -> Job {
         Job {
             name: name.to_owned(),
-            program,
+            origin,
             compiler: compiler.clone(),
             target,
             optimize: !self.no_opt,
@@ -87,6 +89,45 @@ impl Request {
 
     pub(crate) fn asks_for_passes(&self) -> bool {
         self.passes || self.deny || self.max_elements.is_some() || self.tuning.is_some()
+    }
+
+    /// What `--target` and `--kernel` leave out is not analysed, judged or updated.
+    pub(crate) fn covers(&self, kernel: &Kernel) -> bool {
+        kernel.target_id().is_among(&self.targets) && self.kernels.matches(kernel)
+    }
+
+    /// The findings that `--deny` refuses. The observer is told of each.
+    pub(crate) fn denied(&self, report: &Report) -> Vec<String> {
+        let denied = Vec::from_iter(report.warnings().into_iter().filter(|_| self.deny));
+        for finding in &denied {
+            self.runner.observer.error(&format!("denied: {finding}"));
+        }
+        denied
+    }
+
+    /// Drops each kernel for which there is a reason, and records that as an error of its file.
+    pub(crate) fn refuse<K>(
+        &self,
+        report: &mut Report<K>,
+        reason: impl Fn(&K) -> Option<&str>,
+    ) -> Result<()>
+    where
+        K: AsRef<Kernel>,
+    {
+        let mut reasons = BTreeMap::new();
+        for kernel in report.kernels.extract_if(.., |any| reason(any).is_some()) {
+            let (file, message) = (kernel.as_ref().file.clone(), reason(&kernel));
+            reasons.insert(file, message.unwrap_or_default().to_owned());
+        }
+        for (file, message) in reasons {
+            self.runner.observer.error(&format!("{file}: {message}"));
+            report.errors.push(Failure { file, message });
+        }
+        ensure!(
+            !report.kernels.is_empty(),
+            NothingMeasured(report.errors.clone())
+        );
+        Ok(())
     }
 
     pub(crate) fn excludes(&self, path: &Path) -> bool {
@@ -120,10 +161,17 @@ impl Patterns {
         self.is_everything() || self.0.iter().any(|pattern| kernel.matches(pattern))
     }
 
+    pub(crate) fn choose<'a>(&self, kernels: &'a mut [Kernel]) -> Vec<&'a mut Kernel> {
+        Vec::from_iter(kernels.iter_mut().filter(|kernel| self.matches(kernel)))
+    }
+
     /// Drops the kernels that are not chosen. It is an error if that leaves none at all.
-    pub(crate) fn filter<const N: usize>(&self, mut lists: [&mut Vec<Kernel>; N]) -> Result<()> {
+    pub(crate) fn filter<K: AsRef<Kernel>, const N: usize>(
+        &self,
+        mut lists: [&mut Vec<K>; N],
+    ) -> Result<()> {
         for kernels in &mut lists {
-            kernels.retain(|kernel| self.matches(kernel));
+            kernels.retain(|kernel| self.matches(kernel.as_ref()));
         }
         ensure!(
             self.is_everything() || lists.iter().any(|kernels| !kernels.is_empty()),

@@ -7,56 +7,28 @@ use std::path::{Component, Path, PathBuf};
 use crate::model::Report;
 use crate::system::files;
 
-/// Names files from the current directory, and reads them. One that is gone is shown by name alone.
-pub fn read(report: &mut Report) {
+/// Names the files that each kernel `points_into` from the current directory, and reads them.
+pub fn read<K>(report: &mut Report<K>, points_into: impl Fn(&mut K) -> Vec<&mut String>) {
     let here = env::current_dir().unwrap_or_default();
     let mut renamed: HashMap<String, String> = HashMap::new();
-    let mut rename = |file: &mut String| {
-        let name = renamed
-            .entry(file.clone())
-            .or_insert_with(|| name_from(&here, file));
-        file.clone_from(name);
-    };
-    for kernel in &mut report.kernels {
-        let explained = kernel
-            .explanation
-            .iter_mut()
-            .flat_map(|each| each.locations());
-        let held = kernel.pressure.iter_mut().flat_map(|each| each.locations());
-        explained
-            .map(|location| &mut location.file)
-            .chain(held)
-            .for_each(&mut rename);
-        if kernel
-            .timing()
-            .is_some_and(|timing| timing.estimate.is_some())
-        {
-            kernel.edit_timing(|timing| timing.files().into_iter().for_each(&mut rename));
-        }
+    for file in report.kernels.iter_mut().flat_map(points_into) {
+        let name = renamed.entry(file.clone());
+        file.clone_from(name.or_insert_with(|| name_from(&here, file)));
     }
-    for name in renamed
-        .into_values()
-        .filter(|name| Path::new(name).is_file())
-    {
-        let text = files::read_text(Path::new(&name));
-        report.sources.extend(text.map(|text| (name, text)));
-    }
+    report.sources.extend(renamed.into_values().flat_map(text));
 }
 
 /// Reads the files that findings point into, under the names that those give.
 pub fn read_for_findings(report: &mut Report) {
-    let findings = report.kernels.iter().flat_map(|kernel| &kernel.findings);
-    let places = findings
-        .chain(&report.other_findings)
-        .flat_map(|it| &it.location);
-    for name in BTreeSet::from_iter(places.map(|place| &place.file)) {
-        let text = Path::new(name)
-            .is_file()
-            .then(|| files::read_text(name.as_ref()).ok());
-        report
-            .sources
-            .extend(text.flatten().map(|text| (name.clone(), text)));
-    }
+    let places = report.findings().flat_map(|finding| &finding.location);
+    let names = BTreeSet::from_iter(places.map(|place| place.file.clone()));
+    report.sources.extend(names.into_iter().flat_map(text));
+}
+
+/// A file that is gone is shown by its name alone.
+fn text(name: String) -> Option<(String, String)> {
+    let path = Some(Path::new(&name)).filter(|path| path.is_file())?;
+    Some((name.clone(), files::read_text(path).ok()?))
 }
 
 fn name_from(here: &Path, file: &str) -> String {

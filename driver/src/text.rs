@@ -2,6 +2,8 @@
 
 use std::ffi::OsStr;
 
+pub use amdgpu::text::{count, list};
+
 /// Users' text with its control characters spelled out, so that it cannot steer a terminal.
 pub fn printable(text: &str) -> String {
     let mut printable = String::with_capacity(text.len());
@@ -13,11 +15,6 @@ pub fn printable(text: &str) -> String {
         }
     }
     printable
-}
-
-/// `1 kernel`, `2 kernels`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The words as a line that a shell can run.
@@ -35,11 +32,6 @@ fn shell_word(word: &str) -> String {
     shlex::try_quote(word).map_or_else(|_| word.escape_debug().to_string(), Into::into)
 }
 
-/// `a, b and c`.
-pub(crate) fn list(items: &[impl std::fmt::Display]) -> String {
-    let mut words = Vec::from_iter(items.iter().map(ToString::to_string));
-    match words.pop() {
-        Some(last) if !words.is_empty() => format!("{} and {last}", words.join(", ")),
-        last => last.unwrap_or_default(),
-    }
+pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

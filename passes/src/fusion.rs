@@ -28,18 +28,28 @@ const SEALED: [&str; 17] = [
 const SEALED_IF_EXACT: [&str; 5] = ["llvm.exp.f32", "llvm.exp10.f32", "llvm.log.f32", "llvm.log2.f32", "llvm.log10.f32"];
 
 /// The block in which each instruction will be, once llc has sunk it towards its uses.
-pub struct Placement(HashMap<Value, Block>);
+pub struct Placement {
+    sunk: HashMap<Value, Block>,
+    /// See [`regrouped`].
+    regrouped: HashSet<Value>,
+}
 
 impl Placement {
     pub fn of(function: &Function) -> Placement {
-        Placement(function.sinking().into_iter().collect())
+        Placement {
+            sunk: function.sinking().into_iter().collect(),
+            regrouped: regrouped(function),
+        }
     }
 
     pub fn block(&self, instruction: Value) -> Block {
-        self.0
-            .get(&instruction)
-            .copied()
-            .unwrap_or_else(|| instruction.block())
+        let sunk = self.sunk.get(&instruction).copied();
+        sunk.unwrap_or_else(|| instruction.block())
+    }
+
+    /// Whether it would round otherwise in another block, though it has no link to show for that.
+    pub fn is_regrouped(&self, instruction: Value) -> bool {
+        self.regrouped.contains(&instruction)
     }
 
     pub fn joins(&self, producer: Value, consumer: Value) -> bool {
@@ -90,6 +100,23 @@ fn is_link(producer: Value, consumer: Value) -> bool {
 
 fn is_relaxed_link(producer: Value, consumer: Value) -> bool {
     producer.is_relaxed() && consumer.is_relaxed()
+}
+
+/// A relaxed sum has llc regroup the whole chain of sums and products before it in its block, whatever
+/// their own flags say. These are the ends of each step in such a chain that is no link in itself.
+fn regrouped(function: &Function) -> HashSet<Value> {
+    let is_relaxed_sum = |value: &Value| value.is_sum() && value.is_relaxed();
+    let mut pending = Vec::from_iter(function.instructions().filter(is_relaxed_sum));
+    let (mut seen, mut found) = (HashSet::from_iter(pending.clone()), HashSet::default());
+    while let Some(consumer) = pending.pop() {
+        for producer in consumer.operands().flat_map(origins) {
+            if (adds(producer) || producer.is_product()) && !is_link(producer, consumer) {
+                found.extend([producer, consumer]);
+            }
+            pending.extend((adds(producer) && seen.insert(producer)).then_some(producer));
+        }
+    }
+    found
 }
 
 /// Whether it could be the first end of a link.
@@ -269,6 +296,18 @@ pub fn feeds_a_split_link(value: Value) -> bool {
         .any(|user| is_split(user) || has_twin(user) || consumers(user).into_iter().any(is_split))
 }
 
+/// Whether it is a lane of a vector that llc may take apart or not, by how that vector is put together.
+pub fn feeds_a_link_by_chance(value: Value) -> bool {
+    let is_by_chance = |user: Value| user.ty().lanes().is_some() && is_merged_by_chance(user);
+    destinations(value).into_iter().any(is_by_chance) || feeds_a_split_link(value)
+}
+
+/// llc fuses such a link or takes it apart, by whether its lanes are loaded and stored together.
+pub fn has_vector_link(function: Value) -> bool {
+    let mut vectors = function.body().filter(|value| value.ty().lanes().is_some());
+    vectors.any(|vector| !consumers(vector).is_empty() || ends_a_link(vector))
+}
+
 /// The values whose uses a pass may not add to, take away or move, and all that would sink or die with them.
 ///
 /// A producer with one use follows its consumer wherever that goes. One with more does not.
@@ -281,6 +320,7 @@ pub fn delicate(function: &Function) -> HashSet<Value> {
     let mut pending = Vec::from_iter(
         arithmetic.filter(|&value| is_shared_producer(value) || is_merged_by_chance(value)),
     );
+    pending.extend(regrouped(function));
     let mut found = HashSet::from_iter(pending.iter().copied());
     while let Some(value) = pending.pop() {
         pending.extend(

@@ -5,11 +5,12 @@
 
 use std::cell::RefCell;
 
-use amdgpu::setting::{OPTIONS, SKIPPED_PASSES, registered_name};
+use amdgpu::setting::{OPTIONS, SKIPPED_PASSES, VECTORIZER, registered_name};
 use foldhash::HashMap;
 
 use crate::llvm::Module;
 use crate::llvm::host::{self, abort};
+use crate::{fusion, tuning};
 
 #[derive(Default)]
 struct Board {
@@ -28,13 +29,20 @@ thread_local! {
 pub fn bind(module: &Module) -> bool {
     let mut switches = HashMap::default();
     for function in module.definitions() {
-        let [passes, options] = [SKIPPED_PASSES, OPTIONS].map(|key| {
+        let [mut passes, options] = [SKIPPED_PASSES, OPTIONS].map(|key| {
             let list = function.attribute(key).unwrap_or_default();
             Vec::from_iter(list.split_terminator(',').map(str::to_owned))
         });
         let is_missing = |pass: &&String| !host::has_pass(registered_name(pass));
         if let Some(pass) = passes.iter().find(is_missing) {
             lacks(&format!("a pass `{pass}` to skip"));
+        }
+        let is_vectorizer = |pass: &String| VECTORIZER.split(',').any(|name| name == pass);
+        if passes.iter().any(is_vectorizer) && fusion::has_vector_link(function) {
+            passes.retain(|pass| !is_vectorizer(pass));
+            let (name, why) = (function.name(), "it could change how its results round");
+            let warning = format!("`no-vectorizer` was not used for `{name}`: {why}");
+            tuning::warn(function, warning);
         }
         if !(passes.is_empty() && options.is_empty()) {
             switches.insert(function.name(), [passes, options]);

@@ -57,11 +57,11 @@ pub fn apply(module: &Module) -> bool {
         let (subject, name) = (subject(kernel), kernel.value().demangled_name());
         match tuning.settings(&subject, |symbol| names.get(symbol) == Some(&name)) {
             Ok(settings) if FLAGS.has_no_hook && settings.iter().any(needs_hook) => {
-                warn(kernel, tuning::unused(&subject, NO_HOOK));
+                warn(kernel.value(), tuning::unused(&subject, NO_HOOK));
             }
             Ok([]) => {}
             Ok(settings) => give(module, kernel, settings),
-            Err(why) => warn(kernel, tuning::stale(&subject, &why)),
+            Err(why) => warn(kernel.value(), tuning::stale(&subject, &why)),
         }
         messages::send(Message::Subject(subject));
     }
@@ -100,7 +100,7 @@ fn needs_hook(setting: &Setting) -> bool {
     setting.needs() == Some(HooksCodeGenerator)
 }
 
-fn warn(kernel: &Function, warning: String) {
+pub fn warn(kernel: Value, warning: String) {
     // A launcher's build must neither fail by it under -Werror, nor lose it under -w.
     match FLAGS.is_quiet {
         true => eprintln!("warning: {warning}"),

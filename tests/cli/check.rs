@@ -73,11 +73,11 @@ fn the_suggested_command_accepts_a_regression() {
     let scene = Scene::new();
     scene
         .write("old.json", saved(&[json!({})]))
-        .write("the new.json", saved(&[json!({"vgpr": 101})]));
+        .write("the new.json", saved(&[json!({"scratch_bytes": 4})]));
     scene.run("check old.json -b real.json --update").exits(0);
     symlink("real.json", scene.path("base.json")).unwrap();
     let check = "wavefit() { \"$WAVEFIT\" \"$@\"; }; wavefit check 'the new.json' -b base.json";
-    let run = scene.shell(check).exits(1).prints("vgpr 100 → 101");
+    let run = scene.shell(check).exits(1).prints("scratch_bytes 0 → 4");
     let suggestion = run.stdout.rsplit_once("baseline: ").unwrap().1;
     scene.shell(&format!("{check}; {suggestion}")).exits(0);
     scene.shell(check).exits(0);
@@ -139,8 +139,8 @@ fn kernels_of_one_name_are_told_apart_by_file_in_a_moved_checkout() {
     let scene = Scene::new();
     let build = |root: &str, [a, b]: [u32; 2]| {
         saved(&[
-            json!({"file": format!("{root}/a/k.s"), "vgpr": a}),
-            json!({"file": format!("{root}/b/k.s"), "vgpr": b}),
+            json!({"file": format!("{root}/a/k.s"), "scratch_bytes": a}),
+            json!({"file": format!("{root}/b/k.s"), "scratch_bytes": b}),
         ])
     };
     scene
@@ -219,7 +219,7 @@ fn a_diff_of_5000_kernels_opens_with_totals_and_stays_short() {
         .prints("And 4960 more");
     assert!(
         run.stdout
-            .starts_with("5000 kernels: 2501 hurt, 2499 helped."),
+            .starts_with("5000 kernels: 1 hurt, 0 helped, 4999 changed."),
         "{}",
         run.stdout
     );

@@ -67,6 +67,7 @@ fn a_kernel_that_came_out_worse_is_built_as_stock() {
 
 /// Sixteen pairs stay in registers, though a loop that only writes them is faster with scratch.
 const WORSE_AND_BETTER: &str = r#"
+#include "launch.h"
 #define KERNEL extern "C" __attribute__((global)) void
 #define ID (__builtin_amdgcn_workgroup_id_x() * 256 + __builtin_amdgcn_workitem_id_x())
 struct Hit { float t; int id; };
@@ -131,7 +132,7 @@ fn cc_compiles_a_file_once_if_the_passes_leave_it_alone() {
     let scene = project();
     scene.write(
         "a.hip",
-        r#"extern "C" __attribute__((global)) void k(int *p) { *p = 1; }"#,
+        "#include \"launch.h\"\n__attribute__((global)) void k(int *p) { *p = 1; }",
     );
     scene.intercept("opt", "exit 1");
     let built = scene.sh("wavefit cc clang++ -O3 --offload-arch=gfx942 -c a.hip -o a.o");

@@ -147,6 +147,7 @@ fn a_tuning_that_the_build_names_is_measured_and_so_is_its_change() {
             "wavefit-tuning.json",
             r#"{"wavefit_tuning": 1, "entries": []}"#,
         );
+        scene.write("wavefit.toml", "time.lost_waves = 'fail'");
         scene.sh(CHECK).exits(1).prints("occupancy 8 → 5");
         scene
             .sh(&format!("rm wavefit-tuning.json; {CHECK}"))

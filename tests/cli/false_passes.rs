@@ -223,7 +223,7 @@ fn tritons_lds_is_unknown_without_its_json() {
         .run(CHECK)
         .exits(1)
         .prints("0 helped")
-        .prints("lds_bytes 16384 → ?");
+        .prints("occupancy 4 → ?");
 
     scene
         .copy("tests/cli/data/matmul.gfx950.amdgcn", "lone.s")

@@ -17,7 +17,7 @@ fn scene() -> Scene {
         "new.json",
         saved(&[
             json!({"name": NAME, "scratch_bytes": 16}),
-            json!({"name": "fine", "vgpr": 7}),
+            json!({"name": "fine", "occupancy": 7}),
         ]),
     );
     scene
@@ -90,9 +90,16 @@ fn junit_is_xml_with_a_failure_for_each_failing_kernel() {
             .unwrap()
             .starts_with("=cmd|<b>`x`</b> & \"y\"")
     );
+    let why = "the old side has no estimate to compare with";
     assert_eq!(
         cases.iter().map(failure).collect::<Vec<_>>(),
-        [Some("scratch_bytes 0 → 16: worse".into()), None]
+        [
+            Some(format!(
+                "scratch_bytes 0 → 16: worse; time is unmeasured: {why}"
+            )),
+            None,
+            None
+        ]
     );
 }
 

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::kernels::saved;
 use crate::scene::{Run, Scene};
+use crate::support::repository;
 
 /// Checks `new` against a baseline of one ordinary kernel, `k`.
 fn check(policy: &str, new: &[Value]) -> Run {
@@ -16,22 +17,33 @@ fn check(policy: &str, new: &[Value]) -> Run {
 }
 
 #[test]
-fn by_default_resources_are_gated_and_the_rest_is_information() {
-    for (figure, worse) in [
-        ("occupancy", json!(3)),
-        ("scratch_bytes", json!(4)),
-        ("vgpr_spills", json!(1)),
-        ("sgpr_spills", json!(1)),
-        ("lds_bytes", json!(1025)),
-        ("vgpr", json!(101)),
-        ("dynamic_stack", json!(true)),
+fn by_default_only_cliffs_fail_and_the_changelog_restores_the_strict_policy() {
+    let changelog = std::fs::read_to_string(repository("CHANGELOG.md")).unwrap();
+    let strict = changelog
+        .split("```toml")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    for (figure, worse, status) in [
+        ("occupancy", json!(3), 1),
+        ("scratch_bytes", json!(4), 1),
+        ("dynamic_stack", json!(true), 1),
+        ("vgpr_spills", json!(1), 0),
+        ("sgpr_spills", json!(1), 0),
+        ("lds_bytes", json!(1025), 0),
+        ("vgpr", json!(101), 0),
     ] {
-        check("", &[json!({figure: worse})])
+        let new = [json!({figure: worse})];
+        check("", &new).exits(status);
+        check(strict, &new)
             .exits(1)
             .prints("FAIL k")
             .prints(&format!("  {figure} "));
     }
-    check("", &[json!({"sgpr": 90, "instructions": 9000})])
+    check(strict, &[json!({"name": "other"})]).exits(1);
+    check(strict, &[json!({"sgpr": 90, "instructions": 9000})])
         .exits(0)
         .prints("instructions 1000 → 9000");
     check("", &[json!({"occupancy": 5})])
@@ -57,12 +69,12 @@ fn new_missing_improved_and_unmeasured_have_verdicts() {
     let added = [same, other.clone()];
     check("", &added).exits(0).prints("warn other");
     check("verdict.new = \"fail\"", &added).exits(1);
-    let renamed = [other];
+    let renamed = [json!({"name": "other", "vgpr": 50})];
     check("", &renamed).exits(1).prints("FAIL k");
     check("verdict.missing = \"warn\"", &renamed)
         .exits(0)
         .prints("warn k");
-    check("verdict.improved = \"fail\"", &[json!({"vgpr": 99})]).exits(1);
+    check("verdict.improved = \"fail\"", &[json!({"occupancy": 5})]).exits(1);
     check("", &[json!({"occupancy": null})])
         .exits(1)
         .prints("occupancy 4 → ?: unmeasured");
@@ -111,7 +123,7 @@ fn budgets_are_absolute() {
 
 #[test]
 fn a_waiver_excuses_what_it_names_and_is_reported_once_stale() {
-    let policy = "[[waiver]]\nkernel = \"k\"\nfigures = [\"vgpr\"]\nreason = \"wider tiles\"\n";
+    let policy = "tolerance.vgpr = 0\n[[waiver]]\nkernel = \"k\"\nfigures = [\"vgpr\"]\nreason = \"wider tiles\"\n";
     check(policy, &[json!({"vgpr": 120})])
         .exits(0)
         .prints("waived: wider tiles")

@@ -196,7 +196,7 @@ fn verbose_commands_can_be_replayed() {
         .filter(|line| !line.starts_with("note:"))
         .collect();
     let replay = format!(
-        "set -e; rm .tmp/*/*/*.s .tmp/*/*/*.bc\n{}\ncmp a.s .tmp/*/*/*.s",
+        "set -e; rm .tmp/*/*/*.s .tmp/*/*/*.bc\n{}\nmd5sum .tmp/*/*/*.s | grep $(md5sum < a.s | cut -c-32)",
         commands.join("\n")
     );
     scene.shell(&replay).exits(0);

@@ -109,16 +109,10 @@ fn built_code_is_checked_and_waivers_budgets_and_reports_know_the_kinds() {
     scene
         .run("compile k.hip -t gfx950 -o slow.hsaco -- -DSLOW")
         .exits(0);
-    // Without a policy that asks for it, the statuses are those of resources alone.
     scene
         .run("diff fast.hsaco slow.hsaco")
-        .exits(0)
-        .prints("0 helped")
+        .exits(1)
         .prints("bank_conflict");
-    scene
-        .run("check fast.hsaco -b plain.json --update")
-        .exits(0)
-        .prints("add a line `[time]`");
     scene
         .run("report slow.hsaco fast.hsaco --where bank_conflict>0")
         .prints("slow.hsaco")

@@ -76,7 +76,7 @@ fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
     let scene = Scene::new();
     scene
         .write("old.json", saved(&[json!({})]))
-        .write("new.json", saved(&[json!({"vgpr": 200})]));
+        .write("new.json", saved(&[json!({"scratch_bytes": 4})]));
     for (arguments, status) in [
         ("report new.json", 0),
         ("diff old.json new.json", 1),

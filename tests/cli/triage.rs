@@ -145,10 +145,12 @@ fn following_a_remedy_is_a_trade_off() {
         .prints("1 traded")
         .prints("a trade-off");
     scene
-        .write("wavefit.toml", "")
+        .write(
+            "wavefit.toml",
+            "verdict.traded = 'fail'\ntime.lost_waves = 'fail'",
+        )
         .run(check)
-        .exits(1)
-        .prints("traded = \"warn\"");
+        .exits(1);
 }
 
 #[test]
@@ -170,8 +172,9 @@ fn a_renamed_kernel_is_held_to_its_old_figures() {
         kernel("_Z1kILj1EfEvv", 0, 8, 20),
         kernel("_Z1kILj2EfEvv", 8, 8, 20),
     ];
+    scene.write("wavefit.toml", "[verdict]\nrenamed = 'fail'");
     diff(&same).exits(1).prints("renamed: it was `k<");
-    scene.write("wavefit.toml", "[verdict]\nrenamed = 'warn'");
+    scene.write("wavefit.toml", "");
     diff(&same).exits(0).never_says("missing");
     diff(&[kernel("_Z1kILj1EfEvv", 8, 8, 20), same[1].clone()])
         .exits(1)

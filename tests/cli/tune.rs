@@ -135,7 +135,10 @@ fn a_gain_that_costs_too_much_is_offered_with_the_cost_that_allows_it() {
     let (scene, kernels) = tuned("--max-cost 0");
     let missed = kernels.iter().find(|each| !each["too_costly"].is_null());
     let (name, offer) = missed.map(|it| (&it["name"], &it["too_costly"])).unwrap();
-    let command = format!("tune p.hip --again -k {} -o t.json", name.as_str().unwrap());
+    let command = format!(
+        "tune p.hip --aim waves --again -k {} -o t.json",
+        name.as_str().unwrap()
+    );
     let text = scene.run(&format!("{command} --max-cost 0")).stdout;
     let advice = text.split("needs --max-cost ").nth(1).unwrap();
     let percent = advice.split(' ').next().unwrap();
@@ -224,7 +227,7 @@ fn each_setting_that_leaves_out_a_pass_does_leave_it_out() {
         run.exits(0).stderr.matches("running pass").count()
     };
     let all = passes_run(&[]);
-    let switches = amdgpu::tuning::SWITCHES.iter().map(|switch| switch.name);
+    let switches = amdgpu::setting::SWITCHES.iter().map(|switch| switch.name);
     for name in switches.filter(|name| name.starts_with("no-") && *name != "no-clustering") {
         assert!(passes_run(&[name]) < all, "{name} leaves out nothing");
     }

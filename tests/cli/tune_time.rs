@@ -57,7 +57,10 @@ fn waves_that_buy_no_time_are_left_unless_they_are_the_aim() {
             .kernels()[0]
             .clone()
     };
-    let (for_time, for_waves) = (tuned(""), tuned("--max-cost 50"));
+    let (for_time, for_waves) = (
+        tuned("--max-cost 50 --trade-waves"),
+        tuned("--aim waves --max-cost 50"),
+    );
     assert_eq!(for_time["after"], for_time["before"]);
     assert!(for_waves["after"]["occupancy"].as_u64() > for_waves["before"]["occupancy"].as_u64());
     assert!(for_waves["time_ratio"].as_f64() > Some(0.95));

@@ -1,21 +1,12 @@
-//! Loads, stores and atomics. Their names say what they do, so they are decoded by parts.
+//! Where loads, stores and atomics go, and what they move.
 
 use anyhow::Result;
+use isa::access::{Access, Direction, Unit};
+use isa::operand::{LDS_APERTURE, M0, Operand, Place, SCRATCH_APERTURE};
 
-use crate::decode::{Instruction, extend};
-use crate::operand::{LDS_APERTURE, M0, Operand, Place, SCRATCH_APERTURE};
-use crate::{LANES, Wave, lanes};
-
-/// The family of an instruction.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Unit {
-    Scalar,
-    Global,
-    Buffer,
-    Flat,
-    Scratch,
-    Lds,
-}
+use crate::bits::{LANES, extend, lanes};
+use crate::fields::{Fields, Unknown};
+use crate::state::Wave;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Space {
@@ -30,34 +21,7 @@ pub trait Memory {
 }
 
 /// Takes what memory held and two words of data. Gives what memory then holds.
-type Update = fn(u32, u32, u32) -> u32;
-
-#[derive(Clone, Copy)]
-pub enum Action {
-    Load,
-    Store,
-    /// Without an update, only where it goes is known.
-    Atomic(Option<Update>),
-}
-
-#[derive(Clone, Copy)]
-pub struct Access {
-    pub unit: Unit,
-    pub action: Action,
-    /// For each lane and address.
-    pub bytes: usize,
-    /// Whether it is a compare-and-swap.
-    pub swaps: bool,
-    /// Whether it loads straight into LDS.
-    pub to_lds: bool,
-    signed: bool,
-    /// `d16` and `d16_hi`: the data is the half of a register that starts at this bit.
-    half: Option<u32>,
-    /// `read2` and `write2` have two offsets, in units of this many elements.
-    paired: Option<u64>,
-    /// Whether an LDS atomic returns what memory held.
-    returns: bool,
-}
+pub type Update = fn(u32, u32, u32) -> u32;
 
 /// Where an access goes.
 pub struct Reach {
@@ -77,8 +41,12 @@ impl Space {
     }
 }
 
-fn update(name: &str) -> Option<Update> {
-    Some(match name {
+pub fn update(mnemonic: &str) -> Option<Update> {
+    let name = mnemonic
+        .split_once("atomic_")
+        .or(mnemonic.split_once("ds_"))?
+        .1;
+    Some(match &*name.replace("_rtn", "") {
         "add" | "add_u32" => |old, a, _| old.wrapping_add(a),
         "sub" | "sub_u32" => |old, a, _| old.wrapping_sub(a),
         "and" | "and_b32" => |old, a, _| old & a,
@@ -91,104 +59,48 @@ fn update(name: &str) -> Option<Update> {
     })
 }
 
-fn size(word: &str) -> Option<usize> {
-    Some(match word {
-        "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => 1,
-        "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => 2,
-        "dword" | "b32" => 4,
-        "dwordx2" | "b64" | "u64" | "i64" | "f64" | "x2" => 8,
-        "dwordx3" | "b96" => 12,
-        "dwordx4" | "b128" => 16,
-        "dwordx8" | "b256" => 32,
-        "dwordx16" | "b512" => 64,
-        _ => return None,
-    })
+/// An access's operands, by what they are for.
+pub struct Parts<'a> {
+    pub result: &'a [Operand],
+    pub address: &'a [Operand],
+    /// The scalars that are added to the address.
+    pub base: &'a [Operand],
+    pub data: &'a [Operand],
 }
 
-impl Access {
-    pub fn named(name: &str) -> Option<Self> {
-        let (prefix, rest) = name.split_once('_')?;
-        let rest = rest.strip_prefix("buffer_").unwrap_or(rest);
-        let (verb, ty) = rest.split_once('_')?;
-        let unit = match prefix {
-            "s" if verb == "load" => Unit::Scalar,
-            "global" => Unit::Global,
-            "buffer" => Unit::Buffer,
-            "flat" => Unit::Flat,
-            "scratch" => Unit::Scratch,
-            // These move data between lanes, and through no memory.
-            "ds" if matches!(verb, "bpermute" | "permute" | "swizzle") => return None,
-            "ds" => Unit::Lds,
-            _ => return None,
-        };
-        let bytes = ty.split('_').find_map(size);
-        let (action, bytes) = match verb {
-            "load" | "read" | "read2" | "read2st64" => (Action::Load, bytes?),
-            "store" | "write" | "write2" | "write2st64" => (Action::Store, bytes?),
-            "atomic" => (Action::Atomic(update(ty)), bytes.unwrap_or(4)),
-            _ if unit != Unit::Lds => return None,
-            _ => (
-                Action::Atomic(update(&rest.replace("_rtn", ""))),
-                bytes.unwrap_or(4),
-            ),
-        };
-        let has = |word| ty.split('_').any(|each| each == word);
-        let stride = if verb.ends_with("st64") || has("stride64") {
-            64
-        } else {
-            1
-        };
-        Some(Access {
-            unit,
-            action,
-            bytes,
-            swaps: rest.contains("cmps"),
-            to_lds: has("lds"),
-            signed: ["sbyte", "sshort", "i8", "i16"].into_iter().any(has),
-            half: has("d16").then(|| 16 * u32::from(has("hi"))),
-            paired: (verb.contains('2') || has("2addr")).then_some(stride),
-            returns: has("rtn"),
-        })
-    }
-
-    /// Whether the first operand is a result.
-    pub fn has_result(self, instruction: &Instruction) -> bool {
-        match self.action {
-            Action::Load => !self.to_lds,
-            Action::Store => false,
-            Action::Atomic(_) => self.returns || instruction.modifiers.returns,
-        }
-    }
-
-    /// The result, the address, the scalars that are added to it, and the data.
-    pub(crate) fn operands(self, instruction: &Instruction) -> [&[Operand]; 4] {
-        let all = &instruction.operands[..];
-        let results = usize::from(self.has_result(instruction)).min(all.len());
-        let (result, rest) = all.split_at(results);
+impl<'a> Parts<'a> {
+    pub fn of(access: Access, all: &'a [Operand]) -> Parts<'a> {
+        let (result, rest) = all.split_at(usize::from(access.has_result).min(all.len()));
         let part = |from: usize, to: usize| rest.get(from..to.min(rest.len())).unwrap_or_default();
-        let loads = matches!(self.action, Action::Load);
-        match self.unit {
+        let loads = access.direction == Direction::Load;
+        let [address, base, data] = match access.unit {
             // A buffer's one data operand comes first, whichever way it goes.
-            Unit::Buffer if self.to_lds => [&[], part(0, 1), part(1, 3), &[]],
-            Unit::Buffer if all.len() == 4 => {
-                [result, &all[1..2], &all[2..], &all[..usize::from(!loads)]]
-            }
-            Unit::Lds | Unit::Flat => [result, part(0, 1), &[], part(1, 3)],
-            _ if loads => [result, part(0, 1), part(1, 2), &[]],
-            _ => [result, part(0, 1), part(2, 3), part(1, 2)],
+            Unit::Buffer if access.to_lds => [part(0, 1), part(1, 3), &[]],
+            Unit::Buffer if all.len() == 4 => [&all[1..2], &all[2..], &all[..usize::from(!loads)]],
+            Unit::Lds | Unit::Flat => [part(0, 1), &[], part(1, 3)],
+            _ if loads => [part(0, 1), part(1, 2), &[]],
+            _ => [part(0, 1), part(2, 3), part(1, 2)],
+        };
+        Parts {
+            result,
+            address,
+            base,
+            data,
         }
     }
 }
 
 impl Wave {
-    pub fn reach(&self, access: Access, instruction: &Instruction) -> Reach {
-        let ([_, address, base, _], modifiers) =
-            (access.operands(instruction), &instruction.modifiers);
+    pub(crate) fn reach(&self, access: Access, fields: &Fields) -> Reach {
+        let Parts { address, base, .. } = Parts::of(access, &fields.operands);
         let address = address.first().unwrap_or(&Operand::OFF);
         let scale = access
             .paired
             .map_or(1, |stride| stride * access.bytes as u64);
-        let [offset, other] = modifiers.offsets.map(|offset| offset.wrapping_mul(scale));
+        let [offset, other] = fields
+            .modifiers
+            .offsets
+            .map(|offset| offset.wrapping_mul(scale));
         let mut reach = Reach {
             lanes: if access.unit == Unit::Scalar {
                 1
@@ -198,27 +110,28 @@ impl Wave {
             places: [(Space::Global, 0); LANES],
             second: access.paired.map(|_| other.wrapping_sub(offset)),
         };
-        let [first, second] = [0, 1].map(|at| base.get(at).map_or(0, |each| self.scalar(each)));
-        let records = match base.first().map(|each| (each.place, each.words)) {
+        let [first, second] =
+            [0, 1].map(|at| base.get(at).map_or(0, |operand| self.scalar(operand)));
+        let records = match base.first().map(|operand| (operand.place, operand.words)) {
             Some((Place::Scalar(number), 4)) => self.scalars[number + 2].into(),
             _ => u64::MAX,
         };
         for lane in lanes(reach.lanes) {
-            let own = self.value(address, lane);
-            let sum = own.wrapping_add(first).wrapping_add(offset);
+            let of_lane = self.value(address, lane);
+            let sum = of_lane.wrapping_add(first).wrapping_add(offset);
             let (space, at) = match access.unit {
                 Unit::Scalar => (Space::Global, sum & !(access.bytes.min(4) as u64 - 1)),
                 Unit::Global => (Space::Global, sum),
                 Unit::Scratch => (Space::Scratch, sum),
                 Unit::Lds => (Space::Lds, sum),
                 // The hardware picks the aperture before it adds the offset.
-                Unit::Flat => (Space::of_flat(own), sum),
+                Unit::Flat => (Space::of_flat(of_lane), sum),
                 // A wave's offset in scratch counts the bytes of all its lanes.
                 Unit::Buffer if Space::of_flat(first) == Space::Scratch => {
                     (Space::Scratch, sum.wrapping_add(second / self.lanes as u64))
                 }
                 Unit::Buffer => {
-                    let within = u64::from((own as u32).wrapping_add(offset as u32));
+                    let within = u64::from((of_lane as u32).wrapping_add(offset as u32));
                     reach.lanes &= !(u64::from(within >= records) << lane);
                     (
                         Space::Global,
@@ -235,11 +148,12 @@ impl Wave {
     pub(crate) fn transfer(
         &mut self,
         access: Access,
-        instruction: &Instruction,
+        update: Option<Update>,
+        fields: &Fields,
         reach: &Reach,
         memory: &mut dyn Memory,
     ) -> Result<()> {
-        let [result, _, _, data] = access.operands(instruction);
+        let Parts { result, data, .. } = Parts::of(access, &fields.operands);
         let result = result.first().unwrap_or(&Operand::OFF);
         for lane in lanes(reach.lanes) {
             let (space, first) = reach.places[lane];
@@ -249,17 +163,17 @@ impl Wave {
             for (part, at) in [first].into_iter().chain(second).enumerate() {
                 let data_at = |part: usize| data.get(part).unwrap_or(&Operand::OFF);
                 let mut bytes = [0; 64];
-                match access.action {
-                    Action::Load if access.to_lds => {
+                match access.direction {
+                    Direction::Load if access.to_lds => {
                         memory.read(space, lane, at, &mut bytes[..access.bytes])?;
                         let to = u64::from(self.scalars[M0]) + (lane * access.bytes.max(4)) as u64;
                         memory.write(Space::Lds, lane, to, &bytes[..access.bytes])?;
                     }
-                    Action::Load => {
+                    Direction::Load => {
                         memory.read(space, lane, at, &mut bytes[..access.bytes])?;
                         self.deliver(access, &bytes, result, (lane, part));
                     }
-                    Action::Store => {
+                    Direction::Store => {
                         let data = self.data(data_at(part), lane);
                         let shift = access.half.unwrap_or(data_at(part).half.unwrap_or(0));
                         memory.write(
@@ -269,12 +183,12 @@ impl Wave {
                             &data[shift as usize / 8..][..access.bytes.min(16)],
                         )?;
                     }
-                    Action::Atomic(update) => {
-                        let update = update.ok_or(crate::decode::Unknown)?;
+                    Direction::Atomic => {
+                        let update = update.ok_or(Unknown)?;
                         let first = self.value(data_at(0), lane);
                         let second = data
                             .get(1)
-                            .map_or(first >> 32, |each| self.value(each, lane));
+                            .map_or(first >> 32, |operand| self.value(operand, lane));
                         let mut old = [0; 4];
                         memory.read(space, lane, at, &mut old)?;
                         let old = u32::from_le_bytes(old);

@@ -1,9 +1,9 @@
 //! Instructions that read another lane's register: DPP operands, `ds_bpermute`, `ds_swizzle` and `permlane`.
 
 use anyhow::{Context, Result, bail};
+use isa::operand;
 
-use crate::operand::integer;
-use crate::{Column, LANES};
+use crate::bits::{Column, LANES};
 
 /// The lanes of a row.
 const ROW: usize = 16;
@@ -161,7 +161,7 @@ impl Shuffle {
             }
             Shuffle::InRow { of_other } => {
                 let selectors = second[0] & 0xffff_ffff | third[0] << 32;
-                let row = |lane: usize| (lane / ROW ^ usize::from(of_other)) * ROW;
+                let row = |lane: usize| ((lane / ROW) ^ usize::from(of_other)) * ROW;
                 let source =
                     |lane: usize| Some(row(lane) + (selectors >> (lane % ROW * 4) & 15) as usize);
                 // These two bits of `op_sel` do what DPP's `fi` and `bound_ctrl` do.
@@ -214,6 +214,10 @@ pub fn swizzle_offset(text: &str) -> Result<u64> {
                     [b"pi".contains(&bit), bit == b'1', bit == b'i'].map(u64::from);
                 masks << 1 | and | or << 5 | xor << 10
             }),
-        _ => bail!(crate::decode::Unknown),
+        _ => bail!("unknown"),
     })
+}
+
+fn integer(text: &str) -> Option<u64> {
+    operand::number(text).map(i64::cast_unsigned)
 }

@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 
 use half::f16;
 
-use crate::vector_table::Row;
+use crate::bits::Formula;
 
 /// A floating-point type, by way of `f64`. That rounds a sum or a product of narrower ones correctly.
 pub trait Float {
@@ -80,7 +80,7 @@ macro_rules! op {
 }
 
 /// Names lack their `v_`.
-pub fn row(name: &str) -> Option<Row> {
+pub fn row(name: &str) -> Option<Formula> {
     let arithmetic = match name.rsplit_once('_')? {
         (stem, "f16") => arithmetic::<f16>(stem),
         (stem, "f32") => arithmetic::<f32>(stem),
@@ -91,7 +91,7 @@ pub fn row(name: &str) -> Option<Row> {
 }
 
 #[rustfmt::skip]
-fn arithmetic<F: Float>(stem: &str) -> Option<Row> {
+fn arithmetic<F: Float>(stem: &str) -> Option<Formula> {
     Some(match stem {
         "add" => op!(|a, b| a + b),
         "sub" => op!(|a, b| a - b),
@@ -133,7 +133,7 @@ fn arithmetic<F: Float>(stem: &str) -> Option<Row> {
 }
 
 #[rustfmt::skip]
-fn conversion(name: &str) -> Option<Row> {
+fn conversion(name: &str) -> Option<Formula> {
     Some(match name {
         "f32_i32" => |a, _, _| f32::write((a as i32).into()),
         "f32_u32" => |a, _, _| f32::write((a as u32).into()),

@@ -1,8 +1,10 @@
 //! The scalar ALU. Each instruction is one row of a table.
 
-use crate::Wave;
-use crate::decode::{Comparison, extend};
-use crate::operand::{EXEC, Operand};
+use isa::operand::{EXEC, Operand};
+
+use crate::bits::{add_with_carry, extend, low, subtract_with_borrow, with_carry};
+use crate::comparison::Comparison;
+use crate::state::Wave;
 
 /// Takes two sources and SCC. Gives the result and the new SCC.
 type Row = fn(u64, u64, bool) -> (u64, bool);
@@ -146,22 +148,6 @@ fn row(name: &str) -> Option<Row> {
 /// The width in the second source of `s_bfe`.
 fn width(field: u64) -> u32 {
     field as u32 >> 16 & 0x7f
-}
-
-fn low(value: u64) -> u64 {
-    value & 0xffff_ffff
-}
-
-fn with_carry(wide: u64) -> (u64, bool) {
-    (low(wide), wide != low(wide))
-}
-
-pub fn add_with_carry(a: u64, b: u64, carry: bool) -> (u64, bool) {
-    with_carry(low(a) + low(b) + u64::from(carry))
-}
-
-pub fn subtract_with_borrow(a: u64, b: u64, borrow: bool) -> (u64, bool) {
-    with_carry(low(a).wrapping_sub(low(b) + u64::from(borrow)))
 }
 
 fn shift_and_add<const BITS: u32>(a: u64, b: u64, _: bool) -> (u64, bool) {

@@ -1,25 +1,32 @@
 //! How vector instructions find their sources and write their results, in the active lanes.
 
+use isa::operand::{EXEC, M0, Operand, Place};
+
+use crate::bits::{Column, Formula, LANES, extend, lanes};
+use crate::comparison::Comparison;
 use crate::cross_lane::Shuffle;
-use crate::decode::{Comparison, Field, Instruction, Unused, extend};
-use crate::operand::{EXEC, FILE, M0, Operand, Place};
-use crate::vector_table::{CarryRow, Row, carry_row, row};
-use crate::{Column, LANES, Wave, float_table, lanes};
+use crate::fields::{Field, Fields, Modifiers, Unused};
+use crate::float_table;
+use crate::state::Wave;
+use crate::vector_table::{CarryRow, carry_row, row};
+
+/// The VGPRs that an index can reach.
+const INDEXABLE: usize = 256;
 
 #[derive(Clone, Copy)]
 pub enum Operation {
-    Plain(Row),
+    Plain(Formula),
     /// The last source is a mask, of which each lane sees its own bit.
-    Select(Row),
+    Select(Formula),
     /// Writes a mask of carries to its second operand. `reads` a mask as its last source.
     Carry {
         row: CarryRow,
         reads: bool,
     },
     /// Writes the half of the destination that `op_sel` names, and keeps the other.
-    Half(Row),
+    Half(Formula),
     /// Works on two elements of this many bits.
-    Packed(Row, u32),
+    Packed(Formula, u32),
     PackedMove,
     /// Any function of three bits, from a truth table.
     Logic,
@@ -82,15 +89,15 @@ impl Operation {
 }
 
 impl Wave {
-    pub(crate) fn vector_operation(&mut self, operation: Operation, instruction: &Instruction) {
-        let (operands, modifiers) = (&instruction.operands, &instruction.modifiers);
+    pub(crate) fn vector_operation(&mut self, operation: Operation, fields: &Fields) {
+        let (operands, modifiers) = (&fields.operands, &fields.modifiers);
         let destination = &self.indexed(operands[0], 3);
         // Newer GPUs do some of this on the scalar unit, whichever lanes are on.
         let mut exec = match (operation, destination.place) {
             (Operation::Plain(_), Place::Scalar(_)) => 1,
             _ => self.active(),
         };
-        let mut sources = self.sources(operation, instruction);
+        let mut sources = self.sources(operation, fields);
         if let Operation::Shuffle(shuffle) = operation {
             exec = shuffle.apply(
                 &mut sources,
@@ -100,7 +107,7 @@ impl Wave {
                 self.lanes,
             );
         } else if let Some(dpp) = modifiers.dpp {
-            exec = dpp.apply(&mut sources[usize::from(instruction.is_reversed)], exec);
+            exec = dpp.apply(&mut sources[usize::from(fields.traits.is_reversed)], exec);
         }
         let [a, b, mut c] = sources;
         if let Operation::Select(_) | Operation::Carry { reads: true, .. } = operation {
@@ -108,7 +115,7 @@ impl Wave {
         }
         let op_sel = modifiers.op_sel;
         // Runs a row on the elements of its sources that `chosen` names.
-        let on_elements = |row: Row, bits: u32, (chosen, negated): (u32, u32), lane: usize| {
+        let on_elements = |row: Formula, bits: u32, (chosen, negated): (u32, u32), lane: usize| {
             let element = |column: &Column, at: u32| {
                 column[lane] >> (bits * (chosen >> at & 1))
                     ^ u64::from(negated >> at & 1) << (bits - 1)
@@ -171,7 +178,7 @@ impl Wave {
                 let holds = lanes(exec).filter(|&lane| test.of(a[lane], b[lane]));
                 let mask = holds.map(|lane| 1 << lane).sum();
                 self.set_scalar(destination, mask);
-                if instruction.sets_exec {
+                if fields.traits.sets_exec {
                     self.set_pair(EXEC, mask);
                 }
             }
@@ -188,7 +195,11 @@ impl Wave {
             }
             Operation::Relative { source } => {
                 let mut pair = [operands[0], operands[1]];
-                pair[usize::from(source)].shift(self.scalars[M0] as usize, source);
+                shift(
+                    &mut pair[usize::from(source)],
+                    self.scalars[M0] as usize,
+                    source,
+                );
                 for lane in lanes(exec) {
                     self.set_value(&pair[0], lane, self.value(&pair[1], lane));
                 }
@@ -196,28 +207,26 @@ impl Wave {
         }
     }
 
-    pub(crate) fn sources(&self, operation: Operation, instruction: &Instruction) -> [Column; 3] {
-        [0, 1, 2].map(
-            |at| match instruction.operands.get(operation.results() + at) {
-                Some(operand) => self.source(&self.indexed(*operand, at), instruction, at),
-                None => [0; LANES],
-            },
-        )
+    pub(crate) fn sources(&self, operation: Operation, fields: &Fields) -> [Column; 3] {
+        [0, 1, 2].map(|at| match fields.operands.get(operation.results() + at) {
+            Some(operand) => self.source(&self.indexed(*operand, at), fields, at),
+            None => [0; LANES],
+        })
     }
 
     /// Applies `s_set_gpr_idx_on` to source `position`, or to the destination if that is 3.
     fn indexed(&self, mut operand: Operand, position: usize) -> Operand {
         let m0 = self.scalars[M0] as usize;
         if self.indexing && m0 >> (12 + position) & 1 == 1 {
-            operand.shift(m0 & 0xff, position != 3);
+            shift(&mut operand, m0 & 0xff, position != 3);
         }
         operand
     }
 
-    fn source(&self, operand: &Operand, instruction: &Instruction, position: usize) -> Column {
+    fn source(&self, operand: &Operand, fields: &Fields, position: usize) -> Column {
         let half = operand.half.map(|shift| Field { shift, bits: 16 });
-        let field = instruction.modifiers.sources[position].or(half);
-        let sign = 1 << (instruction.float_bits.unwrap_or(32) - 1);
+        let field = fields.modifiers.sources[position].or(half);
+        let sign = 1 << (fields.traits.float_bits.unwrap_or(32) - 1);
         let read = |lane| {
             let mut value = self.value(operand, lane);
             if let Some(Field { shift, bits }) = field {
@@ -239,20 +248,18 @@ impl Wave {
     }
 }
 
-impl Operand {
-    /// Past the last VGPR, a source is `v0` and a write is dropped.
-    fn shift(&mut self, by: usize, is_source: bool) {
-        if let Place::Vector(number) = self.place {
-            self.place = match number + by {
-                number if number + self.words <= FILE => Place::Vector(number),
-                _ if is_source => Place::Vector(0),
-                _ => Place::Off,
-            };
-        }
+/// Past the last VGPR, a source is `v0` and a write is dropped.
+fn shift(operand: &mut Operand, by: usize, is_source: bool) {
+    if let Place::Vector(number) = operand.place {
+        operand.place = match number + by {
+            number if number + operand.words <= INDEXABLE => Place::Vector(number),
+            _ if is_source => Place::Vector(0),
+            _ => Place::Off,
+        };
     }
 }
 
-impl crate::decode::Modifiers {
+impl Modifiers {
     /// Scales and clamps a floating-point result.
     fn finish(&self, result: u64) -> u64 {
         let Some((bits, scale, clamps)) = self.output else {

@@ -1,10 +1,8 @@
 //! What each integer vector instruction computes in one lane. Each is one row of a table.
 
-use crate::decode::extend;
+use crate::bits::{Formula, add_with_carry, extend, subtract_with_borrow};
 use crate::float_table;
-use crate::scalar::{add_with_carry, subtract_with_borrow};
 
-pub type Row = fn(u64, u64, u64) -> u64;
 /// Gives a carry too.
 pub type CarryRow = fn(u64, u64, u64) -> (u64, bool);
 
@@ -21,7 +19,7 @@ macro_rules! op {
 
 /// Names lack their `v_`. A packed instruction uses the row of its 16-bit form.
 #[rustfmt::skip]
-pub fn row(name: &str) -> Option<Row> {
+pub fn row(name: &str) -> Option<Formula> {
     Some(match name {
         "mov_b16" | "mov_b32" | "mov_b64" => op!(u64, |a| a),
         "accvgpr_read_b32" | "accvgpr_write_b32" | "accvgpr_mov_b32" => op!(u32, |a| a),

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::entry::{Entry, Outcome};
-use super::policy::{Policy, Verdict};
+use super::policy::Policy;
 use super::verdicts::Examiner;
 use super::{identity, renamed};
-use crate::model::{Failure, Figure, Kernel, Report, Status, Target};
+use crate::model::observation::{Entry, Outcome, Subject};
+use crate::model::{Failure, Figure, Kernel, Report, Status, Target, Verdict};
 use crate::request::Request;
 use crate::text::count;
 
@@ -50,35 +50,25 @@ impl Comparison {
         let mut examiner = Examiner::new(policy);
         let mut namesakes: HashMap<_, Vec<&Kernel>> = HashMap::new();
         for kernel in &old.kernels {
-            namesakes
-                .entry((&kernel.name, &kernel.target))
-                .or_default()
-                .push(kernel);
+            let key = (&kernel.name, &kernel.target);
+            namesakes.entry(key).or_default().push(kernel);
         }
-        let pairs = identity::pair(&old.kernels, &new.kernels);
         // A waiver for the whole of a kernel was written for it as missing, or as new.
-        let is_waived =
-            |kernel: &Kernel| policy.waivers.iter().any(|each| each.excuses(kernel, None));
-        let pairs = renamed::join(pairs, policy.verdict.renamed.is_some(), |kernel| {
-            !is_waived(kernel)
-        });
-        let mut entries: Vec<Entry> = pairs
-            .into_iter()
-            .filter_map(|(old, new)| {
-                // A leftover file can take a kernel's place in the baseline. What it displaced is not new.
-                let copy = new.filter(|_| old.is_none());
-                let originals = copy.and_then(|copy| {
-                    Some(identity::originals(
-                        copy,
-                        namesakes.get(&(&copy.name, &copy.target))?,
-                    ))
-                });
-                let worse = originals.into_iter().flatten().find(|&original| {
-                    copy.is_some_and(|copy| examiner.has_regressed(original, copy))
-                });
-                examiner.entry(old.or(worse), new)
-            })
-            .collect();
+        let may_join = |kernel: &Kernel| {
+            let mut waivers = policy.waivers.iter();
+            !waivers.any(|waiver| waiver.excuses(kernel, &Subject::Missing))
+        };
+        let mut entries = Vec::new();
+        for (mut old, new) in renamed::join(identity::pair(&old.kernels, &new.kernels), may_join) {
+            // A leftover file can take a kernel's place in the baseline. What it displaced is not new.
+            if let (None, Some(copy)) = (old, new)
+                && let Some(namesakes) = namesakes.get(&(&copy.name, &copy.target))
+            {
+                let mut originals = identity::originals(copy, namesakes).into_iter();
+                old = originals.find(|original| examiner.has_regressed(original, copy));
+            }
+            entries.extend(examiner.entry(old, new));
+        }
         entries.sort_by_cached_key(|entry| {
             // Among kernels that were helped, the largest gain is the most worth reading.
             let is_helped = entry.outcome == Outcome::Helped;
@@ -95,9 +85,9 @@ impl Comparison {
         let mut stale = Vec::new();
         for (index, waiver) in policy.waivers.iter().enumerate() {
             if !examiner.used_waivers.contains(&index) && in_scope(waiver.target.as_deref()) {
+                let (kernel, reason) = (&waiver.kernel, &waiver.reason);
                 stale.push(format!(
-                    "The waiver for {} is stale: it excuses nothing ({}).",
-                    waiver.kernel, waiver.reason
+                    "The waiver for {kernel} is stale: it excuses nothing ({reason})."
                 ));
             }
         }
@@ -147,22 +137,16 @@ impl Comparison {
     /// Sums over the kernels that have the figure on both sides.
     pub fn totals(&self) -> Vec<Total> {
         let total = |&figure: &Figure| {
-            let mut total = Total {
+            let values = self.entries.iter().map(|entry| entry.values(figure));
+            let known = values.filter_map(|(old, new)| old.zip(new));
+            let losses = known.clone().map(|(old, new)| figure.loss(old, new));
+            Total {
                 figure,
-                old: 0,
-                new: 0,
-                helped: 0,
-                hurt: 0,
-            };
-            for entry in &self.entries {
-                if let (Some(old), Some(new)) = entry.values(figure) {
-                    total.old += old;
-                    total.new += new;
-                    total.helped += usize::from(figure.loss(old, new) < 0);
-                    total.hurt += usize::from(figure.loss(old, new) > 0);
-                }
+                old: known.clone().map(|(old, _)| old).sum(),
+                new: known.map(|(_, new)| new).sum(),
+                helped: losses.clone().filter(|&loss| loss < 0).count(),
+                hurt: losses.filter(|&loss| loss > 0).count(),
             }
-            total
         };
         Figure::ALL.iter().map(total).collect()
     }

@@ -23,6 +23,18 @@ pub fn portable_path(file: &str) -> Vec<String> {
     parts
 }
 
+/// The kernels' paths as a baseline holds them: without cache hashes, or the directory that all share.
+pub fn portable_paths(kernels: &[Kernel]) -> Vec<String> {
+    let paths = Vec::from_iter(kernels.iter().map(|kernel| portable_path(&kernel.file)));
+    let shared_with_first = |path: &Vec<String>| {
+        let parts = path.iter().zip(&paths[0]);
+        let shared = parts.take_while(|(part, first)| part == first).count();
+        shared.min(path.len().saturating_sub(1))
+    };
+    let shared = paths.iter().map(shared_with_first).min().unwrap_or(0);
+    paths.iter().map(|path| path[shared..].join("/")).collect()
+}
+
 fn without_hashes(directory: &str) -> String {
     // Triton 3.1 wrote its SHA-256 in base64, which has 43 characters and includes `-` and `_`.
     let has = |class: fn(&u8) -> bool| directory.bytes().any(|byte| class(&byte));

@@ -1,41 +1,33 @@
 //! The regression check: a build against its baseline, or against another build.
 //!
-//! This file does the I/O. `identity` and `renamed` pair the kernels, `restate` makes each pair comparable,
-//! `verdicts` holds it to the `policy`, `comparison` sums up, and `baseline` writes the figures that were accepted.
+//! This file does the I/O. `identity` and `renamed` pair the kernels, `verdicts` holds each pair to the
+//! `policy`, and `comparison` sums up.
 
-mod baseline;
 mod comparison;
-mod entry;
 mod identity;
-mod init;
 mod policy;
 mod renamed;
-mod restate;
-mod time;
+#[cfg(test)]
+mod tests;
 mod verdicts;
 
-use std::collections::BTreeSet;
-use std::mem;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 pub use comparison::{Comparison, Total};
-pub use entry::{Entry, Observation, Outcome, Subject};
-pub use init::init;
-pub use policy::{Policy, Verdict};
+pub use policy::Policy;
 
+use crate::containers::{MachineCode, Visitor};
 use crate::discover::survey;
-use crate::isa::Keep;
-use crate::model::pressure::Code;
-use crate::model::{Kernel, Report, Timing, saved};
-use crate::report::{Built, Known, Purpose, denied, measure};
+use crate::measure::{Scope, measure, time};
+use crate::model::{Kernel, Report, Time};
 use crate::request::Request;
+use crate::store::{self, StoredKernel, StoredReport, baseline};
 use crate::system::files;
 use crate::text::count;
 
-const POLICY_FILE: &str = "wavefit.toml";
 const MOST_RUN_UNCHANGED: usize = 200;
 
 /// There is nothing to compare with, until [`update`] is run.
@@ -47,40 +39,17 @@ pub enum NoBaseline {
     OtherKernels(PathBuf),
 }
 
-impl Policy {
-    /// The file `named`; else `wavefit.toml` beside the baseline or in this directory; else the defaults.
-    pub fn find(named: Option<&Path>, baseline: Option<&Path>) -> Result<Policy> {
-        let beside_baseline = baseline.map(|baseline| baseline.with_file_name(POLICY_FILE));
-        let mut usual = beside_baseline.into_iter().chain([POLICY_FILE.into()]);
-        let found = usual.find(|path| path.is_symlink() || path.exists());
-        let Some(path) = named.or(found.as_deref()) else {
-            return Ok(Policy::default());
-        };
-        let policy = files::read_text(path).and_then(|text| Policy::parse(&text));
-        policy.with_context(|| path.display().to_string())
-    }
-}
-
 /// Holds the request's kernels to the baseline in a file.
 pub fn check(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comparison> {
     ensure!(baseline.exists(), NoBaseline::Absent(baseline.into()));
-    let old = files::read_text(baseline).and_then(|text| saved::parse(&text));
+    let old = files::read_text(baseline).and_then(|text| store::read(&text));
     let mut old = old.with_context(|| baseline.display().to_string())?;
-    // A budget needs each slowdown's line, which a baseline does not keep.
-    let known = known(&old.kernels, |kernel| {
-        policy
-            .budgets
-            .iter()
-            .all(|each| each.without.is_empty() || !each.covers(kernel))
-    });
-    let mut new = measure(
-        request,
-        &request.paths,
-        Purpose::Check(baseline),
-        built(policy, &known),
-    )?;
-    old.keep_shipped();
-    old.kernels.retain(|kernel| is_in_scope(request, kernel));
+    old.kernels.retain(|kernel| request.covers(kernel));
+    let mut scope = scope(request, Some(baseline));
+    // Against a baseline with no estimates, a large library would be run for nothing.
+    scope.time &= policy.saves_time || old.measured().any(|kernel| kernel.estimate().is_some());
+    scope.known = known(&old, policy);
+    let mut new = measure(request, &request.paths, &scope)?;
     narrow(request, &mut old, &mut new)?;
     ensure!(
         !old.kernels.is_empty(),
@@ -95,14 +64,10 @@ pub fn check(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comp
 pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comparison> {
     let (observer, name) = (&request.runner.observer, baseline.display());
     let load = || load_for_update(request, baseline).with_context(|| name.to_string());
+    let mut scope = scope(request, Some(baseline));
     // A bad baseline is refused before the long work.
-    let known = known(&load()?.kernels, |_| true);
-    let new = measure(
-        request,
-        &request.paths,
-        Purpose::Check(baseline),
-        built(policy, &known),
-    );
+    scope.known = known(&load()?.0, policy);
+    let new = measure(request, &request.paths, &scope);
     let is_complete = new.as_ref().is_ok_and(|new| new.errors.is_empty());
     if !is_complete {
         observer.note(&format!("{name} is left as it was"));
@@ -110,128 +75,146 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
     let mut new = new?;
     // Another run may be updating other kernels.
     let _lock = files::Lock::beside(baseline)?;
-    let mut old = load()?;
-
-    let in_scope = |kernel: &Kernel| is_in_scope(request, kernel);
-    let mut kernels;
-    (old.kernels, kernels) = mem::take(&mut old.kernels).into_iter().partition(in_scope);
-    kernels.extend(
-        baseline::portable(&new.kernels)
-            .into_iter()
-            .filter(in_scope),
-    );
+    let (mut old, mut kernels) = load()?;
+    let files = identity::portable_paths(&new.kernels);
+    for (kernel, file) in new
+        .measured()
+        .zip(files)
+        .filter(|(kernel, _)| request.covers(kernel))
+    {
+        let stored = StoredKernel::of(kernel);
+        kernels.push(StoredKernel { file, ..stored });
+    }
     narrow(request, &mut old, &mut new)?;
     let accepted = Comparison::new(&old, &new, policy, request);
     if !is_complete {
         return Ok(accepted);
     }
-
-    files::replace(
-        baseline,
-        baseline::write(&new.toolchain, &kernels).as_bytes(),
-    )?;
-    observer.note(&format!(
-        "wrote {} to {name}",
-        count(kernels.len(), "kernel")
-    ));
+    for entry in &accepted.entries {
+        let had_estimate = entry.old.iter().any(|old| old.estimate().is_some());
+        if had_estimate && let Time::Unread(why) | Time::NoDisassembler(why) = &entry.kernel.time {
+            bail!(
+                "{name} is left as it was, since it would lose its estimates (--resources-only drops them): {why}"
+            );
+        }
+    }
+    let text = baseline::write(&new.toolchain, &kernels);
+    files::replace(baseline, text.as_bytes())?;
+    let written = count(kernels.len(), "kernel");
+    observer.note(&format!("wrote {written} to {name}"));
     if !old.kernels.is_empty() {
         observer.note(&format!("accepted: {}", accepted.headline()));
     }
     Ok(Comparison::new(&new, &new, policy, request))
 }
 
+/// Writes a first baseline, and the default policy beside it unless there is one. Nothing is overwritten.
+pub fn init(request: &Request, baseline: &Path) -> Result<Comparison> {
+    let (observer, name) = (&request.runner.observer, baseline.display());
+    ensure!(
+        !baseline.exists(),
+        "{name} exists already; `wavefit check --update` renews it"
+    );
+    let first = update(request, baseline, &Policy::default())?;
+    let reasons = first.entries.iter().map(|entry| entry.kernel.no_estimate());
+    if let reasons @ [why, ..] = &Vec::from_iter(reasons.flatten())[..] {
+        let kernels = count(reasons.len(), "kernel");
+        observer.note(&format!(
+            "{kernels} will be checked for resources only, and not for slowdowns: {why}"
+        ));
+    }
+    let path = baseline.with_file_name(policy::FILE_NAME);
+    if path.exists() {
+        observer.note(&format!("{} is left as it is", path.display()));
+    } else if baseline.exists() {
+        files::replace(&path, policy::DEFAULT.as_bytes())?;
+        observer.note(&format!("wrote {}", path.display()));
+    }
+    Ok(first)
+}
+
 /// Compares the request's kernels with those of an earlier build.
 pub fn diff(request: &Request, old: &Path, policy: &Policy) -> Result<Comparison> {
-    let (old, known) = ([old.to_owned()], unchanged(request, old));
-    let old = measure(request, &old, Purpose::Diff, Built::All(&known));
-    let (mut new, mut old) = (
-        measure(request, &request.paths, Purpose::Diff, Built::All(&known))?,
-        old?,
-    );
+    let (old, mut scope) = ([old.to_owned()], scope(request, None));
+    if scope.time {
+        scope.known = unchanged(request, &old);
+    }
+    let old = measure(request, &old, &scope);
+    let (mut new, mut old) = (measure(request, &request.paths, &scope)?, old?);
     narrow(request, &mut old, &mut new)?;
     Ok(Comparison::new(&old, &new, policy, request))
 }
 
-fn built<'a>(policy: &Policy, known: &'a Known) -> Built<'a> {
-    if policy.checks_time() {
-        Built::All(known)
-    } else {
-        Built::Assembly
+fn scope<'a>(request: &Request, baseline: Option<&'a Path>) -> Scope<'a> {
+    Scope {
+        time: !request.resources_only,
+        baseline,
+        ..Scope::default()
     }
 }
 
-fn known(kernels: &[Kernel], is_enough: impl Fn(&Kernel) -> bool) -> Known {
-    let timings = kernels
-        .iter()
-        .filter(|kernel| is_enough(kernel))
-        .filter_map(Kernel::timing);
-    timings
-        .filter_map(|timing| Some((timing.digest.clone()?, timing)))
-        .collect()
+/// The baseline's estimates that still hold for unchanged code.
+fn known(old: &Report, policy: &Policy) -> HashMap<String, Time> {
+    let is_enough = |kernel: &&Kernel| {
+        // A budget needs each slowdown's line, which a baseline does not keep.
+        let mut budgets = policy.budgets.iter();
+        let needs_lines = budgets.any(|any| !any.without.is_empty() && any.covers(kernel));
+        !needs_lines && kernel.estimate().map(|own| own.model) == Some(estimate::MODEL)
+    };
+    let entry = |kernel: &Kernel| Some((kernel.digest.clone()?, kernel.time.clone()));
+    old.measured().filter(is_enough).filter_map(entry).collect()
 }
 
 /// Of two large libraries, the kernels that have the same code in both are not run.
-fn unchanged(request: &Request, old: &Path) -> Known {
-    let visit = |code: &Code, kernels: &mut [Kernel]| match code {
-        Code::Object(bytes) => {
-            crate::time::add_digests(request, bytes, &mut Vec::from_iter(kernels))
-        }
-        Code::Assembly(_) => Ok(()),
+fn unchanged(request: &Request, old: &[PathBuf]) -> HashMap<String, Time> {
+    let visit: Visitor = &|code, kernels| match code {
+        MachineCode::Object(bytes) => time::add_digests(bytes, &mut Vec::from_iter(kernels)),
+        MachineCode::Assembly(_) => Ok(()),
     };
-    let digests = |paths: &[PathBuf]| {
-        known(
-            &survey(request, paths, Keep::Code(&visit)).unwrap_or_default(),
-            |_| true,
-        )
+    let digests = |paths| {
+        let kernels = survey(request, paths, Some(visit)).unwrap_or_default();
+        BTreeSet::from_iter(kernels.into_iter().filter_map(|kernel| kernel.digest))
     };
-    let mut same = if request.resources_only {
-        Known::new()
-    } else {
-        digests(&[old.to_owned()])
-    };
-    if same.len() <= MOST_RUN_UNCHANGED {
-        return Known::new();
+    let before = digests(old);
+    if before.len() <= MOST_RUN_UNCHANGED {
+        return HashMap::new();
     }
-    let (new, skipped) = (digests(&request.paths), Arc::new(Timing::default()));
-    same.retain(|digest, _| new.contains_key(digest));
-    same.into_keys()
-        .map(|digest| (digest, skipped.clone()))
-        .collect()
-}
-
-/// What `--target` and `--kernel` leave out is neither judged nor updated.
-fn is_in_scope(request: &Request, kernel: &Kernel) -> bool {
-    kernel.target_id().is_among(&request.targets) && request.kernels.matches(kernel)
+    let same = &before & &digests(&request.paths);
+    HashMap::from_iter(same.into_iter().map(|digest| (digest, Time::NotAsked)))
 }
 
 fn narrow(request: &Request, old: &mut Report, new: &mut Report) -> Result<()> {
     (request.kernels).filter([&mut old.kernels, &mut new.kernels])?;
-    new.denied = denied(request, new);
+    new.denied = request.denied(new);
     Ok(())
 }
 
+/// The kernels that this run replaces, and those that it keeps as they are stored.
+///
 /// A damaged baseline is replaced, as long as all that this run does not measure can be kept.
-fn load_for_update(request: &Request, baseline: &Path) -> Result<Report> {
-    let text = baseline
-        .exists()
-        .then(|| files::read_text(baseline))
-        .transpose()?
-        .unwrap_or_default();
-    if !saved::is_damaged(&text) {
-        return saved::parse(&text);
+fn load_for_update(request: &Request, path: &Path) -> Result<(Report, Vec<StoredKernel>)> {
+    let text = path.exists().then(|| files::read_text(path)).transpose()?;
+    let text = text.unwrap_or_default();
+    let split = |text: &str| {
+        let mut stored: StoredReport = store::parse(text)?;
+        let is_kept = |kernel: &mut StoredKernel| !request.covers(&kernel.clone().open());
+        let kept = Vec::from_iter(stored.kernels.extract_if(.., is_kept));
+        anyhow::Ok((stored.open(), kept))
+    };
+    if !store::is_damaged(&text) {
+        return split(&text);
     }
     if text.trim().is_empty() || request.targets.is_empty() && request.kernels.is_everything() {
-        return Ok(Report::default());
+        return Ok(Default::default());
     }
-    let [ours, theirs] = baseline::sides_of_conflict(&text).map(|text| {
-        let mut side = saved::parse(&text).ok()?;
-        side.kernels.retain(|kernel| !is_in_scope(request, kernel));
-        Some(side)
-    });
-    let text_of = |side: &Report| baseline::write(&BTreeSet::new(), &side.kernels);
-    let agreed = ours.filter(|ours| theirs.is_some_and(|theirs| text_of(ours) == text_of(&theirs)));
-    agreed.context(
-        "it has a merge conflict or other damage among kernels that this run does not measure: \
-         mend it, or update without --target and --kernel",
-    )
+    let text_of = |kept| baseline::write(&BTreeSet::new(), kept);
+    match baseline::sides_of_conflict(&text).map(|side| split(&side)) {
+        [Ok((_, ours)), Ok((_, theirs))] if text_of(&ours) == text_of(&theirs) => {
+            Ok((Report::default(), ours.clone()))
+        }
+        _ => bail!(
+            "it has a merge conflict or other damage among kernels that this run does not measure: \
+             mend it, or update without --target and --kernel"
+        ),
+    }
 }

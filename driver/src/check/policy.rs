@@ -1,101 +1,64 @@
-//! `wavefit.toml`: what counts as a regression, and what is let through.
+//! `wavefit.toml`: what counts as a regression, and what is let through. `default.toml` has every default.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use amdgpu::MAX_WORKGROUP_SIZE;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use crate::judge::{Judge, Tolerance};
-pub use crate::model::Verdict;
-use crate::model::dispatch::{Dispatch, Extent, Number};
-use crate::model::launch::pattern;
-use crate::model::{Figure, Kernel, LaunchRule, SlowdownKind, Target};
+use crate::model::observation::Subject;
+use crate::model::{Figure, Kernel, Launch, LaunchRule, SlowdownKind, Target, Verdict, pattern};
 use crate::request::{Patterns, Request};
+use crate::system::files;
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Policy {
-    tolerance: BTreeMap<Figure, Tolerance>,
-    pub verdict: Verdicts,
-    /// With this table, the check also goes by estimated time and by slowdowns.
-    pub(super) time: Option<TimeVerdicts>,
-    #[serde(rename = "budget")]
-    pub budgets: Vec<Budget>,
-    #[serde(rename = "waiver")]
-    pub waivers: Vec<Waiver>,
-    #[serde(rename = "launch")]
-    launches: Vec<LaunchEntry>,
-    exclude: Vec<String>,
-}
+pub(super) const FILE_NAME: &str = "wavefit.toml";
+pub(super) const DEFAULT: &str = include_str!("default.toml");
 
 #[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct TimeVerdicts {
-    /// For a new slowdown in code that matters.
-    pub slowdown: Verdict,
-    /// For a rise of the estimate beyond the tolerance.
-    pub slower: Verdict,
-    pub tolerance_percent: f64,
-}
-
-impl Default for TimeVerdicts {
-    fn default() -> TimeVerdicts {
-        TimeVerdicts {
-            slowdown: Verdict::Fail,
-            slower: Verdict::Warn,
-            tolerance_percent: 20.0,
-        }
-    }
+#[serde(deny_unknown_fields)]
+pub struct Policy {
+    tolerance: BTreeMap<Figure, Tolerance>,
+    pub(super) verdict: Verdicts,
+    pub(super) time: TimeVerdicts,
+    #[serde(default, rename = "budget")]
+    pub(super) budgets: Vec<Budget>,
+    #[serde(default, rename = "waiver")]
+    pub(super) waivers: Vec<Waiver>,
+    #[serde(default, rename = "launch")]
+    launches: Vec<LaunchRule>,
+    #[serde(default)]
+    exclude: Vec<String>,
+    /// Whether its own file speaks of time. A saved report must then have estimates.
+    #[serde(skip)]
+    pub saves_time: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct LaunchEntry {
-    #[serde(deserialize_with = "pattern")]
-    kernel: WildMatch,
-    block_size: Option<u32>,
-    dynamic_lds_bytes: Option<u32>,
-    block: Option<Extent>,
-    grid: Option<Extent>,
-    #[serde(default)]
-    args: BTreeMap<usize, Number>,
-}
-
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Verdicts {
+pub(super) struct Verdicts {
     pub new: Verdict,
     pub missing: Verdict,
     pub improved: Verdict,
     pub unmeasured: Verdict,
-    /// For a waiver that excuses nothing, or a budget that covers no kernel.
     pub stale: Verdict,
-    /// For a trade-off. Without it, such a kernel is hurt.
-    pub traded: Option<Verdict>,
-    /// Without it, the harsher of `missing` and `new`.
-    pub renamed: Option<Verdict>,
-}
-
-impl Default for Verdicts {
-    fn default() -> Verdicts {
-        use Verdict::{Fail, Pass, Warn};
-        Verdicts {
-            new: Warn,
-            missing: Fail,
-            improved: Pass,
-            unmeasured: Fail,
-            stale: Warn,
-            traded: None,
-            renamed: None,
-        }
-    }
+    pub traded: Verdict,
+    pub renamed: Verdict,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Budget {
+pub(super) struct TimeVerdicts {
+    pub slowdown: Verdict,
+    pub slower: Verdict,
+    pub lost_waves: Verdict,
+    pub tolerance_percent: f64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Budget {
     #[serde(deserialize_with = "pattern")]
     pub kernel: WildMatch,
     pub target: Option<String>,
@@ -105,167 +68,160 @@ pub struct Budget {
     pub min: BTreeMap<Figure, u64>,
     /// The kinds of slowdown that it may not have, whatever the baseline says.
     #[serde(default)]
-    pub(super) without: Vec<SlowdownKind>,
+    pub without: Vec<SlowdownKind>,
 }
 
+/// With neither list, it excuses everything about the kernel, even that it is missing.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Waiver {
+pub(super) struct Waiver {
     #[serde(deserialize_with = "pattern")]
     pub kernel: WildMatch,
     pub target: Option<String>,
-    /// Absent, it excuses everything about the kernel, even that it is missing.
     figures: Option<Vec<Figure>>,
-    /// With this, it excuses those kinds, and the time that they cost.
+    /// It excuses those kinds, and the time that they cost.
     slowdowns: Option<Vec<SlowdownKind>>,
     pub reason: String,
 }
 
+impl Default for Policy {
+    fn default() -> Policy {
+        Policy::parse("").expect("default.toml is a whole policy")
+    }
+}
+
 impl Policy {
+    /// The file `named`; else `wavefit.toml` beside the baseline or in this directory; else the defaults.
+    pub fn find(named: Option<&Path>, baseline: Option<&Path>) -> Result<Policy> {
+        let beside_baseline = baseline.map(|baseline| baseline.with_file_name(FILE_NAME));
+        let mut usual = beside_baseline.into_iter().chain([FILE_NAME.into()]);
+        let found = usual.find(|path| path.is_symlink() || path.exists());
+        let Some(path) = named.or(found.as_deref()) else {
+            return Ok(Policy::default());
+        };
+        let policy = files::read_text(path).and_then(|text| Policy::parse(&text));
+        policy.with_context(|| path.display().to_string())
+    }
+
+    /// What the text leaves out keeps its default.
     pub fn parse(text: &str) -> Result<Policy> {
-        let policy: Policy = toml::from_str(text)?;
-        let Verdicts {
-            missing,
-            unmeasured,
-            ..
-        } = policy.verdict;
-        ensure!(
-            missing.min(unmeasured) > Verdict::Pass,
-            "a missing kernel or an unmeasured figure never passes silently: its verdict is \"warn\" or \"fail\""
-        );
-        for Waiver { kernel, reason, .. } in &policy.waivers {
-            ensure!(
-                !reason.trim().is_empty(),
-                "the waiver for `{kernel}` needs a reason"
-            );
+        let mut own: toml::Table = text.parse()?;
+        let has_time = own.contains_key("time");
+        for (name, defaults) in DEFAULT.parse::<toml::Table>()? {
+            let table = own.entry(name).or_insert(defaults.clone());
+            if let Some((table, defaults)) = table.as_table_mut().zip(defaults.as_table()) {
+                *table = defaults.clone().into_iter().chain(table.clone()).collect();
+            }
         }
-        for Budget {
-            kernel,
-            max,
-            min,
-            without,
-            ..
-        } in &policy.budgets
-        {
+        let mut policy: Policy = own.try_into()?;
+        policy.saves_time = has_time || policy.budgets.iter().any(|any| !any.without.is_empty());
+        for LaunchRule { kernel, launch } in &mut policy.launches {
             ensure!(
-                max.len() + min.len() + without.len() > 0,
-                "the budget for `{kernel}` sets neither `max` nor `min`"
-            );
-        }
-        for LaunchEntry {
-            kernel,
-            block_size,
-            dynamic_lds_bytes,
-            block,
-            grid,
-            args,
-        } in &policy.launches
-        {
-            ensure!(
-                block_size.or(*dynamic_lds_bytes).is_some()
-                    || block.or(*grid).is_some()
-                    || !args.is_empty(),
+                *launch != Launch::default(),
                 "the launch for `{kernel}` sets neither `block_size` nor `dynamic_lds_bytes`, nor `block`, `grid` or `args`"
             );
-            let threads = block
-                .map(Extent::threads)
-                .transpose()
-                .map_err(anyhow::Error::msg)?;
-            ensure!(
-                threads
-                    .zip(*block_size)
-                    .is_none_or(|(one, other)| one == other),
-                "the launch for `{kernel}` has a `block` that differs from its `block_size`"
-            );
-            ensure!(
-                block_size.is_none_or(|size| (1..=MAX_WORKGROUP_SIZE).contains(&size)),
-                "the launch for `{kernel}` needs a `block_size` from 1 to {MAX_WORKGROUP_SIZE}"
-            );
+            let checked = launch.clone().checked();
+            *launch = checked.with_context(|| format!("the launch for `{kernel}`"))?;
         }
-        let budgets = policy.budgets.iter().map(|budget| &budget.target);
-        for target in budgets
-            .chain(policy.waivers.iter().map(|waiver| &waiver.target))
-            .flatten()
-        {
-            let is_processor = target
-                .parse()
-                .is_ok_and(|parsed: Target| parsed.processor == *target);
+        policy.validate()?;
+        Ok(policy)
+    }
+
+    fn validate(&self) -> Result<()> {
+        ensure!(
+            self.verdict.missing.min(self.verdict.unmeasured) > Verdict::Pass,
+            "a missing kernel or an unmeasured figure never passes silently: its verdict is \"warn\" or \"fail\""
+        );
+        let mut targets = Vec::new();
+        for waiver in &self.waivers {
+            let (kernel, has_reason) = (&waiver.kernel, !waiver.reason.trim().is_empty());
+            ensure!(has_reason, "the waiver for `{kernel}` needs a reason");
+            targets.extend(&waiver.target);
+        }
+        for budget in &self.budgets {
             ensure!(
-                is_processor,
+                budget.max.len() + budget.min.len() + budget.without.len() > 0,
+                "the budget for `{}` sets neither `max` nor `min`",
+                budget.kernel
+            );
+            targets.extend(&budget.target);
+        }
+        for target in targets {
+            let is_processor = |parsed: Target| parsed.processor == *target;
+            ensure!(
+                target.parse().is_ok_and(is_processor),
                 "unknown target `{target}`: name one processor, such as gfx942"
             );
         }
-        Ok(policy)
+        Ok(())
     }
 
     /// Adds the launches and the excluded files, which bear on what is measured.
     pub fn configure(&self, request: &mut Request) {
-        for entry in &self.launches {
-            request.launches.rules.push(LaunchRule {
-                kernel: entry.kernel.clone(),
-                block_size: entry.block_size.or_else(|| entry.block?.threads().ok()),
-                dynamic_lds_bytes: entry.dynamic_lds_bytes,
-            });
-            let dispatch = Dispatch {
-                block: entry.block,
-                grid: entry.grid,
-                arguments: entry.args.clone(),
-            };
-            request
-                .dispatches
-                .rules
-                .push((entry.kernel.clone(), dispatch));
-        }
-        request.slowdowns |= self.checks_time();
+        request.launches.rules.extend_from_slice(&self.launches);
         request.exclude.extend(Patterns::new(&self.exclude));
     }
 
-    /// How much of a figure a kernel may lose. `None` if the figure is only information.
-    pub fn allowance(&self, figure: Figure, old: u64) -> Option<u64> {
-        self.judge().allowance(figure, old)
-    }
-
     pub(super) fn judge(&self) -> Judge {
-        Judge::for_check(|figure| self.tolerance.get(&figure).copied())
+        Judge::for_check(Vec::from_iter(self.tolerance.clone()))
     }
 
-    /// Whether built code is to be searched for slowdowns.
-    pub fn checks_time(&self) -> bool {
-        self.time.is_some() || self.budgets.iter().any(|budget| !budget.without.is_empty())
+    /// The figures that are more than information.
+    pub(super) fn checked(&self) -> impl Iterator<Item = Figure> {
+        let tolerances = self.tolerance.iter();
+        tolerances.filter_map(|(&figure, tolerance)| tolerance.allowance(0).and(Some(figure)))
     }
 
-    pub fn checks(&self, figure: Figure) -> bool {
-        self.allowance(figure, 0).is_some()
+    pub(super) fn verdict_on(&self, subject: &Subject) -> Verdict {
+        use Verdict::{Fail, Pass, Warn};
+        let (verdicts, time) = (&self.verdict, &self.time);
+        let verdict = match subject {
+            Subject::Regression(_, excuses) => {
+                let as_price = excuses.is_price.then_some(verdicts.traded);
+                let as_free = excuses.is_free.then_some(time.lost_waves);
+                as_price.into_iter().chain(as_free).min().unwrap_or(Fail)
+            }
+            Subject::Improvement(_) => verdicts.improved,
+            Subject::OverBudget(..) | Subject::UnderBudget(..) | Subject::CannotLaunch => Fail,
+            Subject::Unmeasured(_) | Subject::TimeUnmeasured(_) => verdicts.unmeasured,
+            Subject::Renamed => verdicts.renamed,
+            Subject::Missing => verdicts.missing,
+            Subject::New => verdicts.new,
+            Subject::NewSlowdown(_) => time.slowdown,
+            Subject::ForbiddenSlowdown(_) => Fail,
+            Subject::Slower(_) => time.slower,
+            Subject::SlightlySlower(_) | Subject::Faster(_) => Pass,
+            Subject::NotAnalysed(_) => Warn,
+        };
+        let is_assumed = subject.slowdown().is_some_and(|own| own.assumed.is_some());
+        verdict.min(if is_assumed { Warn } else { Fail })
     }
 }
 
 impl Budget {
     pub fn covers(&self, kernel: &Kernel) -> bool {
-        selects(&self.kernel, self.target.as_deref(), kernel)
+        selects(&self.kernel, &self.target, kernel)
     }
 }
 
 impl Waiver {
-    pub fn excuses(&self, kernel: &Kernel, figure: Option<Figure>) -> bool {
-        let listed = |figures: &Vec<Figure>| figure.is_some_and(|figure| figures.contains(&figure));
-        self.figures
-            .as_ref()
-            .map_or(self.slowdowns.is_none(), listed)
-            && selects(&self.kernel, self.target.as_deref(), kernel)
-    }
-
-    /// Without a kind, it is the rise of the estimate that is to be excused.
-    pub(super) fn excuses_time(&self, kernel: &Kernel, kind: Option<SlowdownKind>) -> bool {
-        let listed = |kinds: &Vec<SlowdownKind>| kind.is_none_or(|kind| kinds.contains(&kind));
-        self.slowdowns
-            .as_ref()
-            .map_or(self.figures.is_none(), listed)
-            && selects(&self.kernel, self.target.as_deref(), kernel)
+    pub fn excuses(&self, kernel: &Kernel, subject: &Subject) -> bool {
+        let is_listed = match (subject.figure(), subject.slowdown()) {
+            (Some(figure), _) => self.figures.iter().flatten().any(|&own| own == figure),
+            (_, Some(found)) => self
+                .slowdowns
+                .iter()
+                .flatten()
+                .any(|&own| own == found.kind),
+            _ => matches!(subject, Subject::Slower(_)) && self.slowdowns.is_some(),
+        };
+        (is_listed || self.figures.is_none() && self.slowdowns.is_none())
+            && selects(&self.kernel, &self.target, kernel)
     }
 }
 
-fn selects(pattern: &WildMatch, target: Option<&str>, kernel: &Kernel) -> bool {
-    target.is_none_or(|target| target == kernel.target) && kernel.matches(pattern)
+fn selects(pattern: &WildMatch, target: &Option<String>, kernel: &Kernel) -> bool {
+    target.iter().all(|target| *target == kernel.target) && kernel.matches(pattern)
 }
 
 impl TryFrom<toml::Value> for Tolerance {
@@ -282,25 +238,5 @@ impl TryFrom<toml::Value> for Tolerance {
             _ => None,
         };
         tolerance.ok_or("a tolerance is a count such as 4, a share such as \"5%\", or \"any\"")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn tolerances_replace_the_defaults() {
-        let text = "[tolerance]\nvgpr = 4\ninstructions = '5%'\nlds_bytes = 'any'";
-        let policy = Policy::parse(text).unwrap();
-        let figures = [
-            Figure::Vgpr,
-            Figure::Instructions,
-            Figure::LdsBytes,
-            Figure::Occupancy,
-            Figure::Sgpr,
-        ];
-        let allowances = figures.map(|figure| policy.allowance(figure, 210));
-        assert_eq!(allowances, [Some(4), Some(10), None, Some(0), None]);
     }
 }

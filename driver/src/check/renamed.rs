@@ -3,85 +3,63 @@
 use std::collections::HashMap;
 
 use super::identity::{Pair, portable_path};
-use crate::model::Kernel;
-use crate::model::triage::split_template;
+use crate::model::{Kernel, split_template};
 
 /// Beyond so many comparisons in one file, its kernels stay missing and new.
 const MAX_COMPARISONS: usize = 4_000_000;
 
-/// A kernel's place among the pairs, and its readable name.
-type Unpaired<'a> = (usize, &'a Kernel, String);
+struct Unpaired<'a> {
+    /// Its place among the pairs.
+    at: usize,
+    kernel: &'a Kernel,
+    template: String,
+    arguments: Vec<String>,
+}
 
 /// Joins a missing kernel and a new one that resemble each other and nothing else.
-/// With `by_figures`, equal figures are enough where the names have nothing in common.
-pub fn join<'a>(
-    pairs: Vec<Pair<'a>>,
-    by_figures: bool,
-    may_join: impl Fn(&Kernel) -> bool,
-) -> Vec<Pair<'a>> {
+pub fn join<'a>(mut pairs: Vec<Pair<'a>>, may_join: impl Fn(&Kernel) -> bool) -> Vec<Pair<'a>> {
     let mut places: HashMap<_, [Vec<Unpaired>; 2]> = HashMap::new();
-    for (at, pair) in pairs.iter().enumerate() {
-        if let &(Some(kernel), None) | &(None, Some(kernel)) = pair
-            && may_join(kernel)
-        {
-            let place = (
-                &kernel.target,
-                &kernel.variant,
-                portable_path(&kernel.file).pop(),
-            );
-            places.entry(place).or_default()[usize::from(pair.0.is_none())].push((
+    for (at, &(old, new)) in pairs.iter().enumerate() {
+        if let Some(kernel) = old.xor(new).filter(|&kernel| may_join(kernel)) {
+            let (name, file) = (kernel.readable_name(), portable_path(&kernel.file).pop());
+            let (template, arguments) = split_template(&name);
+            let sides = places.entry((&kernel.target, &kernel.variant, file));
+            sides.or_default()[usize::from(new.is_some())].push(Unpaired {
                 at,
                 kernel,
-                kernel.readable_name(),
-            ));
+                template: template.into(),
+                arguments: arguments.into_iter().map(String::from).collect(),
+            });
         }
     }
-    let mut pairs = pairs;
-    for [missing, new] in places
-        .values()
-        .filter(|[old, new]| old.len() * new.len() <= MAX_COMPARISONS)
-    {
-        let [old_names, new_names] = [missing, new]
-            .map(|side| Vec::from_iter(side.iter().map(|each| split_template(&each.2))));
-        let (mut likely, mut partners) = (Vec::new(), HashMap::<usize, u32>::new());
-        for (old, old_name) in missing.iter().zip(&old_names) {
-            for (new, new_name) in new.iter().zip(&new_names) {
-                if old.1.name != new.1.name
-                    && resemble(
-                        old_name,
-                        new_name,
-                        by_figures && old.1.figures == new.1.figures,
-                    )
-                {
-                    likely.push((old.0, new.0));
-                    [old.0, new.0]
-                        .into_iter()
-                        .for_each(|at| *partners.entry(at).or_default() += 1);
-                }
+    places.retain(|_, [missing, new]| missing.len() * new.len() <= MAX_COMPARISONS);
+    let (mut likely, mut partners) = (Vec::new(), vec![0; pairs.len()]);
+    for [missing, new] in places.values() {
+        for old in missing {
+            for new in new.iter().filter(|new| resemble(old, new)) {
+                likely.push((old.at, new.at));
+                partners[old.at] += 1;
+                partners[new.at] += 1;
             }
         }
-        for (old, new) in likely
-            .into_iter()
-            .filter(|(old, new)| partners[old] == 1 && partners[new] == 1)
-        {
+    }
+    for (old, new) in likely {
+        if partners[old] == 1 && partners[new] == 1 {
             pairs[new].0 = pairs[old].0.take();
         }
     }
     pairs
 }
 
-fn resemble(
-    (old, old_arguments): &(&str, Vec<&str>),
-    (new, new_arguments): &(&str, Vec<&str>),
-    has_same_figures: bool,
-) -> bool {
-    let is_within = |few: &[&str], many: &[&str]| {
-        let mut many = many.iter();
-        few.iter().all(|argument| many.any(|each| each == argument))
+fn resemble(old: &Unpaired, new: &Unpaired) -> bool {
+    let is_within = |few: &Unpaired, many: &Unpaired| {
+        let mut many = many.arguments.iter();
+        few.arguments.iter().all(|own| many.any(|any| any == own))
     };
-    if old == new {
-        return is_within(old_arguments, new_arguments) || is_within(new_arguments, old_arguments);
+    let (was, is) = (&old.template, &new.template);
+    if was == is {
+        return old.kernel.name != new.kernel.name && (is_within(old, new) || is_within(new, old));
     }
-    let is_extended = old.len().min(new.len()) >= 4 && (new.contains(old) || old.contains(new));
-    old_arguments == new_arguments && (has_same_figures || is_extended)
+    let is_extended = was.len().min(is.len()) >= 4 && (is.contains(was) || was.contains(is));
+    old.arguments == new.arguments && (is_extended || old.kernel.figures == new.kernel.figures)
 }

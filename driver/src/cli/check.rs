@@ -26,18 +26,17 @@ pub struct Arguments {
     /// Accept the present figures: write them to the baseline
     #[arg(long)]
     update: bool,
-    /// The form of the output
-    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.comparison))]
-    format: Printer<Comparison>,
+    #[command(flatten)]
+    printer: Printer<Comparison>,
     #[command(flatten)]
     measuring: MeasureOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let baseline = &arguments.baseline;
-    let (mut request, policy) =
-        (arguments.measuring).request(&arguments.files.paths, Some(baseline))?;
-    request.build.clone_from(&arguments.files.build);
+    let (request, policy) = arguments
+        .measuring
+        .request(&arguments.files, Some(baseline))?;
     let comparison = match arguments.update {
         true => wavefit::update(&request, baseline, &policy),
         false => wavefit::check(&request, baseline, &policy),
@@ -48,7 +47,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     })?;
     let mut view = arguments.measuring.view(&request);
     view.update_command = Some(update_command());
-    arguments.format.print(&comparison, &view)?;
+    arguments.printer.print(&comparison, &view)?;
     Ok(comparison.status)
 }
 

@@ -64,9 +64,8 @@ pub struct Doctor {
     #[arg(long, value_name = "PATH")]
     compiler: Vec<PathBuf>,
 
-    /// The form of the output
-    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.diagnosis))]
-    format: Printer<Diagnosis>,
+    #[command(flatten)]
+    printer: Printer<Diagnosis>,
 }
 
 fn request() -> Request {
@@ -118,7 +117,7 @@ impl Doctor {
     pub fn run(&self) -> Result<Status> {
         let request = request();
         let diagnosis = wavefit::doctor(&self.compiler, &request.runner);
-        self.format.print(&diagnosis, &View::new(&request))?;
+        self.printer.print(&diagnosis, &View::new(&request))?;
         Ok(Status::Fine)
     }
 }

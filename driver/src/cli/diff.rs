@@ -1,13 +1,12 @@
 //! `wavefit diff`: two builds, kernel by kernel.
 
 use std::path::PathBuf;
-use std::slice;
 
 use anyhow::Result;
 use clap::Args;
 use wavefit::{Comparison, Status};
 
-use super::options::{MeasureOptions, Printer};
+use super::options::{MeasureOptions, Paths, Printer};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -19,22 +18,20 @@ pub struct Arguments {
     old: PathBuf,
     /// The later build
     new: PathBuf,
-    /// The form of the output
-    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.comparison))]
-    format: Printer<Comparison>,
+    #[command(flatten)]
+    printer: Printer<Comparison>,
     #[command(flatten)]
     measuring: MeasureOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let Arguments {
-        old,
-        new,
-        format,
-        measuring,
-    } = arguments;
-    let (request, policy) = measuring.request(slice::from_ref(new), None)?;
-    let comparison = wavefit::diff(&request, old, &policy)?;
-    format.print(&comparison, &measuring.view(&request))?;
+    let files = Paths {
+        paths: vec![arguments.new.clone()],
+        build: None,
+    };
+    let (request, policy) = arguments.measuring.request(&files, None)?;
+    let comparison = wavefit::diff(&request, &arguments.old, &policy)?;
+    let view = arguments.measuring.view(&request);
+    arguments.printer.print(&comparison, &view)?;
     Ok(comparison.status)
 }

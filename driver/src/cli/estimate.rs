@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use wavefit::render::Format;
+use wavefit::model::Estimated;
 use wavefit::{Report, Status};
 
 use super::options::{MeasureOptions, Paths, Printer};
@@ -15,20 +15,18 @@ use super::options::{MeasureOptions, Paths, Printer};
 pub struct Arguments {
     #[command(flatten)]
     files: Paths,
-    /// The form of the output
-    #[arg(short, long, default_value = "text", value_parser = Printer::parser(Format::estimate))]
-    format: Printer<Report>,
+    #[command(flatten)]
+    printer: Printer<Report<Estimated>>,
     #[command(flatten)]
     measuring: MeasureOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let (mut request, _) = arguments.measuring.request(&arguments.files.paths, None)?;
-    request.build.clone_from(&arguments.files.build);
-    request.with_registers = arguments.format.is("html");
+    let (mut request, _) = arguments.measuring.request(&arguments.files, None)?;
+    request.with_registers = arguments.printer.format == "html";
     let report = wavefit::estimate(&request)?;
     arguments
-        .format
+        .printer
         .print(&report, &arguments.measuring.view(&request))?;
     Ok(report.status())
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use wavefit::model::explanation::Explained;
 use wavefit::render::View;
 use wavefit::{Report, Status};
 
@@ -16,9 +17,8 @@ use super::options::{OneTarget, Printer};
   wavefit explain kernels.bc --kernel 'attention*' --time-limit 300
   wavefit explain kernels.hip --format sarif > wavefit.sarif")]
 pub struct Arguments {
-    /// The form of the output
-    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.explanation))]
-    format: Printer<Report>,
+    #[command(flatten)]
+    printer: Printer<Report<Explained>>,
     /// The CPU time that one kernel's trials may use; 0 gives the causes alone
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     time_limit: u64,
@@ -29,6 +29,6 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let request = arguments.inputs.request()?;
     let report = wavefit::explain(&request, Duration::from_secs(arguments.time_limit))?;
-    arguments.format.print(&report, &View::new(&request))?;
+    arguments.printer.print(&report, &View::new(&request))?;
     Ok(report.status())
 }

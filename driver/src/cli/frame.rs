@@ -5,7 +5,7 @@ use std::slice;
 
 use anyhow::Result;
 use clap::Args;
-use wavefit::model::frame::Frames;
+use wavefit::model::Frames;
 use wavefit::render::View;
 use wavefit::{Status, Target};
 
@@ -23,9 +23,8 @@ pub struct Arguments {
     /// The GPU [default: what the input names, else gfx942]
     #[arg(short, long)]
     target: Option<Target>,
-    /// How to print the frames
-    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.frames))]
-    format: Printer<Frames>,
+    #[command(flatten)]
+    printer: Printer<Frames>,
     /// Leave wavefit's passes out
     #[arg(long)]
     stock: bool,
@@ -40,6 +39,6 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         .request(paths, arguments.target.as_slice())?;
     request.stock = arguments.stock;
     let frames = wavefit::frames(&request)?;
-    arguments.format.print(&frames, &View::new(&request))?;
+    arguments.printer.print(&frames, &View::new(&request))?;
     Ok(frames.status)
 }

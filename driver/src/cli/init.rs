@@ -28,9 +28,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let (mut request, _) =
-        (arguments.measuring).request(&arguments.files.paths, Some(&arguments.baseline))?;
-    request.build.clone_from(&arguments.files.build);
+    let (request, _) = arguments
+        .measuring
+        .request(&arguments.files, Some(&arguments.baseline))?;
     let first = wavefit::init(&request, &arguments.baseline)?;
     if !first.errors.is_empty() {
         return Ok(Status::Untrusted);

@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod better;
 mod check;
 mod compile;
 mod compilers;
@@ -63,8 +64,10 @@ enum Command {
     Explain(explain::Arguments),
     /// Show which source lines hold the registers, and which variables the LDS
     Registers(registers::Arguments),
-    /// Find compiler settings that give each kernel less scratch and more waves
+    /// Find compiler settings that lower each kernel's estimated time
     Tune(tune::Arguments),
+    /// List the configurations of a kernel that beat the first, the best first
+    Better(better::Arguments),
     /// Print the flags that make a clang use the passes and a tuning
     Flags(compilers::Flags),
     /// Print the path of the LLVM plugin, for opt and llc
@@ -98,6 +101,7 @@ impl CommandLine {
             Some(Command::Explain(arguments)) => explain::run(arguments),
             Some(Command::Registers(arguments)) => registers::run(arguments),
             Some(Command::Tune(arguments)) => tune::run(arguments),
+            Some(Command::Better(arguments)) => better::run(arguments),
             Some(Command::Flags(arguments)) => arguments.run(),
             Some(Command::PluginPath(arguments)) => arguments.run(),
             Some(Command::Cc(arguments)) => return arguments.run(),

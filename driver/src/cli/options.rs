@@ -1,25 +1,23 @@
 //! Options that several commands share.
 
 use std::ffi::OsString;
+use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use amdgpu::product::{PRODUCTS, Product};
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use wavefit::model::dispatch::{Extent, Number};
 use wavefit::model::{Figure, Launch};
-use wavefit::render::{Format, Order, Render, View};
+use wavefit::render::{Order, Shown, View};
 use wavefit::toolchain::TuningFile;
 use wavefit::{Patterns, Policy, Request, Target};
 
 use super::console::{self, Console};
 
 const CHOOSING: &str = "Choosing kernels";
-const LAUNCH: &str = "The launch";
 
 /// How the LLVM tools are run.
 #[derive(Args)]
@@ -147,33 +145,11 @@ pub struct InputOptions {
     #[arg(long, value_name = "PATTERN", help_heading = CHOOSING)]
     exclude: Vec<String>,
 
-    /// The threads in a block [default: the size that gives the most waves]
-    #[arg(long, value_name = "N", help_heading = LAUNCH, value_parser = clap::value_parser!(u32).range(1..=1024))]
-    block_size: Option<u32>,
-
-    /// The shape of a block [default: 256 threads, as 64 by 4 if the kernel has a y]
-    #[arg(long, value_name = "X[,Y[,Z]]", help_heading = LAUNCH, conflicts_with = "block_size")]
-    block: Option<Extent>,
-
-    /// The work-groups in the grid, for a time in seconds
-    #[arg(long, value_name = "X[,Y[,Z]]", help_heading = LAUNCH)]
-    grid: Option<Extent>,
-
-    /// An argument, by its place from 0; a float needs a point [default: 4096]
-    #[arg(long = "arg", value_name = "INDEX=VALUE", help_heading = LAUNCH, value_parser = argument)]
-    arguments: Vec<(usize, Number)>,
-
-    /// The GPU to estimate time for [default: MI250X (one die), MI300X, MI355X and so on, by target]
-    #[arg(long, value_name = "NAME", help_heading = LAUNCH, value_parser = product)]
-    gpu: Option<&'static Product>,
-
-    /// The LDS that a launch adds to each block
-    #[arg(long, value_name = "BYTES", help_heading = LAUNCH)]
-    dynamic_lds: Option<u32>,
-
     /// Only kernels whose symbol or readable name matches; `*` and `?` are wildcards
     #[arg(short, long = "kernel", value_name = "PATTERN", help_heading = CHOOSING)]
     kernels: Vec<String>,
+    #[command(flatten)]
+    launch: Launch,
 }
 
 impl ToolOptions {
@@ -217,22 +193,11 @@ impl InputOptions {
     pub fn apply(&self, request: &mut Request, baseline: Option<&Path>) -> Result<Policy> {
         request.kernels = Patterns::new(&self.kernels);
         request.exclude = Patterns::new(&self.exclude);
-        request.launches.every_kernel = Launch {
-            block_size: self.block_size.or(self
-                .block
-                .map(Extent::threads)
-                .transpose()
-                .map_err(anyhow::Error::msg)?),
-            dynamic_lds_bytes: self.dynamic_lds,
-        };
-        let dispatch = &mut request.dispatches.every_kernel;
-        (dispatch.block, dispatch.grid) = (self.block, self.grid);
-        dispatch.arguments = self.arguments.iter().copied().collect();
-        request.dispatches.gpu = self.gpu.map(|product| product.name.into());
-        if request.targets.is_empty() {
-            request
-                .targets
-                .extend(self.gpu.map(|product| Target::new(product.processor)));
+        request.launches.every_kernel = self.launch.clone().checked()?;
+        if let Some(product) = self.launch.product()
+            && request.targets.is_empty()
+        {
+            request.targets.push(Target::new(product.processor));
         }
         let policy = Policy::find(self.config.as_deref(), baseline)?;
         policy.configure(request);
@@ -241,8 +206,9 @@ impl InputOptions {
 }
 
 impl MeasureOptions {
-    pub fn request(&self, paths: &[PathBuf], baseline: Option<&Path>) -> Result<(Request, Policy)> {
-        let mut request = self.tools.request(paths, &self.targets)?;
+    pub fn request(&self, files: &Paths, baseline: Option<&Path>) -> Result<(Request, Policy)> {
+        let mut request = self.tools.request(&files.paths, &self.targets)?;
+        request.build.clone_from(&files.build);
         self.passes.apply(&mut request)?;
         request.resources_only = self.resources_only;
         let policy = self.inputs.apply(&mut request, baseline)?;
@@ -260,20 +226,6 @@ impl MeasureOptions {
     }
 }
 
-fn argument(text: &str) -> Result<(usize, Number), String> {
-    let (index, value) = text.split_once('=').unwrap_or((text, ""));
-    let index = index
-        .trim()
-        .parse()
-        .map_err(|_| "write the argument's place and its value, such as 2=1024")?;
-    Ok((index, value.trim().parse()?))
-}
-
-fn product(name: &str) -> Result<&'static Product, String> {
-    let known = || Vec::from_iter(PRODUCTS.iter().map(|each| each.name)).join(", ");
-    Product::named(name).ok_or_else(|| format!("there is a model of {}", known()))
-}
-
 fn orders() -> impl TypedValueParser<Value = Order> {
     let keys = || Figure::ALL.iter().map(|figure| figure.key());
     PossibleValuesParser::new(["severity"].into_iter().chain(keys())).map(move |name| {
@@ -283,31 +235,29 @@ fn orders() -> impl TypedValueParser<Value = Order> {
     })
 }
 
-/// The `--format` that was chosen for one kind of result.
-pub struct Printer<T>(&'static Format, Render<T>);
-
-impl<T> Clone for Printer<T> {
-    fn clone(&self) -> Self {
-        Printer(self.0, self.1)
-    }
+/// The `--format` for one kind of result.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct Printer<T: Shown> {
+    /// The form of the output
+    #[arg(short, long, default_value = "text", value_parser = formats::<T>(), help_heading = None)]
+    pub format: String,
+    #[arg(skip)]
+    result: PhantomData<T>,
 }
 
-impl<T: 'static> Printer<T> {
-    /// Accepts the formats for which `pick` finds a function.
-    pub fn parser(pick: fn(&Format) -> Option<Render<T>>) -> impl TypedValueParser<Value = Self> {
-        let all = Format::all().into_iter();
-        let fitting = Vec::from_iter(all.filter_map(|each| Some(Printer(each, pick(each)?))));
-        PossibleValuesParser::new(fitting.iter().map(|each| each.0.name)).map(move |name| {
-            let chosen = fitting.iter().find(|each| each.0.name == name);
-            chosen.expect("the name is one of these").clone()
-        })
-    }
+fn formats<T: Shown>() -> PossibleValuesParser {
+    PossibleValuesParser::new(T::FORMATS.iter().map(|&(name, _)| name).chain(["text"]))
+}
 
-    pub fn is(&self, name: &str) -> bool {
-        self.0.name == name
-    }
-
+impl<T: Shown> Printer<T> {
     pub fn print(&self, result: &T, view: &View) -> Result<()> {
-        console::print(self.1(result, view)?.as_bytes(), self.0.is_styled)
+        match T::FORMATS.iter().find(|&&(name, _)| name == self.format) {
+            Some((_, render)) => console::print(render(result, view)?.as_bytes(), false),
+            None => {
+                let text = result.page(view).text().trim_end().to_owned() + "\n";
+                console::print(text.as_bytes(), true)
+            }
+        }
     }
 }

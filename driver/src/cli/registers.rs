@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
+use wavefit::model::pressure::Held;
 use wavefit::render::View;
 use wavefit::{Report, Status};
 
@@ -13,9 +14,8 @@ use super::options::{OneTarget, Printer};
   wavefit registers kernels.hip -- -g
   wavefit registers ~/.triton/cache --kernel 'matmul*'")]
 pub struct Arguments {
-    /// The form of the output
-    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.registers))]
-    format: Printer<Report>,
+    #[command(flatten)]
+    printer: Printer<Report<Held>>,
     #[command(flatten)]
     inputs: OneTarget,
 }
@@ -23,6 +23,6 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let request = arguments.inputs.request()?;
     let report = wavefit::registers(&request)?;
-    arguments.format.print(&report, &View::new(&request))?;
+    arguments.printer.print(&report, &View::new(&request))?;
     Ok(report.status())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use wavefit::model::triage::Condition;
+use wavefit::model::Condition;
 use wavefit::{Report, Status};
 
 use super::options::{MeasureOptions, Paths, Printer};
@@ -17,9 +17,8 @@ use super::options::{MeasureOptions, Paths, Printer};
 pub struct Arguments {
     #[command(flatten)]
     files: Paths,
-    /// The form of the output
-    #[arg(short, long, default_value = "text", value_parser = Printer::parser(|f| f.report))]
-    format: Printer<Report>,
+    #[command(flatten)]
+    printer: Printer<Report>,
     /// Fold instantiations and targets together
     #[arg(long, value_name = "BY", value_parser = ["template"])]
     group: Option<String>,
@@ -34,10 +33,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let (mut request, _) = arguments.measuring.request(&arguments.files.paths, None)?;
-    request.build.clone_from(&arguments.files.build);
+    let (mut request, policy) = arguments.measuring.request(&arguments.files, None)?;
     // A policy that checks time needs it only of a report that is saved.
-    request.slowdowns = request.slowdowns && arguments.format.is("json")
+    request.slowdowns = policy.saves_time && arguments.printer.format == "json"
         || arguments.slowdowns
         || arguments.conditions.iter().any(Condition::needs_slowdowns);
     let mut report = wavefit::report(&request)?;
@@ -52,6 +50,6 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
     let mut view = arguments.measuring.view(&request);
     view.groups = arguments.group.is_some();
-    arguments.format.print(&report, &view)?;
+    arguments.printer.print(&report, &view)?;
     Ok(report.status())
 }

@@ -78,7 +78,7 @@ pub struct Covered<'a> {
 }
 
 impl<'a> Covered<'a> {
-    pub fn new(inputs: &'a [Input], reports: &[Report]) -> Covered<'a> {
+    pub fn new<K: AsRef<Kernel>>(inputs: &'a [Input], reports: &[Report<K>]) -> Covered<'a> {
         let present: HashSet<Place> = inputs.iter().filter_map(Place::of).collect();
         let directories: HashSet<Place> = present.iter().map(|place| place.any_stem()).collect();
         let mut covered = Covered::default();
@@ -98,15 +98,10 @@ impl<'a> Covered<'a> {
                 };
                 let newest = covered.places.entry(place).or_default();
                 *newest = modified(input).max(*newest);
-                for Kernel {
-                    name,
-                    target,
-                    figures,
-                    ..
-                } in &report.kernels
-                {
-                    let namesakes = covered.kernels.entry((place, name.clone())).or_default();
-                    namesakes.push((target.clone(), figures.clone()));
+                for kernel in report.kernels.iter().map(K::as_ref) {
+                    let namesakes = covered.kernels.entry((place, kernel.name.clone()));
+                    let known = (kernel.target.clone(), kernel.figures.clone());
+                    namesakes.or_default().push(known);
                 }
             }
         }
@@ -139,8 +134,9 @@ impl<'a> Covered<'a> {
         let is_current = place.form > Form::Assembly && !self.has_changed(input, place);
         let mut namesakes = self.namesakes(place, &kernel.name);
         namesakes.any(|(target, figures)| {
-            let mut own = kernel.stock.iter().chain([&kernel.figures]);
-            *target == kernel.target && (is_current || own.any(|own| own.has_resources_of(figures)))
+            let mut builds = kernel.stock().into_iter().chain([kernel.with_passes()]);
+            *target == kernel.target
+                && (is_current || builds.any(|own| own.figures.has_resources_of(figures)))
         })
     }
 

@@ -1,7 +1,7 @@
 //! The inputs under some paths, from when built code is read until the jobs' results are in.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -9,16 +9,12 @@ use rayon::prelude::*;
 
 use super::forms::Covered;
 use super::{Input, Kind, Planner, built, walk};
-use crate::isa::Keep;
-use crate::model::{Failure, Report, Target, saved};
-use crate::request::Request;
+use crate::containers::Visitor;
+use crate::model::{Failure, Kernel, Report, Target};
+use crate::request::{NothingMeasured, Request};
+use crate::store;
 use crate::system::files;
 use crate::toolchain::{Job, NotForAmdGpu};
-
-/// No input gave a kernel. The observer has been told of each cause.
-#[derive(Debug, thiserror::Error)]
-#[error("{}", Vec::from_iter(.0.iter().map(Failure::to_string)).join("\n"))]
-pub struct NothingMeasured(pub Vec<Failure>);
 
 pub struct Found<'a> {
     request: &'a Request,
@@ -36,7 +32,7 @@ impl<'a> Found<'a> {
         request: &'a Request,
         paths: &'a [PathBuf],
         baseline: Option<&Path>,
-        keep: Keep,
+        visit: Option<Visitor>,
     ) -> (Found<'a>, Vec<Job>) {
         let (mut inputs, unopened) = match &request.build {
             Some(build) => walk::of_build(request, build, paths),
@@ -49,7 +45,7 @@ impl<'a> Found<'a> {
         let needs_compiling = |input: &Input| matches!(input.kind, Kind::Source(_) | Kind::Ir);
         let step = request.runner.observer.progress("measuring", inputs.len());
         let read = |input| {
-            let part = (!needs_compiling(input)).then(|| built::read(input, request, keep));
+            let part = (!needs_compiling(input)).then(|| built::read(input, request, visit));
             step();
             part.map(|part| named(input, part)).unwrap_or_default()
         };
@@ -65,42 +61,56 @@ impl<'a> Found<'a> {
             })
         });
         let jobs = jobs.collect();
-        (
-            Found {
-                request,
-                paths,
-                inputs,
-                parts,
-                unopened,
-            },
-            jobs,
-        )
+        let found = Found {
+            request,
+            paths,
+            inputs,
+            parts,
+            unopened,
+        };
+        (found, jobs)
     }
 
     /// Runs the jobs, and puts their kernels and the built ones together, each kernel once.
-    pub fn with(
+    pub fn with<K: AsRef<Kernel> + AsMut<Kernel> + Send>(
         mut self,
         jobs: &[Job],
-        run: impl Fn(&Job) -> Result<Report> + Sync,
-    ) -> Result<Report> {
-        let step = self
-            .request
-            .runner
-            .observer
-            .progress("compiling", jobs.len());
-        let run = |job| {
+        run: impl Fn(&Job) -> Result<Report<K>> + Sync,
+        of_built: impl Fn(Kernel) -> K,
+    ) -> Result<Report<K>> {
+        let (request, observer) = (self.request, &self.request.runner.observer);
+        let step = observer.progress("compiling", jobs.len());
+        let run = |job: &Job| {
             let result = run(job).with_context(|| format!("cannot compile for {}", job.target));
             step();
-            (job, result)
+            result
         };
         // One job a task: their sizes differ too much to share them out in advance.
-        self.add_results(jobs.par_iter().with_max_len(1).map(run).collect());
+        let results: Vec<_> = jobs.par_iter().with_max_len(1).map(run).collect();
         drop(step);
-        self.drop_repeats();
-        self.drop_old_reports();
-        let (request, mut report) = (self.request, self.unopened);
+        let convert = |part: Report| part.convert(|kernel| Some(of_built(kernel)));
+        let mut parts = Vec::from_iter(self.parts.drain(..).map(convert));
+        let names = self.inputs.iter().map(|input| &input.name);
+        let positions: HashMap<&String, usize> = names.zip(0..).collect();
+        for (job, mut result) in jobs.iter().zip(results) {
+            let at = positions[&job.name];
+            if let Ok(report) = &mut result {
+                report.add_features_to_variants(&job.target);
+            }
+            parts[at].absorb(named(&self.inputs[at], result));
+            // A broken source fails in the same way for every target.
+            parts[at].errors.truncate(1);
+        }
+        let covered = Covered::new(&self.inputs, &parts);
+        for (input, part) in self.inputs.iter().zip(&mut parts) {
+            part.kernels
+                .retain(|kernel| !covered.kernel(input, kernel.as_ref()));
+        }
+        self.drop_old_reports(&mut parts);
+
+        let mut report = convert(self.unopened);
         let mut barren = Vec::new();
-        for (input, mut part) in self.inputs.iter().zip(self.parts) {
+        for (input, mut part) in self.inputs.iter().zip(parts) {
             if part.kernels.is_empty()
                 && part.errors.is_empty()
                 && part.caveats.is_empty()
@@ -108,21 +118,19 @@ impl<'a> Found<'a> {
             {
                 barren.push(format!("{}: no kernel found", input.name));
             }
-            (part.kernels).retain(|kernel| kernel.target_id().is_among(&request.targets));
+            (part.kernels).retain(|kernel| kernel.as_ref().target_id().is_among(&request.targets));
             if part.kernels.is_empty() {
                 part.toolchain.clear();
             }
             report.absorb(part);
         }
         if report.errors.is_empty() {
-            (report.errors).extend(nothing_found(
-                &report,
-                &[self.paths, request.build.as_slice()].concat(),
-                &request.targets,
-            ));
+            let paths = [self.paths, request.build.as_slice()].concat();
+            let found = BTreeSet::from_iter(report.measured().map(Kernel::target_id));
+            report
+                .errors
+                .extend(nothing_found(&found, &paths, &request.targets));
         }
-
-        let observer = &request.runner.observer;
         let barren = barren.iter().filter(|_| !report.kernels.is_empty());
         (barren.chain(&report.caveats)).for_each(|warning| observer.warning(warning));
         (report.errors.iter()).for_each(|failure| observer.error(&failure.to_string()));
@@ -132,86 +140,52 @@ impl<'a> Found<'a> {
         Ok(report)
     }
 
-    fn add_results(&mut self, results: Vec<(&Job, Result<Report>)>) {
-        let names = self.inputs.iter().map(|input| &input.name);
-        let positions: HashMap<&String, usize> = names.zip(0..).collect();
-        for (job, mut result) in results {
-            let at = positions[&job.name];
-            if let Ok(report) = &mut result {
-                report.add_features_to_variants(&job.target);
-            }
-            self.parts[at].absorb(named(&self.inputs[at], result));
-            // A broken source fails in the same way for every target.
-            self.parts[at].errors.truncate(1);
-        }
-    }
-
-    fn drop_repeats(&mut self) {
-        let covered = Covered::new(&self.inputs, &self.parts);
-        for (input, part) in self.inputs.iter().zip(&mut self.parts) {
-            part.kernels.retain(|kernel| !covered.kernel(input, kernel));
-        }
-    }
-
     /// A saved report must not stand in for a build that is here to be measured, or was.
-    fn drop_old_reports(&mut self) {
-        if self.inputs.iter().all(|input| input.kind != Kind::Saved) {
+    fn drop_old_reports<K: AsRef<Kernel> + AsMut<Kernel>>(&self, parts: &mut [Report<K>]) {
+        let pairs = self.inputs.iter().zip(parts);
+        let (saved, fresh): (Vec<_>, Vec<_>) = pairs
+            .filter(|(_, part)| !part.kernels.is_empty())
+            .partition(|(input, _)| input.kind == Kind::Saved);
+        if saved.is_empty() {
             return;
         }
-        let pairs = self.inputs.iter().zip(&self.parts);
-        let fresh = Vec::from_iter(pairs.filter_map(|(input, part)| {
-            (input.kind != Kind::Saved && !part.kernels.is_empty()).then_some(input)
-        }));
-        let beside_fresh: HashSet<_> = fresh
-            .iter()
-            .flat_map(|each| directory_of(&each.path))
-            .collect();
+        let fresh = Vec::from_iter(fresh.iter().map(|(input, _)| &input.path));
+        let beside_fresh: HashSet<_> = fresh.iter().flat_map(directory_of).collect();
         let roots = Vec::from_iter(self.paths.iter().filter(|path| path.is_dir()));
         let real_roots = Vec::from_iter(roots.iter().flat_map(|root| root.canonicalize()));
         let is_searched = |directory: PathBuf| {
             beside_fresh.contains(&directory)
                 || real_roots.iter().any(|root| directory.starts_with(root))
         };
-        for (input, part) in self
-            .inputs
-            .iter()
-            .zip(&mut self.parts)
-            .filter(|(input, _)| input.kind == Kind::Saved)
-        {
+        for (input, part) in saved {
             let shares_root = |root: &&PathBuf| {
-                input.path.starts_with(root) && fresh.iter().any(|each| each.path.starts_with(root))
+                input.path.starts_with(root) && fresh.iter().any(|path| path.starts_with(root))
             };
-            let files: HashSet<&String> = part.kernels.iter().map(|kernel| &kernel.file).collect();
-            let describes_here = files
-                .iter()
-                .flat_map(|file| directory_of(Path::new(file)))
-                .any(is_searched)
+            let files: HashSet<_> = part.measured().map(|kernel| &kernel.file).collect();
+            let describes_here = files.iter().flat_map(directory_of).any(is_searched)
                 && directory_of(&input.path).is_some_and(is_searched);
-            if !part.kernels.is_empty()
-                && (describes_here || input.discovered && roots.iter().any(shares_root))
-            {
+            if describes_here || input.discovered && roots.iter().any(shares_root) {
+                let why = "it is a saved report, in a place where the build itself is measured";
                 *part = Report::default();
-                part.caveats.insert(format!("{} is not read: it is a saved report, in a place where the build itself is measured", input.name));
+                part.caveats
+                    .insert(format!("{} is not read: {why}", input.name));
             }
         }
     }
 }
 
-fn directory_of(file: &Path) -> Option<PathBuf> {
-    std::path::absolute(file)
-        .ok()?
-        .parent()?
-        .canonicalize()
-        .ok()
+fn directory_of(file: impl AsRef<Path>) -> Option<PathBuf> {
+    let file = std::path::absolute(file).ok()?;
+    file.parent()?.canonicalize().ok()
 }
 
 fn is_baseline(input: &Input) -> bool {
-    let is_marked = |bytes: Cow<[u8]>| files::text(&bytes).contains(saved::MARK);
+    let is_marked = |bytes: Cow<[u8]>| files::text(&bytes).contains(store::baseline::MARK);
     input.kind == Kind::Saved && input.bytes().is_ok_and(is_marked)
 }
 
 /// Gives kernels their file, and numbers those that nothing else tells apart.
-fn named(input: &Input, result: Result<Report>) -> Report {
+fn named<K: AsRef<Kernel> + AsMut<Kernel>>(input: &Input, result: Result<Report<K>>) -> Report<K> {
     let mut report = match result {
         Ok(report) if input.kind == Kind::Saved => return report,
         Ok(report) => report,
@@ -226,7 +200,7 @@ fn named(input: &Input, result: Result<Report>) -> Report {
     };
     report.prefix_files(&input.name);
     let mut copies = HashMap::new();
-    for kernel in &mut report.kernels {
+    for kernel in report.measured_mut() {
         let key = [&kernel.file, &kernel.name, &kernel.target].map(String::clone);
         let count = copies.entry((key, kernel.variant.clone())).or_insert(0);
         *count += 1;
@@ -238,16 +212,15 @@ fn named(input: &Input, result: Result<Report>) -> Report {
 }
 
 /// Measuring nothing must not look like measuring no fault.
-fn nothing_found(report: &Report, paths: &[PathBuf], targets: &[Target]) -> Option<Failure> {
-    let absent = |target: &&Target| {
-        report
-            .kernels
-            .iter()
-            .all(|kernel| !kernel.target_id().agrees_with(target))
-    };
+fn nothing_found(
+    found: &BTreeSet<Target>,
+    paths: &[PathBuf],
+    targets: &[Target],
+) -> Option<Failure> {
+    let absent = |target: &&Target| !found.iter().any(|own| own.agrees_with(target));
     let message = match targets.iter().find(absent) {
         Some(target) => format!("no kernel found for {target}"),
-        None if report.kernels.is_empty() => "no kernel found".into(),
+        None if found.is_empty() => "no kernel found".into(),
         None => return None,
     };
     let names: Vec<String> = paths.iter().map(|path| super::name_of(path)).collect();

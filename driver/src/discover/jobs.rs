@@ -8,11 +8,11 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::database::Entry;
 use super::{Input, Kind};
-use crate::isa::binary;
+use crate::containers::binary;
 use crate::model::Target;
 use crate::request::Request;
 use crate::toolchain::{
-    Compiler, Job, Module, NotClang, Plan, Program, Source, TuningFile, WithPasses,
+    Compiler, DriverPlan, Job, Module, NotClang, Origin, Source, TuningFile, WithPasses,
 };
 
 const DEFAULT_PROCESSORS: [&str; 2] = ["gfx942", "gfx950"];
@@ -36,7 +36,7 @@ impl<'a> Planner<'a> {
         if !input.commands.is_empty() {
             return self.jobs_of_build(input);
         }
-        let program = match input.kind {
+        let origin = match input.kind {
             Kind::Ir => {
                 let bytes = input.bytes()?;
                 // A host object that was built with -flto is bitcode.
@@ -50,9 +50,9 @@ impl<'a> Planner<'a> {
                     &bytes,
                     &input.name,
                 )?;
-                Program::Ir(Arc::new(module))
+                Origin::Ir(Arc::new(module))
             }
-            Kind::Source(language) => Program::Source(Source {
+            Kind::Source(language) => Origin::Source(Source {
                 language,
                 path: input.path.clone(),
                 flags: self.request.clang_flags.clone(),
@@ -62,13 +62,13 @@ impl<'a> Planner<'a> {
         let mut requested = self.request.targets.clone();
         requested.sort();
         requested.dedup();
-        let choices = [requested, program.targets()];
+        let choices = [requested, origin.targets()];
         let targets = choices.into_iter().find(|targets| !targets.is_empty());
         let targets = targets.unwrap_or_else(|| DEFAULT_PROCESSORS.map(Target::new).into());
         let compiler = self.compiler(None)?;
         Ok(Vec::from_iter(targets.into_iter().map(|target| {
             self.request
-                .job(&input.name, program.clone(), &compiler, target)
+                .job(&input.name, origin.clone(), &compiler, target)
         })))
     }
 
@@ -84,13 +84,13 @@ impl<'a> Planner<'a> {
             let mut line = line.clone();
             line.compiler = compiler.own.clone().map_or(line.compiler, Into::into);
             line.add(&request.clang_flags);
-            let plan = Plan::ask(runner, &line, &[])?;
+            let plan = DriverPlan::ask(runner, &line, &[])?;
             for invocation in plan.invocations()? {
                 let target = invocation.target().context("its command names no GPU")?;
                 let passes = line.launcher.clone().or(invocation.passes.clone());
                 let is_guarded = line.launcher.is_some() || invocation.passes.is_none();
                 let mut job =
-                    request.job(&input.name, Program::Command(invocation), &compiler, target);
+                    request.job(&input.name, Origin::Command(invocation), &compiler, target);
                 job.is_guarded = is_guarded;
                 match passes {
                     Some(passes) => take_over(&mut job, passes),
@@ -134,8 +134,6 @@ fn take_over(job: &mut Job, passes: WithPasses) {
 /// For a command that looks at one target, unless the input names several.
 pub fn without_spare_defaults(jobs: &mut Vec<Job>, request: &Request) {
     if request.targets.is_empty() {
-        jobs.dedup_by(|later, first| {
-            later.name == first.name && first.program.targets().is_empty()
-        });
+        jobs.dedup_by(|later, first| later.name == first.name && first.origin.targets().is_empty());
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde::de::IgnoredAny;
 
-use crate::isa::binary;
+use crate::containers::binary;
 use crate::system::files;
 use crate::toolchain::Language;
 

@@ -9,7 +9,7 @@ use anyhow::Result;
 use object::{Object, ObjectSection, ReadCache};
 use rayon::prelude::*;
 
-use crate::isa::{Keep, binary, bundle};
+use crate::containers::{Reader, binary, bundle};
 use crate::model::Report;
 
 /// A smaller file is read whole.
@@ -18,30 +18,20 @@ const LARGE_BYTES: u64 = 32 << 20;
 const HEAD_BYTES: u64 = 128 << 10;
 
 /// `None` for a file that is small, or anything but a plain run of bundles in a host's section.
-pub fn read(path: &Path, keep: Keep) -> Option<Result<Report>> {
-    path.metadata()
-        .ok()
-        .filter(|file| file.is_file() && file.len() >= LARGE_BYTES)?;
+pub fn read(path: &Path, reader: Reader) -> Option<Result<Report>> {
+    let metadata = path.metadata().ok()?;
+    (metadata.is_file() && metadata.len() >= LARGE_BYTES).then_some(())?;
     let file = File::open(path).ok()?;
-    let bundles = bundles(&file, section(&file)?).filter(|bundles| !bundles.is_empty())?;
-    let parts = bundles
-        .into_par_iter()
-        .with_max_len(1)
-        .map(|range| binary::bundles(&bytes(&file, range)?, keep));
-    Some(
-        parts
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect::<Result<Vec<_>>>()
-            .map(|parts| {
-                let mut report = Report::default();
-                report
-                    .kernels
-                    .reserve_exact(parts.iter().map(|part| part.kernels.len()).sum());
-                parts.into_iter().for_each(|part| report.absorb(part));
-                report
-            }),
-    )
+    let section = section(&file).filter(|section| section.end <= metadata.len())?;
+    let bundles = bundles(&file, section).filter(|bundles| !bundles.is_empty())?;
+    let read = |range| reader.bundles(&bytes(&file, range)?);
+    let parts: Vec<_> = bundles.into_par_iter().with_max_len(1).map(read).collect();
+    let count = parts.iter().flatten().map(|part| part.kernels.len()).sum();
+    let mut report = Report::of(Vec::with_capacity(count));
+    let absorbed = parts
+        .into_iter()
+        .try_for_each(|part| part.map(|part| report.absorb(part)));
+    Some(absorbed.map(|()| report))
 }
 
 fn bytes(file: &File, range: Range<u64>) -> std::io::Result<Vec<u8>> {
@@ -59,32 +49,19 @@ fn section(file: &File) -> Option<Range<u64>> {
         .next()
         .filter(|section| section.name() == Ok(".hip_fatbin") && sections.next().is_none())?;
     let (start, size) = only.file_range()?;
-    Some(
-        start
-            ..start
-                .checked_add(size)
-                .filter(|&end| file.metadata().is_ok_and(|whole| end <= whole.len()))?,
-    )
+    Some(start..start.checked_add(size)?)
 }
 
 fn bundles(file: &File, mut rest: Range<u64>) -> Option<Vec<Range<u64>>> {
     let mut bundles = Vec::new();
     while !rest.is_empty() {
         let head = bytes(file, rest.start..rest.end.min(rest.start + HEAD_BYTES)).ok()?;
-        match head
-            .iter()
-            .position(|&byte| byte != 0)
-            .unwrap_or(head.len())
-        {
-            0 => {
-                let end = rest
-                    .start
-                    .checked_add(bundle::length(&head)?)
-                    .filter(|&end| end <= rest.end)?;
-                bundles.push(rest.start..end);
-                rest.start = end;
-            }
-            zeros => rest.start += zeros as u64,
+        let zeros = head.iter().take_while(|&&byte| byte == 0).count();
+        rest.start += zeros as u64;
+        if zeros == 0 {
+            let end = rest.start.checked_add(bundle::length(&head)?)?;
+            bundles.push(rest.start..Some(end).filter(|&end| end <= rest.end)?);
+            rest.start = end;
         }
     }
     Some(bundles)

@@ -17,11 +17,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-pub use found::{Found, NothingMeasured};
+pub use found::Found;
 pub use jobs::{Planner, without_spare_defaults};
 pub use kind::Kind;
 
-use crate::isa::Keep;
+use crate::containers::Visitor;
 use crate::model::Kernel;
 use crate::request::Request;
 use crate::system::files;
@@ -83,25 +83,17 @@ impl Input {
 
 /// The built kernels under some paths, for a command that must see them all before it reads any
 /// in depth. `None` if something there can be read only once. Errors are left for that reading.
-pub fn survey(request: &Request, paths: &[PathBuf], keep: Keep) -> Option<Vec<Kernel>> {
-    (request.build.is_none() && paths.iter().all(|path| path.is_file() || path.is_dir())).then(
-        || {
-            let inputs = walk::walk(request, paths, None).0;
-            let built = inputs
-                .par_iter()
-                .filter(|input| matches!(input.kind, Kind::Binary | Kind::Assembly));
-            let kernels = built.flat_map(|input| {
-                built::read(input, request, keep)
-                    .unwrap_or_default()
-                    .kernels
-            });
-            kernels
-                .filter(|kernel| {
-                    kernel.target_id().is_among(&request.targets) && request.kernels.matches(kernel)
-                })
-                .collect()
-        },
-    )
+pub fn survey(request: &Request, paths: &[PathBuf], visit: Option<Visitor>) -> Option<Vec<Kernel>> {
+    if request.build.is_some() || paths.iter().any(|path| !path.is_file() && !path.is_dir()) {
+        return None;
+    }
+    let (mut inputs, _) = walk::walk(request, paths, None);
+    inputs.retain(|input| matches!(input.kind, Kind::Binary | Kind::Assembly));
+    let reports = inputs
+        .par_iter()
+        .flat_map(|input| built::read(input, request, visit));
+    let kernels = reports.flat_map(|report| report.kernels);
+    Some(kernels.filter(|kernel| request.covers(kernel)).collect())
 }
 
 pub fn name_of(path: &Path) -> String {

@@ -6,7 +6,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::model::dispatch::Dispatch;
 use crate::model::{Kernel, Launch};
 use crate::system::files;
 
@@ -25,39 +24,31 @@ struct Options {
     /// Added by the Python package.
     #[serde(default)]
     wavefit_constexprs: BTreeMap<String, String>,
-    wavefit_launch: Option<Dispatch>,
+    #[serde(default)]
+    wavefit_launch: Launch,
 }
 
 /// Adds what the `.json` and `.ttir` files beside `path` say, if they are Triton's.
 pub fn complete(path: &Path, kernels: &mut [Kernel]) -> Result<()> {
     let json = path.with_extension("json");
     let context = || format!("cannot read Triton's {}", json.display());
-    let text = json
-        .is_file()
-        .then(|| files::read_text(&json))
-        .transpose()
-        .with_context(context)?;
-    let has_stages = ["ttir", "ttgir", "llir"]
-        .iter()
-        .any(|each| path.with_extension(each).is_file());
-    let options: Options = match text
-        .as_deref()
-        .map(|text| (text, serde_json::from_str(text)))
-    {
-        Some((_, Ok(options))) => options,
-        Some((text, Err(error)))
-            if text.contains("\"num_warps\"") || has_stages && !text.trim().is_empty() =>
-        {
+    let text = json.is_file().then(|| files::read_text(&json)).transpose();
+    let text = text.with_context(context)?.unwrap_or_default();
+    let is_empty = text.trim().is_empty();
+    let is_beside = |stage| path.with_extension(stage).is_file();
+    let has_stages = ["ttir", "ttgir", "llir"].into_iter().any(is_beside);
+    let options: Options = match serde_json::from_str(&text) {
+        Ok(options) => options,
+        Err(error) if text.contains("\"num_warps\"") || has_stages && !is_empty => {
             return Err(error).with_context(context);
         }
-        other => {
-            if has_stages || other.is_some_and(|(text, _)| text.trim().is_empty()) {
+        Err(_) => {
+            if has_stages || is_empty && json.is_file() {
                 kernels.iter_mut().for_each(Kernel::needs_dynamic_lds);
             }
             return Ok(());
         }
     };
-
     let settings = [
         ("warps", options.num_warps),
         ("stages", options.num_stages),
@@ -92,12 +83,9 @@ pub fn complete(path: &Path, kernels: &mut [Kernel]) -> Result<()> {
         }
         kernel.needs_dynamic_lds();
         kernel.set_launch(Launch {
-            block_size: None,
             dynamic_lds_bytes: Some(options.shared),
+            ..options.wavefit_launch.clone()
         });
-        if let Some(dispatch) = &options.wavefit_launch {
-            kernel.edit_timing(|timing| timing.dispatch.clone_from(dispatch));
-        }
         if !words.is_empty() {
             kernel.add_to_variant(&words.join(" "));
         }

@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::kind::{self, Kind};
 use super::{Input, database, name_of};
-use crate::isa::binary;
+use crate::containers::binary;
 use crate::model::Report;
 use crate::request::Request;
 use crate::toolchain::Language;

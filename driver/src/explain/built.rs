@@ -2,11 +2,11 @@
 
 use super::registers;
 use crate::model::Kernel;
-use crate::model::explanation::{CapSource, Cause, CauseKind, Explanation, RegisterCap};
+use crate::model::explanation::{CapSource, Cause, CauseKind, Explained, Explanation, RegisterCap};
 
 const VGPR_BYTES: u32 = 4;
 
-pub fn from_metadata(kernel: &Kernel) -> Explanation {
+pub fn from_metadata(kernel: Kernel) -> Explained {
     let figures = &kernel.figures;
     let scratch = figures.scratch_bytes.unwrap_or(0);
     let mut causes = Vec::new();
@@ -34,26 +34,21 @@ pub fn from_metadata(kernel: &Kernel) -> Explanation {
         let message = "the stack is dynamic, so the total is a lower bound";
         causes.push(Cause::new(CauseKind::DynamicStack, 0, message));
     }
-    Explanation {
+    let has_dynamic_lds = kernel.allocation.iter().any(|own| own.needs_dynamic_lds);
+    let untried = if has_dynamic_lds || kernel.has_triton_options() {
+        "In Triton, the remedies are the kernel's options. Try more `num_warps`, smaller blocks or fewer `num_stages`; `wavefit.triton.explain` in Python measures them."
+    } else {
+        "This is compiled code: for exact causes, and remedies, explain its source or IR."
+    };
+    let explanation = Explanation {
         causes,
-        register_cap: launch_bound_cap(kernel),
-        untried: match kernel
-            .allocation
-            .as_ref()
-            .is_some_and(|own| own.needs_dynamic_lds)
-            || kernel
-                .variant
-                .as_ref()
-                .is_some_and(|variant| variant.contains("warps="))
-        {
-            true => {
-                "In Triton, the remedies are the kernel's options. Try more `num_warps`, smaller blocks or fewer `num_stages`; `wavefit.triton.explain` in Python measures them."
-            }
-            false => {
-                "This is compiled code: for exact causes, and remedies, explain its source or IR."
-            }
-        },
+        register_cap: launch_bound_cap(&kernel),
+        untried,
         ..Explanation::default()
+    };
+    Explained {
+        kernel,
+        explanation,
     }
 }
 

@@ -1,17 +1,16 @@
 //! `explain`: the causes of each kernel's scratch in the stock build, and remedies that were measured.
 //!
-//! `stock` gathers the facts, `causes` accounts for the bytes, `search` chooses which edits to try,
-//! `trial` compiles them, and `advice` puts the ones that helped into words.
+//! `stock` gathers the facts, and `causes` accounts for the bytes. `search` and `for_time` choose which
+//! edits to try, `trials` keeps what they gave, and `advice` puts that into words.
 
 mod advice;
 mod built;
 mod causes;
-mod edits;
-mod plan;
+mod for_time;
 mod registers;
 mod search;
 mod stock;
-mod trial;
+mod trials;
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -19,43 +18,47 @@ use std::time::Duration;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use crate::containers::{MachineCode, Visitor};
 use crate::discover::{Found, survey, without_spare_defaults};
-use crate::isa::Keep;
-use crate::judge::Pace;
-use crate::model::explanation::{Cause, CauseKind, Explanation, Remedy};
-use crate::model::pressure::Code;
-use crate::model::{Kernel, Report, Timing};
+use crate::experiment::Experiment;
+use crate::judge::{gains_by_waves, remedies};
+use crate::measure::{pressure, time};
+use crate::model::explanation::{
+    Attempt, CauseKind, Explained, Explanation, Outcome, Remedy, RemedyKind,
+};
+use crate::model::{Kernel, Report};
 use crate::request::Request;
-use crate::time::{self, Depth};
-use crate::toolchain::{Build, DebugInfo, Job, Program};
-use crate::{pressure, sources, tune};
+use crate::toolchain::{Build, DebugInfo, Job, Origin};
+use crate::{sources, tune};
 use stock::Stock;
-use trial::Trials;
+use trials::Trials;
 
 /// How many kernels without scratch are explained, of those built and of each file compiled.
 const NEAREST: usize = 5;
 /// How many built kernels get an estimate, the worst first.
 const MOST_TIMED: usize = 200;
 
-/// A report whose kernels have explanations, as their compiler builds them by itself.
+/// Explains each kernel as its compiler builds it by itself.
 ///
-/// `time_limit` is the CPU time that one kernel's trials may use.
-pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
-    let chosen = survey(request, &request.paths, Keep::Counts)
-        .map(|kernels| Chosen::among(request, kernels));
-    let visit = |code: &Code, kernels: &mut [Kernel]| {
-        if let Err(error) = analyse_built(request, code, kernels, chosen.as_ref()) {
-            (request.runner.observer).warning(&format!(
-                "its registers were not analysed, nor its time: {error:#}"
-            ));
+/// `time_limit` is the CPU time that all of one kernel's trials may use.
+pub fn explain(request: &Request, time_limit: Duration) -> Result<Report<Explained>> {
+    let chosen = survey(request, &request.paths, None).map(|all| Chosen::among(request, all));
+    let visit: Visitor = &|code, kernels| {
+        let analysed = match &chosen {
+            Some(chosen) => chosen.analyse(request, code, kernels),
+            None => Chosen::among(request, kernels.to_vec()).analyse(request, code, kernels),
+        };
+        if let Err(error) = analysed {
+            let warning = format!("its registers were not analysed, nor its time: {error:#}");
+            request.runner.observer.warning(&warning);
         }
         Ok(())
     };
-    let (found, mut jobs) = Found::read(request, &request.paths, None, Keep::Code(&visit));
+    let (found, mut jobs) = Found::read(request, &request.paths, None, Some(visit));
     without_spare_defaults(&mut jobs, request);
     for job in &mut jobs {
         // A linker cannot be watched.
-        if let Program::Command(invocation) = &mut job.program {
+        if let Origin::Command(invocation) = &mut job.origin {
             invocation.generate_at_once();
         }
         // The remarks name only variables that have debug info.
@@ -63,16 +66,10 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report> {
             job.debug_info = DebugInfo::Full;
         }
     }
-    let mut report = found.with(&jobs, |job| explain_job(request, job, time_limit))?;
+    let explain = |job: &Job| explain_job(request, job, time_limit);
+    let mut report = found.with(&jobs, explain, built::from_metadata)?;
     request.kernels.filter([&mut report.kernels])?;
-    for kernel in report
-        .kernels
-        .iter_mut()
-        .filter(|k| k.explanation.is_none())
-    {
-        kernel.explanation = Some(built::from_metadata(kernel).into());
-    }
-    sources::read(&mut report);
+    sources::read(&mut report, Explained::files);
     Ok(report)
 }
 
@@ -91,252 +88,175 @@ impl Chosen {
     fn among(request: &Request, mut kernels: Vec<Kernel>) -> Chosen {
         kernels.sort_by_cached_key(Kernel::severity);
         let for_time = kernels.iter().take(MOST_TIMED).map(identity).collect();
-        kernels
-            .iter_mut()
-            .for_each(|kernel| kernel.explanation = Some(built::from_metadata(kernel).into()));
-        let for_registers = worth_analysing(request, kernels.iter_mut())
-            .into_iter()
-            .map(|each| identity(each))
-            .collect();
+        let mut all = Vec::from_iter(kernels.into_iter().map(built::from_metadata));
+        let worth_it = worth_analysing(request, &mut all).into_iter();
         Chosen {
-            for_registers,
+            for_registers: worth_it.map(|kernel| identity(kernel)).collect(),
             for_time,
         }
     }
+
+    fn analyse(&self, request: &Request, code: MachineCode, kernels: &mut [Kernel]) -> Result<()> {
+        let timed = kernels
+            .iter_mut()
+            .filter(|kernel| self.for_time.contains(&identity(kernel)));
+        time::add(&request.runner, code, timed, &[]);
+        let mut wanted = Vec::from_iter(kernels);
+        wanted.retain(|kernel| self.for_registers.contains(&identity(kernel)));
+        pressure::add(&request.runner, code, &mut wanted)
+    }
 }
 
-fn analyse_built(
-    request: &Request,
-    code: &Code,
-    kernels: &mut [Kernel],
-    chosen: Option<&Chosen>,
-) -> Result<()> {
-    let own = chosen
-        .is_none()
-        .then(|| Chosen::among(request, kernels.to_vec()));
-    let Some(chosen) = chosen.or(own.as_ref()) else {
-        return Ok(());
+/// Those with scratch or spills, and the few below full occupancy that are nearest to a step.
+/// With `--kernel` it is all that are below.
+fn worth_analysing<'a>(request: &Request, all: &'a mut [Explained]) -> Vec<&'a mut Kernel> {
+    let chosen = all
+        .iter_mut()
+        .filter(|any| request.kernels.matches(&any.kernel));
+    let (troubled, mut others): (Vec<_>, Vec<_>) = chosen.partition(|any| !any.causes().is_empty());
+    others.retain(|other| other.kernel.distance_to_step().is_some());
+    others.sort_by_key(|other| other.kernel.distance_to_step());
+    if request.kernels.is_everything() {
+        others.truncate(NEAREST);
+    }
+    Vec::from_iter(troubled.into_iter().chain(others).map(Explained::as_mut))
+}
+
+fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Report<Explained>> {
+    let (mut build, mut only) = (Build::new(job, &request.runner)?, Vec::new());
+    let unexplained = |kernel| {
+        Some(Explained {
+            kernel,
+            explanation: Explanation::default(),
+        })
     };
-    let wanted = kernels
-        .iter_mut()
-        .filter(|each| chosen.for_time.contains(&identity(each)));
-    time::add(
-        request,
-        code,
-        &mut Vec::from_iter(wanted),
-        &|_| None,
-        Depth::Detail,
-    )?;
-    let wanted = kernels
-        .iter_mut()
-        .filter(|each| chosen.for_registers.contains(&identity(each)));
-    pressure::analyse_code(request, code, &mut Vec::from_iter(wanted))
-}
-
-fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Report> {
-    let mut build = Build::new(job, &request.runner)?;
-    let mut only = Vec::new();
-    let shows_frames = job.compiler.shows_frames(&request.runner);
-    if shows_frames && !request.kernels.is_everything() {
+    if job.compiler.shows_frames(&request.runner) && !request.kernels.is_everything() {
         let named = |name| Kernel {
             name,
             target: job.target.processor.clone(),
             ..Kernel::default()
         };
-        let (kept, kernels): (Vec<_>, Vec<_>) = (build.symbols()?.into_iter().map(named))
-            .partition(|kernel| request.kernels.matches(kernel));
-        if kept.is_empty() {
+        let mut symbols = Vec::from_iter(build.symbols()?.into_iter().map(named));
+        let chosen = request.kernels.choose(&mut symbols).into_iter();
+        only.extend(chosen.map(|kernel| kernel.name.clone()));
+        if only.is_empty() {
             // They are filtered out later, but show that this file is not one without kernels.
-            return Ok(Report {
-                kernels,
-                ..Report::default()
-            });
+            return Ok(Report::of(symbols).convert(unexplained));
         }
-        only.extend(kept.into_iter().map(|kernel| kernel.name));
         build.narrow(&only)?;
     }
-
-    let (mut stock, mut report) = Stock::build(&build, only)?;
-    for kernel in report
+    let (stock, mut compiled) = Stock::build(&build, only)?;
+    let mut report = std::mem::take(&mut compiled.report).convert(unexplained);
+    let is_chosen = |any: &&mut Explained| request.kernels.matches(&any.kernel);
+    for explained in report.kernels.iter_mut().filter(is_chosen) {
+        add_causes(explained, &stock, &build, time_limit)?;
+    }
+    let chosen = report
         .kernels
         .iter_mut()
-        .filter(|k| request.kernels.matches(k))
-    {
-        let frame = stock.frame(&kernel.name)?;
-        kernel.explanation = Some(Box::new(Explanation {
-            location: frame.location.clone(),
-            causes: causes::of_kernel(&stock, kernel)?,
-            register_cap: Some(registers::cap(kernel, frame)),
-            untried: if time_limit.is_zero() {
-                "No remedy was tried, since --time-limit is 0."
-            } else if kernel.distance_to_step().is_some()
-                && !kernel.figures.uses_scratch()
-                && !kernel.figures.has_spills()
-                && !tune::is_limited_by_registers(kernel)
-            {
-                "No compiler setting frees LDS. Smaller arrays, or another block size, give more waves."
-            } else {
-                "None of the remedies that wavefit knows fits these causes, so none was tried."
-            },
-            ..Explanation::default()
-        }));
-        if !shows_frames {
-            add_limits(kernel, &build);
-        }
-    }
+        .filter(is_chosen)
+        .map(AsMut::as_mut);
+    time::add(&request.runner, compiled.code(), chosen, &[]);
+    let worth_it = worth_analysing(request, &mut report.kernels);
+    pressure::add_with_lds(&build, compiled.code(), worth_it)?;
 
-    time::add_from_assembly(
-        request,
-        &stock.assembly,
-        &mut report.kernels,
-        &|_| None,
-        Depth::Detail,
-    )?;
-    let chosen = worth_analysing(request, report.kernels.iter_mut());
-    pressure::analyse_build(request, &build, std::mem::take(&mut stock.assembly), chosen)?;
-
-    let mut troubled: Vec<_> = (report.kernels.iter_mut())
-        .filter(|kernel| !time_limit.is_zero() && kernel.pressure.is_some())
-        .filter(|kernel| !kernel.causes().is_empty() || tune::is_limited_by_registers(kernel))
-        .collect();
+    let mut troubled = Vec::from_iter(&mut report.kernels);
+    troubled.retain(|any| any.has_something_to_explain() && !time_limit.is_zero());
     let step = (request.runner.observer).progress("trying remedies", troubled.len());
-    (troubled.par_iter_mut().with_max_len(1)).try_for_each(|kernel| {
-        add_remedies(request, &build, &stock, kernel, time_limit).map(|()| step())
-    })?;
-    if job.compiler.passes(&request.runner).is_ok() {
-        add_tunings(request, &build, troubled);
-    }
-    let is_explained = |kernel: &&mut Kernel| {
-        kernel.explanation.is_some() && kernel.has_something_to_explain() && !time_limit.is_zero()
-    };
-    (report
-        .kernels
-        .par_iter_mut()
+    troubled
+        .into_par_iter()
         .with_max_len(1)
-        .filter(is_explained))
-    .try_for_each(|kernel| {
-        edits::add(request, &build, kernel, time_limit).map(|()| put_fastest_first(kernel))
-    })?;
+        .try_for_each(|explained| {
+            add_remedies(explained, &stock, Experiment::new(&build, time_limit)).map(|()| step())
+        })?;
     Ok(report)
 }
 
-/// A remedy goes before others if its estimate is clearly lower. Otherwise the order stays.
-fn put_fastest_first(kernel: &mut Kernel) {
-    let timing = kernel.timing().unwrap_or_default();
-    let ratio = |remedy: &Remedy| timing.after_remedies.get(&remedy.message)?.time_ratio;
-    let remedies = &mut kernel.explanation.get_or_insert_default().remedies;
-    for at in 1..remedies.len() {
-        let is_behind = |other: &Remedy| {
-            let ratios = ratio(&remedies[at]).zip(ratio(other));
-            ratios.is_some_and(|(own, other)| Pace::of(own / other) == Pace::Faster)
-        };
-        let passed = remedies[..at]
-            .iter()
-            .rev()
-            .take_while(|other| is_behind(other))
-            .count();
-        remedies[at - passed..=at].rotate_right(1);
-    }
-}
-
-/// For the kernels that are short of waves, and those whose spills nothing has ended.
-fn add_tunings(request: &Request, build: &Build, mut kernels: Vec<&mut Kernel>) {
-    kernels.retain(|kernel| {
-        let mut remedies = kernel.explanation.iter().flat_map(|each| &each.remedies);
-        let is_cured = remedies.any(|remedy| !remedy.after.uses_scratch());
-        let spills = kernel
-            .causes()
-            .iter()
-            .any(|cause| cause.kind == CauseKind::VgprSpills);
-        kernel.causes().is_empty() && tune::gains_by_waves(kernel.timing().as_deref())
-            || spills && !is_cured
-    });
-    if kernels.is_empty() {
-        return;
-    }
-    let names = Vec::from_iter(kernels.iter().map(|kernel| kernel.name.clone()));
-    let found = tune::some_kernels(request, build, &names).unwrap_or_else(|error| {
-        (request.runner.observer).warning(&format!(
-            "{}: tuning was not tried: {error:#}",
-            build.job.name
-        ));
-        Vec::new()
-    });
-    for kernel in kernels {
-        let found = found.iter().find(|each| each.name == kernel.name);
-        let remedy = found.and_then(|each| advice::tuning(each.tuned.as_deref()?));
-        if let Some((remedy, found)) = remedy.zip(found) {
-            let after = Timing::clone(&found.timing().unwrap_or_default());
-            kernel
-                .edit_timing(|own| drop(own.after_remedies.insert(remedy.message.clone(), after)));
-            kernel
-                .explanation
-                .get_or_insert_default()
-                .remedies
-                .push(remedy);
-        }
-    }
-}
-
-/// Says what a plugin in the compiler would have added.
-fn add_limits(kernel: &mut Kernel, build: &Build) {
-    let compiler = &build.job.compiler;
-    let is_in_memory = |cause: &Cause| {
-        matches!(
-            cause.kind,
-            CauseKind::Array | CauseKind::Variable | CauseKind::Callee
-        )
+fn add_causes(
+    explained: &mut Explained,
+    stock: &Stock,
+    build: &Build,
+    time_limit: Duration,
+) -> Result<()> {
+    let (kernel, compiler) = (&explained.kernel, &build.job.compiler);
+    let frame = stock.frame(&kernel.name)?;
+    let is_short_of_lds = kernel.distance_to_step().is_some() && !kernel.is_limited_by_registers();
+    explained.explanation = Explanation {
+        location: frame.location.clone(),
+        causes: causes::of_kernel(stock, kernel)?,
+        register_cap: Some(registers::cap(kernel, frame)),
+        untried: if time_limit.is_zero() {
+            "No remedy was tried, since --time-limit is 0."
+        } else if is_short_of_lds && !kernel.figures.uses_scratch() && !kernel.figures.has_spills()
+        {
+            "No compiler setting frees LDS. Smaller arrays, or another block size, give more waves."
+        } else {
+            "None of the remedies that wavefit knows fits these causes, so none was tried."
+        },
+        ..Explanation::default()
     };
-    if kernel.causes().iter().any(is_in_memory)
-        && let Some(explanation) = &mut kernel.explanation
+    let in_memory = [CauseKind::Array, CauseKind::Variable, CauseKind::Callee];
+    if in_memory.iter().any(|&kind| explained.has_cause(kind))
+        && !compiler.shows_frames(build.runner)
     {
-        explanation.limits.push(format!(
+        let limits = &mut explained.explanation.limits;
+        limits.push(format!(
             "Finding the use that keeps a variable in memory, unrolling and dropping `volatile` need a plugin inside the compiler's code generator, and none fits {}.",
             compiler.name
         ));
-        let no_passes = compiler.passes(build.runner).err();
-        (explanation.limits)
-            .extend(no_passes.map(|why| format!("wavefit's passes were not tried: {why}.")));
-    }
-}
-
-fn add_remedies(
-    request: &Request,
-    build: &Build,
-    stock: &Stock,
-    kernel: &mut Kernel,
-    limit: Duration,
-) -> Result<()> {
-    let options = search::Options::of(stock, kernel, build)?;
-    let trials = Trials::new(request, build, kernel, &options.callees, limit);
-    let helpful = search::remedies(&trials, &options);
-    let remedies = Vec::from_iter(helpful.iter().map(|it| advice::remedy(&trials, stock, it)));
-    let tried = trials.attempts(|plan| advice::message(&trials, plan));
-    let after = remedies
-        .iter()
-        .zip(&helpful)
-        .map(|(remedy, trial)| (remedy.message.clone(), trial.timing.clone()));
-    kernel.edit_timing(|own| own.after_remedies.extend(after));
-    if let Some(explanation) = &mut kernel.explanation {
-        (explanation.remedies, explanation.tried) = (remedies, tried);
+        if let Err(why) = compiler.passes(build.runner) {
+            limits.push(format!("wavefit's passes were not tried: {why}."));
+        }
     }
     Ok(())
 }
 
-/// Those with scratch or spills, and the few below full occupancy that are nearest to a step.
-/// With `--kernel` it is all that are below.
-fn worth_analysing<'a>(
-    request: &Request,
-    kernels: impl Iterator<Item = &'a mut Kernel>,
-) -> Vec<&'a mut Kernel> {
-    let chosen = kernels.filter(|kernel| request.kernels.matches(kernel));
-    let (mut troubled, mut others): (Vec<_>, Vec<_>) =
-        chosen.partition(|kernel| !kernel.causes().is_empty());
-    others.retain(|kernel| kernel.distance_to_step().is_some());
-    others.sort_by_key(|kernel| kernel.distance_to_step());
-    if request.kernels.is_everything() {
-        others.truncate(NEAREST);
+fn add_remedies(explained: &mut Explained, stock: &Stock, experiment: Experiment) -> Result<()> {
+    let (kernel, build) = (&explained.kernel, experiment.build);
+    let trials = Trials::new(experiment, explained);
+    let is_for_waves = explained.causes().is_empty();
+    let is_short = !is_for_waves || kernel.pressure.is_some() && kernel.is_limited_by_registers();
+    let mut helpful = Vec::new();
+    if is_short {
+        helpful = search::remedies(&trials, &search::Options::of(stock, explained, build)?);
     }
-    troubled.append(&mut others);
-    troubled
+    // Tuning is for a kernel that is short of waves, or whose spills nothing has ended.
+    let still_spills = explained.has_cause(CauseKind::VgprSpills)
+        && helpful
+            .iter()
+            .all(|tried| tried.trial.figures().uses_scratch());
+    let may_tune = is_short && build.job.compiler.passes(build.runner).is_ok();
+    helpful.extend(for_time::remedies(&trials)?);
+    let mut found = Vec::from_iter(
+        helpful
+            .iter()
+            .map(|any| advice::remedy(&trials, stock, any)),
+    );
+    let mut tried = advice::attempts(&trials);
+    if may_tune && (still_spills || is_for_waves && gains_by_waves(kernel)) {
+        match tuning(&trials.experiment, kernel) {
+            Ok(remedy) => found.extend(remedy),
+            Err(attempt) => tried.push(attempt),
+        }
+    }
+    remedies::put_fastest_first(&mut found);
+    (explained.explanation.remedies, explained.explanation.tried) = (found, tried);
+    Ok(())
+}
+
+/// It fails if the search could not be finished, and found nothing.
+fn tuning(experiment: &Experiment, kernel: &Kernel) -> Result<Option<Remedy>, Attempt> {
+    let chosen = tune::one_kernel(experiment, &kernel.name);
+    let (outcome, error) = match chosen.map(|trial| advice::tuning(kernel, trial?)) {
+        Ok(None) | Err(_) if experiment.is_out_of_time() => (Outcome::OutOfTime, None),
+        Ok(remedy) => return Ok(remedy),
+        Err(error) => (Outcome::Failed, Some(format!("{error:#}"))),
+    };
+    Err(Attempt {
+        kind: RemedyKind::Tuning,
+        message: "tune the compiler for this kernel".into(),
+        outcome,
+        scratch_bytes: None,
+        error,
+    })
 }

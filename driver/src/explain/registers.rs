@@ -18,11 +18,8 @@ pub fn waves_for_threads(kernel: &Kernel, threads: u32) -> u32 {
 
 /// The VGPRs that a thread can have in a block of this size.
 pub fn vgprs_for_threads(kernel: &Kernel, threads: u32) -> Option<u32> {
-    Some(
-        kernel
-            .gpu()?
-            .vgprs_for_waves(waves_for_threads(kernel, threads)),
-    )
+    let waves = waves_for_threads(kernel, threads);
+    Some(kernel.gpu()?.vgprs_for_waves(waves))
 }
 
 /// Whether a smaller block would leave a thread more registers.
@@ -32,23 +29,15 @@ pub fn is_bound_by_threads(kernel: &Kernel, threads: u32) -> bool {
 
 pub fn cap(kernel: &Kernel, frame: &Frame) -> RegisterCap {
     let bounds = frame.bounds;
+    let for_waves = |waves| Some(kernel.gpu()?.vgprs_for_waves(waves));
     let (set_by, why) = if let Some(vgprs) = bounds.vgprs {
         let why = format!("the kernel asks for `amdgpu_num_vgpr({vgprs})`");
         (CapSource::NumVgpr, why)
-    } else if kernel
-        .gpu()
-        .map(|gpu| gpu.vgprs_for_waves(bounds.min_waves))
-        < vgprs_for_threads(kernel, bounds.max_threads)
-    {
+    } else if for_waves(bounds.min_waves) < vgprs_for_threads(kernel, bounds.max_threads) {
         let mut why = format!("the kernel asks for {} waves per SIMD", bounds.min_waves);
-        let is_by_lds = kernel
-            .occupancy_limit
-            .iter()
-            .any(|limit| limit.limited_by.contains(&Resource::Lds));
-        if let Some(waves) = kernel
-            .figures
-            .occupancy
-            .filter(|&waves| is_by_lds && waves < bounds.min_waves)
+        if let Some(waves) = kernel.figures.occupancy
+            && waves < bounds.min_waves
+            && kernel.is_limited_by(Resource::Lds)
         {
             why += &format!(", though its LDS allows only {waves}");
         }
@@ -61,9 +50,7 @@ pub fn cap(kernel: &Kernel, frame: &Frame) -> RegisterCap {
     };
     // Only the plugin sees the allocator's own limit.
     let waves = waves_for_threads(kernel, bounds.max_threads).max(bounds.min_waves);
-    let by_bounds = bounds
-        .vgprs
-        .or(kernel.gpu().map(|gpu| gpu.vgprs_for_waves(waves)));
+    let by_bounds = bounds.vgprs.or(for_waves(waves));
     let seen = Some(frame.vgpr_limit).filter(|&limit| limit > 0);
     described(seen.or(by_bounds).unwrap_or(0), set_by, &why)
 }

@@ -1,103 +1,105 @@
-//! Chooses the trials: each setting that fits a cause, alone; then, if none is enough, all of them
-//! together, less those that turn out not to matter.
+//! Chooses the trials against scratch, spills and a lack of waves: each edit that fits a cause, alone;
+//! then, if none is enough, all of them together, less those that turn out not to matter.
 
 use std::sync::Arc;
 
 use amdgpu::DEFAULT_MAX_ELEMENTS;
 use amdgpu::message::{Frame, Object, Obstacle, SlotKind};
+use amdgpu::setting::MAX_GATE;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::plan::Plan;
 use super::registers::{threads_per_wave, vgprs_for_threads, waves_for_threads};
 use super::stock::Stock;
-use super::trial::{Trial, Trials};
-use crate::judge::Judge;
-use crate::model::Kernel;
-use crate::model::explanation::{CauseKind, RemedyKind};
-use crate::toolchain::Build;
-use amdgpu::setting::{DROP_VOLATILE, INLINE, MAX_GATE, Setting, UNROLL};
+use super::trials::{Trials, Tried};
+use crate::judge::remedies::final_rank;
+use crate::model::explanation::{CauseKind, Explained};
+use crate::model::{Edit, Edits};
+use crate::toolchain::{Build, Ending};
 
-/// The settings that fit a kernel's causes.
+/// The edits that fit a kernel's causes.
 pub struct Options {
     /// Worth trying alone, the quickest to compile first.
-    single: Vec<Setting>,
-    /// These, and settings that one of them may make possible.
-    together: Plan,
+    single: Vec<Edit>,
+    /// These, and edits that one of them may make possible.
+    together: Edits,
     /// Each leaves more registers than the one before.
-    threads: Vec<Setting>,
-    waves: Vec<Setting>,
+    threads: Vec<Edit>,
+    waves: Vec<Edit>,
     /// Whether more registers alone might help.
     short_of_registers: bool,
-    /// Whether the causes are such that no single setting can end the scratch.
+    /// Whether the causes are such that no single edit can end the scratch.
     needs_several: bool,
-    pub callees: Vec<String>,
+    inlines: bool,
 }
 
 impl Options {
-    pub fn of(stock: &Stock, kernel: &Kernel, build: &Build) -> Result<Options> {
-        let compiler = &build.job.compiler;
+    pub fn of(stock: &Stock, explained: &Explained, build: &Build) -> Result<Options> {
+        use Obstacle::{NotSplit, OverBudget, OverGate, PassedToCall, RuntimeIndex};
+        let (kernel, compiler) = (&explained.kernel, &build.job.compiler);
         let is_watched = compiler.shows_frames(build.runner);
         let frame = stock.frame(&kernel.name)?;
         let frames = stock.reachable(frame);
-        let objects: Vec<&Object> = (frames.iter())
-            .flat_map(|frame| stock.in_memory(frame))
-            .collect();
+        let objects = Vec::from_iter(frames.iter().flat_map(|frame| stock.in_memory(frame)));
         let any = |test: fn(&Object) -> bool| objects.iter().any(|object| test(object));
-        let kept_by = |reasons: &[Obstacle]| {
-            (objects.iter()).any(|object| reasons.contains(&object.kept_by.reason))
+        let kept_by = |reasons: &[_]| {
+            objects
+                .iter()
+                .any(|own| reasons.contains(&own.kept_by.reason))
         };
-        let has = |kind| kernel.causes().iter().any(|cause| cause.kind == kind);
+        let (has, is_for_waves) = (
+            |kind| explained.has_cause(kind),
+            explained.causes().is_empty(),
+        );
 
-        let volatile = any(|object| object.is_volatile).then_some(DROP_VOLATILE);
+        let volatile = any(|object| object.is_volatile).then_some(Edit::DropVolatile);
         let callees = worth_inlining(&frames, &objects);
-        let inline = (!callees.is_empty()).then_some(INLINE);
-        let gate = (objects.iter().filter_map(|object| object.elements))
-            .filter(|&elements| elements <= MAX_GATE)
-            .max()
-            .map(Setting::MaxElements);
+        let inlines = !callees.is_empty();
+        let inline = inlines.then_some(Edit::Inline(callees));
+        let sizes = objects.iter().filter_map(|object| object.elements);
+        let gate = sizes.filter(|&elements| elements <= MAX_GATE).max();
         let is_unknown = !is_watched && (has(CauseKind::Array) || has(CauseKind::Callee));
-        let promotable = kept_by(&[
-            Obstacle::RuntimeIndex,
-            Obstacle::NotSplit,
-            Obstacle::PassedToCall,
-            Obstacle::OverGate,
-        ]) || has(CauseKind::Temporary)
+        let promotable = kept_by(&[RuntimeIndex, NotSplit, PassedToCall, OverGate])
+            || has(CauseKind::Temporary)
             || is_unknown;
         // The passes also anchor computations, which frees registers.
-        let passes_may_help =
-            promotable || has(CauseKind::VgprSpills) || kernel.causes().is_empty();
-        let can_unroll = any(|object| object.can_unroll);
-        let single = [
-            volatile,
-            passes_may_help.then_some(Setting::Passes),
-            gate,
-            can_unroll.then_some(UNROLL),
-            inline,
-        ];
-        let has_arrays = any(|object| object.is_array);
-        // An array that a call keeps in memory meets the size gate next, once the call is inlined.
-        let passed = objects.iter().filter(|object| !object.callees.is_empty());
-        let later_gate = (passed
-            .filter_map(|object| u32::try_from(object.bytes?.div_ceil(4)).ok()))
-        .filter(|words| (DEFAULT_MAX_ELEMENTS + 1..=MAX_GATE).contains(words))
-        .max()
-        .map(Setting::MaxElements);
-        let together = [
-            volatile,
-            (can_unroll || has_arrays && inline.is_some()).then_some(UNROLL),
-            inline,
-            gate.max(later_gate)
-                .or((has_arrays || passes_may_help).then_some(Setting::Passes)),
-        ];
+        let passes_may_help = promotable || has(CauseKind::VgprSpills) || is_for_waves;
+        let (can_unroll, has_arrays) = (any(|own| own.can_unroll), any(|own| own.is_array));
 
-        let is_possible = |setting: &Setting| match *setting {
-            Setting::Passes | Setting::MaxElements(_) => compiler.passes(build.runner).is_ok(),
-            UNROLL | DROP_VOLATILE => is_watched,
-            _ => true,
-        };
         let bounds = frame.bounds;
         let block_waves = waves_for_threads(kernel, bounds.max_threads);
+        // The bound that asks for more waves also names the largest block, so that must reach them.
+        let more_waves = kernel
+            .next_step()
+            .map(|(_, waves)| waves)
+            .filter(|waves| is_for_waves && waves.is_multiple_of(block_waves));
+        let single = [
+            volatile.clone(),
+            passes_may_help.then_some(Edit::Passes),
+            gate.map(Edit::Gate),
+            can_unroll.then_some(Edit::UnrollIndexing),
+            inline.clone(),
+            more_waves.map(Edit::WavesPerEu),
+        ];
+
+        // An array that a call keeps in memory meets the size gate next, once the call is inlined.
+        let passed = objects.iter().filter(|object| !object.callees.is_empty());
+        let words = passed.filter_map(|object| u32::try_from(object.bytes?.div_ceil(4)).ok());
+        let later_gate =
+            words.filter(|words| (DEFAULT_MAX_ELEMENTS + 1..=MAX_GATE).contains(words));
+        let passes = (has_arrays || passes_may_help).then_some(Edit::Passes);
+        let together = [
+            volatile,
+            (can_unroll || has_arrays && inlines).then_some(Edit::UnrollIndexing),
+            inline,
+            later_gate.chain(gate).max().map(Edit::Gate).or(passes),
+        ];
+        let is_possible = |edit: &Edit| match edit {
+            Edit::Passes | Edit::Gate(_) => compiler.passes(build.runner).is_ok(),
+            Edit::UnrollIndexing | Edit::DropVolatile => is_watched,
+            _ => true,
+        };
+
         // The largest block for each number of registers. A stated launch must still be allowed.
         let mut threads = Vec::from_iter(
             (1..=block_waves)
@@ -105,41 +107,22 @@ impl Options {
                 .map(|waves| waves * threads_per_wave(kernel)),
         );
         threads.dedup_by_key(|threads| vgprs_for_threads(kernel, *threads));
-        let fewest = kernel
-            .launch
-            .block_size
-            .unwrap_or(0)
-            .max(bounds.min_threads);
+        let fewest = bounds
+            .min_threads
+            .max(kernel.launch.block_size.unwrap_or(0));
+        let smaller = threads.into_iter().skip(1).filter(|&size| size >= fewest);
         let spills = |frame: &&Frame| frame.slots.iter().any(|slot| slot.kind == SlotKind::Spill);
-        let more_waves = kernel
-            .next_step()
-            // The bound that asks for them also names the largest block, so that must reach them.
-            .filter(|step| kernel.causes().is_empty() && step.1.is_multiple_of(block_waves))
-            .map(|step| Setting::WavesPerEu(step.1));
         Ok(Options {
-            callees,
-            single: single
-                .into_iter()
-                .chain([more_waves])
-                .flatten()
-                .filter(is_possible)
-                .collect(),
+            single: single.into_iter().flatten().filter(is_possible).collect(),
             together: together.into_iter().flatten().filter(is_possible).collect(),
-            threads: (threads
-                .into_iter()
-                .skip(1)
-                .filter(|&threads| threads >= fewest))
-            .map(Setting::BlockSize)
-            .collect(),
-            waves: (block_waves..bounds.min_waves)
-                .rev()
-                .map(Setting::WavesPerEu)
-                .collect(),
+            threads: smaller.map(Edit::LaunchBound).collect(),
+            waves: Vec::from_iter((block_waves..bounds.min_waves).rev().map(Edit::WavesPerEu)),
             needs_several: any(|object| object.is_volatile) && any(|object| !object.is_volatile),
             short_of_registers: frames.iter().any(spills)
                 || has(CauseKind::VgprSpills)
                 || (has(CauseKind::SgprSpills) && bounds.min_waves > block_waves)
-                || kept_by(&[Obstacle::RuntimeIndex, Obstacle::OverBudget]),
+                || kept_by(&[RuntimeIndex, OverBudget]),
+            inlines,
         })
     }
 }
@@ -154,108 +137,94 @@ fn worth_inlining(frames: &[&Frame], objects: &[&Object]) -> Vec<String> {
 }
 
 /// The trials that helped, best first.
-pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Trial>> {
+pub fn remedies(trials: &Trials, options: &Options) -> Vec<Arc<Tried>> {
+    // In a large kernel the time may not last for all trials, so these go first: the passes, which
+    // are quick and mostly help, then the combination that may end the scratch.
     if options.needs_several {
-        run_ahead(trials, options);
+        for edit in options.single.iter().filter(|edit| edit.brings_passes()) {
+            trials.run([edit.clone()]);
+        }
+        combine(trials, options);
     }
-    let mut series: Vec<&[Setting]> = options.single.chunks(1).collect();
+    let mut series: Vec<&[Edit]> = options.single.chunks(1).collect();
     if options.short_of_registers {
         series.splice(0..0, [&options.threads[..], &options.waves[..]]);
     }
     let mut found: Vec<_> = (series.par_iter().with_max_len(1))
-        .filter_map(|settings| bisect(trials, &Plan::default(), settings))
+        .filter_map(|edits| bisect(trials, &Edits::new(), edits))
         .collect();
-    if !found.iter().any(|trial| trials.is_enough(trial)) {
-        let beats_all = |combined: &Arc<Trial>| {
-            let rank = trials.rank(combined);
-            found.iter().all(|single| rank < trials.rank(single))
-        };
-        let combined = combine(trials, options).filter(beats_all);
-        found.extend(combined.map(|combined| minimize(trials, combined)));
+    if !found.iter().any(|tried| trials.is_enough(tried))
+        && let Some(combined) = combine(trials, options)
+        && found
+            .iter()
+            .all(|single| trials.rank(&combined) < trials.rank(single))
+    {
+        found.push(minimize(trials, combined));
     }
-    found.retain(|trial| trials.helped(trial));
+    found.retain(|tried| trials.helped(tried));
     // A higher gate is no remedy of its own where the default does as well.
-    let plain = found.iter().find(|t| t.plan.kind() == RemedyKind::Passes);
-    let plain = plain.map(|trial| trials.rank(trial));
-    found
-        .retain(|trial| trial.plan.kind() != RemedyKind::Gate || plain != Some(trials.rank(trial)));
-    let judge = Judge::for_explain(trials.kernel).then_by_waves();
-    found.sort_by_key(|trial| (judge.rank(&trial.after), trial.plan.kind()));
+    let plain = found
+        .iter()
+        .find(|tried| tried.edits == [Edit::Passes].into());
+    let plain = plain.map(|tried| trials.rank(tried));
+    let is_gate = |edits: &Edits| matches!(Vec::from_iter(edits)[..], [Edit::Gate(_)]);
+    found.retain(|tried| !is_gate(&tried.edits) || plain != Some(trials.rank(tried)));
+    found.sort_by_key(|tried| {
+        let rank = final_rank(trials.explained, &tried.trial);
+        (rank, tried.edits.len(), tried.edits.clone())
+    });
     found
 }
 
-/// In a large kernel the time may not last for all trials, so these go first: the passes, which
-/// are quick and mostly help, then the combination that may end the scratch. `trials` keeps the results.
-fn run_ahead(trials: &Trials, options: &Options) {
-    let is_quick =
-        |setting: &&Setting| matches!(setting, Setting::Passes | Setting::MaxElements(_));
-    for setting in options.single.iter().filter(is_quick) {
-        trials.run(&Plan::default().with(*setting));
-    }
-    combine(trials, options);
-}
-
-/// Adds to `base` the first of `settings` that is enough, or else the best one tried. Each must go
+/// Adds to `base` the first of `edits` that is enough, or else the best one tried. Each must go
 /// further than the one before.
-fn bisect(trials: &Trials, base: &Plan, settings: &[Setting]) -> Option<Arc<Trial>> {
-    let mut tried = Vec::new();
-    let mut open = 0..settings.len();
+fn bisect(trials: &Trials, base: &Edits, edits: &[Edit]) -> Option<Arc<Tried>> {
+    let (mut all, mut open) = (Vec::new(), 0..edits.len());
     while !open.is_empty() {
         let position = open.start + open.len() / 2;
-        let trial = trials.run(&base.with(settings[position]));
-        if trial.as_ref().is_some_and(|trial| trials.is_enough(trial)) {
+        let tried = trials.run(base.iter().chain([&edits[position]]).cloned());
+        if tried.as_ref().is_some_and(|tried| trials.is_enough(tried)) {
             open.end = position;
         } else {
             open.start = position + 1;
         }
-        tried.extend(trial.map(|trial| (position, trial)));
+        all.extend(tried.map(|tried| (position, tried)));
     }
-    let best = tried.into_iter().min_by_key(|(position, trial)| {
-        let shortfall = (!trials.is_enough(trial)).then(|| trials.rank(trial));
+    let best = all.into_iter().min_by_key(|(position, tried)| {
+        let shortfall = (!trials.is_enough(tried)).then(|| trials.rank(tried));
         (shortfall, *position)
     });
-    best.map(|(_, trial)| trial)
+    best.map(|(_, tried)| tried)
 }
 
-fn combine(trials: &Trials, options: &Options) -> Option<Arc<Trial>> {
-    let plain = trials.run(&options.together);
-    if plain.as_ref().is_some_and(|trial| trials.is_enough(trial)) {
+fn combine(trials: &Trials, options: &Options) -> Option<Arc<Tried>> {
+    let mut base = options.together.clone();
+    let plain = trials.run(base.clone());
+    if plain.as_ref().is_some_and(|tried| trials.is_enough(tried)) {
         return plain;
     }
     // Where a bound alone left spills in memory, promoting arrays as well will not end them.
-    let inlines = !options.callees.is_empty();
-    let still_spills = |setting: &Setting| {
-        let alone = trials.known(&Plan::default().with(*setting));
-        !inlines && alone.is_some_and(|t| t.after.uses_scratch() && t.after.vgpr_spills > Some(0))
+    let still_spills = |bound: &Edit| match trials.endings().get(&[bound.clone()].into()) {
+        Some(Ending::Built(alone)) => !options.inlines && alone.trial.figures().spills_to_memory(),
+        _ => false,
     };
     let roomy = match options.threads.split_last() {
-        None => bisect(trials, &options.together, &options.waves),
+        None => bisect(trials, &base, &options.waves),
         Some((_, larger)) => {
             let hopeless = larger.iter().rposition(still_spills).map_or(0, |at| at + 1);
             // A request for many waves would keep the cap where it is.
-            let base = if options.waves.is_empty() {
-                options.together.clone()
-            } else {
-                options.together.with(Setting::WavesPerEu(1))
-            };
+            base.extend((!options.waves.is_empty()).then_some(Edit::WavesPerEu(1)));
             bisect(trials, &base, &options.threads[hopeless..])
         }
     };
-    (plain.into_iter().chain(roomy)).min_by_key(|trial| trials.rank(trial))
+    (plain.into_iter().chain(roomy)).min_by_key(|tried| trials.rank(tried))
 }
 
-/// Leaves out each setting without which the result is as good.
-fn minimize(trials: &Trials, mut best: Arc<Trial>) -> Arc<Trial> {
-    for setting in best.plan.clone().settings() {
-        let fewer = trials.run(
-            &best
-                .plan
-                .settings()
-                .filter(|&other| other != setting)
-                .collect(),
-        );
-        let as_good = |fewer: &Arc<Trial>| trials.rank(fewer) <= trials.rank(&best);
-        if let Some(fewer) = fewer.filter(as_good) {
+/// Leaves out each edit without which the result is as good.
+fn minimize(trials: &Trials, mut best: Arc<Tried>) -> Arc<Tried> {
+    for edit in best.edits.clone() {
+        let fewer = trials.run(&best.edits - &[edit].into());
+        if let Some(fewer) = fewer.filter(|fewer| trials.rank(fewer) <= trials.rank(&best)) {
             best = fewer;
         }
     }

@@ -5,40 +5,34 @@ use std::collections::HashMap;
 use amdgpu::message::{Call, Frame, Message, Object};
 use anyhow::{Context, Result};
 
-use crate::isa::CallGraph;
-use crate::model::Report;
-use crate::toolchain::{Build, Recipe, Watch};
+use crate::toolchain::{Build, Compiled, Recipe, Watch};
 
 #[derive(Default)]
 pub struct Stock {
     frames: HashMap<String, Frame>,
     objects: HashMap<String, Vec<Object>>,
-    pub calls: CallGraph,
-    pub assembly: String,
 }
 
 impl Stock {
     /// Compiles these kernels, or all of them if none is named.
-    pub fn build(build: &Build, kernels: Vec<String>) -> Result<(Stock, Report)> {
-        let compiled = build.run(&Recipe {
+    pub fn build(build: &Build, kernels: Vec<String>) -> Result<(Stock, Compiled)> {
+        let mut compiled = build.run(&Recipe {
             kernels,
             watch: Watch::Objects,
             ..Recipe::default()
         })?;
         let mut stock = Stock::default();
-        for message in compiled.messages {
+        for message in compiled.messages.drain(..) {
             match message {
                 Message::Frame(frame) => drop(stock.frames.insert(frame.function.clone(), frame)),
-                Message::Object(it) => stock
-                    .objects
-                    .entry(it.function.clone())
-                    .or_default()
-                    .push(it),
+                Message::Object(object) => {
+                    let of_function = stock.objects.entry(object.function.clone());
+                    of_function.or_default().push(object);
+                }
                 _ => {}
             }
         }
-        (stock.calls, stock.assembly) = (compiled.calls, compiled.assembly);
-        Ok((stock, compiled.report))
+        Ok((stock, compiled))
     }
 
     pub fn frame(&self, function: &str) -> Result<&Frame> {

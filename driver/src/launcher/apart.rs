@@ -21,7 +21,7 @@ use crate::request::Request;
 use crate::system::files;
 use crate::system::process::{ToolError, run_as_self, status_of};
 use crate::toolchain::{
-    Build, CommandLine, Compiler, DebugInfo, Invocation, Output, Plan, Program, Recipe,
+    Build, CommandLine, Compiler, DebugInfo, DriverPlan, Invocation, Origin, Output, Recipe,
 };
 
 /// With a flag that starts like one of these, the driver or the code generator keeps a record.
@@ -113,7 +113,7 @@ fn run_plan_skipping(
     skipped: &[Skipped],
 ) -> Result<Printed> {
     let colour = Vec::from_iter(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
-    let plan = Plan::ask(&request.runner, line, &colour)?;
+    let plan = DriverPlan::ask(&request.runner, line, &colour)?;
     let mut printed = Printed::default();
     // This gives the driver's own warnings, and runs nothing.
     run(
@@ -157,7 +157,7 @@ fn with_passes(
         clang.program().to_owned(),
     );
     let target = clang.target().unwrap_or(Target::new(""));
-    let mut job = request.job(&output, Program::Command(clang), compiler, target);
+    let mut job = request.job(&output, Origin::Command(clang), compiler, target);
     job.debug_info = DebugInfo::AsGiven;
     let own = skipped.iter().filter(|each| each.target == job.target);
     let build = Build::new(&job, &request.runner)?;

@@ -10,11 +10,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::guard;
+use crate::measure::guard;
 use crate::model::Target;
 use crate::request::Request;
 use crate::system::process::{run_as_self, status_of};
-use crate::toolchain::{Build, CommandLine, Compiler, Plan, Program};
+use crate::toolchain::{Build, CommandLine, Compiler, DriverPlan, Origin};
 
 /// A kernel that is to be built as stock, for one of the command's targets.
 pub struct Skipped {
@@ -84,9 +84,9 @@ fn compare(
         "its source is standard input, which can be read only once"
     );
     let (runner, mut skipped) = (&request.runner, Vec::new());
-    for invocation in Plan::ask(runner, line, &[])?.invocations()? {
+    for invocation in DriverPlan::ask(runner, line, &[])?.invocations()? {
         let target = invocation.target().context("its command names no GPU")?;
-        let job = request.job("", Program::Command(invocation), compiler, target.clone());
+        let job = request.job("", Origin::Command(invocation), compiler, target.clone());
         let guarded = guard::build(&Build::new(&job, runner)?)?;
         guarded.stock?;
         for finding in guarded.worse {

@@ -18,7 +18,7 @@ use crate::request::Request;
 use crate::system::process::run_as_self;
 use crate::system::{files, user_cache};
 use crate::text::shell_line;
-use crate::toolchain::{CommandLine, Compiler, Plan, plugin};
+use crate::toolchain::{CommandLine, Compiler, DriverPlan, plugin};
 
 /// Runs a compiler's command line with the passes. Diagnostics go to this process's stderr.
 ///
@@ -28,8 +28,8 @@ pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
     let (runner, untouched) = (&request.runner, || run_as_self(&mut line.whole(&[""; 0])));
     // The compiler reports a bad command line itself.
     let plan = (line.may_be_for_gpu() && !line.is_nvcc_or_gcc())
-        .then(|| Plan::ask(runner, &line, &[]).ok());
-    let Some(plan) = plan.flatten().filter(Plan::makes_gpu_code) else {
+        .then(|| DriverPlan::ask(runner, &line, &[]).ok());
+    let Some(plan) = plan.flatten().filter(DriverPlan::makes_gpu_code) else {
         return untouched();
     };
     let without_passes = |why: anyhow::Error| {

@@ -1,9 +1,19 @@
-//! Why a kernel uses scratch, and what would help. Serialised, this is what `explain` adds to a kernel.
+//! Why a kernel uses scratch, and what would help.
 
 pub use amdgpu::message::{Obstacle, Site, Traffic, Use};
+use derive_more::{AsMut, AsRef};
 use serde::Serialize;
 
-use super::{Figures, Location};
+use super::{Kernel, Location, Trial};
+
+/// What `explain` gives for a kernel.
+#[derive(AsRef, AsMut)]
+pub struct Explained {
+    #[as_ref]
+    #[as_mut]
+    pub kernel: Kernel,
+    pub explanation: Explanation,
+}
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Explanation {
@@ -13,6 +23,7 @@ pub struct Explanation {
     pub causes: Vec<Cause>,
     pub register_cap: Option<RegisterCap>,
     /// Best first.
+    #[serde(skip)]
     pub remedies: Vec<Remedy>,
     pub tried: Vec<Attempt>,
     /// What could not be found out or tried with this compiler, each as a sentence.
@@ -100,6 +111,7 @@ pub enum RemedyKind {
     DropVolatile,
     WavesPerEu,
     LaunchBound,
+    Restrict,
     Combination,
     /// Settings from `wavefit tune`.
     Tuning,
@@ -111,7 +123,8 @@ pub struct Remedy {
     pub message: String,
     /// One, or several for a combination.
     pub changes: Vec<Change>,
-    pub after: Figures,
+    #[serde(skip)]
+    pub trial: Trial,
     pub costs: Vec<String>,
 }
 
@@ -150,14 +163,23 @@ pub enum Outcome {
     Failed,
 }
 
-/// What a remedy of the kind `restrict` has the author write. In the library, its kind is a combination.
-pub(crate) const RESTRICT: &str = "__restrict__";
+impl Change {
+    pub(crate) fn new((kind, message): (RemedyKind, String)) -> Change {
+        Change {
+            kind,
+            message,
+            value: None,
+            hip: None,
+            opencl: None,
+            remove: None,
+            sites: Vec::new(),
+            be_sure: None,
+        }
+    }
 
-impl Remedy {
-    pub fn is_restrict(&self) -> bool {
-        self.changes
-            .iter()
-            .any(|change| change.hip.as_deref() == Some(RESTRICT))
+    /// The same in HIP and in OpenCL.
+    pub(crate) fn write(&mut self, text: String) {
+        (self.hip, self.opencl) = (Some(text.clone()), Some(text));
     }
 }
 
@@ -172,20 +194,51 @@ impl Cause {
     }
 }
 
-impl Explanation {
-    /// Every place in a source that it points to.
-    pub(crate) fn locations(&mut self) -> Vec<&mut Location> {
-        let mut locations = Vec::from_iter(&mut self.location);
-        let mut causes = Vec::from_iter(&mut self.causes);
+impl Explained {
+    pub fn causes(&self) -> &[Cause] {
+        &self.explanation.causes
+    }
+
+    pub(crate) fn has_cause(&self, kind: CauseKind) -> bool {
+        self.causes().iter().any(|cause| cause.kind == kind)
+    }
+
+    /// What the arrays take that LLVM moved to LDS.
+    pub(crate) fn moved_to_lds(&self) -> u32 {
+        self.causes().iter().flat_map(|cause| cause.lds_bytes).sum()
+    }
+
+    /// That is worse than spills to registers.
+    pub(crate) fn has_arrays_in_memory(&self) -> bool {
+        self.kernel.figures.uses_scratch() || self.moved_to_lds() > 0
+    }
+
+    /// Whether its trouble is with registers or scratch.
+    pub(crate) fn lacks_resources(&self) -> bool {
+        !self.causes().is_empty() || self.kernel.pressure.is_some()
+    }
+
+    pub(crate) fn has_something_to_explain(&self) -> bool {
+        self.lacks_resources() || self.kernel.slowdowns().next().is_some()
+    }
+
+    /// The name of every source file that it points into.
+    pub(crate) fn files(&mut self) -> Vec<&mut String> {
+        let (explanation, mut files) = (&mut self.explanation, self.kernel.files());
+        let mut places = Vec::from_iter(&mut explanation.location);
+        let mut causes = Vec::from_iter(&mut explanation.causes);
         while let Some(cause) = causes.pop() {
-            locations.extend(&mut cause.location);
-            locations.extend(cause.kept_by.iter_mut().flat_map(|used| &mut used.location));
-            locations.extend(cause.traffic.iter_mut().flat_map(|each| &mut each.location));
+            places.extend(&mut cause.location);
+            places.extend(cause.kept_by.iter_mut().flat_map(|used| &mut used.location));
+            places.extend(cause.traffic.iter_mut().flat_map(|all| &mut all.location));
             causes.extend(&mut cause.parts);
         }
-        let changes = self.remedies.iter_mut().flat_map(|each| &mut each.changes);
-        let sites = changes.flat_map(|change| &mut change.sites);
-        locations.extend(sites.flat_map(|site| &mut site.location));
-        locations
+        for remedy in &mut explanation.remedies {
+            let sites = remedy.changes.iter_mut().flat_map(|edit| &mut edit.sites);
+            places.extend(sites.flat_map(|site| &mut site.location));
+            files.extend(remedy.trial.kernel.files());
+        }
+        files.extend(places.into_iter().map(|place| &mut place.file));
+        files
     }
 }

@@ -80,16 +80,16 @@ impl Figures {
 
     /// Whether both agree in all that the hardware is told.
     pub(crate) fn has_resources_of(&self, other: &Figures) -> bool {
-        let key = |each: &Figures| {
-            [
-                each.scratch_bytes,
-                each.vgpr,
-                each.sgpr,
-                each.lds_bytes,
-                each.occupancy,
-            ]
-        };
-        key(self) == key(other)
+        use Figure::*;
+        let is_same = |&figure: &Figure| self.get(figure) == other.get(figure);
+        [ScratchBytes, Vgpr, Sgpr, LdsBytes, Occupancy]
+            .iter()
+            .all(is_same)
+    }
+
+    /// SGPRs spill to VGPRs, and only those to memory.
+    pub fn spills_to_memory(&self) -> bool {
+        self.uses_scratch() && self.vgpr_spills > Some(0)
     }
 
     pub fn has_spills(&self) -> bool {
@@ -119,6 +119,11 @@ impl Figure {
         } else {
             format!("{} → {}", self.show(old), self.show(new))
         }
+    }
+
+    /// The same from one build to another.
+    pub fn between(self, old: &Figures, new: &Figures) -> String {
+        self.change(old.get(self), new.get(self))
     }
 
     /// A value of this figure, for people.

@@ -1,16 +1,15 @@
-//! A kernel, as `report --format json` shows it.
+//! One measured kernel: its figures, its launch, and its estimate or the reason that it has none.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use estimate::result::Detail;
 
-use super::explanation::{Cause, Explanation};
-use super::pressure::{Code, Pressure};
-use super::tuning::Tuned;
-use super::{Allocation, Figures, Finding, Launch, OccupancyLimit, Target};
+use super::pressure::Pressure;
+use super::{Allocation, Estimate, Figures, Finding, Launch, OccupancyLimit, Ratio, Slowdown};
+use super::{Target, readable_name};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// A kernel as it ships.
+#[derive(Clone, Debug, Default)]
 pub struct Kernel {
     pub file: String,
     /// The symbol.
@@ -18,81 +17,78 @@ pub struct Kernel {
     /// The processor, such as `gfx942`.
     pub target: String,
     /// Such as `xnack-`, where its code is only for that setting.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub target_features: Vec<String>,
     /// What tells this kernel from others of its name: a Triton configuration, target features, `#2`.
     pub variant: Option<String>,
-    #[serde(flatten)]
     pub figures: Figures,
     /// How many of its scratch loads and stores are inside a loop. Absent where it has none at all.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scratch_in_loops: Option<u32>,
     pub max_workgroup_size: Option<u32>,
-    /// The threads in a block that `occupancy` assumes. Files that an old release wrote have none.
+    /// The threads in a block that `occupancy` assumes.
     pub block_size: Option<u32>,
     pub occupancy_limit: Option<OccupancyLimit>,
     /// What is known of its launch.
-    #[serde(default)]
     pub launch: Launch,
     pub allocation: Option<Allocation>,
-    /// The same kernel without the passes, where both were built.
-    pub stock: Option<Figures>,
-    #[serde(default)]
-    pub findings: Vec<Finding>,
-    /// Only `explain` has one.
-    #[serde(flatten, skip_deserializing)]
-    pub explanation: Option<Box<Explanation>>,
-    /// From `registers`, and from `explain` for the kernels that it goes into.
-    #[serde(flatten, skip_deserializing)]
+    pub time: Time,
+    /// It stands for the machine code and the launch, so a kernel with the same need not be run again.
+    pub digest: Option<String>,
+    /// Present where its live registers were analysed.
     pub pressure: Option<Box<Pressure>>,
-    /// Only `tune` has one.
-    #[serde(flatten, skip_deserializing)]
-    pub tuned: Option<Box<Tuned>>,
-    /// Code is not kept. This is only the token by which [`Kernel::timing`] finds its answer.
-    #[serde(flatten, with = "super::attached")]
-    pub code: Option<Arc<Code>>,
+    /// What the passes said of it.
+    pub findings: Vec<Finding>,
+    /// Present where it was built both with the passes and without.
+    pub other: Option<Box<OtherBuild>>,
+    /// Absent for a kernel that was read as machine code, and not compiled here.
+    pub size: Option<Size>,
 }
 
-/// A symbol, demangled.
-pub fn readable_name(name: &str) -> String {
-    if let Ok(rust) = rustc_demangle::try_demangle(name) {
-        return format!("{rust:#}");
-    }
-    if name.starts_with("_Z") && !name.is_ascii() {
-        return with_other_letters(name);
-    }
-    let options = cpp_demangle::DemangleOptions::new()
-        .no_params()
-        .no_return_type();
-    // Without the prefix, a C name such as `f` would be read as a type.
-    let symbol = name
-        .starts_with("_Z")
-        .then(|| cpp_demangle::Symbol::new(name));
-    symbol
-        .and_then(|symbol| symbol.ok()?.demangle_with_options(&options).ok())
-        .unwrap_or_else(|| name.to_owned())
+#[derive(Clone, Debug, Default)]
+pub enum Time {
+    #[default]
+    NotAsked,
+    Estimated(Arc<Estimate>),
+    /// Why the model has no answer for this kernel.
+    Unknown(String),
+    /// Why its code could not be read.
+    Unread(String),
+    /// The same, where this machine lacks the tool for that.
+    NoDisassembler(String),
 }
 
-/// The demangler takes only ASCII, so each other letter stands in as a token of as many bytes.
-fn with_other_letters(name: &str) -> String {
-    let letters = BTreeSet::from_iter(name.chars().filter(|c| !c.is_ascii()));
-    let token = |(letter, mark): (char, char)| {
-        (
-            letter.to_string(),
-            format!("${mark}{}", "_".repeat(letter.len_utf8() - 2)),
-        )
-    };
-    let tokens = Vec::from_iter(
-        letters
-            .into_iter()
-            .zip(('A'..='Z').chain('a'..='z'))
-            .map(token),
-    );
-    let plain = (tokens.iter()).fold(name.to_owned(), |text, it| text.replace(&it.0, &it.1));
-    if !plain.is_ascii() || name.contains('$') {
-        return name.to_owned();
+/// The build of a kernel that does not ship.
+#[derive(Clone, Debug)]
+pub struct OtherBuild {
+    pub kernel: Kernel,
+    /// If so, what ships is stock.
+    pub has_passes: bool,
+    /// The time with the passes, over stock's.
+    pub time_ratio: Option<f64>,
+}
+
+impl OtherBuild {
+    /// The kind of the finding which says that the passes would change a kernel that ships as stock.
+    pub const STOCK_SHIPS: &str = "ShipsAsStock";
+}
+
+/// Of a kernel and all that it calls.
+#[derive(Clone, Copy, Debug)]
+pub struct Size {
+    pub instructions: usize,
+    /// The same, with each counted several times for each loop around it.
+    pub weight: f64,
+}
+
+impl AsRef<Kernel> for Kernel {
+    fn as_ref(&self) -> &Kernel {
+        self
     }
-    (tokens.iter()).fold(readable_name(&plain), |text, it| text.replace(&it.1, &it.0))
+}
+
+impl AsMut<Kernel> for Kernel {
+    fn as_mut(&mut self) -> &mut Kernel {
+        self
+    }
 }
 
 impl Kernel {
@@ -103,10 +99,11 @@ impl Kernel {
 
     /// The readable name and the variant.
     pub fn title(&self) -> String {
-        match &self.variant {
-            Some(variant) => format!("{} [{variant}]", self.readable_name()),
-            None => self.readable_name(),
-        }
+        self.readable_name() + &self.variant_in_brackets()
+    }
+
+    pub(crate) fn variant_in_brackets(&self) -> String {
+        String::from_iter(self.variant.iter().map(|variant| format!(" [{variant}]")))
     }
 
     /// Whether a pattern with `*` and `?` matches the symbol, the readable name or the title.
@@ -118,37 +115,86 @@ impl Kernel {
 
     /// The processor with its features.
     pub fn target_id(&self) -> Target {
-        // Old releases kept the features only in the variant.
-        let words = self.variant.iter().flat_map(|variant| variant.split(' '));
-        let named = words
-            .filter(|word| word.ends_with(['+', '-']))
-            .map(str::to_owned);
         Target {
             processor: self.target.clone(),
-            features: self.target_features.iter().cloned().chain(named).collect(),
+            features: self.target_features.clone(),
         }
     }
 
-    pub fn causes(&self) -> &[Cause] {
-        (self.explanation.as_ref()).map_or(&[], |explanation| &explanation.causes)
+    /// Whether its variant came from Triton's `.json`, as its dynamic LDS then did.
+    pub(crate) fn has_triton_options(&self) -> bool {
+        self.variant.iter().any(|text| text.contains("warps="))
     }
 
-    /// Whether it has scratch, or arrays that LLVM moved to LDS. That is worse than spills to registers.
-    pub(crate) fn has_arrays_in_memory(&self) -> bool {
-        self.figures.uses_scratch() || self.causes().iter().any(|it| it.lds_bytes > Some(0))
-    }
-
-    pub(crate) fn has_something_to_explain(&self) -> bool {
-        let is_slow = self
-            .timing()
-            .is_some_and(|own| own.notable_slowdowns().next().is_some());
-        !self.causes().is_empty() || self.pressure.is_some() || is_slow
-    }
-
-    pub fn add_to_variant(&mut self, text: &str) {
+    pub(crate) fn add_to_variant(&mut self, text: &str) {
         self.variant = Some(match self.variant.take() {
             Some(variant) => format!("{variant} {text}"),
             None => text.to_owned(),
         });
+    }
+
+    pub fn estimate(&self) -> Option<&Estimate> {
+        match &self.time {
+            Time::Estimated(estimate) => Some(estimate),
+            _ => None,
+        }
+    }
+
+    /// Why it has none, if one was asked for.
+    pub fn no_estimate(&self) -> Option<&str> {
+        match &self.time {
+            Time::Unknown(why) | Time::Unread(why) | Time::NoDisassembler(why) => Some(why),
+            Time::NotAsked | Time::Estimated(_) => None,
+        }
+    }
+
+    pub fn detail(&self) -> Option<&Detail> {
+        self.estimate()?.detail.as_ref()
+    }
+
+    /// Those in code that takes a good part of the time, the costliest first.
+    pub fn slowdowns(&self) -> impl Iterator<Item = &Slowdown> {
+        let all = self.estimate().map_or(&[][..], |own| &own.slowdowns);
+        all.iter().filter(|slowdown| slowdown.matters)
+    }
+
+    /// How often a wave waits for memory before it can ask for more.
+    pub fn round_trips(&self) -> Option<f64> {
+        Some(self.detail()?.executed.round_trips)
+    }
+
+    /// Its time as a multiple of another build's.
+    pub fn time_against(&self, other: &Kernel) -> Option<Ratio> {
+        self.estimate()?.against(other.estimate()?)
+    }
+
+    /// The build with the passes if there is one, whether or not it ships.
+    pub fn with_passes(&self) -> &Kernel {
+        let other = self.other.as_ref().filter(|other| other.has_passes);
+        other.map_or(self, |other| &other.kernel)
+    }
+
+    /// The build without the passes, where there are two.
+    pub fn stock(&self) -> Option<&Kernel> {
+        let other = self.other.as_ref()?;
+        Some(if other.has_passes {
+            self
+        } else {
+            &other.kernel
+        })
+    }
+
+    /// The time with the passes, over stock's.
+    pub fn time_ratio(&self) -> Option<f64> {
+        self.other.as_ref()?.time_ratio
+    }
+
+    /// The name of every source file that its analyses point into.
+    pub(crate) fn files(&mut self) -> Vec<&mut String> {
+        let mut files = Vec::from_iter(self.pressure.iter_mut().flat_map(|held| held.files()));
+        if let Time::Estimated(estimate) = &mut self.time {
+            files.extend(Arc::make_mut(estimate).files());
+        }
+        files
     }
 }

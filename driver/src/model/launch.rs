@@ -7,15 +7,7 @@ use amdgpu::{Gpu, Processor};
 use serde::{Deserialize, Deserializer, Serialize};
 use wildmatch::WildMatch;
 
-use super::{Figures, Kernel, OccupancyLimit, Resource, Step};
-
-/// What a launch decides and the code does not record. `None` is "not stated".
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Launch {
-    /// Threads in a work-group.
-    pub block_size: Option<u32>,
-    pub dynamic_lds_bytes: Option<u32>,
-}
+use super::{Figures, Kernel, Launch, OccupancyLimit, Resource, Step};
 
 /// A `[[launch]]` of `wavefit.toml`.
 #[derive(Clone, Debug, Deserialize)]
@@ -23,8 +15,8 @@ pub struct Launch {
 pub struct LaunchRule {
     #[serde(deserialize_with = "pattern")]
     pub kernel: WildMatch,
-    pub block_size: Option<u32>,
-    pub dynamic_lds_bytes: Option<u32>,
+    #[serde(flatten)]
+    pub launch: Launch,
 }
 
 /// All that the user has said about launches.
@@ -59,43 +51,32 @@ pub(crate) fn pattern<'de, D: Deserializer<'de>>(field: D) -> Result<WildMatch, 
     Ok(WildMatch::new(&String::deserialize(field)?))
 }
 
-impl Launch {
-    /// This, with what it leaves open taken from `other`.
-    fn or(self, other: Launch) -> Launch {
-        Launch {
-            block_size: self.block_size.or(other.block_size),
-            dynamic_lds_bytes: self.dynamic_lds_bytes.or(other.dynamic_lds_bytes),
-        }
-    }
-}
-
 impl Launches {
+    /// What a kernel came with counts last.
     pub(crate) fn apply(&self, kernels: &mut [Kernel]) {
         for kernel in kernels {
-            let rules = self
+            let mut launch = self.every_kernel.clone();
+            for rule in self
                 .rules
                 .iter()
-                .filter(|rule| kernel.matches(&rule.kernel));
-            let launch = rules.fold(self.every_kernel, |launch, rule| {
-                launch.or(Launch {
-                    block_size: rule.block_size,
-                    dynamic_lds_bytes: rule.dynamic_lds_bytes,
-                })
-            });
+                .filter(|rule| kernel.matches(&rule.kernel))
+            {
+                launch = launch.or(&rule.launch);
+            }
             if launch != Launch::default() {
-                kernel.set_launch(launch.or(kernel.launch));
+                kernel.set_launch(launch.or(&kernel.launch));
             }
         }
     }
 }
 
 impl Allocation {
-    fn sizes(&self, launch: Launch) -> RangeInclusive<u32> {
-        let size = launch.block_size.or(self.likely_workgroup_size);
+    fn sizes(&self, stated: Option<u32>) -> RangeInclusive<u32> {
+        let size = stated.or(self.likely_workgroup_size);
         size.map_or(self.allowed_sizes(), |size| size..=size)
     }
 
-    fn allowed_sizes(&self) -> RangeInclusive<u32> {
+    pub(crate) fn allowed_sizes(&self) -> RangeInclusive<u32> {
         self.min_workgroup_size..=self.max_workgroup_size
     }
 }
@@ -111,30 +92,60 @@ impl Kernel {
         })
     }
 
-    /// Works out the LDS and the occupancy anew.
     pub(crate) fn set_launch(&mut self, launch: Launch) {
+        if let Some(other) = &mut self.other {
+            other.kernel.set_launch(launch.clone());
+        }
         self.launch = launch;
-        self.figures.lds_bytes = match (&self.allocation, launch.dynamic_lds_bytes) {
+        self.update_occupancy();
+    }
+
+    /// Works out the LDS and the occupancy anew.
+    pub(crate) fn update_occupancy(&mut self) {
+        self.figures.lds_bytes = match (&self.allocation, self.launch.dynamic_lds_bytes) {
             (Some(own), Some(bytes)) => Some(own.static_lds_bytes.saturating_add(bytes)),
             (Some(own), None) => (!own.needs_dynamic_lds).then_some(own.static_lds_bytes),
             (None, Some(_)) => None,
             (None, None) => self.figures.lds_bytes,
         };
-        let occupancy = self.occupancy_at(launch);
-        self.figures.occupancy = occupancy.as_ref().map(|each| each.waves);
-        self.block_size = occupancy.as_ref().map(|each| each.workgroup_size);
-        self.occupancy_limit = occupancy.map(|each| each.limit);
+        let occupancy = self.occupancy();
+        self.figures.occupancy = occupancy.as_ref().map(|found| found.waves);
+        self.block_size = occupancy.as_ref().map(|found| found.workgroup_size);
+        self.occupancy_limit = occupancy.map(|found| found.limit);
     }
 
     /// Its LDS, and so its occupancy, are unknown until a launch gives the dynamic part.
     pub(crate) fn needs_dynamic_lds(&mut self) {
         self.figures.lds_bytes = None;
-        (self.allocation.iter_mut()).for_each(|own| own.needs_dynamic_lds = true);
-        self.set_launch(self.launch);
+        if let Some(allocation) = &mut self.allocation {
+            allocation.needs_dynamic_lds = true;
+        }
+        self.update_occupancy();
+    }
+
+    /// The kernel as it would be if it used those resources, and reserved no more.
+    pub(crate) fn with_figures(&self, figures: &Figures) -> Kernel {
+        let mut kernel = Kernel {
+            figures: figures.clone(),
+            ..self.clone()
+        };
+        if let Some(allocation) = &mut kernel.allocation {
+            let dynamic = self.launch.dynamic_lds_bytes.unwrap_or(0);
+            allocation.static_lds_bytes = figures.lds_bytes.unwrap_or(0).saturating_sub(dynamic);
+            (allocation.reserved_vgpr, allocation.reserved_sgpr) = (0, 0);
+        }
+        kernel.update_occupancy();
+        kernel
+    }
+
+    pub(crate) fn static_lds_bytes(&self) -> u32 {
+        self.allocation
+            .as_ref()
+            .map_or(0, |own| own.static_lds_bytes)
     }
 
     /// What the GPU would be asked for, if this kernel had those figures.
-    pub(crate) fn demand(&self, figures: &Figures, launch: Launch) -> Option<Demand> {
+    pub(crate) fn demand(&self, figures: &Figures, block_size: Option<u32>) -> Option<Demand> {
         let allocation = self.allocation.as_ref()?;
         Some(Demand {
             used: Step {
@@ -144,13 +155,14 @@ impl Kernel {
             },
             reserved_vgpr: allocation.reserved_vgpr,
             reserved_sgpr: allocation.reserved_sgpr,
-            workgroup_sizes: allocation.sizes(launch),
+            workgroup_sizes: allocation.sizes(block_size),
         })
     }
 
-    fn occupancy_at(&self, launch: Launch) -> Option<Occupancy> {
+    fn occupancy(&self) -> Option<Occupancy> {
         let allowed = self.allocation.as_ref()?.allowed_sizes();
-        if let Some(workgroup_size) = launch.block_size.filter(|size| !allowed.contains(size)) {
+        let stated = self.launch.block_size;
+        if let Some(workgroup_size) = stated.filter(|size| !allowed.contains(size)) {
             let limit = OccupancyLimit {
                 limited_by: vec![Resource::WorkgroupSize],
                 step_up: None,
@@ -162,21 +174,19 @@ impl Kernel {
                 limit,
             });
         }
-        let at = |launch| self.gpu()?.occupancy(&self.demand(&self.figures, launch)?);
+        let at = |size| self.gpu()?.occupancy(&self.demand(&self.figures, size)?);
         // A compiler fits the registers to the largest block, unless a call through a pointer defeats it.
-        let largest = launch.block_size.or(Some(*allowed.end()));
-        let stuck = at(Launch {
-            block_size: largest,
-            ..launch
-        })
-        .filter(|it| it.waves == 0);
-        stuck.or_else(|| at(launch))
+        let largest = at(stated.or(Some(*allowed.end())));
+        largest
+            .filter(|found| found.waves == 0)
+            .or_else(|| at(stated))
     }
 
     /// What must be given up for more waves, and how many there then are.
     pub fn next_step(&self) -> Option<(Step, u32)> {
         let step = self.occupancy_limit.as_ref()?.step_up?;
-        let (gpu, demand) = (self.gpu()?, self.demand(&self.figures, self.launch)?);
+        let gpu = self.gpu()?;
+        let demand = self.demand(&self.figures, self.launch.block_size)?;
         let most = gpu.most_for(self.figures.occupancy? + 1, &demand.workgroup_sizes);
         let used = Step {
             vgpr: demand.used.vgpr.min(most.vgpr),
@@ -205,9 +215,22 @@ impl Kernel {
         pairs.map(share).into_iter().max()
     }
 
+    pub fn is_limited_by(&self, resource: Resource) -> bool {
+        let mut limits = self.occupancy_limit.iter();
+        limits.any(|limit| limit.limited_by.contains(&resource))
+    }
+
+    /// Whether registers, and nothing else, keep it from the next step.
+    pub fn is_limited_by_registers(&self) -> bool {
+        self.next_step().is_some()
+            && !self.is_limited_by(Resource::Lds)
+            && !self.is_limited_by(Resource::WorkgroupSize)
+    }
+
     /// Whether its occupancy is that of the best of several block sizes, since none was stated.
     pub fn is_best_case(&self) -> bool {
-        let sizes = self.allocation.as_ref().map(|own| own.sizes(self.launch));
+        let stated = self.launch.block_size;
+        let sizes = self.allocation.as_ref().map(|own| own.sizes(stated));
         self.figures.occupancy != Some(0) && sizes.is_some_and(|sizes| sizes.start() != sizes.end())
     }
 

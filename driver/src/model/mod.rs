@@ -1,29 +1,33 @@
 //! What wavefit knows about a kernel. Plain data: nothing here reads a file or runs a program.
 
-mod attached;
+mod condition;
 mod diagnosis;
-pub mod dispatch;
+mod edit;
 pub mod explanation;
 mod figures;
-pub mod frame;
 mod kernel;
-pub(crate) mod launch;
+mod launch;
+mod names;
+pub mod observation;
 pub mod pressure;
 mod report;
-pub(crate) mod saved;
-mod shipped;
-mod slowdown;
-pub mod timing;
+#[cfg(test)]
+pub(crate) mod tests;
 pub mod triage;
+mod trial;
 pub mod tuning;
 
 pub use amdgpu::Target;
 pub use amdgpu::message::{Finding, Location, Severity};
 pub use amdgpu::occupancy::{OccupancyLimit, Resource, Step};
+pub use condition::Condition;
 pub use diagnosis::{Diagnosis, Examined};
+pub use edit::{Edit, Edits};
+pub use estimate::{Estimate, Launch, Ratio, Slowdown, SlowdownKind};
 pub use figures::{Figure, Figures};
-pub use kernel::{Kernel, readable_name};
-pub use launch::{Allocation, Launch, LaunchRule, Launches};
-pub use report::{Failure, Report, SCHEMA, Status, Verdict};
-pub use slowdown::{Slowdown, SlowdownKind};
-pub use timing::Timing;
+pub use kernel::{Kernel, OtherBuild, Size, Time};
+pub(crate) use launch::pattern;
+pub use launch::{Allocation, LaunchRule, Launches};
+pub use names::{readable_name, readable_names, split_template};
+pub use report::{Estimated, Failure, Frames, Report, Status, Verdict};
+pub use trial::{Ratios, Trial};

@@ -1,14 +1,17 @@
-//! What holds a kernel's registers and LDS. Serialised, this is what `registers` adds to a kernel.
+//! What holds a kernel's registers and LDS.
 
+use derive_more::{AsMut, AsRef};
 use serde::Serialize;
 
-use super::Location;
+use super::{Kernel, Location};
 
-/// The machine code that a kernel was read from, which its file's other kernels share.
-#[derive(Debug)]
-pub enum Code {
-    Assembly(String),
-    Object(Vec<u8>),
+/// What `registers` gives for a kernel.
+#[derive(AsRef, AsMut)]
+pub struct Held {
+    #[as_ref]
+    #[as_mut]
+    pub kernel: Kernel,
+    pub pressure: Pressure,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -97,15 +100,14 @@ pub struct LdsVariable {
 }
 
 impl Pressure {
-    pub(crate) fn locations(&mut self) -> impl Iterator<Item = &mut String> {
-        let holders = self
-            .holders
-            .iter_mut()
-            .flat_map(|each| [&mut each.produced, &mut each.last_needed]);
-        let scratch = self.scratch_lines.iter_mut().map(|each| &mut each.location);
-        let places = (self.peak.iter_mut().chain(&mut self.peak_chain))
-            .chain(holders.flatten().chain(scratch));
+    /// The name of every source file that it points into.
+    pub(crate) fn files(&mut self) -> impl Iterator<Item = &mut String> {
+        let mut places = Vec::from_iter(self.peak.iter_mut().chain(&mut self.peak_chain));
+        for holder in &mut self.holders {
+            places.extend(holder.produced.iter_mut().chain(&mut holder.last_needed));
+        }
+        places.extend(self.scratch_lines.iter_mut().map(|line| &mut line.location));
         let lines = self.lines.iter_mut().map(|line| &mut line.file);
-        places.map(|place| &mut place.file).chain(lines)
+        places.into_iter().map(|place| &mut place.file).chain(lines)
     }
 }

@@ -3,13 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
+use derive_more::{AsMut, AsRef};
+use isa::frame::map::FrameMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Figures, Finding, Kernel, Target};
+use super::{Finding, Kernel, Target};
 use crate::text::printable;
-
-/// The version of every JSON document that wavefit writes.
-pub const SCHEMA: u32 = 1;
 
 /// How a run ended, as the command's exit status.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,26 +38,21 @@ impl Status {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Report {
+/// The result of a command that has a `K` for each kernel.
+#[derive(Debug)]
+pub struct Report<K = Kernel> {
     /// The compilers that built the kernels, where they say.
-    #[serde(default)]
     pub toolchain: BTreeSet<String>,
-    pub kernels: Vec<Kernel>,
+    pub kernels: Vec<K>,
     /// Findings in functions that no kernel is seen to call.
-    #[serde(default)]
     pub other_findings: Vec<Finding>,
     /// Inputs that could not be measured. A report that has any is incomplete.
-    #[serde(default)]
     pub errors: Vec<Failure>,
     /// The findings that `--deny` refuses.
-    #[serde(skip)]
     pub denied: Vec<String>,
     /// Why figures may be off, each as a sentence.
-    #[serde(skip)]
     pub caveats: BTreeSet<String>,
-    /// The text of the source files that explanations point into.
-    #[serde(skip)]
+    /// The text of the source files that it points into.
     pub sources: HashMap<String, String>,
 }
 
@@ -68,12 +62,40 @@ pub struct Failure {
     pub message: String,
 }
 
-impl Report {
-    pub fn status(&self) -> Status {
-        Status::of(self.errors.is_empty(), self.denied.is_empty())
+/// A kernel whose time was estimated in detail, unless its `time` says why not.
+#[derive(AsRef, AsMut)]
+pub struct Estimated {
+    pub kernel: Kernel,
+}
+
+/// The frames of one file.
+#[derive(Serialize)]
+pub struct Frames {
+    pub functions: Vec<FrameMap>,
+    #[serde(skip)]
+    pub status: Status,
+}
+
+impl<K> Default for Report<K> {
+    fn default() -> Self {
+        Report::of(Vec::new())
+    }
+}
+
+impl<K> Report<K> {
+    pub(crate) fn of(kernels: Vec<K>) -> Self {
+        Report {
+            toolchain: BTreeSet::new(),
+            kernels,
+            other_findings: Vec::new(),
+            errors: Vec::new(),
+            denied: Vec::new(),
+            caveats: BTreeSet::new(),
+            sources: HashMap::new(),
+        }
     }
 
-    pub(crate) fn failed(file: &str, error: &anyhow::Error) -> Report {
+    pub(crate) fn failed(file: &str, error: &anyhow::Error) -> Self {
         let (file, message) = (file.to_owned(), format!("{error:#}"));
         Report {
             errors: vec![Failure { file, message }],
@@ -81,7 +103,24 @@ impl Report {
         }
     }
 
-    pub(crate) fn absorb(&mut self, mut other: Report) {
+    pub fn status(&self) -> Status {
+        Status::of(self.errors.is_empty(), self.denied.is_empty())
+    }
+
+    /// The same report, with something else for each kernel, or nothing.
+    pub(crate) fn convert<L>(self, convert: impl FnMut(K) -> Option<L>) -> Report<L> {
+        Report {
+            kernels: self.kernels.into_iter().filter_map(convert).collect(),
+            toolchain: self.toolchain,
+            other_findings: self.other_findings,
+            errors: self.errors,
+            denied: self.denied,
+            caveats: self.caveats,
+            sources: self.sources,
+        }
+    }
+
+    pub(crate) fn absorb(&mut self, mut other: Self) {
         self.toolchain.append(&mut other.toolchain);
         match self.kernels.capacity() {
             0 => self.kernels = other.kernels,
@@ -91,43 +130,45 @@ impl Report {
         self.errors.append(&mut other.errors);
         self.caveats.append(&mut other.caveats);
     }
+}
+
+impl<K: AsRef<Kernel> + AsMut<Kernel>> Report<K> {
+    /// The kernels themselves, without what a command adds to them.
+    pub fn measured(&self) -> impl Iterator<Item = &Kernel> + Clone {
+        self.kernels.iter().map(K::as_ref)
+    }
+
+    pub(crate) fn measured_mut(&mut self) -> impl Iterator<Item = &mut Kernel> {
+        self.kernels.iter_mut().map(K::as_mut)
+    }
 
     /// Puts the name of a file, or of a member of one, before each `file`.
     pub(crate) fn prefix_files(&mut self, name: &str) {
-        let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.file);
-        let errors = self.errors.iter_mut().map(|failure| &mut failure.file);
-        kernels
-            .chain(errors)
-            .for_each(|file| file.insert_str(0, name));
+        for kernel in self.measured_mut() {
+            kernel.file.insert_str(0, name);
+        }
+        for failure in &mut self.errors {
+            failure.file.insert_str(0, name);
+        }
     }
 
     pub(crate) fn add_features_to_variants(&mut self, target: &Target) {
-        for kernel in &mut self.kernels {
-            target
-                .features
-                .iter()
-                .for_each(|feature| kernel.add_to_variant(feature));
+        for kernel in self.measured_mut() {
+            for feature in &target.features {
+                kernel.add_to_variant(feature);
+            }
         }
     }
 
-    /// Sets each kernel's `stock` from the stock build of the same module for the same target.
-    pub(crate) fn set_stock(&mut self, stock: &Report) {
-        let figures: HashMap<&str, &Figures> = stock
-            .kernels
-            .iter()
-            .map(|kernel| (kernel.name.as_str(), &kernel.figures))
-            .collect();
-        for kernel in &mut self.kernels {
-            kernel.stock = figures.get(kernel.name.as_str()).copied().cloned();
-        }
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        let in_kernels = self.measured().flat_map(|kernel| &kernel.findings);
+        in_kernels.chain(&self.other_findings)
     }
 
     /// The findings that are warnings, each once.
     pub fn warnings(&self) -> BTreeSet<String> {
-        let in_kernels = self.kernels.iter().flat_map(|kernel| &kernel.findings);
-        let findings = in_kernels.chain(&self.other_findings);
-        let warnings = findings.filter(|finding| finding.is_warning());
-        warnings.map(|each| printable(&each.to_string())).collect()
+        let warnings = self.findings().filter(|finding| finding.is_warning());
+        BTreeSet::from_iter(warnings.map(|finding| printable(&finding.to_string())))
     }
 }
 

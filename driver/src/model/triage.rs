@@ -1,14 +1,11 @@
-//! Which kernels to look at first: their severity, their templates, and conditions on their figures.
+//! Which kernels to look at first: their severity, and their templates.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::str::FromStr;
 
-use clap::ValueEnum;
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Figure, Kernel, SlowdownKind, readable_name};
+use super::{Kernel, readable_names, split_template};
 
 /// A step that asks for no more than this, in thousandths of a resource, is just out of reach.
 const NEAR: u32 = 50;
@@ -61,7 +58,7 @@ impl Trouble {
 
 impl Kernel {
     pub fn trouble(&self) -> Trouble {
-        let (figures, distance) = (self.shipped_figures(), self.shipped().distance_to_step());
+        let (figures, distance) = (&self.figures, self.distance_to_step());
         match figures.uses_scratch() {
             _ if figures.occupancy == Some(0) => Trouble::CannotLaunch,
             true if self.scratch_in_loops > Some(0) => Trouble::ScratchInLoops,
@@ -77,53 +74,14 @@ impl Kernel {
 
     /// Sorts the worst first: by trouble, then the most scratch accesses in loops, the most scratch, the fewest waves and the nearest step.
     pub fn severity(&self) -> impl Ord + use<> {
-        let shipped = self.shipped();
         (
-            shipped.trouble(),
-            Reverse(shipped.scratch_in_loops),
-            Reverse(shipped.figures.scratch_bytes),
-            shipped.figures.occupancy,
-            shipped.distance_to_step(),
+            self.trouble(),
+            Reverse(self.scratch_in_loops),
+            Reverse(self.figures.scratch_bytes),
+            self.figures.occupancy,
+            self.distance_to_step(),
         )
     }
-}
-
-/// A readable name, cut at its last list of template arguments.
-pub fn split_template(name: &str) -> (&str, Vec<&str>) {
-    let (mut depth, mut end, mut arguments) = (0, name.len().saturating_sub(1), Vec::new());
-    for (at, byte) in name
-        .bytes()
-        .enumerate()
-        .rev()
-        .filter(|_| name.ends_with('>'))
-    {
-        depth += i32::from(b">)]}".contains(&byte)) - i32::from(b"<([{".contains(&byte));
-        if depth == 0 || depth == 1 && byte == b',' {
-            arguments.push(name[at + 1..end].trim());
-            end = at;
-        }
-        if depth == 0 && at > 0 {
-            arguments.reverse();
-            return (&name[..at], arguments);
-        } else if depth == 0 {
-            break;
-        }
-    }
-    (name, Vec::new())
-}
-
-/// Each symbol's readable name. Targets repeat a symbol, and demangling is slow.
-pub fn readable_names<'a>(
-    kernels: impl IntoIterator<Item = &'a Kernel>,
-) -> HashMap<&'a str, String> {
-    let mut names: HashMap<_, _> = kernels
-        .into_iter()
-        .map(|kernel| (&*kernel.name, String::new()))
-        .collect();
-    names
-        .par_iter_mut()
-        .for_each(|(symbol, name)| *name = readable_name(symbol));
-    names
 }
 
 /// All instantiations of one template, on all targets.
@@ -154,7 +112,7 @@ fn symbol<S: serde::Serializer>(kernel: &&Kernel, to: S) -> Result<S::Ok, S::Err
 
 /// The worst first.
 pub fn groups(kernels: &[Kernel]) -> Vec<Group<'_>> {
-    let names = readable_names(kernels);
+    let names = readable_names(kernels.iter().map(|kernel| &*kernel.name));
     let parts: HashMap<_, _> = names
         .iter()
         .map(|(&symbol, name)| (symbol, split_template(name)))
@@ -172,7 +130,7 @@ pub fn groups(kernels: &[Kernel]) -> Vec<Group<'_>> {
         let (worst, trouble) = (members[0], members[0].trouble());
         let is_alike = |kernel: &&Kernel| {
             kernel.trouble() == trouble
-                || trouble != Trouble::CannotLaunch && kernel.shipped_figures().uses_scratch()
+                || trouble != Trouble::CannotLaunch && kernel.figures.uses_scratch()
         };
         let (affected, others) = members.split_at(members.partition_point(is_alike));
         let sets_apart = |is_same: &dyn Fn(&&Kernel) -> bool| {
@@ -198,125 +156,4 @@ pub fn groups(kernels: &[Kernel]) -> Vec<Group<'_>> {
     }
     groups.sort_by_cached_key(|group| (group.worst.severity(), group.template.clone()));
     groups
-}
-
-/// Such as `scratch_bytes>0 and occupancy<4`. A figure that is unknown meets no condition.
-#[derive(Clone)]
-pub struct Condition(Vec<(Counted, String, u64)>);
-
-#[derive(Clone, Copy)]
-enum Counted {
-    Figure(Figure),
-    /// Those that matter, of one kind or of any.
-    Slowdowns(Option<SlowdownKind>),
-}
-
-impl Counted {
-    fn all() -> Vec<(String, Counted)> {
-        let figures = Figure::ALL
-            .iter()
-            .map(|&each| (each.key().into(), Counted::Figure(each)));
-        let kinds = SlowdownKind::value_variants()
-            .iter()
-            .map(|&each| (each.key(), Counted::Slowdowns(Some(each))));
-        figures
-            .chain([("slowdowns".into(), Counted::Slowdowns(None))])
-            .chain(kinds)
-            .collect()
-    }
-
-    fn of(self, kernel: &Kernel) -> Option<u64> {
-        match self {
-            Counted::Figure(figure) => kernel.shipped_figures().get(figure),
-            Counted::Slowdowns(kind) => {
-                let timing = kernel.timing().filter(|own| own.slowdowns.is_some())?;
-                Some(
-                    timing
-                        .notable_slowdowns()
-                        .filter(|each| kind.is_none_or(|kind| kind == each.kind))
-                        .count() as u64,
-                )
-            }
-        }
-    }
-}
-
-impl FromStr for Condition {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Condition, String> {
-        let is_sign = |c| "<>=!".contains(c);
-        let clause = |clause: &str| {
-            let (name, rest) =
-                clause.split_at(clause.find(is_sign).ok_or(
-                    "write a figure, a comparison and a number, such as 'scratch_bytes>0'",
-                )?);
-            let value = rest.trim_start_matches(is_sign);
-            let sign = &rest[..rest.len() - value.len()];
-            let (keys, all): (Vec<_>, Vec<_>) = Counted::all().into_iter().unzip();
-            let figure = keys.iter().position(|key| key == name.trim());
-            let figure = figure.ok_or(format!(
-                "`{}` is no figure; they are {}",
-                name.trim(),
-                keys.join(", ")
-            ))?;
-            if !["<", "<=", ">", ">=", "=", "==", "!="].contains(&sign) {
-                return Err(format!(
-                    "`{sign}` is no comparison; they are <, <=, >, >=, == and !="
-                ));
-            }
-            let number = value.trim().parse().ok().or(value
-                .trim()
-                .parse::<bool>()
-                .ok()
-                .map(u64::from));
-            Ok((
-                all[figure],
-                sign.to_owned(),
-                number.ok_or(format!("`{}` is no whole number", value.trim()))?,
-            ))
-        };
-        let text = text.replace(" and ", ",").replace("&&", ",");
-        text.split(',')
-            .map(clause)
-            .collect::<Result<_, _>>()
-            .map(Condition)
-    }
-}
-
-impl Condition {
-    pub fn needs_slowdowns(&self) -> bool {
-        self.0
-            .iter()
-            .any(|each| matches!(each.0, Counted::Slowdowns(_)))
-    }
-
-    pub fn holds(&self, kernel: &Kernel) -> bool {
-        self.0.iter().all(|(figure, sign, limit)| {
-            figure
-                .of(kernel)
-                .is_some_and(|value| match value.cmp(limit) {
-                    std::cmp::Ordering::Less => sign.contains(['<', '!']),
-                    std::cmp::Ordering::Equal => sign.contains('=') && !sign.contains('!'),
-                    std::cmp::Ordering::Greater => sign.contains(['>', '!']),
-                })
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_outermost_arguments_are_split() {
-        let name = "a<int>::k<256u, pair<int, float>, (op)1>";
-        assert_eq!(
-            split_template(name),
-            ("a<int>::k", vec!["256u", "pair<int, float>", "(op)1"])
-        );
-        for plain in ["k", "", ">", "<b>", "é>"] {
-            assert_eq!(split_template(plain), (plain, vec![]));
-        }
-    }
 }

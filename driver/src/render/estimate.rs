@@ -1,69 +1,57 @@
 //! `estimate` for people: what bounds each kernel, and where its time goes.
 
+use std::collections::BTreeMap;
+
+use estimate::result::{Bound, Detail, Mix};
 use serde_json::json;
 
 use super::View;
-use super::page::{Align, Block, Page, Span, Table};
-use super::report::incomplete;
-use super::snippet::Sources;
+use super::page::{Align, Page, Span, Table};
+use super::snippet::{Sources, source_line};
 use super::style::{BAD, BOLD, CAUTION, DIM, GOOD};
 use crate::judge::Pace;
-use crate::model::timing::{Bound, Detail, Estimate, Mix};
-use crate::model::{Kernel, Location, Report, Slowdown, Timing};
+use crate::model::{Estimate, Estimated, Kernel, Location, Report, Slowdown};
 use crate::text::count;
 
 const MAX_KERNELS: usize = 10;
 const MAX_LINES: usize = 6;
 const MAX_SOURCE_WIDTH: usize = 90;
 pub const MAX_SLOWDOWNS: usize = 3;
-pub const LEGEND: &str =
+const LEGEND: &str =
     "Times are estimates from a model, and not measurements. docs/estimate.md gives its error.";
 
-pub fn page(report: &Report, view: &View) -> Page {
-    let (mut page, kernels) = (Page::default(), view.kernels(report));
-    let most = view.top.unwrap_or(MAX_KERNELS);
-    for kernel in kernels.iter().take(most) {
+pub fn page(report: &Report<Estimated>, view: &View) -> Page {
+    let (mut page, most) = (Page::default(), view.top.unwrap_or(MAX_KERNELS));
+    for kernel in view.kernels(report).iter().take(most) {
         page.kernel(|page| of_kernel(page, kernel, &report.sources));
         page.gap();
     }
     if report.kernels.len() > most {
         let rest = count(report.kernels.len() - most, "more kernel");
-        page.listing(|page| {
-            page.line([format!("--kernel shows any of {rest}, and --format json all.").into()])
-        });
+        let advice = format!("--kernel shows any of {rest}, and --format json all.");
+        page.listing(|page| page.line([advice.into()]));
     }
-    let lacking = without_estimate(&report.kernels);
-    if lacking > 0 {
-        page.line([Span::styled(
-            format!("There is no estimate for {}.", count(lacking, "kernel")),
-            CAUTION,
-        )]);
+    if let Some(kernels) = without_estimate(report.measured()) {
+        let caution = format!("There is no estimate for {kernels}.");
+        page.line([Span::styled(caution, CAUTION)]);
     }
     page.line([Span::styled(LEGEND, DIM)]);
-    incomplete(&mut page, &report.errors);
+    page.incomplete(&report.errors);
     page
 }
 
-pub fn of_kernel(page: &mut Page, kernel: &Kernel, sources: &Sources) {
-    let timing = kernel.timing().unwrap_or_default();
-    page.line([
-        Span::styled(format!("`{}`", kernel.title()), BOLD),
-        format!(" ({}, {})", kernel.file, kernel.target).into(),
-    ]);
-    page.item([Span::styled(verdict(&timing), BOLD)]);
-    let Some((estimate, detail)) = timing.estimate.as_ref().zip(timing.detail.as_deref()) else {
+pub fn of_kernel(page: &mut Page, Estimated { kernel }: &Estimated, sources: &Sources) {
+    page.heading(kernel, "");
+    page.item([Span::styled(verdict(kernel), BOLD)]);
+    let Some((estimate, detail)) = kernel.estimate().zip(kernel.detail()) else {
         return;
     };
-    if let Some(ratio) = timing
-        .time_ratio
-        .filter(|&ratio| Pace::of(ratio) != Pace::Same)
+    if let Some(time) = kernel.time_ratio()
+        && Pace::of(time) != Pace::Same
     {
-        page.item([
-            "with wavefit's passes, against stock: ".into(),
-            self::ratio(ratio),
-        ]);
+        page.item(["with wavefit's passes, against stock: ".into(), ratio(time)]);
     }
-    let busy = detail.busy.iter().filter(|each| *each.1 >= 0.1);
+    let busy = detail.busy.iter().filter(|(_, share)| **share >= 0.1);
     let busy =
         Vec::from_iter(busy.map(|(part, share)| format!("{} {}", part.words(), percent(*share))));
     if !busy.is_empty() {
@@ -72,95 +60,62 @@ pub fn of_kernel(page: &mut Page, kernel: &Kernel, sources: &Sources) {
     page.item([roofline(estimate, detail).into()]);
     figures(page, kernel, sources);
     if !detail.lines.is_empty() {
-        let row = |each: &crate::model::timing::LineTime| {
-            let text = sources
-                .get(&each.file)
-                .and_then(|text| text.lines().nth(each.line as usize - 1));
-            let text = String::from_iter(
-                text.unwrap_or_default()
-                    .trim()
-                    .replace('\t', " ")
-                    .chars()
-                    .take(MAX_SOURCE_WIDTH),
-            );
-            vec![
-                percent(each.share).into(),
-                Span::name(format!("{}:{}", each.file, each.line)),
-                text.into(),
-            ]
-        };
-        let rows = detail
-            .lines
-            .iter()
-            .take(MAX_LINES)
-            .filter(|each| each.share >= 0.01)
-            .map(row)
-            .collect();
-        page.table(Table {
-            columns: vec![
-                ("time", Align::Right),
-                ("line", Align::Left),
-                ("", Align::Left),
-            ],
-            rows,
-        });
+        let costly = detail.lines.iter().filter(|line| line.share >= 0.01);
+        let rows = Vec::from_iter(costly.take(MAX_LINES).map(|own| {
+            let text = source_line(sources, &own.file, own.line).replace('\t', " ");
+            let text = String::from_iter(text.trim().chars().take(MAX_SOURCE_WIDTH));
+            let place = Span::name(format!("{}:{}", own.file, own.line));
+            vec![percent(own.share).into(), place, text.into()]
+        }));
+        let (left, right) = (Align::Left, Align::Right);
+        let columns = vec![("time", right), ("line", left), ("", left)];
+        page.table(Table { columns, rows });
     }
     if let Some(hottest) = &detail.hottest_loop {
-        let at = hottest
-            .location
-            .as_ref()
-            .map_or(String::new(), |at| format!(" at {}:{}", at.file, at.line));
-        page.item([format!(
-            "The hottest loop{at} takes {} of the time. In each of {:.0} turns, a wave has:",
-            percent(hottest.share),
-            hottest.turns
-        )
-        .into()]);
-        mix(hottest)
-            .into_iter()
-            .for_each(|line| page.item([format!("  {line}").into()]));
+        let at = String::from_iter(
+            hottest
+                .location
+                .iter()
+                .map(|at| format!(" at {}", place(at))),
+        );
+        let (share, turns) = (percent(hottest.share), hottest.turns);
+        let opening = format!(
+            "The hottest loop{at} takes {share} of the time. In each of {turns:.0} turns, a wave has:"
+        );
+        page.item([opening.into()]);
+        for line in mix(hottest) {
+            page.item([format!("  {line}").into()]);
+        }
     }
-    for each in timing.notable_slowdowns().take(MAX_SLOWDOWNS) {
-        page.item([
-            Span::styled(format!("{}:", each.kind.key()), CAUTION),
-            format!(" {}", slowdown(each)).into(),
-        ]);
+    for found in kernel.slowdowns().take(MAX_SLOWDOWNS) {
+        page.item(slowdown(found));
     }
-    assumptions(page, &timing);
+    assumptions(page, kernel);
 }
 
-pub fn assumptions(page: &mut Page, timing: &Timing) {
-    for assumption in timing.detail.iter().flat_map(|detail| &detail.assumptions) {
+pub fn assumptions(page: &mut Page, kernel: &Kernel) {
+    for assumption in kernel.detail().iter().flat_map(|own| &own.assumptions) {
         page.item([Span::styled(format!("assumed: {assumption}"), DIM)]);
     }
 }
 
 /// What bounds it, and so whether more waves would help.
-pub fn verdict(timing: &Timing) -> String {
-    let Some(estimate) = &timing.estimate else {
-        return format!(
-            "There is no estimate of its time: {}.",
-            timing
-                .no_estimate
-                .as_deref()
-                .unwrap_or("it was not analysed")
-        );
+pub fn verdict(kernel: &Kernel) -> String {
+    let Some(estimate) = kernel.estimate() else {
+        let why = kernel.no_estimate().unwrap_or("it was not analysed");
+        return format!("There is no estimate of its time: {why}.");
     };
-    let waves = match timing.detail.as_ref().map(|detail| detail.with_most_waves) {
+    let waves = match kernel.detail().map(|detail| detail.with_most_waves) {
         None => String::new(),
         _ if estimate.bound == Bound::Grid => ", so more or smaller blocks would help".into(),
-        Some(ratio) if Pace::of(ratio) == Pace::Faster => format!(
-            "; the most waves that fit would take up to {} off",
-            percent(1.0 - ratio)
-        ),
+        Some(ratio) if Pace::of(ratio) == Pace::Faster => {
+            let saved = percent(1.0 - ratio);
+            format!("; the most waves that fit would take up to {saved} off")
+        }
         Some(_) => "; more waves would not help".into(),
     };
-    format!(
-        "Estimated {} on {}, bound by {}{waves}.",
-        time(estimate),
-        estimate.gpu,
-        estimate.bound.words()
-    )
+    let (time, gpu, bound) = (time(estimate), &estimate.gpu, estimate.bound.words());
+    format!("Estimated {time} on {gpu}, bound by {bound}{waves}.")
 }
 
 pub fn time(estimate: &Estimate) -> String {
@@ -182,26 +137,31 @@ pub fn ratio(ratio: f64) -> Span {
     Span::styled(format!("{ratio:.2}x"), style)
 }
 
-pub(super) fn without_estimate(kernels: &[Kernel]) -> usize {
-    let lacks = |kernel: &&Kernel| kernel.timing().is_none_or(|own| own.estimate.is_none());
-    kernels.iter().filter(lacks).count()
+/// Such as `2 kernels`, unless all have one.
+pub fn without_estimate<'a>(kernels: impl Iterator<Item = &'a Kernel>) -> Option<String> {
+    let lacking = kernels.filter(|kernel| kernel.estimate().is_none()).count();
+    (lacking > 0).then(|| count(lacking, "kernel"))
 }
 
-pub(super) fn line_prefix(location: Option<&Location>) -> String {
-    location.map_or(String::new(), |at| format!("{}:{}: ", at.file, at.line))
+pub fn place(location: &Location) -> String {
+    format!("{}:{}", location.file, location.line)
 }
 
-pub fn slowdown(each: &Slowdown) -> String {
-    let at = line_prefix(each.location.as_ref());
-    let assumed = each
-        .assumed
-        .as_ref()
-        .map_or(String::new(), |why| format!("; {why}"));
-    format!(
-        "{at}{} ({} of the estimate{assumed})",
-        each.message,
-        percent(each.share)
-    )
+pub fn line_prefix(slowdown: &Slowdown) -> String {
+    String::from_iter(slowdown.location.iter().map(|at| place(at) + ": "))
+}
+
+/// Its message, with its share and what it rests on.
+pub fn weighed(slowdown: &Slowdown) -> String {
+    let assumed = String::from_iter(slowdown.assumed.iter().map(|why| format!("; {why}")));
+    let share = percent(slowdown.share);
+    format!("{} ({share} of the estimate{assumed})", slowdown.message)
+}
+
+pub fn slowdown(slowdown: &Slowdown) -> [Span; 2] {
+    let kind = Span::styled(format!("{}:", slowdown.kind.key()), CAUTION);
+    let text = format!(" {}{}", line_prefix(slowdown), weighed(slowdown));
+    [kind, text.into()]
 }
 
 pub fn percent(share: f64) -> String {
@@ -211,12 +171,8 @@ pub fn percent(share: f64) -> String {
 fn amount(value: f64, unit: &str) -> String {
     let prefixes = ["", "k", "M", "G", "T", "P"];
     let step = ((value.max(1.0).log10() / 3.0) as usize).min(prefixes.len() - 1);
-    format!(
-        "{:.*} {}{unit}",
-        usize::from(step > 0),
-        value / 1000f64.powi(step as i32),
-        prefixes[step]
-    )
+    let (scaled, digits) = (value / 1000f64.powi(step as i32), usize::from(step > 0));
+    format!("{scaled:.digits$} {}{unit}", prefixes[step])
 }
 
 fn roofline(estimate: &Estimate, Detail { roofline, .. }: &Detail) -> String {
@@ -245,85 +201,61 @@ fn roofline(estimate: &Estimate, Detail { roofline, .. }: &Detail) -> String {
 }
 
 fn mix(mix: &Mix) -> Vec<String> {
-    let number = |value: f64| format!("{}", (value * 10.0).round() / 10.0);
-    let kinds = Vec::from_iter(
-        mix.instructions
-            .iter()
-            .map(|(kind, count)| format!("{} {kind}", number(*count))),
-    );
-    let accesses = mix.accesses.iter().map(|each| {
-        format!(
-            "{} {} {} of {} B",
-            number(each.count),
-            each.memory,
-            each.direction,
-            each.bytes
-        )
-    });
-    let counts = [
-        mix.round_trips,
-        mix.register_moves,
-        mix.agpr_moves,
-        mix.scratch_accesses,
-    ]
-    .map(number);
-    let mut lines = vec![format!("instructions: {}", kinds.join(", "))];
-    lines.extend(
-        (!mix.accesses.is_empty())
-            .then(|| format!("accesses: {}", Vec::from_iter(accesses).join(", "))),
-    );
+    let number = |value: f64| (value * 10.0).round() / 10.0;
+    let kinds = mix
+        .instructions
+        .iter()
+        .map(|(kind, &count)| format!("{} {kind}", number(count)));
+    let accesses = Vec::from_iter(mix.accesses.iter().map(|own| {
+        let direction = format!("{:?}", own.direction).to_lowercase();
+        let count = number(own.count);
+        format!("{count} {} {direction} of {} B", own.memory, own.bytes)
+    }));
+    let mut lines = vec![format!(
+        "instructions: {}",
+        Vec::from_iter(kinds).join(", ")
+    )];
+    lines.extend((!accesses.is_empty()).then(|| format!("accesses: {}", accesses.join(", "))));
     lines.push(format!(
         "round trips to memory: {}; register moves: {} ({} with AGPRs); scratch accesses: {}",
-        counts[0], counts[1], counts[2], counts[3]
+        number(mix.round_trips),
+        number(mix.register_moves),
+        number(mix.agpr_moves),
+        number(mix.scratch_accesses)
     ));
     lines
 }
 
 /// The roofline, and the source with its time, its registers and its slowdowns.
 pub fn figures(page: &mut Page, kernel: &Kernel, sources: &Sources) {
-    let timing = kernel.timing().unwrap_or_default();
-    let mut lines = std::collections::BTreeMap::<_, (Option<f64>, Option<u32>)>::new();
-    for detail in timing.detail.iter() {
-        page.0.extend(
-            (detail.roofline.flops > 0.0)
-                .then(|| Block::Figure(json!({ "roofline": detail.roofline }))),
-        );
-        detail.lines.iter().for_each(|each| {
-            lines.entry((&each.file, each.line)).or_default().0 = Some(each.share)
-        });
+    #[derive(Default)]
+    struct Marks {
+        share: Option<f64>,
+        vgpr: Option<u32>,
     }
-    for each in kernel.pressure.iter().flat_map(|held| &held.lines) {
-        lines.entry((&each.file, each.line)).or_default().1 = Some(each.vgpr);
+    let mut lines = BTreeMap::<_, Marks>::new();
+    if let Some(detail) = kernel.detail() {
+        if detail.roofline.flops > 0.0 {
+            page.figure(json!({ "roofline": detail.roofline }));
+        }
+        for own in &detail.lines {
+            lines.entry((&own.file, own.line)).or_default().share = Some(own.share);
+        }
     }
-    let row = |((file, line), (share, vgpr)): ((&String, u32), _)| {
-        let is_here = |each: &&Slowdown| {
-            each.location
-                .as_ref()
-                .is_some_and(|at| (&at.file, at.line) == (file, line))
-        };
-        let notes = timing.notable_slowdowns().filter(is_here).map(|each| {
-            format!(
-                "{}: {}. Try: {}.",
-                each.kind.key(),
-                each.message,
-                each.advice
-            )
-        });
-        let text = sources
-            .get(file)
-            .and_then(|text| text.lines().nth(line as usize - 1));
-        json!([
-            file,
-            line,
-            share,
-            vgpr,
-            text.unwrap_or_default(),
-            Vec::from_iter(notes)
-        ])
-    };
-    page.0.extend(
-        (!lines.is_empty()).then(|| {
-            Block::Figure(json!({ "source": Vec::from_iter(lines.into_iter().map(row)) }))
-        }),
-    );
+    for own in kernel.pressure.iter().flat_map(|held| &held.lines) {
+        lines.entry((&own.file, own.line)).or_default().vgpr = Some(own.vgpr);
+    }
+    let rows = Vec::from_iter(lines.into_iter().map(|((file, line), marks)| {
+        let is_here = |at: &Location| (&at.file, at.line) == (file, line);
+        let here = kernel
+            .slowdowns()
+            .filter(|own| own.location.iter().any(is_here));
+        let notes =
+            here.map(|own| format!("{}: {}. Try: {}.", own.kind.key(), own.message, own.advice));
+        let (text, notes) = (source_line(sources, file, line), Vec::from_iter(notes));
+        json!([file, line, marks.share, marks.vgpr, text, notes])
+    }));
+    if !rows.is_empty() {
+        page.figure(json!({ "source": rows }));
+    }
 }

@@ -3,41 +3,32 @@
 use annotate_snippets::Level;
 
 use super::page::{Block, Page, Span};
-use super::report::incomplete;
 use super::snippet::{Diagnostic, Mark, Sources};
 use super::style::{BOLD, DIM};
 use super::{estimate, pressure};
-use crate::model::explanation::{
-    Attempt, Cause, CauseKind, Change, Explanation, Obstacle, Outcome, Remedy, RemedyKind, Traffic,
-};
+use crate::model::explanation::{Attempt, Cause, CauseKind, Change, Explained, Explanation};
+use crate::model::explanation::{Obstacle, Outcome, Remedy, RemedyKind, Traffic};
 use crate::model::{Figure, Kernel, Location, Report, Resource, Slowdown};
 use crate::text::count;
 
 /// The heading of what a callee's frame holds.
 const PART: &str = "of which";
 
-pub fn page(report: &Report) -> Page {
-    let (mut page, mut troubled) = (Page::default(), 0);
-    for kernel in report
-        .kernels
-        .iter()
-        .filter(|each| each.explanation.is_some() && each.has_something_to_explain())
-    {
-        troubled += 1;
-        page.kernel(|page| of_kernel(page, kernel, &report.sources));
+pub fn page(report: &Report<Explained>) -> Page {
+    let (mut page, mut troubled) = (Page::default(), Vec::from_iter(&report.kernels));
+    troubled.retain(|explained| explained.has_something_to_explain());
+    for explained in &troubled {
+        page.kernel(|page| of_kernel(page, explained, &report.sources));
         page.gap();
     }
-    page.0.extend(totals(report, troubled).0);
+    totals(&mut page, report, troubled.len());
     page
 }
 
-pub fn of_kernel(page: &mut Page, kernel: &Kernel, sources: &Sources) {
-    let (Some(explanation), timing) = (&kernel.explanation, kernel.timing().unwrap_or_default())
-    else {
-        return;
-    };
-    page.0.extend(heading(kernel, explanation).0);
-    estimate::assumptions(page, &timing);
+pub fn of_kernel(page: &mut Page, explained: &Explained, sources: &Sources) {
+    let (kernel, explanation) = (&explained.kernel, &explained.explanation);
+    heading(page, explained);
+    estimate::assumptions(page, kernel);
     estimate::figures(page, kernel, sources);
     let causes = explanation.causes.iter().flat_map(|cause| {
         let parts = cause.parts.iter().map(|part| {
@@ -48,10 +39,8 @@ pub fn of_kernel(page: &mut Page, kernel: &Kernel, sources: &Sources) {
             .into_iter()
             .chain(parts)
     });
-    let slowdowns = timing
-        .notable_slowdowns()
-        .take(estimate::MAX_SLOWDOWNS)
-        .map(|each| describe_slowdown(each).render(sources));
+    let slowdowns = kernel.slowdowns().take(estimate::MAX_SLOWDOWNS);
+    let slowdowns = slowdowns.map(|found| describe_slowdown(found).render(sources));
     let remedies = explanation
         .remedies
         .iter()
@@ -66,7 +55,7 @@ pub fn of_kernel(page: &mut Page, kernel: &Kernel, sources: &Sources) {
         page.0.push(Block::Verbatim(rendered));
     }
     let leftovers = leftovers(explanation);
-    if !leftovers.0.is_empty() && (!kernel.causes().is_empty() || kernel.pressure.is_some()) {
+    if !leftovers.0.is_empty() && explained.lacks_resources() {
         page.gap();
         page.0.extend(leftovers.0);
     }
@@ -92,80 +81,69 @@ fn describe_slowdown(each: &Slowdown) -> Diagnostic<'_> {
 }
 
 /// What is wrong with a kernel, in a few words.
-pub fn trouble(kernel: &Kernel) -> String {
-    let figures = &kernel.figures;
+pub fn trouble(explained: &Explained) -> String {
+    let figures = &explained.kernel.figures;
     let bytes = figures.scratch_bytes.unwrap_or(0);
-    let has_lds_array = kernel
-        .causes()
-        .iter()
-        .any(|cause| cause.lds_bytes.is_some());
     if figures.dynamic_stack == Some(true) {
         format!("uses at least {bytes} B of scratch per thread")
     } else if bytes > 0 {
         format!("uses {bytes} B of scratch per thread")
-    } else if has_lds_array {
+    } else if explained.has_cause(CauseKind::LdsArray) {
         "uses no scratch, but keeps private data in LDS".into()
-    } else if kernel.causes().is_empty() && kernel.pressure.is_none() {
+    } else if !explained.lacks_resources() {
         "is slower than it need be".into()
-    } else if kernel.causes().is_empty() {
+    } else if explained.causes().is_empty() {
         "runs below full occupancy".into()
     } else {
         "uses no scratch, but spills registers".into()
     }
 }
 
-fn heading(kernel: &Kernel, explanation: &Explanation) -> Page {
-    let mut page = Page::default();
-    page.line([
-        Span::styled(format!("`{}` {}", kernel.title(), trouble(kernel)), BOLD),
-        format!(" ({}, {})", kernel.file, kernel.target).into(),
-    ]);
-    let timing = kernel.timing().unwrap_or_default();
-    if timing.estimate.is_some() || timing.no_estimate.is_some() {
-        page.item([estimate::verdict(&timing).into()]);
+fn heading(page: &mut Page, explained: &Explained) {
+    let kernel = &explained.kernel;
+    page.heading(kernel, &format!(" {}", trouble(explained)));
+    if kernel.estimate().is_some() || kernel.no_estimate().is_some() {
+        page.item([estimate::verdict(kernel).into()]);
     }
     let show = |figure: Figure| figure.show(kernel.figures.get(figure));
-    let registers = match &explanation.register_cap {
+    let registers = match &explained.explanation.register_cap {
         Some(cap) => format!("{} of {}", show(Figure::Vgpr), cap.message),
         None => format!("{} VGPRs", show(Figure::Vgpr)),
     };
     page.item([format!("registers: {registers}").into()]);
-    let limited = kernel
+    let limits = kernel
         .occupancy_limit
-        .as_ref()
-        .map_or(String::new(), |limit| {
-            let names = limit.limited_by.iter().map(|resource| match resource {
-                Resource::Vgpr => "VGPRs",
-                Resource::Sgpr => "SGPRs",
-                Resource::Lds => "LDS",
-                Resource::WorkgroupSize => "the size of a block",
-            });
-            match names.collect::<Vec<_>>().join(" and ") {
-                names if names.is_empty() => ", the most there can be".into(),
-                names => format!(", limited by {names}"),
-            }
-        });
+        .iter()
+        .flat_map(|own| &own.limited_by);
+    let limits = Vec::from_iter(limits.map(|resource| match resource {
+        Resource::Vgpr => "VGPRs",
+        Resource::Sgpr => "SGPRs",
+        Resource::Lds => "LDS",
+        Resource::WorkgroupSize => "the size of a block",
+    }));
+    let limited = match &kernel.occupancy_limit {
+        None => String::new(),
+        Some(_) if limits.is_empty() => ", the most there can be".into(),
+        Some(_) => format!(", limited by {}", limits.join(" and ")),
+    };
+    let at = match kernel.block_size {
+        None => String::new(),
+        Some(size) if kernel.is_best_case() => format!(" at best, with blocks of {size} threads"),
+        Some(size) => format!(" with blocks of {size} threads"),
+    };
     let waves = show(Figure::Occupancy);
-    let at = kernel
-        .block_size
-        .map_or(String::new(), |size| match kernel.is_best_case() {
-            true => format!(" at best, with blocks of {size} threads"),
-            false => format!(" with blocks of {size} threads"),
-        });
     page.item([match kernel.why_it_cannot_launch() {
         Some(why) => format!("occupancy: 0, so it cannot launch: {why}").into(),
         None => format!("occupancy: {waves} waves per SIMD{at}{limited}").into(),
     }]);
-    if let Some(held) = &kernel.pressure {
-        let step = pressure::next_step(kernel).filter(|_| !kernel.figures.uses_scratch());
-        step.into_iter()
-            .for_each(|step| page.item([format!("next step: {step}").into()]));
-        // An array in memory is no matter of pressure.
-        if kernel.causes().is_empty() || kernel.figures.has_spills() {
-            pressure::in_brief(&mut page, kernel, held);
-        }
+    let Some(held) = &kernel.pressure else { return };
+    if let Some(step) = pressure::next_step(kernel).filter(|_| !kernel.figures.uses_scratch()) {
+        page.item([format!("next step: {step}").into()]);
     }
-    page
+    // An array in memory is no matter of pressure.
+    if explained.causes().is_empty() || kernel.figures.has_spills() {
+        pressure::in_brief(page, kernel, held);
+    }
 }
 
 fn describe_cause<'a>(cause: &'a Cause, heading: &'static str) -> Diagnostic<'a> {
@@ -245,7 +223,7 @@ fn describe_remedy<'a>(kernel: &Kernel, remedy: &'a Remedy) -> Diagnostic<'a> {
                     word: name,
                     label: match change.kind {
                         RemedyKind::Unroll if change.value == Some(1) => "keep this loop",
-                        RemedyKind::Combination => "mark this pointer",
+                        RemedyKind::Restrict => "mark this pointer",
                         RemedyKind::Unroll => "unroll this loop",
                         RemedyKind::Inline => "inline this function",
                         RemedyKind::DropVolatile => "drop `volatile` from this",
@@ -282,24 +260,21 @@ pub fn remedy_notes(kernel: &Kernel, remedy: &Remedy) -> Vec<(&'static str, Stri
         (Figure::Occupancy, "waves", ""),
     ];
     let changed = figures.into_iter().filter_map(|(figure, name, unit)| {
-        let (old, new) = (kernel.figures.get(figure), remedy.after.get(figure));
+        let (old, new) = (
+            kernel.figures.get(figure),
+            remedy.trial.figures().get(figure),
+        );
         (old != new).then(|| format!("{name} {}{unit}", figure.change(old, new)))
     });
     let changed = Vec::from_iter(changed);
     notes.extend((!changed.is_empty()).then(|| ("measured", changed.join(", "))));
-    let timing = kernel.timing().unwrap_or_default();
-    if let Some((after, ratio)) = timing
-        .after_remedies
-        .get(&remedy.message)
-        .and_then(|after| Some((after, after.time_ratio?)))
-    {
-        let trips = timing
-            .round_trips()
-            .zip(after.round_trips())
-            .filter(|(old, new)| old != new);
-        let trips = trips.map_or(String::new(), |(old, new)| {
-            format!(", with round trips to memory {old:.0} → {new:.0}")
-        });
+    if let Some(ratio) = remedy.trial.time_ratio() {
+        let trips = match kernel.round_trips().zip(remedy.trial.kernel.round_trips()) {
+            Some((old, new)) if old != new => {
+                format!(", with round trips to memory {old:.0} → {new:.0}")
+            }
+            _ => String::new(),
+        };
         notes.push(("estimated", format!("{ratio:.2} times the time{trips}")));
     }
     notes.extend(remedy.costs.iter().map(|cost| ("cost", cost.clone())));
@@ -330,7 +305,7 @@ fn instructions(change: &Change, is_opencl: bool) -> Vec<(&'static str, String)>
             )];
         }
         RemedyKind::Unroll => "above the loop, in place of any other such pragma",
-        RemedyKind::Combination => "after the `*` of each",
+        RemedyKind::Restrict => "after the `*` of each",
         RemedyKind::Inline => "on the function, in place of any `noinline`",
         RemedyKind::WavesPerEu if hip == opencl => "on the kernel, in place of its present request",
         _ => "before the kernel's name, in place of any other bound",
@@ -376,45 +351,33 @@ fn leftovers(explanation: &Explanation) -> Page {
     page
 }
 
-fn totals(report: &Report, troubled: usize) -> Page {
-    let mut page = Page::default();
+fn totals(page: &mut Page, report: &Report<Explained>, troubled: usize) {
     let kernels = count(report.kernels.len(), "kernel");
-    page.line([if troubled == 0 {
-        format!("{kernels}: no scratch, no spills and no slowdown, so nothing to explain.").into()
+    let names = Vec::from_iter(report.toolchain.iter().map(String::as_str));
+    let summary = if troubled == 0 {
+        format!("{kernels}: no scratch, no spills and no slowdown, so nothing to explain.")
+    } else if report.measured().any(|kernel| kernel.size.is_none()) {
+        format!("Explained {troubled} of {kernels}, as they were built.")
+    } else if names.iter().all(|name| name.starts_with("LLVM ")) {
+        format!("Explained {troubled} of {kernels}, as stock LLVM builds them.")
     } else {
-        let is_wavefits = report
-            .toolchain
-            .iter()
-            .all(|name| name.starts_with("LLVM "));
-        let names = Vec::from_iter(report.toolchain.iter().map(String::as_str)).join(" or ");
-        let builder = if is_wavefits { "stock LLVM" } else { &names };
-        match report.kernels.iter().any(Kernel::is_built) {
-            true => format!("Explained {troubled} of {kernels}, as they were built.").into(),
-            false => format!("Explained {troubled} of {kernels}, as {builder} builds them.").into(),
-        }
-    }]);
-    let is_left_out = |kernel: &&Kernel| {
-        kernel.distance_to_step().is_some()
-            && kernel.pressure.is_none()
-            && kernel.causes().is_empty()
+        let names = names.join(" or ");
+        format!("Explained {troubled} of {kernels}, as {names} builds them.")
     };
-    let left_out = report.kernels.iter().filter(is_left_out).count();
-    if left_out > 0 {
+    page.line([summary.into()]);
+    let is_left_out =
+        |own: &&Explained| own.kernel.distance_to_step().is_some() && !own.lacks_resources();
+    if let left_out @ 1.. = report.kernels.iter().filter(is_left_out).count() {
         page.line([format!("Below full occupancy, and further from a step: {left_out} more. --kernel explains any of them.").into()]);
     }
-    let untimed = super::estimate::without_estimate(&report.kernels);
-    if untimed > 0 {
-        page.line([format!(
-            "Not searched for slowdowns: {}. `wavefit estimate` does that, or says why it cannot.",
-            count(untimed, "kernel")
-        )
-        .into()]);
+    if let Some(kernels) = estimate::without_estimate(report.measured()) {
+        let advice = "`wavefit estimate` does that, or says why it cannot.";
+        page.line([format!("Not searched for slowdowns: {kernels}. {advice}").into()]);
     }
     if troubled > 0 {
         let legend = "Scratch is per-thread memory, far slower than registers (VGPRs). \
-                      Figures are static counts, and times are estimates.";
+            Figures are static counts, and times are estimates.";
         page.line([Span::styled(legend, DIM)]);
     }
-    incomplete(&mut page, &report.errors);
-    page
+    page.incomplete(&report.errors);
 }

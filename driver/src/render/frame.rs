@@ -2,22 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use isa::access::Direction;
+use isa::frame::map::{Access, Base, FrameMap, Role, ScratchMode, Slot, SlotKind, SlotSource};
 use unicode_width::UnicodeWidthStr;
 
 use super::page::{Align, Page, Span, Table};
 use super::style::{BAD, BOLD, DIM};
-use crate::model::frame::{
-    Access, Base, Frame, Role, ScratchMode, Slot, SlotKind, SlotSource, Transfer,
-};
 use crate::model::readable_name;
 use crate::text::{count, printable};
 
 /// A longer list of addresses is cut to those most accessed.
 const MOST_ROWS: usize = 32;
 
-pub fn page(frames: &[Frame]) -> Page {
+pub fn page(frames: &[FrameMap]) -> Page {
     let mut page = Page::default();
-    let is_empty = |frame: &&Frame| {
+    let is_empty = |frame: &&FrameMap| {
         frame.slots.is_empty() && frame.accesses.is_empty() && frame.faults.is_empty()
     };
     for frame in frames.iter().filter(|frame| !is_empty(frame)) {
@@ -38,7 +37,7 @@ pub fn page(frames: &[Frame]) -> Page {
     page
 }
 
-fn heading(frame: &Frame) -> [Span; 2] {
+fn heading(frame: &FrameMap) -> [Span; 2] {
     let kind = if frame.kernel { "kernel" } else { "function" };
     let mode = match frame.mode {
         ScratchMode::Mubuf => "MUBUF scratch",
@@ -80,12 +79,12 @@ fn slot_of(access: &Access) -> Option<usize> {
 
 fn traffic<'a>(accesses: impl Iterator<Item = &'a Access>) -> [usize; 2] {
     let (loads, stores): (Vec<_>, Vec<_>) =
-        accesses.partition(|access| access.direction == Transfer::Load);
+        accesses.partition(|access| access.direction == Direction::Load);
     [loads.len(), stores.len()]
 }
 
 /// A box for each slot, lowest address first. Neighbouring spills or arguments share one.
-fn picture(page: &mut Page, frame: &Frame) {
+fn picture(page: &mut Page, frame: &FrameMap) {
     let numbered: Vec<_> = frame.slots.iter().enumerate().collect();
     let runs = numbered.chunk_by(|(_, a), (_, b)| {
         a.kind != SlotKind::Variable
@@ -154,7 +153,7 @@ fn address(access: &Access) -> String {
 }
 
 /// A row for each address and width. Accesses through unknown bases share rows.
-fn accesses(page: &mut Page, frame: &Frame) {
+fn accesses(page: &mut Page, frame: &FrameMap) {
     let mut places: BTreeMap<_, Vec<&Access>> = BTreeMap::new();
     for access in &frame.accesses {
         let place = match (access.base, access.indexed_from) {
@@ -202,7 +201,7 @@ fn width(access: &Access) -> String {
     access.bytes.map_or("?".into(), |bytes| bytes.to_string())
 }
 
-fn row(frame: &Frame, same: &[&Access]) -> Vec<Span> {
+fn row(frame: &FrameMap, same: &[&Access]) -> Vec<Span> {
     let first = same[0];
     let [loads, stores] = traffic(same.iter().copied());
     let name = slot_of(first).map(|slot| label(&frame.slots[slot], frame.slots_from));
@@ -223,7 +222,7 @@ fn row(frame: &Frame, same: &[&Access]) -> Vec<Span> {
 }
 
 /// Whether other rows touch the same bytes.
-fn overlaps(frame: &Frame, access: &Access) -> String {
+fn overlaps(frame: &FrameMap, access: &Access) -> String {
     if access.base == Base::Register {
         return "unknown".into();
     }
@@ -258,7 +257,7 @@ fn overlaps(frame: &Frame, access: &Access) -> String {
     }
 }
 
-fn summary(page: &mut Page, frame: &Frame) {
+fn summary(page: &mut Page, frame: &FrameMap) {
     let spent = count(frame.address_instructions, "instruction");
     page.item([format!("Spent only on forming stack addresses: {spent}.").into()]);
     for fault in &frame.faults {

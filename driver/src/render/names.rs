@@ -2,8 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::Kernel;
-use crate::model::triage::{readable_names, split_template};
+use crate::model::{Kernel, readable_names, split_template};
 
 /// No name is cut below this.
 const FEWEST_COLUMNS: usize = 36;
@@ -16,12 +15,11 @@ pub struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn among(kernels: impl IntoIterator<Item = &'a Kernel>) -> Names<'a> {
-        let (readable, mut siblings) = (readable_names(kernels), HashMap::<_, Vec<_>>::new());
+        let readable = readable_names(kernels.into_iter().map(|kernel| &*kernel.name));
+        let mut siblings = HashMap::<String, Vec<_>>::new();
         for (&symbol, name) in &readable {
-            siblings
-                .entry(split_template(name).0.to_owned())
-                .or_default()
-                .push(symbol);
+            let (template, _) = split_template(name);
+            siblings.entry(template.into()).or_default().push(symbol);
         }
         Names { readable, siblings }
     }
@@ -29,10 +27,7 @@ impl<'a> Names<'a> {
     /// It may still be wider than `columns`, where nothing shorter tells the kernel apart.
     pub fn short(&self, kernel: &Kernel, columns: usize) -> String {
         let name = &self.readable[&*kernel.name];
-        let variant = kernel
-            .variant
-            .as_ref()
-            .map_or(String::new(), |variant| format!(" [{variant}]"));
+        let variant = kernel.variant_in_brackets();
         let columns = columns.saturating_sub(variant.len()).max(FEWEST_COLUMNS);
         let (template, arguments) = split_template(name);
         if name.len() <= columns || arguments.is_empty() {
@@ -44,28 +39,18 @@ impl<'a> Names<'a> {
         let mut alike = Vec::from_iter(siblings.filter(|each| *each != arguments));
         // Each argument that is kept is the one that rules out the most siblings.
         let mut kept = HashSet::new();
-        while let Some(at) = (0..arguments.len())
-            .filter(|at| !kept.contains(at) && !alike.is_empty())
-            .min_by_key(|&at| {
-                (
-                    alike
-                        .iter()
-                        .filter(|each| each.get(at) == Some(&arguments[at]))
-                        .count(),
-                    arguments[at].len(),
-                )
-            })
-        {
-            alike.retain(|each| each.get(at) == Some(&arguments[at]));
+        while !alike.is_empty() {
+            let agrees = |other: &Vec<&str>, at: usize| other.get(at) == Some(&arguments[at]);
+            let left = |at| alike.iter().filter(|other| agrees(other, at)).count();
+            let open = (0..arguments.len()).filter(|at| !kept.contains(at));
+            let Some(at) = open.min_by_key(|&at| (left(at), arguments[at].len())) else {
+                break;
+            };
+            alike.retain(|other| agrees(other, at));
             kept.insert(at);
         }
-        let shown = Vec::from_iter((0..arguments.len()).map(|at| {
-            if kept.contains(&at) {
-                arguments[at]
-            } else {
-                "*"
-            }
-        }));
+        let show = |(at, &argument)| if kept.contains(&at) { argument } else { "*" };
+        let shown = Vec::from_iter(arguments.iter().enumerate().map(show));
         // The demangler puts a space between two closing brackets.
         let end = if name.ends_with(" >") && shown.last() != Some(&"*") {
             " >"

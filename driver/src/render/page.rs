@@ -5,7 +5,8 @@ use std::fmt::Write;
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::style::DIM;
+use super::style::{BAD, BOLD, DIM};
+use crate::model::{Failure, Kernel};
 use crate::text::printable;
 
 /// A run of text. Whatever it holds is shown as it is, never taken for markup.
@@ -91,6 +92,10 @@ impl Page {
         self.0.push(Block::Table(table));
     }
 
+    pub fn figure(&mut self, data: serde_json::Value) {
+        self.0.push(Block::Figure(data));
+    }
+
     pub fn code(&mut self, lines: Vec<String>) {
         self.0.push(Block::Code(lines));
     }
@@ -114,6 +119,21 @@ impl Page {
             other => vec![other],
         });
         inner.collect()
+    }
+
+    /// Says that a result is partial, since stdout is often kept without stderr.
+    pub fn incomplete(&mut self, errors: &[Failure]) {
+        for Failure { file, .. } in errors {
+            let label = Span::styled("Incomplete:", BAD);
+            self.line([label, " could not measure ".into(), Span::name(file)]);
+        }
+    }
+
+    /// The kernel's name, what follows it, and where it is from.
+    pub fn heading(&mut self, kernel: &Kernel, rest: &str) {
+        let title = Span::styled(format!("`{}`{rest}", kernel.title()), BOLD);
+        let origin = format!(" ({}, {})", kernel.file, kernel.target);
+        self.line([title, origin.into()]);
     }
 
     pub fn verdict(&mut self, verdict: Span) {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::estimate::place;
 use super::page::{Block, Page, Span};
-use super::report::incomplete;
 use super::snippet::Sources;
 use super::style::{BOLD, CAUTION, DIM};
-use crate::model::pressure::{Holder, HolderKind, Line, Position, Pressure};
+use crate::model::pressure::{Held, Holder, HolderKind, Line, Position, Pressure};
 use crate::model::{Kernel, Location, Report};
 use crate::text::count;
 
@@ -20,20 +20,14 @@ const MAX_SOURCE_WIDTH: usize = 100;
 /// Gaps of up to so many lines without code are shown too.
 const MAX_GAP: u32 = 2;
 
-pub fn page(report: &Report) -> Page {
-    let mut page = Page::default();
-    let mut kernels = Vec::from_iter(
-        report
-            .kernels
-            .iter()
-            .filter_map(|k| Some((k, k.pressure.as_ref()?))),
-    );
+pub fn page(report: &Report<Held>) -> Page {
+    let (mut page, mut kernels) = (Page::default(), Vec::from_iter(&report.kernels));
     let others = kernels.len().saturating_sub(MAX_KERNELS);
     if others > 0 {
-        kernels.sort_by_key(|(kernel, _)| kernel.distance_to_step().unwrap_or(u32::MAX));
+        kernels.sort_by_key(|held| held.kernel.distance_to_step().unwrap_or(u32::MAX));
     }
-    for (kernel, pressure) in kernels.iter().take(MAX_KERNELS) {
-        page.kernel(|page| of_kernel(page, kernel, pressure, &report.sources));
+    for held in kernels.iter().take(MAX_KERNELS) {
+        page.kernel(|page| of_kernel(page, held, &report.sources));
         page.gap();
     }
     if others > 0 {
@@ -45,25 +39,19 @@ pub fn page(report: &Report) -> Page {
     }
     let legend = "A register is live while it holds a value that is still needed. Figures are static counts.";
     page.line([Span::styled(legend, DIM)]);
-    incomplete(&mut page, &report.errors);
+    page.incomplete(&report.errors);
     page
 }
 
-pub fn of_kernel(page: &mut Page, kernel: &Kernel, pressure: &Pressure, sources: &Sources) {
+pub fn of_kernel(page: &mut Page, Held { kernel, pressure }: &Held, sources: &Sources) {
     let allocated = kernel.figures.vgpr.unwrap_or(0);
     let waves = kernel.figures.occupancy.map_or(String::new(), |waves| {
         format!(", {}", count(waves as usize, "wave"))
     });
-    page.line([
-        Span::styled(
-            format!("`{}`: {allocated} VGPRs{waves}", kernel.title()),
-            BOLD,
-        ),
-        format!(" ({}, {})", kernel.file, kernel.target).into(),
-    ]);
-    next_step(kernel)
-        .into_iter()
-        .for_each(|step| page.item([Span::styled(step, CAUTION)]));
+    page.heading(kernel, &format!(": {allocated} VGPRs{waves}"));
+    if let Some(step) = next_step(kernel) {
+        page.item([Span::styled(step, CAUTION)]);
+    }
     page.item([peak(pressure).into()]);
     if pressure.peak_chain.len() > 1 {
         let chain = Vec::from_iter(pressure.peak_chain.iter().map(place));
@@ -212,10 +200,6 @@ fn scratch(pressure: &Pressure) -> Option<String> {
     (!lines.is_empty()).then(|| format!("scratch is used at {}", lines.join(", ")))
 }
 
-fn place(location: &Location) -> String {
-    format!("{}:{}", location.file, location.line)
-}
-
 fn position(position: &Position) -> String {
     match position.address {
         Some(address) => format!("{address:#x}"),
@@ -312,10 +296,7 @@ fn source(page: &mut Page, pressure: &Pressure, sources: &Sources, bar: &Bar) {
 }
 
 fn lds(page: &mut Page, kernel: &Kernel, pressure: &Pressure) {
-    let fixed = kernel
-        .allocation
-        .as_ref()
-        .map_or(0, |own| own.static_lds_bytes);
+    let fixed = kernel.static_lds_bytes();
     let total = kernel.figures.lds_bytes.unwrap_or(fixed);
     if total == 0 {
         return;
@@ -325,7 +306,9 @@ fn lds(page: &mut Page, kernel: &Kernel, pressure: &Pressure) {
     let variables = &pressure.lds_variables;
     let rest = fixed.saturating_sub(variables.iter().map(|each| each.bytes).sum());
     let rest_is = match variables.len() as u32 {
-        0 if kernel.is_built() => "in variables, which built code does not name: give the source",
+        0 if kernel.size.is_none() => {
+            "in variables, which built code does not name: give the source"
+        }
         many if rest < 16 * many => "of padding",
         _ => "of padding, or of private arrays that the compiler moved here",
     };

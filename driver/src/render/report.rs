@@ -8,7 +8,7 @@ use super::page::{Align, Page, Span, Table};
 use super::style::{BAD, BOLD, CAUTION, DIM};
 use super::{Order, View, summary};
 use crate::model::triage::Trouble;
-use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, Resource};
+use crate::model::{Figure, Figures, Finding, Kernel, Report, Resource};
 use crate::text::count;
 
 const COLUMNS: [Figure; 9] = [
@@ -43,7 +43,7 @@ pub fn page(report: &Report, view: &View) -> Page {
     let mut page = Page::default();
     if report.kernels.is_empty() {
         page.line(["No kernel meets the condition.".into()]);
-        incomplete(&mut page, &report.errors);
+        page.incomplete(&report.errors);
     } else if view.groups || is_large {
         totals(&mut page, report, false);
         page.gap();
@@ -95,35 +95,26 @@ fn list(page: &mut Page, report: &Report, view: &View) {
         )]);
     }
     let worst = (shown.iter())
-        .filter(|it| it.shipped_figures().uses_scratch() || it.shipped_figures().has_spills())
-        .min_by_key(|kernel| Reverse(kernel.shipped_figures().scratch_bytes));
+        .filter(|it| it.figures.uses_scratch() || it.figures.has_spills())
+        .min_by_key(|kernel| Reverse(kernel.figures.scratch_bytes));
     if let Some(kernel) = worst {
         let short =
             (kernel.name.len() > view.width / 2).then(|| names.short(kernel, view.width / 2));
-        let command = view.explain_command_for(kernel, short.as_ref().unwrap_or(&kernel.name));
+        let command = view.explain_command(kernel, short.as_ref().unwrap_or(&kernel.name));
         page.line(["For causes and remedies: ".into(), Span::name(command)]);
     }
 }
 
 /// What the table cannot say. It leaves out what is in `shown`.
 pub fn of_kernel(page: &mut Page, kernel: &Kernel, shown: &mut HashSet<String>) {
-    if let Some(why) = kernel.why_it_cannot_launch() {
+    if let Some(why) = kernel.with_passes().why_it_cannot_launch() {
         let which = format!(" {} on {}: {why}", kernel.title(), kernel.target);
         page.item([Span::styled("cannot launch:", BAD), which.into()]);
     }
-    for each in kernel
-        .timing()
-        .unwrap_or_default()
-        .notable_slowdowns()
-        .take(1)
+    if let Some(first) = kernel.slowdowns().next()
+        && shown.insert(format!("{} {}", kernel.name, first.kind.key()))
     {
-        let text = format!(" {}", super::estimate::slowdown(each));
-        if shown.insert(format!("{:?}", (&kernel.name, each.kind))) {
-            page.item([
-                Span::styled(format!("{}:", each.kind.key()), CAUTION),
-                text.into(),
-            ]);
-        }
+        page.item(super::estimate::slowdown(first));
     }
     findings(page, Some(kernel), &kernel.findings, shown);
 }
@@ -135,18 +126,14 @@ fn table(
     names: &Names,
     width: usize,
 ) -> Table {
-    let sides = || {
+    let builds = || {
         kernels
             .iter()
-            .flat_map(|kernel| kernel.stock.iter().chain([&kernel.figures]))
+            .flat_map(|own| own.stock().into_iter().chain([own.with_passes()]))
     };
-    let is_used =
-        |figure| sides().any(|figures| figures.get(figure).is_some_and(|value| value > 0));
-    let figures: Vec<Figure> = COLUMNS
-        .into_iter()
-        .filter(|&figure| !OPTIONAL.contains(&figure) || is_used(figure))
-        .collect();
-
+    let is_used = |figure| builds().any(|own| own.figures.get(figure) > Some(0));
+    let mut figures = COLUMNS.to_vec();
+    figures.retain(|&figure| !OPTIONAL.contains(&figure) || is_used(figure));
     // A ranking leaves more of the line to the names.
     let figures = if is_ranked { RANKED.to_vec() } else { figures };
 
@@ -156,17 +143,20 @@ fn table(
         true => columns.push(("severity", Align::Left)),
         false => columns.extend([("at block", Align::Right), ("limited by", Align::Left)]),
     }
-    let ratio = |kernel: &Kernel| kernel.timing()?.time_ratio;
-    let has_ratios = !is_ranked && kernels.iter().any(|kernel| ratio(kernel).is_some());
+    let has_ratios = !is_ranked && kernels.iter().any(|own| own.time_ratio().is_some());
     columns.extend(has_ratios.then_some(("est. time", Align::Right)));
     let rows = kernels.iter().map(|kernel| {
         let mut row = vec![Span::from(&kernel.target)];
         row.extend(figures.iter().map(|&figure| cell(kernel, figure)));
         match is_ranked {
             true => row.push(kernel.trouble().words().into()),
-            false => row.extend([block_size(kernel).into(), limit(kernel).into()]),
+            false => row.extend([block_size, limit].map(|cell| cell(kernel.with_passes()).into())),
         }
-        row.extend(has_ratios.then(|| ratio(kernel).map_or("?".into(), super::estimate::ratio)));
+        row.extend(has_ratios.then(|| {
+            kernel
+                .time_ratio()
+                .map_or("?".into(), super::estimate::ratio)
+        }));
         row
     });
     let mut table = Table {
@@ -186,9 +176,12 @@ fn table(
 }
 
 fn cell(kernel: &Kernel, figure: Figure) -> Span {
-    let new = kernel.figures.get(figure);
-    let old = kernel.stock.as_ref().map_or(new, |stock| stock.get(figure));
-    let lower_bound = figure == Figure::ScratchBytes && kernel.figures.dynamic_stack == Some(true);
+    let figures = &kernel.with_passes().figures;
+    let (old, new) = (
+        kernel.stock().unwrap_or(kernel).figures.get(figure),
+        figures.get(figure),
+    );
+    let lower_bound = figure == Figure::ScratchBytes && figures.dynamic_stack == Some(true);
     let text = figure.change(old, new) + if lower_bound { "+" } else { "" };
     Span::styled(text, super::style::of_change(figure, old, new))
 }
@@ -250,31 +243,18 @@ fn findings(
 
 fn totals(page: &mut Page, report: &Report, with_legend: bool) {
     let kernels = &report.kernels;
-    let compared = kernels.iter().any(|kernel| kernel.stock.is_some());
+    let number = |test: &dyn Fn(&Kernel) -> bool| report.measured().filter(|own| test(own)).count();
     let having = |test: fn(&Figures) -> bool, what: &str| {
-        let new = kernels
-            .iter()
-            .filter(|kernel| test(&kernel.figures))
-            .count();
-        let old = kernels
-            .iter()
-            .filter(|kernel| test(kernel.stock.as_ref().unwrap_or(&kernel.figures)))
-            .count();
-        if old == new {
-            format!("{new} with {what}")
-        } else {
-            format!("{old} → {new} with {what}")
+        let old = number(&|kernel| test(&kernel.stock().unwrap_or(kernel).figures));
+        match number(&|kernel| test(&kernel.with_passes().figures)) {
+            new if new == old => format!("{new} with {what}"),
+            new => format!("{old} → {new} with {what}"),
         }
     };
     let scratch = having(Figures::uses_scratch, "scratch");
     let mut spills = having(Figures::has_spills, "spills");
-    match kernels
-        .iter()
-        .filter(|k| k.figures.occupancy == Some(0))
-        .count()
-    {
-        0 => {}
-        stuck => spills += &format!(", {stuck} that cannot launch"),
+    if let stuck @ 1.. = number(&|kernel| kernel.with_passes().figures.occupancy == Some(0)) {
+        spills += &format!(", {stuck} that cannot launch");
     }
     let targets: BTreeSet<&str> = kernels
         .iter()
@@ -288,38 +268,23 @@ fn totals(page: &mut Page, report: &Report, with_legend: bool) {
         let total = Span::styled(count(kernels.len(), "kernel"), BOLD);
         page.line([total, format!(" on {targets}: {scratch}, {spills}.").into()]);
     }
-    let mut legend = Vec::new();
-    legend.extend(compared.then_some("Changes read stock → wavefit."));
-    let is_timed = |kernel: &Kernel| kernel.timing().is_some_and(|own| own.time_ratio.is_some());
-    legend.extend(kernels.iter().any(is_timed).then_some(
+    let mut legend = |applies: fn(&Kernel) -> bool, sentence: &str| {
+        if with_legend && kernels.iter().any(applies) {
+            page.line([Span::styled(sentence, DIM)]);
+        }
+    };
+    legend(|own| own.other.is_some(), "Changes read stock → wavefit.");
+    legend(
+        |own| own.time_ratio().is_some(),
         "Time is an estimate, as a multiple of stock's; `wavefit estimate` shows where it goes.",
-    ));
-    if kernels
-        .iter()
-        .any(|kernel| kernel.figures.dynamic_stack == Some(true))
-    {
-        legend.push("Scratch with a + is a lower bound: the stack is dynamic.");
-    }
-    if kernels
-        .iter()
-        .any(|kernel| kernel.is_best_case() && kernel.block_size.is_some())
-    {
-        legend
-            .push("A * marks the block size that gives the most waves; --block-size states yours.");
-    }
-    for sentence in legend.into_iter().filter(|_| with_legend) {
-        page.line([Span::styled(sentence, DIM)]);
-    }
-    incomplete(page, &report.errors);
-}
-
-/// Says that a result is partial, since stdout is often kept without stderr.
-pub fn incomplete(page: &mut Page, errors: &[Failure]) {
-    for Failure { file, .. } in errors {
-        page.line([
-            Span::styled("Incomplete:", BAD),
-            " could not measure ".into(),
-            Span::name(file),
-        ]);
-    }
+    );
+    legend(
+        |own| own.figures.dynamic_stack == Some(true),
+        "Scratch with a + is a lower bound: the stack is dynamic.",
+    );
+    legend(
+        |own| own.is_best_case() && own.block_size.is_some(),
+        "A * marks the block size that gives the most waves; --block-size states yours.",
+    );
+    page.incomplete(&report.errors);
 }

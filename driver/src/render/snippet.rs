@@ -11,6 +11,12 @@ use crate::text::printable;
 /// The text of source files, by the names that locations give them.
 pub type Sources = HashMap<String, String>;
 
+/// Empty if the file is gone, or has no such line.
+pub fn source_line<'a>(sources: &'a Sources, file: &str, line: u32) -> &'a str {
+    let mut lines = sources.get(file).map_or("", String::as_str).lines();
+    lines.nth((line as usize).wrapping_sub(1)).unwrap_or("")
+}
+
 /// Something to underline.
 pub struct Mark<'a> {
     pub location: &'a Location,

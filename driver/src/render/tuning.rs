@@ -3,125 +3,101 @@
 use std::collections::BTreeMap;
 
 use super::page::{Align, Page, Span, Table};
-use super::report::incomplete;
 use super::style::{BOLD, DIM, of_change};
 use crate::flags;
 use crate::judge::Pace;
 use crate::model::tuning::{Tuned, in_words};
-use crate::model::{Figure, Figures, Kernel, Report};
+use crate::model::{Figure, Figures, Kernel, Report, Trial};
 use crate::text::count;
 
 const FIGURES: [Figure; 3] = [Figure::ScratchBytes, Figure::Occupancy, Figure::Vgpr];
 
-pub fn page(report: &Report) -> Page {
-    let mut page = Page::default();
-    let all = Vec::from_iter(
-        report
-            .kernels
-            .iter()
-            .filter_map(|kernel| Some((kernel, kernel.tuned.as_deref()?))),
-    );
-    let written = Vec::from_iter(all.iter().filter(|each| !each.1.settings.is_empty()));
-    if !written.is_empty() {
+pub fn page(report: &Report<Tuned>) -> Page {
+    let (mut page, all) = (Page::default(), &report.kernels);
+    let written = all.iter().filter(|own| !own.chosen.settings.is_empty());
+    let rows = Vec::from_iter(written.map(row));
+    let left_alone = all.len() - rows.len();
+    if !rows.is_empty() {
         let mut columns = vec![("kernel", Align::Left), ("target", Align::Left)];
         columns.push(("time", Align::Right));
         columns.extend(FIGURES.map(|figure| (figure.label(), Align::Right)));
         columns.extend([("cost", Align::Right), ("settings", Align::Left)]);
-        page.table(Table {
-            columns,
-            rows: written
-                .iter()
-                .map(|(kernel, tuned)| row(kernel, tuned))
-                .collect(),
-        });
+        page.table(Table { columns, rows });
         page.gap();
     }
-    let number = |test: fn(&Tuned) -> bool| all.iter().filter(|each| test(each.1)).count();
-    let is_faster = |kernel| time(kernel).is_some_and(|ratio| Pace::of(ratio) == Pace::Faster);
-    page.line([Span::styled(
-        format!(
-            "Of {}: {} with a lower estimate, {} with more waves, {} freed of scratch, {} left alone.",
-            count(all.len(), "kernel"),
-            all.iter().filter(|each| is_faster(each.0)).count(),
-            number(Tuned::gains_waves),
-            number(Tuned::ends_scratch),
-            all.len() - written.len()
-        ),
-        BOLD,
-    )]);
-    if !written.is_empty() && report.errors.is_empty() {
+    let number = |test: fn(&Figures, &Trial) -> bool| {
+        all.iter()
+            .filter(|own| test(&own.kernel.figures, &own.chosen))
+            .count()
+    };
+    let summary = format!(
+        "Of {}: {} with a lower estimate, {} with more waves, {} freed of scratch, {left_alone} left alone.",
+        count(all.len(), "kernel"),
+        number(|_, chosen| chosen.time_ratio().map(Pace::of) == Some(Pace::Faster)),
+        number(|stock, chosen| chosen.figures().occupancy > stock.occupancy),
+        number(|stock, chosen| stock.uses_scratch() && !chosen.figures().uses_scratch()),
+    );
+    page.line([Span::styled(summary, BOLD)]);
+    if left_alone < all.len() && report.errors.is_empty() {
         page.line(["To build with the tuning file, give it to one of these:".into()]);
         for line in flags::WITH_A_TUNING {
             page.item([Span::name(line)]);
         }
     }
-    without_a_tool(&mut page, &all);
-    at_a_higher_cost(&mut page, &all);
-    if let unestimated @ 1.. = all.iter().filter(|each| time(each.0).is_none()).count() {
-        page.line([format!(
-            "Scratch and waves decided for {}, with no estimate of time.",
-            count(unestimated, "kernel")
-        )
-        .into()]);
+    list(&mut page, "With no tool in the build:", without_a_tool(all));
+    let missed = all.iter().filter_map(at_a_higher_cost).collect();
+    list(&mut page, "Left out for their cost:", missed);
+    if let unestimated @ 1.. = number(|_, chosen| chosen.time_ratio().is_none()) {
+        let kernels = count(unestimated, "kernel");
+        let note = format!("Scratch and waves decided for {kernels}, with no estimate of time.");
+        page.line([note.into()]);
     }
     let legend = "Time is an estimate, and cost counts instructions, 8 times for each loop around them. Time the result on a GPU.";
     page.line([Span::styled(legend, DIM)]);
-    incomplete(&mut page, &report.errors);
+    page.incomplete(&report.errors);
     page
 }
 
-fn time(kernel: &Kernel) -> Option<f64> {
-    kernel.timing()?.time_ratio
+fn percent_more(ratio: Option<f64>) -> Option<f64> {
+    Some((ratio? - 1.0) * 100.0)
 }
 
-fn row(kernel: &Kernel, tuned: &Tuned) -> Vec<Span> {
-    let mut row = vec![Span::name(kernel.title()), kernel.target.as_str().into()];
-    row.push(
-        time(kernel)
-            .map_or("?".into(), |ratio| {
-                format!("{:+.0}%", (ratio - 1.0) * 100.0)
-            })
-            .into(),
-    );
+fn row(Tuned { kernel, chosen, .. }: &Tuned) -> Vec<Span> {
+    let time = percent_more(chosen.time_ratio()).map_or("?".into(), |more| format!("{more:+.0}%"));
+    let mut row = vec![
+        Span::name(kernel.title()),
+        kernel.target.as_str().into(),
+        time.into(),
+    ];
     row.extend(FIGURES.map(|figure| {
-        let (old, new) = (tuned.before.get(figure), tuned.after.get(figure));
+        let (old, new) = (kernel.figures.get(figure), chosen.figures().get(figure));
         Span::styled(figure.change(old, new), of_change(figure, old, new))
     }));
-    row.extend([
-        format!("{:+.1}%", (tuned.cost - 1.0) * 100.0).into(),
-        in_words(&tuned.settings).into(),
-    ]);
+    let cost = percent_more(chosen.ratios.weight).unwrap_or(0.0);
+    row.extend([format!("{cost:+.1}%"), in_words(&chosen.settings)].map(Span::from));
     row
 }
 
 /// Against stock.
 fn gain(kernel: &Kernel, after: &Figures) -> String {
-    let change = |figure: Figure| figure.change(kernel.figures.get(figure), after.get(figure));
+    let change = |figure: Figure| figure.between(&kernel.figures, after);
     let (waves, scratch) = (change(Figure::Occupancy), change(Figure::ScratchBytes));
     format!("{}: waves {waves}, scratch {scratch}", kernel.target)
 }
 
-fn at_a_higher_cost(page: &mut Page, all: &[(&Kernel, &Tuned)]) {
-    let line = |(kernel, tuned): &(&Kernel, &Tuned)| {
-        let missed = tuned.too_costly.as_ref()?;
-        let percent = ((missed.cost - 1.0) * 100.0).ceil();
-        let (title, gain) = (kernel.title(), gain(kernel, &missed.after));
-        Some(format!("`{title}` needs --max-cost {percent} ({gain})"))
-    };
-    let lines = all.iter().filter_map(line).collect();
-    list(page, "Left out for their cost:", lines);
+fn at_a_higher_cost(tuned: &Tuned) -> Option<String> {
+    let missed = tuned.too_costly.as_ref()?;
+    let percent = percent_more(missed.ratios.weight)?.ceil();
+    let (title, gain) = (tuned.kernel.title(), gain(&tuned.kernel, missed.figures()));
+    Some(format!("`{title}` needs --max-cost {percent} ({gain})"))
 }
 
-fn without_a_tool(page: &mut Page, all: &[(&Kernel, &Tuned)]) {
+fn without_a_tool(all: &[Tuned]) -> Vec<String> {
     let (mut lines, mut flags) = (Vec::new(), BTreeMap::new());
-    for (kernel, tuned) in all {
+    for tuned @ Tuned { kernel, .. } in all {
         if let Some(own) = &tuned.in_source {
-            lines.push(format!(
-                "on `{}`, write `{}` ({})",
-                kernel.title(),
-                own.attributes,
-                gain(kernel, &own.after)
-            ));
+            let (title, gain) = (kernel.title(), gain(kernel, &own.after));
+            lines.push(format!("on `{title}`, write `{}` ({gain})", own.attributes));
         }
         if !tuned.file_flags.is_empty() {
             flags.insert((&kernel.file, &kernel.target), tuned.file_flags.join(" "));
@@ -130,7 +106,7 @@ fn without_a_tool(page: &mut Page, all: &[(&Kernel, &Tuned)]) {
     lines.extend(flags.iter().map(|((file, target), flags)| {
         format!("compile {file} with `{flags}`, which hurts none of its kernels on {target}")
     }));
-    list(page, "With no tool in the build:", lines);
+    lines
 }
 
 fn list(page: &mut Page, heading: &str, lines: Vec<String>) {

@@ -34,8 +34,7 @@ pub fn directory(name: &str) -> Result<PathBuf> {
 
 /// A name for some contents.
 pub fn digest(bytes: &[u8]) -> String {
-    let digest = Md5::digest(bytes);
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::text::hexadecimal(&Md5::digest(bytes))
 }
 
 /// Compilers run the plugin's code, so nobody else may be able to swap it.

@@ -12,7 +12,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::compiler::TRIPLE;
-use super::{DebugInfo, Invocation, Job, Language, Program, Source, ir};
+use super::{DebugInfo, Invocation, Job, Language, Origin, Source, ir};
 use crate::system::process::{Output, option};
 use crate::system::{Runner, files};
 
@@ -50,13 +50,13 @@ impl<'a> Build<'a> {
     pub fn new(job: &'a Job, runner: &'a Runner) -> Result<Build<'a>> {
         let (compiler, target) = (&job.compiler, &job.target);
         compiler.check_target(runner, target)?;
-        let start = match &job.program {
-            Program::Ir(module) => Start::Bitcode(module.bitcode()),
-            Program::Source(source) => {
+        let start = match &job.origin {
+            Origin::Ir(module) => Start::Bitcode(module.bitcode()),
+            Origin::Source(source) => {
                 let invocation = source.invocation(compiler, runner, target)?;
                 Start::Source(invocation.with_debug_info(job.debug_info))
             }
-            Program::Command(given) => Start::Source(given.clone().with_debug_info(job.debug_info)),
+            Origin::Command(given) => Start::Source(given.clone().with_debug_info(job.debug_info)),
         };
         let mut build = Build {
             job,
@@ -69,7 +69,7 @@ impl<'a> Build<'a> {
             lost_debug_info: OnceLock::new(),
             files_made: AtomicU32::new(0),
         };
-        if let Program::Ir(module) = &job.program {
+        if let Origin::Ir(module) = &job.origin {
             build.start = build.start_from(module)?;
         }
         let host_ir = build.file("host.bc");

@@ -11,8 +11,9 @@ use std::{env, fs};
 
 use anyhow::Result;
 
-use super::{Build, Invocation, Program};
+use super::{Build, Invocation, Origin};
 use crate::model::Report;
+use crate::store::StoredReport;
 use crate::system::{files, user_cache};
 
 /// A larger file, such as a compiler, is known by its size and time.
@@ -33,19 +34,20 @@ impl Cache {
         }
     }
 
-    /// `purpose` tells apart the results that one build can give.
+    /// `question` tells apart the results that one build can give.
     pub fn get_or_measure(
         &self,
         build: &Build,
-        purpose: &str,
+        question: &str,
         measure: impl FnOnce() -> Result<Report>,
     ) -> Result<Report> {
-        let Some((path, read)) = self.place(build, purpose) else {
+        let Some((path, read)) = self.place(build, question) else {
             return measure();
         };
         let stored = fs::read(&path).ok();
         let stored = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok());
         if let Some((report, caveats)) = stored {
+            let report = StoredReport::open(report);
             return Ok(Report { caveats, ..report });
         }
         let report = measure()?;
@@ -53,24 +55,25 @@ impl Cache {
         let is_settled = |file| modified(file).is_some_and(|time| time < self.opened);
         if report.errors.is_empty() && read.iter().all(is_settled) {
             // Failing to store a result only costs time.
-            let entry = serde_json::to_vec(&(&report, &report.caveats));
+            let entry = serde_json::to_vec(&(StoredReport::of(&report), &report.caveats));
             let _ = entry.map(|bytes| files::replace(&path, &bytes));
         }
         Ok(report)
     }
 
     /// Where the result is kept, and the files that it depends on. Absent for what is not kept.
-    fn place(&self, build: &Build, purpose: &str) -> Option<(PathBuf, BTreeSet<PathBuf>)> {
+    fn place(&self, build: &Build, question: &str) -> Option<(PathBuf, BTreeSet<PathBuf>)> {
         let job = build.job;
-        let Program::Command(invocation) = &job.program else {
+        let Origin::Command(invocation) = &job.origin else {
             return None;
         };
         let mut read = preprocessed(build, build.start.invocation()?)?;
         read.extend(invocation.named_files().chain(env::current_exe()));
         let digests: Option<Vec<_>> = read.iter().map(|file| self.digest(file)).collect();
         let tuning = job.tuning.as_ref().map(|file| &file.tuning);
-        let passes = (job.max_elements, tuning, &job.skipped);
-        let options = (purpose, job.debug_info, &job.launches, &job.compiler.name);
+        let guard = (&job.skipped, job.is_guarded, job.ships_as_stock);
+        let passes = (job.max_elements, tuning, guard);
+        let options = (question, job.debug_info, &job.launches, &job.compiler.name);
         let key = format!(
             "{:?}",
             (invocation.identity(), &read, digests?, passes, options)

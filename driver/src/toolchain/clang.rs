@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::{Compiler, Invocation, Plan};
+use super::{Compiler, DriverPlan, Invocation};
 use crate::model::Target;
 use crate::system::Runner;
 
@@ -69,7 +69,7 @@ impl Source {
             let given = clang
                 .get_args()
                 .filter(|it| !it.to_string_lossy().contains("-save-temps"));
-            Plan::of(runner, dry_run.arg("-###").args(flags).args(given))?.invocations()
+            DriverPlan::of(runner, dry_run.arg("-###").args(flags).args(given))?.invocations()
         };
         let (planned, lacks_device_library) = match ask(&[]).or_else(|_| ask(&["-nogpuinc"])) {
             Ok(planned) => (planned, false),

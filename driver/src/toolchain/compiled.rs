@@ -7,9 +7,10 @@ use amdgpu::message::{Frame, Message};
 use anyhow::{Result, ensure};
 
 use super::{Build, Job, ir};
-use crate::isa::CallGraph;
-use crate::isa::assembly::Assembly;
-use crate::model::{Finding, Report};
+use crate::containers::{self, MachineCode};
+use crate::model::{Finding, Kernel, Report, Size};
+use isa::assembly::Assembly;
+use isa::calls::CallGraph;
 
 const NO_DEVICE_LIBRARY: &str = "clang found no ROCm device library, so calls into it remain and \
     count as a dynamic stack; name it with `-- --rocm-path=DIR`";
@@ -44,7 +45,13 @@ impl Compiled {
             let cause = format!("unknown intrinsic `{name}`");
             return Err(ir::broken_or_newer(&job.compiler, cause));
         }
-        let mut report = assembly.report()?;
+        let mut report = containers::assembly::report(&assembly)?;
+        for Kernel { name, size, .. } in &mut report.kernels {
+            *size = Some(Size {
+                instructions: self.calls.instructions(name),
+                weight: self.calls.weight(name),
+            });
+        }
         job.launches.apply(&mut report.kernels);
         report.toolchain = [job.compiler.name.clone()].into();
         let mut stacks = report.kernels.iter().map(|k| k.figures.dynamic_stack);
@@ -57,6 +64,17 @@ impl Compiled {
         }
         (self.report, self.assembly) = (report, text);
         Ok(())
+    }
+
+    pub fn code(&self) -> MachineCode<'_> {
+        MachineCode::Assembly(&self.assembly)
+    }
+
+    pub fn code_and_kernels(&mut self) -> (MachineCode<'_>, &mut [Kernel]) {
+        (
+            MachineCode::Assembly(&self.assembly),
+            &mut self.report.kernels,
+        )
     }
 
     pub fn frames(&self) -> impl Iterator<Item = &Frame> {

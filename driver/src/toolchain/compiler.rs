@@ -10,10 +10,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::installed::{self, LLVM_MAJOR, advice, locate};
 use super::plugin;
-use crate::isa::assembly::Assembly;
 use crate::model::Target;
 use crate::system::Runner;
 use crate::system::process::option;
+use isa::assembly::Assembly;
 
 pub(super) const TRIPLE: &str = "-mtriple=amdgcn-amd-amdhsa";
 

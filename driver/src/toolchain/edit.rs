@@ -1,17 +1,12 @@
 //! Edits of a kernel's source that must come before the optimiser, made to its front end's IR as text.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use amdgpu::message::is_library;
 
 use super::ir_text;
-use crate::model::Location;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Edit {
-    /// `__restrict__` on these arguments.
-    Restrict(Vec<usize>),
-    /// `#pragma unroll` with this count, on the loop that starts there.
-    Unroll(Location, u32),
-}
+use crate::model::{Edit, Location};
 
 /// Metadata is numbered from 0, and no module has so much.
 const FIRST_NEW_NODE: usize = 1 << 30;
@@ -36,80 +31,49 @@ fn header<'a>(line: &'a str, kernel: &str) -> Option<(&'a str, Vec<&'a str>, &'a
     None
 }
 
-/// The arguments that are pointers which may alias, with their names.
-pub fn aliasing_arguments(text: &str, kernel: &str) -> Vec<(usize, Option<String>)> {
-    let parameters = text
-        .lines()
-        .find_map(|line| header(line, kernel))
-        .map_or(Vec::new(), |header| header.1);
-    let may_alias = |each: &&str| {
-        each.trim_start().starts_with("ptr")
-            && !each.contains("noalias")
-            && !each.contains("byref")
-            && !each.contains("addrspace(3)")
-    };
-    let name = |each: &str| {
-        Some(
-            each.rsplit_once('%')?
-                .1
-                .trim_end_matches(".coerce")
-                .to_owned(),
-        )
-        .filter(|name| name.parse::<u32>().is_err())
-    };
-    parameters
-        .into_iter()
-        .enumerate()
-        .filter(|each| may_alias(&each.1))
-        .map(|(index, each)| (index, name(each)))
-        .collect()
+/// The arguments that are pointers which may alias, by their places, with their names.
+pub fn aliasing_arguments(text: &str, kernel: &str) -> BTreeMap<usize, Option<String>> {
+    let mut found = BTreeMap::new();
+    let header = text.lines().find_map(|line| header(line, kernel));
+    let (_, parameters, _) = header.unwrap_or_default();
+    for (index, parameter) in parameters.into_iter().enumerate() {
+        let has = |mark| parameter.contains(mark);
+        let is_apart = has("noalias") || has("byref") || has("addrspace(3)");
+        if parameter.trim_start().starts_with("ptr") && !is_apart {
+            let name = parameter
+                .rsplit_once('%')
+                .map(|(_, name)| name.trim_end_matches(".coerce").to_owned());
+            found.insert(index, name.filter(|name| name.parse::<u32>().is_err()));
+        }
+    }
+    found
 }
 
 /// For each line that closes a loop: the function that it is in, and where that loop starts.
 fn latches(text: &str) -> HashMap<usize, (&str, Location)> {
-    let nodes = HashMap::<_, _>::from_iter(
-        text.lines()
-            .filter(|line| line.starts_with('!'))
-            .filter_map(|line| line.split_once(" = ")),
-    );
-    let field = |node: &str, name: &str| {
-        nodes
-            .get(node)?
-            .split_once(name)?
-            .1
-            .split([',', ')'])
-            .next()
-    };
+    let metadata = text.lines().filter(|line| line.starts_with('!'));
+    let nodes = HashMap::<_, _>::from_iter(metadata.filter_map(|line| line.split_once(" = ")));
+    let after = |node: &str, key: &str| Some(nodes.get(node)?.split_once(key)?.1);
+    let field = |node: &str, key: &str| after(node, key)?.split([',', ')']).next();
     let start = |node: &str| {
-        let place = nodes.get(node)?.split([' ', ',', '}']).find(|part| {
-            nodes
-                .get(part)
-                .is_some_and(|it| it.contains("!DILocation("))
-        })?;
+        let mut parts = nodes.get(node)?.split([' ', ',', '}']);
+        let place = parts.find(|part| after(part, "!DILocation(").is_some())?;
         let file = field(field(place, "scope: ")?, "file: ")?;
-        let quoted = |name| nodes.get(file)?.split_once(name)?.1.split('"').nth(1);
-        let file = std::path::Path::new(quoted("directory:")?)
-            .join(quoted("filename:")?)
-            .display()
-            .to_string();
-        let column = field(place, "column: ").and_then(|text| text.parse().ok());
+        let quoted = |key| after(file, key)?.split('"').nth(1);
+        let file = Path::new(quoted("directory:")?).join(quoted("filename:")?);
+        let number = |key| field(place, key)?.parse().ok();
         Some(Location {
-            file,
-            line: field(place, "line: ")?.parse().ok()?,
-            column: column.unwrap_or(0),
+            file: file.display().to_string(),
+            line: number("line: ")?,
+            column: number("column: ").unwrap_or(0),
         })
     };
     let (mut found, mut function) = (HashMap::new(), "");
     for (number, line) in text.lines().enumerate() {
-        if line.starts_with("define ") {
-            function = line
-                .split_once('@')
-                .and_then(|it| it.1.split('(').next())
-                .unwrap_or_default()
-                .trim_matches('"');
-        } else if let Some(place) = line
-            .rsplit_once("!llvm.loop ")
-            .and_then(|it| start(it.1.split(',').next()?))
+        if let Some((_, rest)) = line.split_once('@').filter(|_| line.starts_with("define ")) {
+            function = ir_text::symbol(rest);
+        } else if let Some((_, rest)) = line.rsplit_once("!llvm.loop ")
+            && let Some(place) = rest.split(',').next().and_then(start)
         {
             found.insert(number, (function, place));
         }
@@ -119,65 +83,58 @@ fn latches(text: &str) -> HashMap<usize, (&str, Location)> {
 
 /// The user's loops in a kernel and in all that it calls.
 pub fn loops(text: &str, kernel: &str) -> BTreeSet<Location> {
-    let (mentions, mut reached, mut pending) =
-        (ir_text::mentions(text), BTreeSet::new(), vec![kernel]);
-    while let Some(name) = pending.pop() {
-        if reached.insert(name) {
-            pending.extend(mentions.get(name).into_iter().flatten());
-        }
-    }
-    let own = latches(text)
-        .into_values()
-        .filter(|(function, _)| reached.contains(function));
-    own.map(|each| each.1)
-        .filter(|place| !amdgpu::message::is_library(&place.file))
-        .collect()
+    let reached = ir_text::reachable(&ir_text::mentions(text), kernel);
+    let mut latches = latches(text);
+    latches.retain(|_, (function, place)| reached.contains(function) && !is_library(&place.file));
+    latches.into_values().map(|(_, place)| place).collect()
 }
 
-impl Edit {
-    pub fn apply(&self, text: &str, kernel: &str) -> String {
-        let (latches, mut nodes) = (latches(text), String::new());
-        let mut edit = |(number, line): (usize, &str)| match self {
-            Edit::Restrict(chosen) => {
-                let (before, parameters, after) = header(line, kernel)?;
-                let marked = |(index, each): (usize, &str)| match each
-                    .rsplit_once(' ')
-                    .filter(|_| chosen.contains(&index))
-                {
-                    Some((ty, name)) => format!("{ty} noalias {name}"),
-                    None => each.into(),
-                };
-                Some(format!(
-                    "{before}{}{after}",
-                    Vec::from_iter(parameters.into_iter().enumerate().map(marked)).join(",")
-                ))
-            }
-            Edit::Unroll(place, count) => {
-                let (before, old) = line
-                    .rsplit_once("!llvm.loop ")
-                    .filter(|_| latches.get(&number).is_some_and(|it| it.1 == *place))?;
-                let node = FIRST_NEW_NODE + old[1..].parse::<usize>().ok()?;
-                let hint = if *count == 1 {
-                    "disable\"".into()
-                } else {
-                    format!("count\", i32 {count}")
-                };
-                let definition = format!(
-                    "!{node} = distinct !{{!{node}, !{{!\"llvm.loop.mustprogress\"}}, !{{!\"llvm.loop.unroll.{hint}}}}}\n"
-                );
-                nodes += if nodes.contains(&definition) {
-                    ""
-                } else {
-                    &definition
-                };
-                Some(format!("{before}!llvm.loop !{node}"))
-            }
-        };
-        let lines = String::from_iter(
-            text.lines()
-                .enumerate()
-                .map(|each| edit(each).unwrap_or_else(|| each.1.into()) + "\n"),
-        );
-        lines + &nodes
+/// Other edits leave the text as it is.
+pub fn apply(text: String, edit: &Edit, kernel: &str) -> String {
+    match edit {
+        Edit::Restrict(chosen) => {
+            let edited = |line| restricted(line, kernel, chosen).unwrap_or_else(|| line.into());
+            String::from_iter(text.lines().map(|line| edited(line) + "\n"))
+        }
+        Edit::UnrollLoop(place, count) => unrolled(&text, place, *count),
+        _ => text,
     }
+}
+
+fn restricted(
+    line: &str,
+    kernel: &str,
+    chosen: &BTreeMap<usize, Option<String>>,
+) -> Option<String> {
+    let (before, parameters, after) = header(line, kernel)?;
+    let marked = |(index, parameter): (usize, &str)| match parameter.rsplit_once(' ') {
+        Some((ty, name)) if chosen.contains_key(&index) => format!("{ty} noalias {name}"),
+        _ => parameter.into(),
+    };
+    let parameters = Vec::from_iter(parameters.into_iter().enumerate().map(marked));
+    Some(format!("{before}{}{after}", parameters.join(",")))
+}
+
+fn unrolled(text: &str, place: &Location, count: u32) -> String {
+    let hint = match count {
+        1 => "!{!\"llvm.loop.unroll.disable\"}".into(),
+        _ => format!("!{{!\"llvm.loop.unroll.count\", i32 {count}}}"),
+    };
+    let (mut lines, mut nodes) = (
+        Vec::from_iter(text.lines().map(String::from)),
+        BTreeSet::new(),
+    );
+    for (number, (_, start)) in latches(text) {
+        if let Some((before, old)) = lines[number].rsplit_once("!llvm.loop !")
+            && let Ok(old) = old.parse::<usize>()
+            && start == *place
+        {
+            let (node, progress) = (FIRST_NEW_NODE + old, "!{!\"llvm.loop.mustprogress\"}");
+            nodes.insert(format!(
+                "!{node} = distinct !{{!{node}, {progress}, {hint}}}"
+            ));
+            lines[number] = format!("{before}!llvm.loop !{node}");
+        }
+    }
+    String::from_iter(lines.into_iter().chain(nodes).map(|line| line + "\n"))
 }

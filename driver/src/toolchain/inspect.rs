@@ -1,56 +1,55 @@
 //! Questions that LLVM's tools answer about code: its instructions, its symbols, and the variables in its LDS.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
 use super::build::{Build, Start};
 use super::{Compiler, Recipe, ir, ir_text};
-use crate::isa::listing::Listing;
-use crate::model::pressure::{Code, LdsVariable};
-use crate::model::readable_name;
+use crate::containers::MachineCode;
+use crate::model::pressure::LdsVariable;
+use crate::model::{Kernel, readable_name};
 use crate::system::{Runner, files};
+use isa::listing::Listing;
 
 /// More names than this may not fit on a command line.
 const MAX_SYMBOL_BYTES: usize = 60_000;
 
-/// The code of these kernels, and of all that they might call.
-pub(crate) fn listing<'a>(
+#[derive(Debug, thiserror::Error)]
+#[error("a code object needs LLVM's disassembler, which its assembly would not")]
+pub struct NoDisassembler;
+
+/// The code of one or more kernels, and of all that they might call.
+pub fn listing<'a>(
     runner: &Runner,
-    code: &'a Code,
-    processor: &str,
-    kernels: &[&str],
+    code: MachineCode<'a>,
+    kernels: &[&mut Kernel],
 ) -> Result<Listing<'a>> {
     match code {
-        Code::Assembly(text) => Ok(Listing::of_assembly(text)),
-        Code::Object(bytes) => {
-            let symbols = Listing::symbols_for(bytes, kernels)?;
-            Listing::of_code_object(bytes, &disassemble(runner, bytes, processor, &symbols)?)
+        MachineCode::Assembly(text) => Ok(Listing::of_assembly(text)),
+        MachineCode::Object(bytes) => {
+            let names = Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str()));
+            let symbols = Listing::symbols_for(bytes, &names)?;
+            let text = disassemble(runner, bytes, &kernels[0].target, &symbols)?;
+            Listing::of_code_object(bytes, &text)
         }
     }
 }
 
 /// What `llvm-objdump -d` prints for at least these functions.
-pub fn disassemble(
-    runner: &Runner,
-    code_object: &[u8],
-    processor: &str,
-    symbols: &[String],
-) -> Result<String> {
+fn disassemble(runner: &Runner, code: &[u8], target: &str, symbols: &[String]) -> Result<String> {
     let objdump = Compiler::find(runner).and_then(|llvm| llvm.tool(runner, "llvm-objdump"));
-    let mut objdump =
-        objdump.context("a code object needs LLVM's disassembler, which its assembly would not")?;
+    let mut objdump = objdump.context(NoDisassembler)?;
     let directory = runner.work_directory()?;
     let path = directory.path().join("code.hsaco");
-    files::write(&path, code_object)?;
+    files::write(&path, code)?;
     let symbols = symbols.join(",");
     objdump.arg(match symbols.len() {
         ..MAX_SYMBOL_BYTES => format!("--disassemble-symbols={symbols}"),
         _ => "--disassemble".to_owned(),
     });
-    Ok(runner
-        .run(objdump.arg(format!("--mcpu={processor}")).arg(path))?
-        .stdout)
+    objdump.arg(format!("--mcpu={target}")).arg(path);
+    Ok(runner.run(&mut objdump)?.stdout)
 }
 
 impl Build<'_> {
@@ -68,22 +67,12 @@ impl Build<'_> {
 
     /// For each kernel, the LDS variables that it or its callees use, the largest first.
     pub fn lds_variables(&self, kernels: &[&str]) -> Result<Vec<Vec<LdsVariable>>> {
-        let listing = self.file("optimized.ll");
-        ir::convert(
-            &self.job.compiler,
-            self.runner,
-            &self.optimized(None)?,
-            &listing,
-        )?;
+        let (listing, bitcode) = (self.file("optimized.ll"), self.optimized(None)?);
+        ir::convert(&self.job.compiler, self.runner, &bitcode, &listing)?;
         let text = files::read_text(&listing)?;
         let (sizes, mentions) = (self.lds_sizes(&text)?, ir_text::mentions(&text));
         let of_kernel = |&kernel: &&str| {
-            let (mut reached, mut pending) = (BTreeSet::new(), vec![kernel]);
-            while let Some(name) = pending.pop() {
-                if reached.insert(name) {
-                    pending.extend(mentions.get(name).into_iter().flatten());
-                }
-            }
+            let reached = ir_text::reachable(&mentions, kernel);
             let mut variables = Vec::from_iter(reached.into_iter().filter_map(|symbol| {
                 let bytes = *sizes.get(symbol)?;
                 // A variable inside a function is `function::name` in HIP, and `function.name` in OpenCL.

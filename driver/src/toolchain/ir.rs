@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::compiler::{Compiler, TRIPLE};
 use super::ir_text;
-use crate::isa::binary;
+use crate::containers::binary;
 use crate::model::Target;
 use crate::system::process::ToolError;
 use crate::system::{Runner, files};

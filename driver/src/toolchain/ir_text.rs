@@ -42,7 +42,7 @@ fn definition(line: &str) -> Option<(&str, &str)> {
 }
 
 /// The name that a text begins with, just after an `@`.
-fn symbol(text: &str) -> &str {
+pub fn symbol(text: &str) -> &str {
     let mut pieces = match text.strip_prefix('"') {
         Some(quoted) => quoted.split(&['"'][..]),
         None => text.split(&[' ', ',', '(', ')'][..]),
@@ -117,6 +117,20 @@ pub fn mentions(text: &str) -> HashMap<&str, BTreeSet<&str>> {
         }
     }
     mentions
+}
+
+/// A function, and every global that it names, itself or through others.
+pub fn reachable<'a>(
+    mentions: &HashMap<&str, BTreeSet<&'a str>>,
+    from: &'a str,
+) -> BTreeSet<&'a str> {
+    let (mut reached, mut pending) = (BTreeSet::new(), vec![from]);
+    while let Some(name) = pending.pop() {
+        if reached.insert(name) {
+            pending.extend(mentions.get(name).into_iter().flatten());
+        }
+    }
+    reached
 }
 
 pub fn kernel_names(ir: &str) -> impl Iterator<Item = &str> {

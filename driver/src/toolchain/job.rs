@@ -9,7 +9,7 @@ use crate::system::Runner;
 pub struct Job {
     /// The input's path, as reports show it.
     pub name: String,
-    pub program: Program,
+    pub origin: Origin,
     pub compiler: Arc<Compiler>,
     pub target: Target,
     /// Whether IR gets `opt -O2` first.
@@ -29,21 +29,22 @@ pub struct Job {
     pub ships_as_stock: bool,
 }
 
+/// What a job starts from.
 #[derive(Clone)]
-pub enum Program {
+pub enum Origin {
     Ir(Arc<Module>),
     Source(Source),
     /// A source with the command that a build has for it.
     Command(Invocation),
 }
 
-impl Program {
+impl Origin {
     /// The targets that the IR, or the source's flags, name.
     pub fn targets(&self) -> Vec<Target> {
         match self {
-            Program::Ir(module) => Vec::from_iter(module.target()),
-            Program::Source(source) => source.targets(),
-            Program::Command(invocation) => Vec::from_iter(invocation.target()),
+            Origin::Ir(module) => Vec::from_iter(module.target()),
+            Origin::Source(source) => source.targets(),
+            Origin::Command(invocation) => Vec::from_iter(invocation.target()),
         }
     }
 }
@@ -51,15 +52,15 @@ impl Program {
 impl Job {
     /// The command of a build in which a linker generates the code.
     pub fn linked_later(&self) -> Option<&Invocation> {
-        match &self.program {
-            Program::Command(clang) if clang.emits_bitcode() && !clang.is_for_real => Some(clang),
+        match &self.origin {
+            Origin::Command(clang) if clang.emits_bitcode() && !clang.is_for_real => Some(clang),
             _ => None,
         }
     }
 
     /// Whether other files can change its code when they are linked.
     pub fn is_relocatable(&self) -> bool {
-        matches!(&self.program, Program::Command(it) if it.has("-fgpu-rdc") || it.has("-fopenmp"))
+        matches!(&self.origin, Origin::Command(it) if it.has("-fgpu-rdc") || it.has("-fopenmp"))
     }
 
     /// Whether the plugin can join the code generator that the job's own build uses.

@@ -12,23 +12,23 @@ use crate::system::{Runner, files};
 /// The first line of the assembly in which a `-fgpu-rdc` link wraps its GPU code.
 const WRAPPER_START: &str = "#       HIP Object Generator";
 
-pub struct Plan {
+pub struct DriverPlan {
     pub commands: Vec<Vec<String>>,
     /// All that the driver printed.
     answer: String,
     directory: Option<PathBuf>,
 }
 
-impl Plan {
-    pub fn ask(runner: &Runner, line: &CommandLine, flags: &[&str]) -> Result<Plan> {
-        Plan::of(runner, &mut line.dry_run(&[&["-###"], flags].concat()))
+impl DriverPlan {
+    pub fn ask(runner: &Runner, line: &CommandLine, flags: &[&str]) -> Result<DriverPlan> {
+        DriverPlan::of(runner, &mut line.dry_run(&[&["-###"], flags].concat()))
     }
 
     /// `dry_run` has `-###` among its flags.
-    pub(super) fn of(runner: &Runner, dry_run: &mut Command) -> Result<Plan> {
+    pub(super) fn of(runner: &Runner, dry_run: &mut Command) -> Result<DriverPlan> {
         let answer = runner.ask(dry_run).map_err(without_commands)?.stderr;
         let lines = answer.lines().filter(|line| line.starts_with(" \""));
-        Ok(Plan {
+        Ok(DriverPlan {
             commands: lines.filter_map(shlex::split).collect(),
             directory: dry_run.get_current_dir().map(Into::into),
             answer,
@@ -74,15 +74,15 @@ impl Plan {
 
     /// The plan, with the file that the driver itself writes for one of its commands. It deletes that
     /// at once, but can be asked to show it.
-    pub fn write_inputs(self, runner: &Runner, line: &CommandLine) -> Result<Plan> {
-        let wrapper = |plan: &Plan| {
+    pub fn write_inputs(self, runner: &Runner, line: &CommandLine) -> Result<DriverPlan> {
+        let wrapper = |plan: &DriverPlan| {
             let mut words = plan.commands.iter().flatten();
             words.find(|word| word.ends_with(".mcin")).cloned()
         };
         if wrapper(&self).is_none() {
             return Ok(self);
         }
-        let plan = Plan::ask(runner, line, &["-fhip-dump-offload-linker-script"])?;
+        let plan = DriverPlan::ask(runner, line, &["-fhip-dump-offload-linker-script"])?;
         let lines = plan.answer.lines().skip_while(|it| *it != WRAPPER_START);
         let is_assembly =
             |it: &&str| it.starts_with('#') || it.starts_with("  ") || it.ends_with(':');

@@ -41,11 +41,9 @@ pub fn build(compiler: &Compiler, runner: &Runner) -> Result<(Vec<u8>, PathBuf)>
     let root = directory.path();
     zip::ZipArchive::new(Cursor::new(ARCHIVE))?.extract(root)?;
     let manifest = root.join("Cargo.toml");
-    files::write(
-        &manifest,
-        files::read_text(&manifest)?.replace("\"driver\", \"wave\", ", ""),
-    )?;
-
+    let members = "members = [\"amdgpu\", \"passes\"] # ";
+    let workspace = files::read_text(&manifest)?.replacen("members", members, 1);
+    files::write(&manifest, workspace)?;
     // llvm-sys looks for llvm-config on PATH.
     let inherited = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths(

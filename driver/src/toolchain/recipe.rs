@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use amdgpu::setting::{DROP_VOLATILE, INLINE, Setting, UNROLL};
 use amdgpu::tuning::Tuning;
 use anyhow::{Result, bail};
 
-use super::{Job, Program};
+use super::{Job, Origin};
+use crate::model::{Edit, Edits};
 
 /// What -O2 would make of an edit, without the inliner: alone in its module, a kernel would
 /// swallow callees that it shares with other kernels in the real build.
@@ -22,12 +22,10 @@ pub struct Recipe {
     pub part: Option<PathBuf>,
     /// The symbols of the kernels to build. With none, all are built.
     pub kernels: Vec<String>,
-    /// For every kernel, as its author would give them: in the source, or on the command line.
-    pub settings: Vec<Setting>,
-    /// The callees that [`INLINE`] is for.
-    pub callees: Vec<String>,
-    /// For the first of the kernels. It takes no settings.
-    pub edit: Option<super::edit::Edit>,
+    /// For each of those kernels.
+    pub edits: Edits,
+    /// For LLVM itself, as after `-mllvm`.
+    pub llvm_options: Vec<String>,
     /// Settings for single kernels. They bring the passes with them.
     pub tuning: Option<Tuning>,
     /// Kernels that are better without the passes, and so are left alone with all that they call.
@@ -35,7 +33,7 @@ pub struct Recipe {
     pub watch: Watch,
     /// Whether the machine verifier runs, which takes as long as the rest.
     pub verifies: bool,
-    /// Whether a source is built in one step, just as in the user's own build. That takes no settings.
+    /// Whether a source is built in one step, just as in the user's own build. That takes no edits.
     pub in_one_step: bool,
     pub form: Output,
     /// The CPU time that all its steps together may take.
@@ -86,7 +84,7 @@ impl Recipe {
     /// IR may come from anywhere, so llc verifies what it makes of that.
     pub fn stock(job: &Job) -> Recipe {
         Recipe {
-            verifies: matches!(job.program, Program::Ir(_)) && job.compiler.own.is_none(),
+            verifies: matches!(job.origin, Origin::Ir(_)) && job.compiler.own.is_none(),
             ..Recipe::default()
         }
     }
@@ -94,10 +92,7 @@ impl Recipe {
     /// With the job's gate and tuning.
     pub fn with_passes(job: &Job) -> Recipe {
         Recipe {
-            settings: vec![
-                job.max_elements
-                    .map_or(Setting::Passes, Setting::MaxElements),
-            ],
+            edits: [job.max_elements.map_or(Edit::Passes, Edit::Gate)].into(),
             tuning: job.tuning.as_ref().map(|file| file.tuning.clone()),
             verifies: true,
             ..Recipe::default()
@@ -105,14 +100,14 @@ impl Recipe {
     }
 
     pub(super) fn gate(&self) -> Option<u32> {
-        self.settings.iter().find_map(|setting| match setting {
-            Setting::MaxElements(gate) => Some(*gate),
+        self.edits.iter().find_map(|edit| match edit {
+            Edit::Gate(gate) => Some(*gate),
             _ => None,
         })
     }
 
     pub(super) fn has_passes(&self) -> bool {
-        self.settings.contains(&Setting::Passes) || self.gate().is_some() || self.tuning.is_some()
+        self.edits.iter().any(Edit::brings_passes) || self.tuning.is_some()
     }
 
     /// wavefit's passes as opt names them, if they run.
@@ -123,35 +118,44 @@ impl Recipe {
 
     /// The stages that come before those: choosing the kernels, and editing them as their author would.
     pub(super) fn preparation(&self) -> Vec<String> {
-        let parameter = |setting: &Setting| match *setting {
-            Setting::WavesPerEu(waves) => Some(format!("waves={waves}")),
-            Setting::BlockSize(threads) => Some(format!("threads={threads}")),
-            UNROLL | DROP_VOLATILE => Some(setting.to_string()),
+        let parameter = |edit: &Edit| match edit {
+            Edit::WavesPerEu(waves) => Some(format!("waves={waves}")),
+            Edit::LaunchBound(threads) => Some(format!("threads={threads}")),
+            Edit::UnrollIndexing => Some("unroll".into()),
+            Edit::DropVolatile => Some("drop-volatile".into()),
             _ => None,
         };
-        let parameters = Vec::from_iter(self.settings.iter().filter_map(parameter)).join(";");
-        let has = |setting| self.settings.contains(&setting);
+        let parameters = Vec::from_iter(self.edits.iter().filter_map(parameter)).join(";");
+        let (has, inlines) = (
+            |edit| self.edits.contains(&edit),
+            !self.inlined().is_empty(),
+        );
         let stages = [
             (!self.kernels.is_empty()).then(|| "wavefit-isolate".into()),
             (self.watch == Watch::Objects).then(|| "function(wavefit-inventory)".into()),
-            has(INLINE).then(|| format!("forceattrs,always-inline,wavefit-isolate,{CLEAN_UP}")),
+            inlines.then(|| format!("forceattrs,always-inline,wavefit-isolate,{CLEAN_UP}")),
             (!parameters.is_empty()).then(|| format!("function(wavefit-trial<{parameters}>)")),
-            (has(UNROLL) || has(DROP_VOLATILE)).then(|| CLEAN_UP.into()),
+            (has(Edit::UnrollIndexing) || has(Edit::DropVolatile)).then(|| CLEAN_UP.into()),
         ];
         stages.into_iter().flatten().collect()
     }
 
-    /// The options with which LLVM's `forceattrs` prepares [`INLINE`].
+    fn inlined(&self) -> &[String] {
+        let callees = self.edits.iter().find_map(|edit| match edit {
+            Edit::Inline(callees) => Some(&callees[..]),
+            _ => None,
+        });
+        callees.unwrap_or_default()
+    }
+
+    /// The options with which LLVM's `forceattrs` prepares for inlining.
     pub(super) fn forced_attributes(&self) -> impl Iterator<Item = String> {
-        let callees = self.callees.iter();
-        callees
-            .filter(|_| self.settings.contains(&INLINE))
-            .flat_map(|callee| {
-                [
-                    format!("-force-remove-attribute={callee}:noinline"),
-                    format!("-force-remove-attribute={callee}:optnone"),
-                    format!("-force-attribute={callee}:alwaysinline"),
-                ]
-            })
+        self.inlined().iter().flat_map(|callee| {
+            [
+                format!("-force-remove-attribute={callee}:noinline"),
+                format!("-force-remove-attribute={callee}:optnone"),
+                format!("-force-attribute={callee}:alwaysinline"),
+            ]
+        })
     }
 }

@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::{Invocation, ir_text};
-use crate::isa::CallGraph;
 use crate::system::files;
+use isa::calls::CallGraph;
 
 const PASSES: &str = "^(stack-frame-layout|prolog-?epilog)$";
 /// The size of the slot that LLVM keeps for freeing a register in an emergency.

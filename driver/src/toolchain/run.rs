@@ -18,22 +18,34 @@ use std::time::Duration;
 use amdgpu::DEFAULT_MAX_ELEMENTS;
 use amdgpu::llvm::Ability;
 use amdgpu::message::Message;
-use amdgpu::setting::{self, DROP_VOLATILE, Setting, UNROLL};
+use amdgpu::setting;
 use anyhow::{Context, Result, anyhow};
 
 use super::build::{Build, Start};
-use super::{Compiled, Invocation, Output, Recipe, Watch, ir, ir_text, remarks};
+use super::{Compiled, Invocation, Output, Recipe, Watch, edit, ir, ir_text, remarks};
+use crate::model::{Edit, Edits};
 use crate::system::files;
 use crate::system::process::{ToolError, cpu_spent, option};
 
-/// How a trial ended.
-pub enum Trial {
-    Built(Box<Compiled>),
-    /// Some settings found nothing to change, so no code was made. These are the others.
-    SameAs(Vec<Setting>),
+/// How a build ended that may well fail.
+pub enum Ending<T> {
+    Built(T),
+    /// Some edits found nothing to change, so no code was made. These are the others.
+    SameAs(Edits),
     OutOfTime,
-    /// A tool failed or crashed.
-    Failed(anyhow::Error),
+    /// What a tool said as it failed or crashed.
+    Failed(String),
+}
+
+impl<T> Ending<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Ending<U> {
+        match self {
+            Ending::Built(built) => Ending::Built(convert(built)),
+            Ending::SameAs(edits) => Ending::SameAs(edits),
+            Ending::OutOfTime => Ending::OutOfTime,
+            Ending::Failed(why) => Ending::Failed(why),
+        }
+    }
 }
 
 impl Build<'_> {
@@ -43,15 +55,17 @@ impl Build<'_> {
     }
 
     /// Runs a recipe that may well fail, take too long, or change nothing.
-    pub fn try_out(&self, recipe: &Recipe) -> Result<Trial> {
+    pub fn try_out(&self, recipe: &Recipe) -> Result<Ending<Compiled>> {
         let run = Run::new(self, recipe)?;
         let trial = run.transform().and_then(|ir| match run.effective()? {
-            fewer if fewer != recipe.settings => Ok(Trial::SameAs(fewer)),
-            _ => Ok(Trial::Built(run.generate(ir)?.into())),
+            fewer if fewer != recipe.edits => Ok(Ending::SameAs(fewer)),
+            _ => Ok(Ending::Built(run.generate(ir)?)),
         });
         trial.or_else(|error| match error.downcast_ref() {
-            Some(ToolError::OverCpuLimit) => Ok(Trial::OutOfTime),
-            Some(ToolError::Failed { .. } | ToolError::Crashed { .. }) => Ok(Trial::Failed(error)),
+            Some(ToolError::OverCpuLimit) => Ok(Ending::OutOfTime),
+            Some(ToolError::Failed { .. } | ToolError::Crashed { .. }) => {
+                Ok(Ending::Failed(format!("{error:#}")))
+            }
             // The limit on the clock stays an error, or the answer would depend on the machine's load.
             _ => Err(error),
         })
@@ -112,7 +126,7 @@ impl<'a> Run<'a> {
             (_, Some(clang)) if recipe.in_one_step && build.job.linked_later().is_none() => {
                 return Ok(Input::Source(clang));
             }
-            _ if recipe.edit.is_some() => (self.edited_as_text()?, Vec::new()),
+            _ if recipe.edits.iter().any(Edit::is_for_time) => (self.edited_as_text()?, Vec::new()),
             (Some(clang), _) if recipe.watch == Watch::Objects => return Ok(Input::Source(clang)),
             (Some(_), _) => (self.edited_as_text()?, Vec::new()),
             (None, _) => (self.optimized()?, recipe.preparation()),
@@ -134,10 +148,8 @@ impl<'a> Run<'a> {
                 .iter()
                 .map(|name| option("-wavefit-keep=", name)),
         );
-        options.extend(
-            self.skips()
-                .chain(recipe.forced_attributes().map(Into::into)),
-        );
+        options.extend(self.skips());
+        options.extend(recipe.forced_attributes().map(Into::into));
         if let Some(tuning) = &recipe.tuning {
             // It is a copy, in the encoding that the plugin reads.
             let path = build.file("tuning.json");
@@ -152,17 +164,13 @@ impl<'a> Run<'a> {
     }
 
     fn skips(&self) -> impl Iterator<Item = OsString> {
-        let (job, skip) = (self.build.job, |name: &str| option("-wavefit-skip=", name));
-        let worse = self
-            .recipe
+        let Run { build, recipe, .. } = *self;
+        let worse = recipe
             .worse
             .iter()
-            .map(|name| format!("{name}@{}", job.target));
-        job.skipped
-            .iter()
-            .cloned()
-            .chain(worse)
-            .map(move |name| skip(&name))
+            .map(|name| format!("{name}@{}", build.job.target));
+        let names = build.job.skipped.iter().cloned().chain(worse);
+        names.map(|name| option("-wavefit-skip=", name))
     }
 
     fn optimized(&self) -> Result<PathBuf> {
@@ -180,36 +188,25 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Optimises the first of the kernels, with the settings that are attributes or options.
+    /// Optimises the first of the kernels, with the edits that are text, attributes or options.
     fn edited_as_text(&self) -> Result<PathBuf> {
         let (build, recipe) = (self.build, self.recipe);
         let (listing, bitcode) = (build.file("edited.ll"), build.file("edited.bc"));
-        let (text, attributes) = (
-            build.front_end_text()?,
-            setting::attributes(&recipe.settings),
-        );
-        let edited = recipe
-            .edit
-            .as_ref()
-            .map(|edit| edit.apply(text, &recipe.kernels[0]));
-        files::write(
-            &listing,
-            ir_text::only_kernels(
-                edited.as_deref().unwrap_or(text),
-                &recipe.kernels,
-                &attributes,
-            ),
-        )?;
+        let settings = Vec::from_iter(recipe.edits.iter().filter_map(Edit::setting));
+        let mut text = build.front_end_text()?.to_owned();
+        for change in &recipe.edits {
+            text = edit::apply(text, change, &recipe.kernels[0]);
+        }
+        let text = ir_text::only_kernels(&text, &recipe.kernels, &setting::attributes(&settings));
+        files::write(&listing, text)?;
         let Some(invocation) = build.start.invocation() else {
             self.execute(&mut build.opt(None, [], &listing, &bitcode)?)?;
             return Ok(bitcode);
         };
         let mut clang = invocation.on_ir("-emit-llvm-bc", &listing);
-        clang.args(
-            recipe
-                .forced_attributes()
-                .flat_map(|each| ["-mllvm".into(), each]),
-        );
+        for attribute in recipe.forced_attributes() {
+            clang.args(["-mllvm", &attribute]);
+        }
         self.execute(clang.arg("-o").arg(&bitcode))?;
         Ok(bitcode)
     }
@@ -220,26 +217,18 @@ impl<'a> Run<'a> {
         messages.map_err(|cause| anyhow!("cannot read the plugin's messages: {cause}"))
     }
 
-    /// The settings that are not known to have changed nothing.
-    fn effective(&self) -> Result<Vec<Setting>> {
-        let messages = self.messages()?;
+    /// The edits that are not known to have changed nothing.
+    fn effective(&self) -> Result<Edits> {
+        let (messages, mut edits) = (self.messages()?, self.recipe.edits.clone());
         let has =
             |test: fn(&Message) -> bool| self.unwatched.is_some() || messages.iter().any(test);
-        let is_effective = |setting: &Setting| match *setting {
-            UNROLL => has(|it| matches!(it, Message::Unrolled(_))),
-            DROP_VOLATILE => has(|it| matches!(it, Message::DroppedVolatile(_))),
-            Setting::Passes | Setting::MaxElements(_) => {
-                has(|it| matches!(it, Message::Rewrote(_)))
-            }
+        edits.retain(|edit| match edit {
+            Edit::UnrollIndexing => has(|said| matches!(said, Message::Unrolled(_))),
+            Edit::DropVolatile => has(|said| matches!(said, Message::DroppedVolatile(_))),
+            Edit::Passes | Edit::Gate(_) => has(|said| matches!(said, Message::Rewrote(_))),
             _ => true,
-        };
-        Ok(self
-            .recipe
-            .settings
-            .iter()
-            .copied()
-            .filter(is_effective)
-            .collect())
+        });
+        Ok(edits)
     }
 
     fn generate(&self, input: Input) -> Result<Compiled> {
@@ -268,11 +257,9 @@ impl<'a> Run<'a> {
             (Input::Source(clang), _) => {
                 let mut command = clang.whole("-S");
                 command.arg("-o").arg(&compiled.file);
-                command.args(
-                    self.unwatched
-                        .iter()
-                        .flat_map(|_| remarks::options(&record)),
-                );
+                if self.unwatched.is_some() {
+                    command.args(remarks::options(&record));
+                }
                 self.execute(&mut command)?;
             }
         }
@@ -298,11 +285,7 @@ impl<'a> Run<'a> {
 
     /// For LLVM itself, as after `-mllvm`.
     fn llvm_options(&self) -> Vec<OsString> {
-        let flags = self
-            .recipe
-            .settings
-            .iter()
-            .filter_map(|setting| setting.flag());
+        let flags = self.recipe.llvm_options.iter().cloned();
         let verify = self.recipe.verifies.then(|| "-verify-machineinstrs".into());
         flags.chain(verify).map(OsString::from).collect()
     }
@@ -312,23 +295,14 @@ impl<'a> Run<'a> {
         let invocation = job
             .linked_later()
             .context("no linker generates this code")?;
-        let mut options = Vec::from_iter(
-            self.llvm_options()
-                .iter()
-                .map(|it| option("-plugin-opt=", it)),
-        );
-        if self.recipe.has_passes() && job.hooks_code_generator(runner) {
-            options.push(option(
-                "--load-pass-plugin=",
-                &job.compiler.passes(runner)?.plugin,
-            ));
-        }
         let mut clang = invocation.link(&job.target, ir, output);
-        clang.args(
-            options
-                .into_iter()
-                .flat_map(|each| ["-Xlinker".into(), each]),
-        );
+        for flag in self.llvm_options() {
+            clang.arg("-Xlinker").arg(option("-plugin-opt=", flag));
+        }
+        if self.recipe.has_passes() && job.hooks_code_generator(runner) {
+            let load = option("--load-pass-plugin=", &job.compiler.passes(runner)?.plugin);
+            clang.arg("-Xlinker").arg(load);
+        }
         Ok(clang)
     }
 

@@ -4,17 +4,21 @@ use std::str::FromStr;
 
 use amdgpu::tuning::stable_symbol;
 use md5::{Digest, Md5};
+use serde_json::json;
 
 use crate::judge::Judge;
+use crate::model::Kernel;
+use crate::text::hexadecimal;
+
+const USUAL_TRIALS: usize = 10;
 
 /// What `tune` lowers.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Aim {
-    /// The estimated time. A kernel that has no estimate is tuned for waves.
+    /// The estimated time. A kernel that has no estimate is tuned for waves
     #[default]
     Time,
-    /// Scratch first, then the lack of waves.
+    /// Scratch first, then the lack of waves
     Waves,
 }
 
@@ -26,45 +30,54 @@ pub struct Shard {
 }
 
 /// What a tuned kernel may cost, and how hard to look.
-#[non_exhaustive]
+#[derive(Default, clap::Args)]
+#[command(about = None, long_about = None)]
 pub struct Limits {
+    /// What to lower
+    #[arg(long, value_enum, default_value_t)]
     pub aim: Aim,
-    /// How many per cent more loop-weighted instructions it may have. If that is infinite, a kernel
-    /// that is tuned for waves may have 5% more.
-    pub max_cost_percent: f64,
-    /// Whether a kernel that is tuned for waves may have fewer if that ends its scratch.
+    /// How many per cent more loop-weighted instructions a kernel may have [default: 5 for waves, any for time]
+    #[arg(long = "max-cost", value_name = "PERCENT")]
+    pub max_cost_percent: Option<f64>,
+    /// With --aim waves, allow fewer waves where that ends a kernel's scratch
+    #[arg(long)]
     pub trade_waves: bool,
-    /// The most builds to try for one kernel.
-    pub trials: usize,
-    /// A shell command that prints a time. It chooses among each kernel's best candidates.
-    pub benchmark: Option<String>,
-    /// Whether to search a kernel that the file already has an answer for.
+    /// Search kernels that the file has an answer for already
+    #[arg(long)]
     pub again: bool,
+    /// Tune only one part of the kernels, such as 2/4, so that several machines can share the search
+    #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
-}
-
-impl Default for Limits {
-    fn default() -> Limits {
-        Limits {
-            aim: Aim::Time,
-            max_cost_percent: f64::INFINITY,
-            trade_waves: false,
-            trials: 10,
-            benchmark: None,
-            again: false,
-            shard: None,
-        }
-    }
+    /// The most builds to try for one kernel [default: 10]
+    #[arg(long, value_name = "N")]
+    pub trials: Option<usize>,
+    /// Choose among the best by this shell command, which builds with $WAVEFIT_TUNING and prints a time
+    #[arg(long, value_name = "COMMAND")]
+    pub benchmark: Option<String>,
 }
 
 impl Limits {
     /// For a kernel that has an estimate, or that has none.
-    pub(crate) fn judge(&self, has_estimate: bool) -> Judge {
-        let max_cost = Some(self.max_cost_percent).filter(|percent| percent.is_finite());
+    pub(super) fn judge(&self, has_estimate: bool) -> Judge {
         match self.aim == Aim::Time && has_estimate {
-            true => Judge::for_time(max_cost),
-            false => Judge::for_waves(max_cost, self.trade_waves),
+            true => Judge::for_time(self.max_cost_percent),
+            false => Judge::for_waves(self.max_cost_percent, self.trade_waves),
         }
+    }
+
+    pub(super) fn most_trials(&self) -> usize {
+        self.trials.unwrap_or(USUAL_TRIALS)
+    }
+
+    /// A hash of all that a search's answer depends on, besides the kernel's code.
+    pub(super) fn question(&self, kernel: &Kernel) -> String {
+        let question = json!({
+            "versions": [env!("CARGO_PKG_VERSION"), estimate::MODEL],
+            "aim": [self.aim == Aim::Time, self.max_cost_percent, self.trade_waves],
+            "search": [self.most_trials(), self.benchmark],
+            "launch": kernel.launch,
+        });
+        hexadecimal(&Md5::digest(question.to_string())[..4])
     }
 
     pub(super) fn covers(&self, symbol: &str) -> bool {

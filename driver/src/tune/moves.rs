@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use amdgpu::DEFAULT_MAX_ELEMENTS;
 use amdgpu::setting::{SWITCHES, Setting};
+use estimate::result::Bound;
 
 use super::limits::{Aim, Limits};
-use crate::judge::Pace;
+use crate::judge::gains_by_waves;
 use crate::model::pressure::HolderKind;
-use crate::model::timing::{Bound, Timing};
-use crate::model::{Figures, Kernel, Resource};
+use crate::model::{Figures, Kernel};
 
 /// Each is tried on top of the moves that have helped.
 pub enum Move {
@@ -53,58 +53,36 @@ pub fn named(names: &str) -> Vec<Setting> {
     names.split(' ').map(setting).collect()
 }
 
-/// Whether registers, and nothing else, keep it from the next step.
-pub fn is_limited_by_registers(kernel: &Kernel) -> bool {
-    let mut limits = kernel
-        .occupancy_limit
-        .iter()
-        .flat_map(|limit| &limit.limited_by);
-    kernel.next_step().is_some()
-        && limits.all(|each| matches!(each, Resource::Vgpr | Resource::Sgpr))
-}
-
-/// SGPRs spill to VGPRs, and only those to memory.
-pub fn spills_to_memory(figures: &Figures) -> bool {
-    figures.uses_scratch() && figures.vgpr_spills > Some(0)
-}
-
-/// Whether the most waves that a SIMD holds would make it faster. Without an estimate, they may.
-pub fn gains_by_waves(timing: Option<&Timing>) -> bool {
-    let detail = timing.and_then(|timing| timing.detail.as_ref());
-    detail.is_none_or(|detail| Pace::of(detail.with_most_waves) == Pace::Faster)
-}
-
 /// Whether a full GPU waits for it, so that more overlap could gain. If so, whether that is for loads in a loop.
-fn waits(timing: Option<&Timing>) -> Option<bool> {
-    let (estimate, detail) = (timing?.estimate.as_ref()?, timing?.detail.as_ref()?);
-    let in_loop = (detail.hottest_loop.iter()).any(|it| it.round_trips > 0.0 && it.share > 0.2);
+fn waits(kernel: &Kernel) -> Option<bool> {
+    let (bound, detail) = (kernel.estimate()?.bound, kernel.detail()?);
+    let in_loop = (detail.hottest_loop.iter()).any(|mix| mix.round_trips > 0.0 && mix.share > 0.2);
     let has_trips = detail.executed.round_trips > 2.0;
-    (matches!(estimate.bound, Bound::Latency | Bound::Grid) && has_trips).then_some(in_loop)
+    (matches!(bound, Bound::Latency | Bound::Grid) && has_trips).then_some(in_loop)
 }
 
 /// Whether a search could gain anything.
 pub fn is_promising(kernel: &Kernel, limits: &Limits) -> bool {
-    let timing = kernel.timing().filter(|_| limits.aim == Aim::Time);
+    let timed = (limits.aim == Aim::Time).then_some(kernel);
     kernel.figures.uses_scratch()
-        || is_limited_by_registers(kernel) && gains_by_waves(timing.as_deref())
-        || waits(timing.as_deref()).is_some()
+        || kernel.is_limited_by_registers() && timed.is_none_or(gains_by_waves)
+        || timed.and_then(waits).is_some()
 }
 
-/// `figures` and `timing` are those that the search starts from. It has no timing if it aims at waves.
+/// `figures` are those of the build that the search starts from. `timed` is that build, if the search aims at time.
 pub fn plan(
-    kernel: &Kernel,
-    (figures, timing): (&Figures, Option<&Timing>),
+    stock: &Kernel,
+    figures: &Figures,
+    timed: Option<&Kernel>,
     hints: &Hints,
     limits: &Limits,
     has_switches: bool,
 ) -> VecDeque<Move> {
-    let own = kernel.allocation.as_ref();
-    let is_tighter = |&size: &u32| {
-        own.is_some_and(|it| it.min_workgroup_size == 1 && size < it.max_workgroup_size)
-    };
-    let may_lose_waves = limits.trade_waves || timing.is_some();
+    let allowed = stock.allocation.as_ref().map(|own| own.allowed_sizes());
+    let is_tighter = |size: &u32| allowed.is_some_and(|all| *all.start() == 1 && size < all.end());
+    let may_lose_waves = limits.trade_waves || timed.is_some();
     let against_scratch = [
-        kernel
+        stock
             .launch
             .block_size
             .filter(is_tighter)
@@ -114,32 +92,24 @@ pub fn plan(
             .has_array
             .then_some(Setting::MaxElements(DEFAULT_MAX_ELEMENTS + 1)),
         hints.largest_array.map(Setting::MaxElements),
-        (spills_to_memory(figures) && may_lose_waves).then_some(Setting::WavesPerEu(1)),
+        (figures.spills_to_memory() && may_lose_waves).then_some(Setting::WavesPerEu(1)),
     ];
-    let mut moves = VecDeque::from_iter(
-        against_scratch
-            .into_iter()
-            .flatten()
-            .map(Move::AgainstScratch),
-    );
-
-    let lists = waits(timing).map(|in_loop| [in_loop.then_some(UNROLLING), Some(SCHEDULING)]);
-    let names = lists
-        .into_iter()
-        .flatten()
-        .flatten()
-        .flat_map(|list| list.split(", "));
+    let settings = against_scratch.into_iter().flatten();
+    let mut moves = VecDeque::from_iter(settings.map(Move::AgainstScratch));
+    let lists: &[&str] = match timed.and_then(waits) {
+        Some(true) => &[UNROLLING, SCHEDULING],
+        Some(false) => &[SCHEDULING],
+        None => &[],
+    };
+    let names = lists.iter().flat_map(|list| list.split(", "));
     let against_latency = names.map(|names| Move::Add(named(names)));
-    match spills_to_memory(figures) {
-        true => moves.extend(
-            against_pressure(kernel, has_switches)
-                .into_iter()
-                .chain(against_latency),
-        ),
-        false if gains_by_waves(timing) => {
-            moves.extend(against_latency.chain(against_pressure(kernel, has_switches)))
-        }
-        false => moves.extend(against_latency),
+    let against_pressure = against_pressure(stock, has_switches).into_iter();
+    if figures.spills_to_memory() {
+        moves.extend(against_pressure.chain(against_latency));
+    } else if timed.is_none_or(gains_by_waves) {
+        moves.extend(against_latency.chain(against_pressure));
+    } else {
+        moves.extend(against_latency);
     }
     moves
 }

@@ -33,6 +33,8 @@ pub fn to_seal(function: &Function, stock: &Placement, anchored: &[Delayed]) -> 
                 .any(|origin| origin.ty().lanes().is_some() && is_left_behind(origin));
         if takes_a_lane
             || fusion::may_be_frozen(value)
+            || stock.is_regrouped(value)
+            || value.moves_lanes() && fusion::feeds_a_link_by_chance(value)
             || is_unpredictable(value)
             || value.operands().any(is_unpredictable)
         {

@@ -44,8 +44,7 @@ pub fn run(function: &Function, scope: Scope) -> bool {
     let mut changed = scope != Scope::TooLong && window::run(function);
     // Packing and splitting leave a smaller index behind, which the next round takes.
     loop {
-        let mut sites = Site::free_to_change(function);
-        sites.retain(|site| {
+        let sites = Site::free_to_change(function, |site| {
             scope != Scope::TooLong
                 || function.bits(site.vector.ty()) > Budget::of(function).widest_vector_bits()
         });

@@ -1,5 +1,7 @@
 //! A run-time index into a vector, and the lanes that it can name.
 
+use std::cell::LazyCell;
+
 use super::choice::Choice;
 use crate::fusion;
 use crate::llvm::{Function, Op, Value};
@@ -26,22 +28,19 @@ impl Site {
     }
 
     /// Those that may be rewritten. Other code for the rest could change which products llc fuses.
-    pub fn free_to_change(function: &Function) -> Vec<Self> {
+    pub fn free_to_change(function: &Function, is_wanted: impl Fn(&Site) -> bool) -> Vec<Self> {
         let mut sites = Site::all(function);
-        if !sites.is_empty() {
-            let (delicate, sources) = (
-                fusion::delicate(function),
-                fusion::sources_of_links(function),
-            );
-            sites.retain(|site| {
-                let mut data = site.element.iter().chain([&site.vector]);
-                // The lanes that a write cannot name would be seen to keep their values.
-                let shows_lanes = site.is_write() && site.lanes.len() < site.length() as usize;
-                !(shows_lanes && sources.contains(&site.instruction))
-                    && !data.any(|value| delicate.contains(value))
-                    && !fusion::starts_a_link(site.instruction)
-            });
-        }
+        sites.retain(is_wanted);
+        let delicate = LazyCell::new(|| fusion::delicate(function));
+        let sources = LazyCell::new(|| fusion::sources_of_links(function));
+        sites.retain(|site| {
+            let mut data = site.element.iter().chain([&site.vector]);
+            // The lanes that a write cannot name would be seen to keep their values.
+            let shows_lanes = site.is_write() && site.lanes.len() < site.length() as usize;
+            !(shows_lanes && sources.contains(&site.instruction)
+                || data.any(|value| value.is_instruction() && delicate.contains(value))
+                || fusion::starts_a_link(site.instruction))
+        });
         sites
     }
 

@@ -29,7 +29,7 @@ struct Group<'a> {
 
 /// Returns whether it changed the function.
 pub fn run(function: &Function) -> bool {
-    let sites = Site::free_to_change(function);
+    let sites = Site::free_to_change(function, |_| true);
     let mut groups = groups(&sites);
     groups.retain(|group| group.is_worthwhile(function));
     let starts = Vec::from_iter(groups.iter().map(|group| group.starts(function)));

@@ -4,29 +4,8 @@ use std::iter::successors;
 
 use amdgpu::message::Location;
 
-use super::{Block, Function, Op, Value, shim};
-
-/// What is known of an integer, read as signed.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct IntegerFacts {
-    pub min: i64,
-    pub max: i64,
-    pub zeros: u64,
-    pub ones: u64,
-}
-
-#[repr(C)]
-pub struct Effects {
-    pub reads_memory: bool,
-    pub writes_memory: bool,
-    /// Whether it is a call that touches no memory but what its arguments point to.
-    pub only_through_arguments: bool,
-    pub has_side_effects: bool,
-    pub is_convergent: bool,
-    /// Whether it cannot fail, whatever its operands hold.
-    pub is_safe_to_speculate: bool,
-}
+use super::shim::{self, Effects, IntegerFacts};
+use super::{Block, Function, Op, Value};
 
 /// What a load reads: a constant number of bytes from a base.
 #[derive(Clone, Copy)]

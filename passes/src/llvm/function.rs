@@ -88,11 +88,6 @@ impl Function {
         unsafe { shim::wavefit_fingerprint(self.value().raw()) }
     }
 
-    pub fn warn(&self, message: &str) {
-        // SAFETY: it is a function.
-        unsafe { shim::wavefit_warn(self.value().raw(), Slice::of(message)) }
-    }
-
     pub fn entry(&self) -> Block {
         Block::of(self.function.get_first_basic_block().expect("a body"))
     }
@@ -259,6 +254,11 @@ impl Function {
 
 /// For any function, with a body or without.
 impl Value {
+    pub fn warn(self, message: &str) {
+        // SAFETY: it is a function.
+        unsafe { shim::wavefit_warn(self.raw(), Slice::of(message)) }
+    }
+
     pub fn attribute(self, key: &str) -> Option<String> {
         attribute(self.as_function().expect("a function"), key)
     }

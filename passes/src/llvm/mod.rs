@@ -21,7 +21,7 @@ mod shim;
 mod types;
 mod value;
 
-pub use analysis::{IntegerFacts, MemoryPlace};
+pub use analysis::MemoryPlace;
 pub use assembly::Mobility;
 pub use builder::Builder;
 pub use function::Function;
@@ -29,7 +29,8 @@ pub use handle::expire_all;
 pub use inkwell::IntPredicate as Predicate;
 pub use module::{Module, Signature};
 pub use op::{GepStep, Op};
-pub use remark::{Remark, Severity};
+pub use remark::Remark;
 pub use shim::{Host, Text};
+pub use shim::{IntegerFacts, Severity};
 pub use types::{Shape, Type};
 pub use value::{Block, Value};

@@ -11,7 +11,7 @@ use inkwell::llvm_sys::{LLVMCallConv, LLVMLinkage};
 use inkwell::types::BasicType;
 
 use super::shim::{Host, Slice};
-use super::{Function, Type, Value, handle};
+use super::{Block, Function, Type, Value, handle};
 
 unsafe extern "C" {
     fn wavefit_isolate(module: LLVMModuleRef, kernels: Slice<Raw>, with_sharers: bool);
@@ -255,14 +255,17 @@ impl Value {
         self.as_function().is_some() && unsafe { LLVMIsDeclaration(self.raw()) } == 0
     }
 
-    /// A function's `ret`s, including those that cannot run.
-    pub fn returns(self) -> Vec<Value> {
+    /// A function's instructions, including those that cannot run.
+    pub fn body(self) -> impl Iterator<Item = Value> {
         let blocks = self
             .as_function()
             .expect("a function")
             .get_basic_block_iter();
-        let exits = blocks.filter_map(|block| block.get_terminator().map(Value::of));
-        exits.filter(|exit| exit.is_return()).collect()
+        blocks.map(Block::of).flat_map(Block::instructions)
+    }
+
+    pub fn returns(self) -> Vec<Value> {
+        self.body().filter(|value| value.is_return()).collect()
     }
 
     /// For each use, the function that it is in. A constant is in none.

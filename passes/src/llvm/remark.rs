@@ -4,18 +4,8 @@ use std::ffi::CStr;
 
 use amdgpu::message::{self, Finding, Location, Message};
 
-use super::shim::{self, Slice, Text};
+use super::shim::{self, Severity, Slice, Text};
 use super::{Function, Value, messages};
-
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub enum Severity {
-    Passed,
-    Missed,
-    Analysis,
-    Warning,
-    Error,
-}
 
 #[must_use]
 pub struct Remark {

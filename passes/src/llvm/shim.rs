@@ -9,8 +9,37 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef as Value};
 use inkwell::values::InstructionValue;
 
-use super::analysis::{Effects, IntegerFacts};
-use super::remark::Severity;
+#[repr(C)]
+pub struct Effects {
+    pub reads_memory: bool,
+    pub writes_memory: bool,
+    /// Whether it is a call that touches no memory but what its arguments point to.
+    pub only_through_arguments: bool,
+    pub has_side_effects: bool,
+    pub is_convergent: bool,
+    /// Whether it cannot fail, whatever its operands hold.
+    pub is_safe_to_speculate: bool,
+}
+
+/// What is known of an integer, read as signed.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct IntegerFacts {
+    pub min: i64,
+    pub max: i64,
+    pub zeros: u64,
+    pub ones: u64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum Severity {
+    Passed,
+    Missed,
+    Analysis,
+    Warning,
+    Error,
+}
 
 pub type Host = *mut c_void;
 // inkwell's types are transparent wrappers of LLVM's pointers.

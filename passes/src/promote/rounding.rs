@@ -20,7 +20,11 @@ use crate::target::PRIVATE;
 
 /// Gives each plan its seals, or declines it.
 pub fn protect(function: &Function, candidates: &mut [Candidate]) {
-    if planted::bug("array-unsealed") || !function.instructions().any(fusion::may_consume) {
+    let has_plan = candidates.iter().any(|candidate| candidate.plan.is_ok());
+    if planted::bug("array-unsealed")
+        || !has_plan
+        || !function.instructions().any(fusion::may_consume)
+    {
         return;
     }
     let (delicate, sources) = (
@@ -103,12 +107,12 @@ fn seals(
             .any(|operand| plan.pointers.is_mixed(operand));
         let lanes = match user.op() {
             Op::Store { value, .. } => fusion::origins(value),
-            _ => Vec::from_iter(user.ty().lanes().map(|_| *user)),
+            _ => Vec::from_iter(user.is_load().then_some(*user)),
         };
         if cuts_block && user.block().instructions().any(|it| delicate.contains(&it))
             || lanes
                 .into_iter()
-                .any(|lane| lane.is_instruction() && fusion::feeds_a_split_link(lane))
+                .any(|lane| lane.is_instruction() && fusion::feeds_a_link_by_chance(lane))
         {
             return Err(Reason::Rounding.at(*user));
         }

@@ -143,5 +143,7 @@ fn rounds_alike_if_copied(product: Value, placement: &Placement) -> bool {
             && !fusion::counts_uses(product, sum)
             && !fusion::is_merged_by_chance(sum)
     };
-    fusion::consumers(product).into_iter().all(is_alike) && !fusion::is_merged_by_chance(product)
+    fusion::consumers(product).into_iter().all(is_alike)
+        && !fusion::is_merged_by_chance(product)
+        && !placement.is_regrouped(product)
 }

@@ -45,10 +45,4 @@ def assert_baseline(kernels: Compiled | Iterable[Compiled], baseline: PathLike) 
         "kernel": sorted({each.name for each in kernels}),
         "target": sorted({each.target for each in kernels}),
     }
-    has_policy = any(Path(directory, POLICY).is_file() for directory in (Path(baseline).parent, "."))
-    with tempfile.TemporaryDirectory() as directory:
-        # A baseline from before there were estimates keeps its verdicts until it is written again.
-        if not has_policy and (update or Path(baseline).is_file() and b'"estimate"' in Path(baseline).read_bytes()):
-            options["config"] = Path(directory, POLICY)
-            Path(directory, POLICY).write_text("[time]")
-        _assert_passes(kernels, options)
+    _assert_passes(kernels, options)

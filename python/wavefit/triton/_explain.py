@@ -1,12 +1,11 @@
 """The Python lines that hold a kernel's registers, and other configurations that do better."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from .. import Error, Kernel, registers
-from .._command import run
+from .._command import run, run_json
 from .._results import figures
 from ._compile import Compiled, Grid, compile, configs_of, configured_names, pre_hook_for
 
@@ -17,9 +16,6 @@ DEFAULTS = {"num_warps": 4, "num_stages": 2}
 # `tl.dot` takes nothing smaller.
 SMALLEST_BLOCK = 16
 MAX_WARPS = 16
-# Twice what the command asks of a gain, because the estimate ranks Triton's configurations less well: see docs/figures.md.
-LEAST_GAIN = 0.1
-MOST_HARM = 0.02
 
 
 @dataclass
@@ -120,16 +116,6 @@ def _written(config: Mapping[str, object], hook: Any) -> str:
     return f"triton.Config({rest}, {', '.join(named)})"
 
 
-def _fastest_first(remedies: list[Remedy]) -> list[Remedy]:
-    """Of those whose estimates are too close to tell apart, the one with less scratch comes first."""
-    rest = sorted(remedies, key=lambda each: each.after.rank)
-    ordered = []
-    while rest:
-        times = [_time(each.after) or math.inf for each in rest]
-        ordered.append(rest.pop(next(at for at, time in enumerate(times) if time * (1 - LEAST_GAIN) <= min(times))))
-    return ordered
-
-
 def explain(
     kernel: Any,
     /,
@@ -160,34 +146,24 @@ def explain(
             changes += [{name: value} for value in varied[name] if type(value) is int and value != keywords[name]]
     sizes = {*tunable, *varied}
 
-    def is_better(change: Mapping[str, int], after: Compiled) -> bool:
-        old, new = _time(before), _time(after)
-        if not is_timed and not sizes.isdisjoint(change):
-            # A program of another size does other work, and there is no grid to say how much.
-            return not after.scratch_bytes
-        if not (old and new):
-            return bool(after.rank < before.rank)
-        # With no grid, programs share no data in the cache, and their traffic can hide the cost of scratch.
-        may_gain_unseen = not is_timed and before.scratch_bytes and not after.scratch_bytes
-        return new < old * (1 + MOST_HARM if may_gain_unseen else 1 - LEAST_GAIN)
-
     source = run("registers", [before.path], {}) + run("estimate", [before.path], {})
     explanation = Explanation(before, registers(before.path)[0], [], [], source, sizes)
+    builds: list[tuple[dict[str, int], Compiled | None]] = []
     for change in changes:
         try:
-            after = compile(kernel, *arguments, target=target, grid=grid, **(keywords | change))
+            builds.append((change, compile(kernel, *arguments, target=target, grid=grid, **(keywords | change))))
         except Error:
             raise
         except Exception:  # noqa: BLE001
             # Triton refuses a configuration with exceptions of many types.
-            after = None
-        if after and after.occupancy != 0 and is_better(change, after):
-            config = _written(now | change, pre_hook_for(kernel, keywords | change))
-            explanation.remedies.append(Remedy(change, after, config))
-        else:
-            explanation.tried.append(change)
-            explanation.tried_kernels.append(after)
-    untimed = [each for each in explanation.remedies if not is_timed and not sizes.isdisjoint(each.change)]
-    timed = [each for each in explanation.remedies if each not in untimed]
-    explanation.remedies = _fastest_first(timed) + sorted(untimed, key=lambda each: each.after.rank)
+            builds.append((change, None))
+    built = {str(after.path): (change, after) for change, after in builds if after}
+    resized = [path for path, (change, _) in built.items() if not sizes.isdisjoint(change)]
+    others = [path for path in built if path not in resized]
+    better = [built[each["file"]] for each in run_json("better", [before.path, *others], {"resized": resized})["kernels"]]
+    for change, after in better:
+        config = _written(now | change, pre_hook_for(kernel, keywords | change))
+        explanation.remedies.append(Remedy(change, after, config))
+    rest = [build for build in builds if build not in better]
+    explanation.tried, explanation.tried_kernels = [change for change, _ in rest], [after for _, after in rest]
     return explanation

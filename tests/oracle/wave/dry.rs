@@ -3,10 +3,15 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use amdgpu::product::Product;
+use amdgpu::{Gpu, Processor};
+use estimate::launch::Number;
+use estimate::{Code, Given, Launch, Run};
 use fastrand::Rng;
-use wave::{Space, Unit, lanes};
-use wavefit::Request;
-use wavefit::model::dispatch::Number;
+use isa::access::Unit;
+use isa::listing::Listing;
+use wave::dry::Event;
+use wave::{Space, lanes};
 
 use super::gpu::{self, Assembly, LANES, Passed};
 use crate::tools::Tools;
@@ -54,6 +59,35 @@ fn program(rng: &mut Rng) -> String {
     text
 }
 
+/// The events of one wave of `k`.
+fn dry_run(text: &str, turns: u32) -> Vec<Event> {
+    let (listing, assembly) = (
+        Listing::of_assembly(text),
+        isa::assembly::Assembly::parse(text).unwrap(),
+    );
+    let launch = Launch {
+        block: "64".parse().ok(),
+        arguments: vec![(1, Number::Whole(turns.into()))],
+        ..Launch::default()
+    };
+    let given = Given {
+        product: Product::default_for("gfx942").unwrap(),
+        gpu: Gpu {
+            processor: *Processor::named("gfx942").unwrap(),
+            wave_size: 64,
+            wgp_mode: false,
+        },
+        signature: listing.signature(&assembly, "k").unwrap(),
+        inputs: listing.inputs(&assembly, "k"),
+        block_sizes: 1..=1024,
+        static_lds_bytes: 0,
+        launch: &launch.checked().unwrap(),
+        resident_groups: &|_| Ok(1),
+    };
+    let code = Code::new(&assembly.functions[0], &assembly.by_name(), &listing.lines);
+    Run::new(&code, &given, None).unwrap().trace.waves.remove(0)
+}
+
 #[test]
 fn counts_and_addresses_equal_those_of_a_full_run() {
     let (mut run, mut counted) = (0, 0.0);
@@ -89,17 +123,7 @@ fn counts_and_addresses_equal_those_of_a_full_run() {
         )
         .unwrap();
 
-        let mut request = Request::default();
-        request.dispatches.every_kernel.block = "64".parse().ok();
-        request
-            .dispatches
-            .every_kernel
-            .arguments
-            .insert(1, Number::Whole(turns.into()));
-        let (events, mut weights) = (
-            wavefit::dry_run(&request, &text).unwrap(),
-            BTreeMap::<usize, f64>::new(),
-        );
+        let (events, mut weights) = (dry_run(&text, turns), BTreeMap::<usize, f64>::new());
         events
             .iter()
             .for_each(|event| *weights.entry(event.site).or_default() += event.weight);

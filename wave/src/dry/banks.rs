@@ -3,7 +3,8 @@
 //! Each cycle serves one group of lanes, with one word from each bank. The groups are from AMD's
 //! note on bank conflicts in Composable Kernel, and for 64 banks from the HipKittens paper.
 
-use crate::{Reach, lanes};
+use crate::access::Reach;
+use crate::bits::lanes;
 
 /// Wide reads take their lanes from apart. These are the first 32 lanes' groups.
 const WIDE_READS: [u64; 4] = [0x00f0_000f, 0x000f_00f0, 0xf000_0f00, 0x0f00_f000];

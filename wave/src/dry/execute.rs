@@ -1,21 +1,26 @@
 //! One instruction of a dry run: its effect, and what its results rest on.
 
+use isa::access::{Access, Direction, Unit};
+use isa::operand::{EXEC, FILE, FIRST_VGPR, Operand, Place, SCC, VCC};
+
 use super::loops::Seen;
 use super::program::{CODE, Program, Step};
 use super::touch::Touch;
 use super::{Basis, Runner};
-use crate::decode::{Comparison, Condition, Instruction, Semantics};
-use crate::operand::{EXEC, FILE, FIRST_VECTOR, Operand, Place, SCC, VCC};
+use crate::access::{Parts, Space};
+use crate::bits::{LANES, extend, lanes};
+use crate::comparison::Comparison;
+use crate::executable::{Condition, Executable, Next, Semantics};
+use crate::fields::Fields;
 use crate::scalar::Operation as Scalar;
 use crate::vector::Operation as Vector;
-use crate::{Access, Action, Flow, LANES, Space, Unit, lanes};
 
 /// What arithmetic on unknown floats gives: just above zero, so that it passes most tests for work.
 const UNKNOWN_RESULT: u64 = 1;
 
 /// What an instruction did.
 pub struct Effect {
-    pub flow: Flow,
+    pub flow: Next,
     /// That of its address if it has one, and else of its sources.
     pub basis: Basis,
     /// Whether it decides which lanes or instructions run.
@@ -30,48 +35,41 @@ impl Runner<'_> {
             .steps(site)
             .split_first()
             .expect("a line has an instruction");
-        let (Step::Known { instruction, .. }, [second]) = (first, rest) else {
+        let (Step::Known(instruction), [second]) = (first, rest) else {
             return self.execute_half(site, first);
         };
         // Both halves of a pair read before either writes.
-        let Some(Place::Vector(number)) = instruction.operands.first().map(|each| each.place)
+        let Some(Place::Vector(number)) = instruction
+            .fields
+            .operands
+            .first()
+            .map(|result| result.place)
         else {
             return self.execute_half(site, first);
         };
-        let own = |runner: &Self| {
-            (
-                runner.wave.vectors[number],
-                runner.bases[FIRST_VECTOR + number],
-            )
-        };
-        let before = own(self);
+        let register = usize::from(FIRST_VGPR) + number;
+        let before = (self.wave.vectors[number], self.bases[register]);
         let effect = self.execute_half(site, first);
-        let after = own(self);
-        (self.wave.vectors[number], self.bases[FIRST_VECTOR + number]) = before;
+        let after = (self.wave.vectors[number], self.bases[register]);
+        (self.wave.vectors[number], self.bases[register]) = before;
         self.execute_half(site, second);
-        (self.wave.vectors[number], self.bases[FIRST_VECTOR + number]) = after;
+        (self.wave.vectors[number], self.bases[register]) = after;
         effect
     }
 
     fn execute_half(&mut self, site: usize, step: &Step) -> Effect {
         let mut effect = Effect {
-            flow: Flow::Next,
+            flow: Next::Following,
             basis: Basis::default(),
             steers: false,
             touch: None,
         };
-        let (instruction, counts, widens) = match step {
-            Step::Known {
-                instruction,
-                counts,
-                widens,
-            } => (instruction, *counts, *widens),
+        let instruction = match step {
+            Step::Known(instruction) => instruction,
             Step::Unknown { results, sources } => {
                 effect.basis = self.basis_of(sources) | Basis::DATA;
                 self.make_unknown(results);
-                let differs = results
-                    .iter()
-                    .any(|each| matches!(each.place, Place::Vector(_)));
+                let differs = results.iter().any(Operand::is_vector);
                 self.set_basis(
                     results,
                     effect.basis
@@ -84,9 +82,9 @@ impl Runner<'_> {
                 return effect;
             }
         };
-        let operands = &instruction.operands[..];
+        let operands = &instruction.fields.operands[..];
         let (results, first_source) = match instruction.semantics {
-            Semantics::Access(access) => return self.access(access, instruction),
+            Semantics::Access(access, _) => return self.access(access, &instruction.fields),
             Semantics::Vector(operation) => (operation.results(), operation.results()),
             Semantics::Scalar(Scalar::Plain(_) | Scalar::SaveExec(_))
             | Semantics::GetPc
@@ -96,7 +94,7 @@ impl Runner<'_> {
         };
         let (results, sources) = (&operands[..results], &operands[first_source..]);
         effect.basis = self.basis_of(sources) | self.implied_basis(instruction);
-        if widens {
+        if instruction.fields.traits.widens {
             effect.basis |= Basis::WIDENED;
         }
         self.see_comparison(site, instruction, effect.basis);
@@ -105,7 +103,10 @@ impl Runner<'_> {
             instruction.semantics,
             Semantics::Vector(Vector::Plain(_) | Vector::Packed(..))
         );
-        if is_arithmetic && instruction.float_bits.is_some() && effect.basis.has(Basis::LANE_DATA) {
+        if is_arithmetic
+            && instruction.fields.traits.float_bits.is_some()
+            && effect.basis.has(Basis::LANE_DATA)
+        {
             self.make_unknown(results);
         } else {
             let is_call = matches!(instruction.semantics, Semantics::Call);
@@ -114,13 +115,12 @@ impl Runner<'_> {
             } else {
                 CODE
             };
-            effect.flow = self
-                .wave
-                .step(instruction, following, &mut self.memory)
-                .unwrap_or(Flow::Trap);
+            effect.flow = instruction
+                .run(&mut self.wave, following, &mut self.memory)
+                .unwrap_or(Next::Trap);
         }
-        if counts {
-            let lanes = if matches!(results[0].place, Place::Vector(_)) {
+        if instruction.fields.traits.counts {
+            let lanes = if results[0].is_vector() {
                 self.wave.active()
             } else {
                 1
@@ -140,22 +140,22 @@ impl Runner<'_> {
     }
 
     /// What it reads besides its operands.
-    fn implied_basis(&self, instruction: &Instruction) -> Basis {
+    fn implied_basis(&self, instruction: &Executable) -> Basis {
         match instruction.semantics {
             Semantics::Branch(Condition::Scc(_)) => self.bases[SCC],
             Semantics::Branch(Condition::Vcc(_)) => self.bases[VCC],
             Semantics::Branch(Condition::Exec(_)) => self.last_mask,
-            Semantics::Scalar(_) if instruction.reads_scc => self.bases[SCC],
+            Semantics::Scalar(_) if instruction.fields.traits.reads_scc => self.bases[SCC],
             Semantics::Vector(Vector::CountBelow(_)) => Basis::LANE,
             _ => Basis::default(),
         }
     }
 
     /// Notes what the results rest on. Returns whether the instruction steers.
-    fn record(&mut self, instruction: &Instruction, results: &[Operand], mut basis: Basis) -> bool {
+    fn record(&mut self, instruction: &Executable, results: &[Operand], mut basis: Basis) -> bool {
         let place_of = |at: usize| {
-            let lane = self.wave.scalar(instruction.operands.get(2)?);
-            Some((instruction.operands[at].registers().start, lane))
+            let lane = self.wave.scalar(instruction.fields.operands.get(2)?);
+            Some((instruction.fields.operands[at].registers().start, lane))
         };
         match instruction.semantics {
             // Spilled SGPRs share a VGPR, and each keeps its own basis.
@@ -171,10 +171,11 @@ impl Runner<'_> {
             Semantics::Vector(Vector::ReadFirstLane) => {
                 basis = basis.without(Basis::LANE | Basis::LANE_DATA)
             }
-            Semantics::Scalar(_) if instruction.writes_scc => self.bases[SCC] = basis,
+            Semantics::Scalar(_) if instruction.fields.traits.writes_scc => self.bases[SCC] = basis,
             _ => {}
         }
-        if instruction.float_bits == Some(64) && results.first().is_some_and(|each| each.words == 1)
+        if instruction.fields.traits.float_bits == Some(64)
+            && results.first().is_some_and(|result| result.words == 1)
         {
             basis = basis.without(Basis::WIDENED);
         }
@@ -185,10 +186,10 @@ impl Runner<'_> {
         // A saved mask only ever switches lanes back on.
         self.set_basis(results, if saves { Basis::default() } else { basis });
         let masks = saves
-            || instruction.sets_exec
+            || instruction.fields.traits.sets_exec
             || results
                 .first()
-                .is_some_and(|each| each.registers().start == EXEC);
+                .is_some_and(|result| result.registers().start == EXEC);
         if masks {
             (self.last_mask, self.bases[EXEC], self.bases[EXEC + 1]) =
                 (basis, Basis::default(), Basis::default());
@@ -196,11 +197,11 @@ impl Runner<'_> {
         masks || matches!(instruction.semantics, Semantics::Branch(_))
     }
 
-    fn see_comparison(&mut self, site: usize, instruction: &Instruction, basis: Basis) {
+    fn see_comparison(&mut self, site: usize, instruction: &Executable, basis: Basis) {
         if !self.visits.last().is_some_and(|visit| visit.wants(site)) {
             return;
         }
-        let side = |at: usize| self.wave.scalar(&instruction.operands[at]);
+        let side = |at: usize| self.wave.scalar(&instruction.fields.operands[at]);
         let (test, lanes, sides) = match instruction.semantics {
             Semantics::Scalar(Scalar::Compare(test)) => {
                 (test, 1, [0, 1].map(|at| [side(at); LANES]))
@@ -208,22 +209,21 @@ impl Runner<'_> {
             Semantics::Scalar(Scalar::CompareShort(test)) => (
                 test,
                 1,
-                [side(0), crate::decode::extend(side(1), 16, test.signed)]
-                    .map(|each| [each; LANES]),
+                [side(0), extend(side(1), 16, test.signed)].map(|side| [side; LANES]),
             ),
             // A test of bits has no sides to follow, but its outcome shows a period.
             Semantics::Scalar(Scalar::Test(row)) => (
                 equality(),
                 1,
-                [row(side(0), side(1), false).0, 0].map(|each| [each; LANES]),
+                [row(side(0), side(1), false).0, 0].map(|side| [side; LANES]),
             ),
             Semantics::Branch(Condition::Scc(_)) => (
                 equality(),
                 1,
-                [self.wave.scc.into(), 0].map(|each| [each; LANES]),
+                [self.wave.scc.into(), 0].map(|side| [side; LANES]),
             ),
             Semantics::Vector(operation @ Vector::Compare(test)) => {
-                let [a, b, _] = self.wave.sources(operation, instruction);
+                let [a, b, _] = self.wave.sources(operation, &instruction.fields);
                 (test, self.wave.active(), [a, b])
             }
             _ => return,
@@ -245,13 +245,18 @@ impl Runner<'_> {
         }
     }
 
-    fn access(&mut self, access: Access, instruction: &Instruction) -> Effect {
-        let [result, address, base, data] = access.operands(instruction);
+    fn access(&mut self, access: Access, fields: &Fields) -> Effect {
+        let Parts {
+            result,
+            address,
+            base,
+            data,
+        } = Parts::of(access, &fields.operands);
         let basis = (self.basis_of(address) | self.basis_of(base)).without(Basis::WIDENED);
-        let reach = self.wave.reach(access, instruction);
-        let mut touch = self.footprint.touch(access, &reach, self.launch.hardware);
+        let reach = self.wave.reach(access, fields);
+        let mut touch = self.footprint.touch(access, &reach, self.start.hardware);
         touch.returns |= !result.is_empty();
-        touch.is_coherent = instruction.is_coherent();
+        touch.is_coherent = fields.traits.is_coherent;
         let stored = data
             .iter()
             .flat_map(Operand::registers)
@@ -270,16 +275,16 @@ impl Runner<'_> {
         } else {
             basis
         };
-        let of_data = |own: Basis| match own.has(Basis::DATA) {
-            true if differs => loaded | own | Basis::LANE_DATA,
-            true => loaded | own,
-            false => basis | own,
+        let of_data = |held: Basis| match held.has(Basis::DATA) {
+            true if differs => loaded | held | Basis::LANE_DATA,
+            true => loaded | held,
+            false => basis | held,
         };
-        if let Action::Atomic(_) = access.action {
+        if access.direction == Direction::Atomic {
             // A swap succeeds at once: memory holds what it is compared with.
             let wanted = match (access.unit, data) {
                 (Unit::Lds, [first, second]) => {
-                    if instruction.compares_second {
+                    if fields.traits.compares_second {
                         *second
                     } else {
                         *first
@@ -301,17 +306,17 @@ impl Runner<'_> {
             }
             self.set_basis(result, of_data(Basis::DATA));
             return Effect {
-                flow: Flow::Next,
+                flow: Next::Following,
                 basis,
                 steers: false,
                 touch: Some(touch.into()),
             };
         }
-        if touch.space != Space::Global || matches!(access.action, Action::Load) {
+        if touch.space != Space::Global || access.direction == Direction::Load {
             // This memory never refuses.
             let _ = self
                 .wave
-                .transfer(access, instruction, &reach, &mut self.memory);
+                .transfer(access, None, fields, &reach, &mut self.memory);
         }
         let words = access.bytes.div_ceil(4);
         for (register, word) in result.iter().flat_map(Operand::registers).zip(0..) {
@@ -323,18 +328,18 @@ impl Runner<'_> {
                     .unwrap_or(0)
                     .wrapping_add(4 * (word - words) as u64)
             };
-            let own = self
+            let held = self
                 .memory
                 .basis(touch.space, touch.first.wrapping_add(further));
             self.bases[register] = if touch.space == Space::Scratch && touch.is_uniform {
-                own
+                held
             } else {
-                of_data(own)
+                of_data(held)
             };
         }
         self.note_written(result);
         Effect {
-            flow: Flow::Next,
+            flow: Next::Following,
             basis,
             steers: false,
             touch: Some(touch.into()),
@@ -343,7 +348,7 @@ impl Runner<'_> {
 
     fn make_unknown(&mut self, results: &[Operand]) {
         for result in results {
-            let active = if matches!(result.place, Place::Vector(_)) {
+            let active = if result.is_vector() {
                 self.wave.active()
             } else {
                 1

@@ -7,16 +7,18 @@
 //! stretches are taken, so that each holds whole periods.
 
 use super::{Basis, Event, Runner};
-use crate::Column;
-use crate::decode::{Comparison, extend};
-use crate::lanes;
+use crate::bits::{Column, extend, lanes};
+use crate::comparison::Comparison;
 
 /// Fewer instructions than this are run and not skipped.
 const WORTH_SKIPPING: u128 = 300;
 /// How often a comparison may spoil a jump.
 const STRIKES: u32 = 3;
 /// A loop whose end is not in sight is left after this many turns or instructions, if it rests on an assumption.
-const PATIENCE: (u64, usize) = (16, 20_000);
+const PATIENCE: Progress = Progress {
+    turns: 16,
+    events: 20_000,
+};
 /// A count of turns that rests on data, or on a default, is nonsense above this.
 const MOST_TURNS_BY_DATA: u128 = 1 << 16;
 const MOST_TURNS_BY_DEFAULT: u128 = 1 << 25;
@@ -28,6 +30,12 @@ pub struct Seen {
     pub lanes: u64,
     pub sides: Box<[Column; 2]>,
     pub basis: Basis,
+}
+
+#[derive(Clone, Copy)]
+struct Progress {
+    turns: u64,
+    events: usize,
 }
 
 /// The start of a stretch.
@@ -54,8 +62,8 @@ pub struct Visit {
     strikes: Vec<usize>,
     /// The stretches that were skipped, until the one after them has confirmed that.
     skipped: Option<u128>,
-    /// The turn and the event up to which the loop did as predicted.
-    explained: (u64, usize),
+    /// Up to here, the loop did as predicted.
+    explained: Progress,
     /// What its branches have rested on.
     pub steering: Basis,
 }
@@ -124,27 +132,32 @@ impl Visit {
             seen: Vec::new(),
             strikes: Vec::new(),
             skipped: None,
-            explained: (0, events),
+            explained: Progress { turns: 0, events },
             steering: Basis::default(),
         }
     }
 
     pub fn wants(&self, site: usize) -> bool {
         !self.marks.is_empty()
-            && self.strikes.iter().filter(|&&each| each == site).count() < STRIKES as usize
+            && self
+                .strikes
+                .iter()
+                .filter(|&&struck| struck == site)
+                .count()
+                < STRIKES as usize
     }
 
     pub fn see(&mut self, seen: Seen) {
-        self.seen.retain(|each| each.site != seen.site);
+        self.seen.retain(|earlier| earlier.site != seen.site);
         self.seen.push(seen);
     }
 
     /// Whether to take a way out, whose own condition rests on `basis`.
     pub fn is_to_be_left(&self, basis: Basis, events: usize) -> bool {
         let has_run_out = |times: usize| {
-            self.turns > self.explained.0 + times as u64 * PATIENCE.0
-                || self.turns > self.explained.0 + 2
-                    && events > self.explained.1 + times * PATIENCE.1
+            self.turns > self.explained.turns + times as u64 * PATIENCE.turns
+                || self.turns > self.explained.turns + 2
+                    && events > self.explained.events + times * PATIENCE.events
         };
         basis.has(Basis::ASSUMED) && has_run_out(1)
             || self.steering.has(Basis::ASSUMED) && has_run_out(3)
@@ -156,7 +169,7 @@ impl Visit {
             self.marks[1]
                 .seen
                 .iter()
-                .find(|each| each.site == later.site)
+                .find(|seen| seen.site == later.site)
         };
         self.marks[2]
             .seen
@@ -172,9 +185,9 @@ impl Visit {
             if !self.wants(site) && self.period == 1 && !basis.has(Basis::DATA) {
                 self.period = [(60, 48), (600, 12), (5000, 2)]
                     .iter()
-                    .find(|each| length <= each.0)
-                    .map_or(1, |each| each.1);
-                self.explained.0 = self.turns + 3 * self.period;
+                    .find(|&&(longest, _)| length <= longest)
+                    .map_or(1, |&(_, period)| period);
+                self.explained.turns = self.turns + 3 * self.period;
                 self.marks.drain(..self.marks.len() - 1);
             }
         }
@@ -198,11 +211,14 @@ impl Runner<'_> {
                 visit
                     .pairs()
                     .filter(is_off)
-                    .map(|(_, each)| (each.site, each.basis)),
+                    .map(|(_, later)| (later.site, later.basis)),
             );
             if culprits.is_empty() {
                 self.weigh(visit, skipped, true);
-                visit.explained = (visit.turns + visit.period, self.events.len());
+                visit.explained = Progress {
+                    turns: visit.turns + visit.period,
+                    events: self.events.len(),
+                };
             } else {
                 let mark = &visit.marks[2];
                 self.events.truncate(mark.events);
@@ -212,7 +228,7 @@ impl Runner<'_> {
                 }
                 // Nothing went wrong in the turns so far, so one failure shows that the prediction is at fault.
                 visit.strike(culprits.repeat(STRIKES as usize));
-                visit.explained.0 = visit.explained.0.max(visit.turns + 2 * visit.period);
+                visit.explained.turns = visit.explained.turns.max(visit.turns + 2 * visit.period);
             }
             visit.marks.clear();
         }
@@ -238,7 +254,7 @@ impl Runner<'_> {
             .filter_map(|(earlier, later)| Some((later.crossing(earlier)?, later)));
         let crossings =
             Vec::from_iter(crossings.map(|(stretches, seen)| (stretches, seen.site, seen.basis)));
-        let Some(first) = crossings.iter().map(|each| each.0).min() else {
+        let Some(first) = crossings.iter().map(|&(stretches, ..)| stretches).min() else {
             return;
         };
         let (skipped, length) = (
@@ -246,22 +262,25 @@ impl Runner<'_> {
             (visit.marks[2].events - visit.marks[1].events) as u128,
         );
         // Stand-ins rise and fall, so data that is loaded in the loop crosses again and again.
-        let is_restless = |each: &&(u128, usize, Basis)| {
-            each.0 == first && (first == 1 || each.2.has(Basis::DATA))
+        let is_restless = |&&(stretches, _, basis): &&(u128, usize, Basis)| {
+            stretches == first && (first == 1 || basis.has(Basis::DATA))
         };
         let period = visit.period;
         visit.strike(
             crossings
                 .iter()
                 .filter(is_restless)
-                .map(|each| (each.1, each.2))
+                .map(|&(_, site, basis)| (site, basis))
                 .collect(),
         );
         if first <= 2 || visit.period != period {
             visit.next_mark = visit.turns + visit.period;
         } else if skipped.saturating_mul(length) < WORTH_SKIPPING {
             visit.next_mark = visit.turns + first as u64 * visit.period;
-            visit.explained = (visit.next_mark, self.events.len());
+            visit.explained = Progress {
+                turns: visit.next_mark,
+                events: self.events.len(),
+            };
             visit.marks.clear();
         } else {
             let [oldest, middle, _] = [0, 1, 2].map(|at| &visit.marks[at].state);
@@ -276,7 +295,7 @@ impl Runner<'_> {
             }
             self.footprint.clock += (visit.marks[2].clock - visit.marks[1].clock) * skipped as f64;
             visit.skipped = Some(skipped);
-            visit.explained.0 = visit.turns + 2 * visit.period;
+            visit.explained.turns = visit.turns + 2 * visit.period;
         }
     }
 
@@ -297,7 +316,7 @@ impl Runner<'_> {
             .zip(before.iter_mut())
             .take_while(|(a, b)| a.site == b.site);
         for (earlier, later) in pairs.filter_map(|(a, b)| a.touch.as_ref().zip(b.touch.as_mut())) {
-            later.average(earlier, self.launch.hardware.line_bytes);
+            later.average(earlier, self.start.hardware.line_bytes);
         }
         let work = |events: &[Event]| events.iter().map(|event| event.weight).sum::<f64>();
         let share_after = if has_stretch_after && work(before) != work(after) {

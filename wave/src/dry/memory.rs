@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::program::{CODE, IN_TABLE};
 use super::start::{ARGUMENTS, DISPATCH_PACKET};
-use super::{Basis, Launch};
-use crate::{LANES, Row, Space};
+use super::{Basis, Start};
+use crate::access::Space;
+use crate::bits::{LANES, Row};
 
 /// What is stored beyond these is dropped.
 const MAX_SCRATCH_BYTES: u64 = 1 << 14;
@@ -30,10 +31,10 @@ pub struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(launch: &'a Launch) -> Memory<'a> {
+    pub fn new(start: &'a Start) -> Memory<'a> {
         Memory {
-            arguments: &launch.arguments,
-            packet: launch.packet(),
+            arguments: &start.arguments,
+            packet: start.packet(),
             scratch: Vec::new(),
             scratch_bases: Vec::new(),
             lds: Vec::new(),
@@ -63,7 +64,7 @@ impl<'a> Memory<'a> {
                 .map(|byte| Some(self.of_launch(at.wrapping_add(byte))?.1))
                 .collect(),
             Space::Scratch => self.scratch_bases.get(word).copied(),
-            Space::Lds => self.lds.get(word).map(|each| each.1),
+            Space::Lds => self.lds.get(word).map(|&(_, basis)| basis),
         };
         known.unwrap_or(Basis::DATA)
     }
@@ -80,7 +81,7 @@ impl<'a> Memory<'a> {
                 )
             }),
             Space::Scratch => self.scratch.get(index).map(|row| row[lane]),
-            Space::Lds => self.lds.get(index).map(|each| each.0),
+            Space::Lds => self.lds.get(index).map(|&(value, _)| value),
         };
         known.unwrap_or_else(|| stand_in(word))
     }
@@ -110,7 +111,7 @@ impl<'a> Memory<'a> {
     }
 }
 
-impl crate::Memory for Memory<'_> {
+impl crate::access::Memory for Memory<'_> {
     fn read(&mut self, space: Space, lane: usize, at: u64, into: &mut [u8]) -> Result<()> {
         let mut words = [[0; 4]; 17];
         let (skipped, length) = (at as usize % 4, into.len());

@@ -13,18 +13,20 @@ mod program;
 mod start;
 mod touch;
 
+use isa::instruction::Flow;
+use isa::operand::{FILE, REGISTERS};
 use rustc_hash::FxHashMap;
 
 pub use basis::Basis;
 use loops::Visit;
 use memory::Memory;
-pub use program::{Line, Loop, Program};
-pub use start::{ARGUMENTS, DISPATCH_PACKET, Hardware, Inputs, Launch, buffer, buffer_of};
+pub use program::{Loop, Program, Site};
+pub use start::{ARGUMENTS, DISPATCH_PACKET, Hardware, Start, buffer, buffer_of};
 use touch::Footprint;
-pub use touch::{Direction, Touch};
+pub use touch::Touch;
 
-use crate::operand::{FILE, FIRST_VECTOR};
-use crate::{Flow, Wave};
+use crate::executable::Next;
+use crate::state::Wave;
 
 /// A wave may run this many instructions, and this many more for each that the program has.
 const BUDGET: (usize, usize) = (300_000, 20);
@@ -33,7 +35,7 @@ const MAX_CALL_DEPTH: usize = 64;
 /// An instruction that ran.
 #[derive(Clone, Debug)]
 pub struct Event {
-    /// Its line in the program.
+    /// Its place in the program.
     pub site: usize,
     /// How many times it counts.
     pub weight: f64,
@@ -67,9 +69,15 @@ pub enum Stop {
     PastTheEnd,
 }
 
+/// A call that is under way.
+struct Call {
+    returns_to: usize,
+    loops_around: usize,
+}
+
 struct Runner<'a> {
     program: &'a Program<'a>,
-    launch: &'a Launch,
+    start: &'a Start,
     wave: Wave,
     memory: Memory<'a>,
     footprint: Footprint,
@@ -83,40 +91,45 @@ struct Runner<'a> {
     used: [usize; 2],
     events: Vec<Event>,
     visits: Vec<Visit>,
-    /// For each call under way: the line to return to, and how many loops are around the call.
-    frames: Vec<(usize, usize)>,
+    calls: Vec<Call>,
     cut_short: Vec<usize>,
 }
 
 /// Runs each wave, which is given by its work-group and its number in that, to its end.
 ///
-/// They share LDS and a cache. An error comes with the line that the run had got to.
+/// They share LDS and a cache. An error comes with the site that the run had got to.
 pub fn run<'a>(
     program: &'a Program<'a>,
-    launch: &'a Launch,
+    start: &'a Start,
     waves: impl IntoIterator<Item = ([u32; 3], usize)>,
 ) -> Result<Trace, (usize, Stop)> {
     let mut runner = Runner {
         program,
-        launch,
-        wave: Wave::new(launch.hardware.lanes),
-        memory: Memory::new(launch),
+        start,
+        wave: Wave::new(start.hardware.lanes),
+        memory: Memory::new(start),
         footprint: Footprint::default(),
-        bases: vec![Basis::default(); FIRST_VECTOR + 2 * FILE],
+        bases: vec![Basis::default(); REGISTERS.into()],
         spilled: FxHashMap::default(),
         last_mask: Basis::default(),
         used: [3, 0],
         events: Vec::new(),
         visits: Vec::new(),
-        frames: Vec::new(),
+        calls: Vec::new(),
         cut_short: Vec::new(),
     };
     let run = |(group, number)| {
         runner.bases.fill(Basis::default());
-        runner.wave = launch.start(group, number, &mut runner.bases);
+        start.set_up(
+            &mut runner.wave,
+            runner.used,
+            group,
+            number,
+            &mut runner.bases,
+        );
         runner.footprint.next_wave();
         runner.follow()?;
-        runner.frames.clear();
+        runner.calls.clear();
         runner.leave_loops(0);
         Ok(std::mem::take(&mut runner.events))
     };
@@ -130,10 +143,10 @@ pub fn run<'a>(
 impl Runner<'_> {
     fn follow(&mut self) -> Result<(), (usize, Stop)> {
         let (mut site, mut last) = (0, 0);
-        for _ in 0..BUDGET.0 + BUDGET.1 * self.program.lines.len() {
+        for _ in 0..BUDGET.0 + BUDGET.1 * self.program.sites.len() {
             let line = self
                 .program
-                .lines
+                .sites
                 .get(site)
                 .ok_or((last, Stop::PastTheEnd))?;
             self.enter(site);
@@ -153,10 +166,10 @@ impl Runner<'_> {
             }
             last = site;
             site = match (effect.flow, line.branch) {
-                (Flow::End | Flow::Trap, _) => return Ok(()),
-                (flow, Some(target)) => self.branch(site, target, flow != Flow::Next, basis),
-                (Flow::Next, None) => site + 1,
-                (Flow::Jump(address), None) => self
+                (Next::End | Next::Trap, _) => return Ok(()),
+                (flow, Some(target)) => self.branch(site, target, flow != Next::Following, basis),
+                (Next::Following, None) => site + 1,
+                (Next::Jump(address), None) => self
                     .call_or_return(site, address, basis)
                     .map_err(|stop| (site, stop))?,
             };
@@ -170,13 +183,13 @@ impl Runner<'_> {
 
     /// How many of the loops that the wave is in belong to callers.
     fn callers_loops(&self) -> usize {
-        self.frames.last().map_or(0, |frame| frame.1)
+        self.calls.last().map_or(0, |call| call.loops_around)
     }
 
-    /// Keeps track of loops as the wave gets to a line.
+    /// Keeps track of loops as the wave gets to a site.
     fn enter(&mut self, site: usize) {
         let (program, outer) = (self.program, self.callers_loops());
-        let within = program.lines[site].within;
+        let within = program.sites[site].within;
         if within != self.visits[outer..].last().map(|visit| visit.id) {
             let mut around = Vec::from_iter(program.loops_around(site));
             around.reverse();
@@ -204,49 +217,59 @@ impl Runner<'_> {
     }
 
     fn branch(&mut self, site: usize, target: usize, is_taken: bool, basis: Basis) -> usize {
-        let (own, other) = if is_taken {
+        let (taken, other) = if is_taken {
             (target, site + 1)
         } else {
             (site + 1, target)
         };
-        let is_conditional =
-            self.program.lines[site].halves[0].is_some_and(|text| text.0.contains("cbranch"));
-        let is_inside = |line, id| self.program.loops_around(line).any(|each| each == id);
+        let is_conditional = self.program.sites[site].instruction.flow == Flow::Branch;
+        let is_inside = |line, id| self.program.loops_around(line).any(|around| around == id);
         let is_way_out = |visit: &Visit| {
             visit.is_to_be_left(basis, self.events.len())
-                && is_inside(own, visit.id)
+                && is_inside(taken, visit.id)
                 && !is_inside(other, visit.id)
         };
         if is_conditional && self.visits[self.callers_loops()..].iter().any(is_way_out) {
             self.cut_short.push(site);
             return other;
         }
-        own
+        taken
     }
 
     fn call_or_return(&mut self, site: usize, address: u64, basis: Basis) -> Result<usize, Stop> {
-        let target = Program::line_at(address);
-        if self.frames.last().is_some_and(|frame| frame.0 == target) && !self.is_call(site) {
+        let target = Program::site_at(address);
+        let is_call = self.program.sites[site].instruction.is_call();
+        if self
+            .calls
+            .last()
+            .is_some_and(|call| call.returns_to == target)
+            && !is_call
+        {
             self.leave_loops(self.callers_loops());
-            self.frames.pop();
+            self.calls.pop();
             return Ok(target);
         }
-        if basis.has(Basis::ASSUMED) || self.program.functions.iter().all(|each| each.1 != target) {
+        if basis.has(Basis::ASSUMED)
+            || self
+                .program
+                .functions
+                .iter()
+                .all(|&(_, first)| first != target)
+        {
             let name = self.program.symbol_at(address);
             return Err(name.map_or(Stop::Indirect, |name| Stop::Undefined(name.into())));
         }
-        if self.is_call(site) {
-            self.frames.push((site + 1, self.visits.len()));
+        if is_call {
+            self.calls.push(Call {
+                returns_to: site + 1,
+                loops_around: self.visits.len(),
+            });
         }
-        if self.frames.len() > MAX_CALL_DEPTH {
+        if self.calls.len() > MAX_CALL_DEPTH {
             Err(Stop::Recursion)
         } else {
             Ok(target)
         }
-    }
-
-    fn is_call(&self, site: usize) -> bool {
-        self.program.lines[site].halves[0].is_some_and(|text| text.0.starts_with("s_swappc"))
     }
 
     /// All that a turn of a loop can pass on to the next.

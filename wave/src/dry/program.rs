@@ -1,12 +1,15 @@
-//! The code that a dry run follows: a kernel and its callees, each instruction decoded when first reached.
+//! The code that a dry run follows: a kernel and its callees, each instruction made executable when first reached.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::hash::BuildHasher;
 
+use isa::graph::Graph;
+use isa::operand::Operand;
+use isa::{Function, Instruction};
 use rustc_hash::FxBuildHasher;
 
-use crate::decode::{Instruction, Semantics, decode};
-use crate::operand::{Operand, Place};
+use crate::executable::Executable;
 
 /// Every `s_getpc` gives this, so a relocation is the low half of its symbol's address.
 pub const CODE: u64 = 0x7c00 << 32;
@@ -15,39 +18,33 @@ pub const IN_TABLE: u64 = 1 << 31;
 const VARIABLES: u64 = 1 << 30;
 const INSTRUCTION_BYTES: u64 = 8;
 
-pub struct Line<'a> {
-    /// The mnemonic and its arguments, twice for a dual-issue pair.
-    pub halves: [Option<(&'a str, &'a str)>; 2],
-    /// The line that it may jump to.
+pub struct Site<'a> {
+    pub instruction: &'a Instruction<'a>,
+    /// The site that it may jump to.
     pub branch: Option<usize>,
     /// The innermost loop around it.
     pub within: Option<usize>,
+    /// Two for a dual-issue pair.
+    steps: OnceCell<Box<[Step]>>,
 }
 
 pub struct Loop {
-    /// The line at which each turn starts.
+    /// The site at which each turn starts.
     pub header: usize,
     pub within: Option<usize>,
 }
 
-/// It starts at its first line.
+/// It starts at its first site.
 pub struct Program<'a> {
-    pub lines: Vec<Line<'a>>,
+    pub sites: Vec<Site<'a>>,
     pub loops: Vec<Loop>,
-    /// With their first lines.
-    pub functions: Vec<(&'a str, usize)>,
-    /// How many operands an instruction writes, for those that the tables lack.
-    results: fn(&str, &str) -> usize,
-    steps: Vec<OnceCell<Box<[Step]>>>,
+    /// With their first sites.
+    pub functions: Vec<(&'a Function<'a>, usize)>,
 }
 
 pub(super) enum Step {
-    Known {
-        instruction: Instruction,
-        /// Whether it adds or subtracts 1 with a carry, which can end a loop.
-        counts: bool,
-        widens: bool,
-    },
+    Known(Executable),
+    /// The tables lack it.
     Unknown {
         results: Vec<Operand>,
         sources: Vec<Operand>,
@@ -55,90 +52,106 @@ pub(super) enum Step {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(
-        lines: Vec<Line<'a>>,
-        loops: Vec<Loop>,
-        functions: Vec<(&'a str, usize)>,
-        results: fn(&str, &str) -> usize,
-    ) -> Program<'a> {
-        let steps = Vec::from_iter(lines.iter().map(|_| OnceCell::new()));
-        Program {
-            lines,
-            loops,
-            functions,
-            results,
-            steps,
+    /// A kernel, and those of `all` that it can reach.
+    pub fn new(kernel: &'a Function<'a>, all: &HashMap<&str, &'a Function<'a>>) -> Program<'a> {
+        let mut program = Program {
+            sites: Vec::new(),
+            loops: Vec::new(),
+            functions: Vec::new(),
+        };
+        program.add(kernel);
+        let mut next = 0;
+        while let Some(site) = program.sites.get(next) {
+            let callee = site.instruction.symbol().and_then(|name| all.get(name));
+            if let Some(callee) = callee.filter(|callee| program.start_of(callee.name).is_none()) {
+                program.add(callee);
+            }
+            next += 1;
+        }
+        program
+    }
+
+    fn add(&mut self, function: &'a Function<'a>) {
+        let (graph, first) = (Graph::of(function), self.sites.len());
+        self.functions.push((function, first));
+        let mut numbers = HashMap::new();
+        for block in &graph.blocks {
+            let within = block.loops.iter().fold(None, |within, &header| {
+                Some(*numbers.entry(header).or_insert_with(|| {
+                    let header = first + graph.blocks[header].instructions.start;
+                    self.loops.push(Loop { header, within });
+                    self.loops.len() - 1
+                }))
+            });
+            let instructions = function.instructions[block.instructions.clone()].iter();
+            self.sites.extend(instructions.map(|instruction| Site {
+                instruction,
+                branch: instruction.branch.map(|target| first + target as usize),
+                within,
+                steps: OnceCell::new(),
+            }));
         }
     }
 
-    /// The loops around a line, the innermost first.
-    pub fn loops_around(&self, line: usize) -> impl Iterator<Item = usize> {
-        let innermost = self.lines.get(line).and_then(|line| line.within);
+    fn start_of(&self, name: &str) -> Option<usize> {
+        let mut functions = self.functions.iter();
+        functions.find_map(|&(function, start)| (function.name == name).then_some(start))
+    }
+
+    /// The loops around a site, the innermost first.
+    pub fn loops_around(&self, site: usize) -> impl Iterator<Item = usize> {
+        let innermost = self.sites.get(site).and_then(|site| site.within);
         std::iter::successors(innermost, |&inner| self.loops[inner].within)
     }
 
-    pub(super) fn address_of(line: usize) -> u64 {
-        CODE + line as u64 * INSTRUCTION_BYTES
+    pub(super) fn address_of(site: usize) -> u64 {
+        CODE + site as u64 * INSTRUCTION_BYTES
     }
 
-    pub(super) fn line_at(address: u64) -> usize {
+    pub(super) fn site_at(address: u64) -> usize {
         (u64::from(address as u32) / INSTRUCTION_BYTES) as usize
     }
 
     /// The symbol at an address that is in none of the functions.
     pub(super) fn symbol_at(&self, address: u64) -> Option<&'a str> {
-        let texts = self.lines.iter().flat_map(|line| line.halves[0]);
-        let mut names =
-            texts.filter_map(|(_, arguments)| arguments.split_once('@')?.0.rsplit(' ').next());
+        let mut names = self
+            .sites
+            .iter()
+            .filter_map(|site| site.instruction.symbol());
         names.find(|name| self.symbol(name) as u32 == address as u32)
     }
 
-    pub(super) fn steps(&self, line: usize) -> &[Step] {
-        let halves = self.lines[line].halves.iter().flatten();
-        self.steps[line].get_or_init(|| {
-            halves
-                .map(|&(mnemonic, arguments)| self.step(mnemonic, arguments))
-                .collect()
-        })
+    pub(super) fn steps(&self, site: usize) -> &[Step] {
+        let Site {
+            instruction, steps, ..
+        } = &self.sites[site];
+        steps.get_or_init(|| instruction.halves().map(|half| self.step(&half)).collect())
     }
 
-    fn step(&self, mnemonic: &str, arguments: &str) -> Step {
-        if let Ok(instruction) = decode(mnemonic, arguments, |word| self.resolve(word)) {
-            let carries =
-                matches!(instruction.semantics, Semantics::Scalar(_)) || mnemonic.contains("_co_");
-            let is_sum = mnemonic.contains("_u32")
-                && (mnemonic.contains("_add_") || mnemonic.contains("_sub"));
-            let is_one = |each: &Operand| matches!(each.place, Place::Constant(1 | u64::MAX));
-            return Step::Known {
-                counts: carries && is_sum && instruction.operands.iter().any(is_one),
-                widens: mnemonic.starts_with("v_cvt_f64_f32"),
-                instruction,
-            };
+    fn step(&self, instruction: &Instruction) -> Step {
+        if let Ok(executable) = Executable::of(instruction, |word| Some(self.resolve(word))) {
+            return Step::Known(executable);
         }
-        let words = arguments
-            .split(',')
-            .filter_map(|each| each.split_whitespace().next());
-        let mut results = Vec::from_iter(
-            words.map(|word| Operand::parse(word, 32, false).unwrap_or(Operand::OFF)),
-        );
-        let sources = results.split_off((self.results)(mnemonic, arguments).min(results.len()));
+        let operands = instruction.decoded_operands().into_iter();
+        let mut results = Vec::from_iter(operands.map(|operand| operand.unwrap_or(Operand::OFF)));
+        let sources = results.split_off(instruction.written_operands().min(results.len()));
         Step::Unknown { results, sources }
     }
 
-    /// A relocation such as `table@gotpcrel32@lo+4`. A label is left to the line's `branch`.
-    fn resolve(&self, word: &str) -> Option<u64> {
-        Some(match word.split_once('@') {
+    /// A relocation such as `table@gotpcrel32@lo+4`. A label is left to the site's `branch`.
+    fn resolve(&self, word: &str) -> u64 {
+        match word.split_once('@') {
             Some((_, kind)) if kind.contains("@hi") => 0,
             Some((name, kind)) if kind.starts_with("got") => self.symbol(name) | IN_TABLE,
             Some((name, _)) => self.symbol(name),
-            None => 0,
-        })
+            None => self.start_of(word).map_or(0, Program::address_of),
+        }
     }
 
     fn symbol(&self, name: &str) -> u64 {
         let name = name.trim_matches('"');
-        match self.functions.iter().find(|function| function.0 == name) {
-            Some(&(_, line)) => line as u64 * INSTRUCTION_BYTES,
+        match self.start_of(name) {
+            Some(site) => site as u64 * INSTRUCTION_BYTES,
             None => VARIABLES | FxBuildHasher.hash_one(name) >> 50 << 16,
         }
     }

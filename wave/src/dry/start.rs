@@ -1,8 +1,10 @@
 //! What the hardware and the runtime give a kernel when it starts.
 
+use isa::metadata::Inputs;
+use isa::operand::{EXEC, FIRST_TTMP, FIRST_VGPR, SCRATCH_APERTURE};
+
 use super::Basis;
-use crate::Wave;
-use crate::operand::{EXEC, FIRST_TTMP, FIRST_VECTOR, SCRATCH_APERTURE};
+use crate::state::Wave;
 
 pub const ARGUMENTS: u64 = 0x7800 << 32;
 pub const DISPATCH_PACKET: u64 = 0x7900 << 32;
@@ -34,19 +36,8 @@ pub struct Hardware {
     pub packs_coordinates: bool,
 }
 
-/// The registers that a kernel's descriptor asks for.
-#[derive(Clone, Copy, Default)]
-pub struct Inputs {
-    /// The scratch descriptor, the dispatch packet, the queue and the arguments, in this order.
-    pub pointers: [bool; 4],
-    pub user_sgprs: usize,
-    pub group_numbers: [bool; 3],
-    /// How many of a thread's coordinates it gets.
-    pub dimensions: usize,
-}
-
 #[derive(Clone)]
-pub struct Launch {
+pub struct Start {
     pub hardware: Hardware,
     pub inputs: Inputs,
     pub block: [u32; 3],
@@ -58,7 +49,7 @@ pub struct Launch {
     pub arguments: Vec<(u8, Basis)>,
 }
 
-impl Launch {
+impl Start {
     pub fn threads(&self) -> usize {
         self.block.iter().product::<u32>() as usize
     }
@@ -91,8 +82,17 @@ impl Launch {
             .map_or(1, |axis| axis as u32 + 1)
     }
 
-    pub(super) fn start(&self, group: [u32; 3], number: usize, bases: &mut [Basis]) -> Wave {
-        let (mut wave, mut next) = (Wave::new(self.hardware.lanes), 0);
+    /// `used` counts the VGPRs and the AGPRs that an earlier wave has written.
+    pub(super) fn set_up(
+        &self,
+        wave: &mut Wave,
+        used: [usize; 2],
+        group: [u32; 3],
+        number: usize,
+        bases: &mut [Basis],
+    ) {
+        wave.clear(used);
+        let mut next = 0;
         let pointers = [
             (SCRATCH_APERTURE, 4),
             (DISPATCH_PACKET, 2),
@@ -102,7 +102,7 @@ impl Launch {
         for ((address, words), _) in pointers
             .into_iter()
             .zip(self.inputs.pointers)
-            .filter(|each| each.1)
+            .filter(|&(_, is_wanted)| is_wanted)
         {
             wave.set_pair(next, address);
             next += words;
@@ -111,11 +111,11 @@ impl Launch {
         let wanted = group
             .into_iter()
             .zip(self.inputs.group_numbers)
-            .filter(|each| each.1);
+            .filter(|&(_, is_wanted)| is_wanted);
         let places = match self.hardware.has_group_in_ttmps {
             true => vec![(FIRST_TTMP + 9, x), (FIRST_TTMP + 7, y | z << 16)],
             false => (self.inputs.user_sgprs..)
-                .zip(wanted.map(|each| each.0))
+                .zip(wanted.map(|(number, _)| number))
                 .collect(),
         };
         for (register, value) in places {
@@ -137,13 +137,12 @@ impl Launch {
                     (axis, 0)
                 };
                 wave.vectors[register][lane] |= coordinate << shift;
-                bases[FIRST_VECTOR + register] = Basis::LANE | self.block_basis;
+                bases[usize::from(FIRST_VGPR) + register] = Basis::LANE | self.block_basis;
             }
         }
         wave.set_pair(
             EXEC,
             u64::MAX >> (64 - (self.threads() - first).min(self.hardware.lanes)),
         );
-        wave
     }
 }

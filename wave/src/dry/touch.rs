@@ -1,20 +1,15 @@
 //! What one access touches: its cache lines or LDS banks, and whether it was there before.
 
+use isa::access::{Access, Direction, Unit};
 use rustc_hash::FxHashMap;
 
 use super::banks;
 use super::start::{Hardware, buffer_of};
-use crate::{Access, Action, Reach, Space, Unit, lanes};
+use crate::access::{Reach, Space};
+use crate::bits::lanes;
 
 /// A line that is touched again within this many others adds nothing to a distance.
 const NEAR: f64 = 64.0;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Direction {
-    Load,
-    Store,
-    Atomic,
-}
 
 #[derive(Clone, Debug)]
 pub struct Touch {
@@ -99,11 +94,7 @@ impl Footprint {
     pub fn touch(&mut self, access: Access, reach: &Reach, hardware: Hardware) -> Touch {
         let addresses = || lanes(reach.lanes).map(|lane| reach.places[lane].1);
         let first = addresses().next().unwrap_or(0);
-        let direction = match access.action {
-            Action::Load => Direction::Load,
-            Action::Store => Direction::Store,
-            Action::Atomic(_) => Direction::Atomic,
-        };
+        let direction = access.direction;
         let space = lanes(reach.lanes).next().map(|lane| reach.places[lane].0);
         let mut touch = Touch {
             unit: access.unit,
@@ -212,11 +203,12 @@ fn l1_cycles(reach: &Reach, bytes: u64, hardware: Hardware) -> u32 {
         for lane in lanes(reach.lanes & 0xf << (4 * quad)) {
             (all[count], count) = (reach.places[lane].1, count + 1);
         }
-        let own = &mut all[..count];
-        own.sort_unstable();
+        let sorted = &mut all[..count];
+        sorted.sort_unstable();
         is_dense &= count < 2
-            || own[0] != own[count - 1] && own.windows(2).all(|pair| pair[1] - pair[0] <= bytes);
-        cycles += own
+            || sorted[0] != sorted[count - 1]
+                && sorted.windows(2).all(|pair| pair[1] - pair[0] <= bytes);
+        cycles += sorted
             .chunk_by(|a, b| a / hardware.line_bytes == b / hardware.line_bytes)
             .count() as u32;
     }

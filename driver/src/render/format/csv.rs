@@ -2,74 +2,48 @@
 
 use anyhow::Result;
 
-use crate::model::{Figure, Figures, Report};
-use crate::render::{Format, View};
+use crate::model::{Figure, Kernel, Report};
+use crate::render::View;
 
-inventory::submit!(Format {
-    report: Some(report),
-    ..Format::named("csv")
-});
-
-fn report(report: &Report, view: &View) -> Result<String> {
-    let with_stock = report.kernels.iter().any(|kernel| kernel.stock.is_some());
-    let mut writer = csv::Writer::from_writer(Vec::new());
-
-    let mut header = ["file", "name", "readable_name", "target", "variant"]
-        .map(String::from)
-        .to_vec();
-    header.extend(Figure::ALL.iter().map(|figure| figure.key().to_owned()));
-    header.push("warnings".into());
-    if with_stock {
-        header.extend(
-            Figure::ALL
-                .iter()
-                .map(|figure| format!("stock_{}", figure.key())),
-        );
-    }
+pub fn report(report: &Report, view: &View) -> Result<String> {
+    let with_stock = report.measured().any(|kernel| kernel.other.is_some());
+    let keys = |prefix| {
+        Figure::ALL
+            .iter()
+            .map(move |own| format!("{prefix}{}", own.key()))
+    };
+    let mut header =
+        Vec::from(["file", "name", "readable_name", "target", "variant"].map(String::from));
+    header.extend(keys("").chain(["warnings".into()]));
+    header.extend(keys("stock_").filter(|_| with_stock));
     header.push("block_size".into());
+    let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(header)?;
-
     for kernel in view.kernels(report) {
-        let variant = kernel.variant.as_deref().unwrap_or_default();
-        let mut row = [
-            &kernel.file,
-            &kernel.name,
-            &kernel.readable_name(),
-            &kernel.target,
-            variant,
-        ]
-        .map(as_text)
-        .to_vec();
-        row.extend(cells(Some(&kernel.figures)));
-        row.push(
-            kernel
-                .findings
-                .iter()
-                .filter(|finding| finding.is_warning())
-                .count()
-                .to_string(),
+        let (name, variant) = (
+            kernel.readable_name(),
+            kernel.variant.as_deref().unwrap_or(""),
         );
-        if with_stock {
-            row.extend(cells(kernel.stock.as_ref()));
-        }
-        row.push(
-            kernel
-                .block_size
-                .map_or(String::new(), |size| size.to_string()),
-        );
+        let mut row =
+            Vec::from([&kernel.file, &kernel.name, &name, &kernel.target, variant].map(as_text));
+        let warnings = kernel.findings.iter().filter(|own| own.is_warning());
+        row.extend(cells(Some(kernel.with_passes())));
+        row.push(warnings.count().to_string());
+        row.extend(cells(kernel.stock()).filter(|_| with_stock));
+        let size = kernel.with_passes().block_size;
+        row.push(size.map_or(String::new(), |size| size.to_string()));
         writer.write_record(row)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
-fn cells(figures: Option<&Figures>) -> impl Iterator<Item = String> {
-    Figure::ALL.iter().map(
-        move |&figure| match figures.and_then(|figures| figures.get(figure)) {
-            None => String::new(),
-            Some(value) if figure == Figure::DynamicStack => (value != 0).to_string(),
-            Some(value) => value.to_string(),
-        },
-    )
+fn cells(kernel: Option<&Kernel>) -> impl Iterator<Item = String> {
+    let cell = move |&figure: &Figure| match kernel.and_then(|own| own.figures.get(figure)) {
+        None => String::new(),
+        Some(value) if figure == Figure::DynamicStack => (value != 0).to_string(),
+        Some(value) => value.to_string(),
+    };
+    Figure::ALL.iter().map(cell)
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless a quote comes first.

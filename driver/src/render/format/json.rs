@@ -1,231 +1,258 @@
 //! JSON documents. Each begins with `"schema"`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::check::{Comparison, Observation, Outcome, Total, Verdict};
-use crate::judge::Judge;
-use crate::model::timing::Remark;
-use crate::model::triage::{Group, Trouble, groups};
-use crate::model::{Failure, Figure, Figures, Finding, Kernel, Report, SCHEMA, Status, Timing};
-use crate::render::{ForEstimates, Format, View};
+use crate::check::Comparison;
+use crate::judge::configurations::rank;
+use crate::model::explanation::{Explained, Remedy};
+use crate::model::observation::{Entry, Observation, Outcome, Subject};
+use crate::model::pressure::Held;
+use crate::model::triage::groups;
+use crate::model::tuning::Tuned;
+use crate::model::{Estimated, Figures, Kernel, Report, Status, Trial};
+use crate::render::View;
+use crate::render::comparison::phrase;
+use crate::store::{SCHEMA, StoredKernel, StoredSlowdown, StoredTime, stored_slowdowns};
 
-inventory::submit!(Format {
-    report: Some(|result, view| Ok(report(result, view, None))),
-    comparison: Some(|result, view| Ok(comparison(result, view))),
-    explanation: Some(explanations),
-    registers: Some(|result, view| Ok(report(result, view, Some("registers")))),
-    tuning: Some(|result, view| Ok(report(result, view, Some("tuning")))),
-    frames: Some(|result, _| Ok(document(result))),
-    diagnosis: Some(|result, _| Ok(document(result))),
-    ..Format::named("json")
-});
-inventory::submit!(ForEstimates("json", |result, view| Ok(estimates(
-    result, view
-))));
-
-/// `body` must serialise as an object.
-fn document(body: &impl Serialize) -> String {
+/// One object with the fields of two.
+fn join(first: impl Serialize, second: impl Serialize) -> impl Serialize {
     #[derive(Serialize)]
-    struct Document<T> {
-        schema: u32,
+    struct Joined<A, B> {
         #[serde(flatten)]
-        body: T,
+        first: A,
+        #[serde(flatten)]
+        second: B,
     }
-    serde_json::to_string_pretty(&Document {
-        schema: SCHEMA,
-        body,
-    })
-    .expect("keys are strings")
-        + "\n"
+    Joined { first, second }
 }
 
-/// A kernel as every document shows it.
-#[derive(Serialize)]
-struct NamedKernel<'a> {
-    readable_name: String,
-    severity: Trouble,
-    /// Orders builds of one kernel, the best first.
-    rank: Vec<i64>,
-    #[serde(flatten)]
-    kernel: &'a Kernel,
+fn field(name: &'static str, value: impl Serialize) -> impl Serialize {
+    BTreeMap::from([(name, value)])
 }
 
-impl<'a> From<&'a Kernel> for NamedKernel<'a> {
-    fn from(kernel: &'a Kernel) -> Self {
-        NamedKernel {
-            readable_name: kernel.readable_name(),
-            severity: kernel.trouble(),
-            rank: Judge::for_configurations().rank(&kernel.figures),
-            kernel,
-        }
+pub fn whole(body: &impl Serialize, _: &View) -> Result<String> {
+    Ok(serde_json::to_string_pretty(&join(field("schema", SCHEMA), body))? + "\n")
+}
+
+/// A list whose items are made one at a time, as they are written.
+struct Lazily<I>(I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Lazily<I> {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(self.0.clone())
     }
 }
 
-fn report(report: &Report, view: &View, kind: Option<&str>) -> String {
-    #[derive(Serialize)]
-    struct Body<'a> {
-        #[serde(skip_serializing_if = "Option::is_none")]
-        kind: Option<&'a str>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        groups: Option<Vec<Group<'a>>>,
-        kernels: Vec<NamedKernel<'a>>,
-        other_findings: &'a [Finding],
-        toolchain: Vec<&'a String>,
-        errors: &'a [Failure],
-    }
-    document(&Body {
-        kind,
-        groups: view.groups.then(|| groups(&report.kernels)),
-        kernels: view
-            .kernels(report)
-            .into_iter()
-            .map(NamedKernel::from)
-            .collect(),
-        other_findings: &report.other_findings,
-        toolchain: report.toolchain.iter().collect(),
-        errors: &report.errors,
-    })
+/// `head` has the fields that come before the kernels.
+fn document<'a, K: AsRef<Kernel>, S: Serialize>(
+    report: &'a Report<K>,
+    view: &View,
+    head: Value,
+    of_kernel: fn(&'a K) -> S,
+) -> Result<String> {
+    let kernels = field(
+        "kernels",
+        Lazily(view.kernels(report).into_iter().map(of_kernel)),
+    );
+    let rest = json!({ "other_findings": report.other_findings, "toolchain": report.toolchain, "errors": report.errors });
+    whole(&join(head, join(kernels, rest)), view)
 }
 
-/// The library's `Remedy` can gain neither a field nor a kind, so those are added here.
-fn explanations(result: &Report, view: &View) -> anyhow::Result<String> {
-    let mut whole: serde_json::Value = serde_json::from_str(&report(result, view, None))?;
-    for (fields, kernel) in whole["kernels"]
-        .as_array_mut()
-        .into_iter()
-        .flatten()
-        .zip(view.kernels(result))
-    {
-        let timing = kernel.timing().unwrap_or_default();
-        fields["slowdowns"] = json!(
-            timing
-                .slowdowns
-                .as_ref()
-                .map(|_| Vec::from_iter(timing.notable_slowdowns()))
-        );
-        let remedies = kernel.explanation.iter().flat_map(|each| &each.remedies);
-        for (fields, remedy) in fields["remedies"]
-            .as_array_mut()
-            .into_iter()
-            .flatten()
-            .zip(remedies)
-        {
-            if let Some(after) = timing.after_remedies.get(&remedy.message) {
-                (
-                    fields["after"]["time_ratio"],
-                    fields["after"]["round_trips"],
-                ) = (json!(after.time_ratio), json!(after.round_trips()));
-                (fields["after"]["estimate"], fields["after"]["slowdowns"]) = (
-                    json!(after.estimate),
-                    json!(Vec::from_iter(after.notable_slowdowns())),
-                );
-            }
-            if remedy.is_restrict() {
-                (fields["kind"], fields["changes"][0]["kind"]) =
-                    (json!("restrict"), json!("restrict"));
-            }
-        }
-    }
-    whole.as_object_mut().map(|fields| fields.remove("schema"));
-    Ok(document(&whole))
+fn named(kernel: &Kernel, stored: StoredKernel) -> impl Serialize + use<> {
+    let (name, rank) = (kernel.readable_name(), rank(kernel.with_passes()));
+    let derived = json!({ "readable_name": name, "severity": kernel.trouble(), "rank": rank });
+    join(derived, stored)
 }
 
-fn estimates(report: &Report, view: &View) -> String {
-    let of_kernel = |kernel: &Kernel| {
-        let timing = kernel.timing().unwrap_or_default();
-        let mut fields = json!({
-            "name": kernel.name, "readable_name": kernel.readable_name(), "target": kernel.target, "file": kernel.file,
-            "variant": kernel.variant, "seconds": null, "bound": null, "assumptions": [], "lines": [],
-            "no_estimate": timing.no_estimate, "time_ratio": timing.time_ratio, "slowdowns": timing.slowdowns,
-            "occupancy": kernel.figures.occupancy,
-        });
-        for part in [json!(timing.estimate), json!(timing.detail)] {
-            part.as_object()
-                .into_iter()
-                .flatten()
-                .for_each(|(key, value)| fields[key] = value.clone());
-        }
-        fields
+fn plain(kernel: &Kernel) -> impl Serialize + use<> {
+    named(kernel, StoredKernel::of(kernel))
+}
+
+pub fn report(report: &Report, view: &View) -> Result<String> {
+    let head = match view.groups {
+        true => json!({ "groups": groups(&report.kernels) }),
+        false => json!({}),
     };
-    let kernels = Vec::from_iter(view.kernels(report).into_iter().map(of_kernel));
+    document(report, view, head, plain)
+}
+
+pub fn registers(report: &Report<Held>, view: &View) -> Result<String> {
+    let head = json!({ "kind": "registers" });
+    document(report, view, head, |held| {
+        join(plain(&held.kernel), &held.pressure)
+    })
+}
+
+fn notable(kernel: &Kernel) -> Option<Vec<StoredSlowdown>> {
+    kernel
+        .estimate()
+        .map(|_| stored_slowdowns(kernel.slowdowns()))
+}
+
+pub fn explanations(report: &Report<Explained>, view: &View) -> Result<String> {
+    fn of_remedy(remedy: &Remedy) -> impl Serialize {
+        let kernel = &remedy.trial.kernel;
+        let time = json!({
+            "time_ratio": remedy.trial.time_ratio(),
+            "round_trips": kernel.round_trips(),
+            "estimate": StoredTime::of(kernel, None).estimate,
+            "slowdowns": notable(kernel).unwrap_or_default(),
+        });
+        join(remedy, field("after", join(&kernel.figures, time)))
+    }
     document(
-        &json!({ "kind": "estimate", "kernels": kernels, "toolchain": report.toolchain, "errors": report.errors }),
+        report,
+        view,
+        json!({}),
+        |Explained {
+             kernel,
+             explanation,
+         }| {
+            let mut stored = StoredKernel::of(kernel);
+            stored.time.slowdowns = None;
+            let remedies = Vec::from_iter(explanation.remedies.iter().map(of_remedy));
+            let found = json!({ "slowdowns": notable(kernel), "remedies": remedies });
+            join(
+                join(named(kernel, stored), &kernel.pressure),
+                join(explanation, found),
+            )
+        },
     )
 }
 
-fn comparison(comparison: &Comparison, view: &View) -> String {
-    #[derive(Serialize)]
-    struct Body<'a> {
-        kind: &'static str,
-        passed: bool,
-        outcomes: BTreeMap<Outcome, usize>,
-        totals: Vec<Total>,
-        kernels: Vec<Compared<'a>>,
-        stale: &'a [String],
-        never_measured: &'a BTreeMap<Figure, usize>,
-        old_toolchain: &'a BTreeSet<String>,
-        toolchain: &'a BTreeSet<String>,
-        errors: &'a [Failure],
-        denied: &'a [String],
+pub fn tunings(report: &Report<Tuned>, view: &View) -> Result<String> {
+    fn of_trial(trial: &Trial) -> Value {
+        json!({ "settings": trial.settings, "after": trial.figures(), "cost": trial.ratios.weight })
     }
-    #[derive(Serialize)]
-    struct Compared<'a> {
-        readable_name: String,
-        file: &'a str,
-        name: &'a str,
-        target: &'a str,
-        variant: Option<&'a str>,
-        block_size: Option<u32>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        old_name: Option<&'a str>,
-        outcome: Outcome,
-        verdict: Verdict,
-        /// The new figures, as in a report.
-        #[serde(flatten)]
-        new: &'a Figures,
-        old: Option<&'a Figures>,
-        observations: &'a [Observation],
-        remarks: Vec<Remark>,
-        #[serde(flatten)]
-        timing: Option<Timing>,
-    }
-    let unknown = Figures::default();
-    let kernels = (view.entries(comparison).into_iter())
-        .take(view.top.unwrap_or(usize::MAX))
-        .map(|entry| Compared {
-            readable_name: entry.kernel.readable_name(),
-            file: &entry.kernel.file,
-            name: &entry.kernel.name,
-            target: &entry.kernel.target,
-            variant: entry.kernel.variant.as_deref(),
-            block_size: entry.kernel.block_size,
-            old_name: entry.old_name.as_deref(),
-            outcome: entry.outcome,
-            verdict: entry.verdict(),
-            new: entry.new_figures().unwrap_or(&unknown),
-            old: entry.old.as_ref(),
-            observations: &entry.observations,
-            remarks: entry.remarks(),
-            timing: entry
-                .new_figures()
-                .and(entry.kernel.timing().as_deref().cloned()),
+    document(report, view, json!({ "kind": "tuning" }), |tuned| {
+        let mut stored = StoredKernel::of(&tuned.kernel);
+        stored.time = StoredTime::of(&tuned.chosen.kernel, tuned.chosen.time_ratio());
+        let search = json!({
+            "before": tuned.kernel.figures,
+            "trials": Vec::from_iter(tuned.trials.iter().map(of_trial)),
+            "trial_time_ratios": Vec::from_iter(tuned.trials.iter().map(Trial::time_ratio)),
+            "too_costly": tuned.too_costly.as_ref().map(of_trial),
+            "in_source": tuned.in_source,
+            "file_flags": tuned.file_flags,
         });
-    document(&Body {
-        kind: "comparison",
-        passed: comparison.status == Status::Fine,
-        outcomes: Outcome::ALL
-            .map(|outcome| (outcome, comparison.count(outcome)))
-            .into(),
-        totals: comparison.totals(),
-        kernels: kernels.collect(),
-        stale: &comparison.stale,
-        never_measured: &comparison.never_measured,
-        old_toolchain: &comparison.old_toolchain,
-        toolchain: &comparison.toolchain,
-        errors: &comparison.errors,
-        denied: &comparison.denied,
+        join(
+            named(&tuned.kernel, stored),
+            join(of_trial(&tuned.chosen), search),
+        )
     })
+}
+
+fn identity(kernel: &Kernel) -> Value {
+    json!({
+        "name": kernel.name, "readable_name": kernel.readable_name(), "target": kernel.target,
+        "file": kernel.file, "variant": kernel.variant,
+    })
+}
+
+pub fn estimates(report: &Report<Estimated>, view: &View) -> Result<String> {
+    document(
+        report,
+        view,
+        json!({ "kind": "estimate" }),
+        |Estimated { kernel }| {
+            let time = StoredTime::of(kernel, None);
+            let always = json!({
+                "no_estimate": time.no_estimate, "time_ratio": kernel.time_ratio(),
+                "slowdowns": time.slowdowns, "occupancy": kernel.figures.occupancy,
+            });
+            let no_time = time
+                .estimate
+                .is_none()
+                .then(|| json!({ "seconds": null, "bound": null }));
+            let no_detail = kernel
+                .detail()
+                .is_none()
+                .then(|| json!({ "assumptions": [], "lines": [] }));
+            let known = join(
+                join(time.estimate, no_time),
+                join(kernel.detail(), no_detail),
+            );
+            join(join(identity(kernel), always), known)
+        },
+    )
+}
+
+pub fn comparison(comparison: &Comparison, view: &View) -> Result<String> {
+    let entries = view.entries(comparison).into_iter();
+    let kernels = Lazily(entries.take(view.top.unwrap_or(usize::MAX)).map(compared));
+    let outcomes = Outcome::ALL.map(|outcome| (outcome, comparison.count(outcome)));
+    let summary = json!({
+        "passed": comparison.status == Status::Fine,
+        "outcomes": BTreeMap::from(outcomes),
+        "totals": comparison.totals(),
+        "stale": comparison.stale,
+        "never_measured": comparison.never_measured,
+        "old_toolchain": comparison.old_toolchain,
+        "toolchain": comparison.toolchain,
+        "errors": comparison.errors,
+        "denied": comparison.denied,
+    });
+    let body = join(summary, field("kernels", kernels));
+    whole(&join(field("kind", "comparison"), body), view)
+}
+
+fn compared(entry: &Entry) -> impl Serialize {
+    let observed = |is_about_time| {
+        let all = entry.observations.iter();
+        let chosen = all.filter(|seen| seen.subject.is_about_time() == is_about_time);
+        Vec::from_iter(chosen.map(|seen| observation(entry, seen)))
+    };
+    let [old, new] = entry.figures();
+    let judged = json!({
+        "block_size": entry.kernel.block_size, "outcome": entry.outcome, "verdict": entry.verdict(),
+        "old": old, "observations": observed(false), "remarks": observed(true),
+    });
+    let old_name = entry.old_name().map(|name| field("old_name", name));
+    let time = entry
+        .new_side()
+        .map(|new| StoredTime::of(new, entry.time_ratio()));
+    let measured = join(new.cloned().unwrap_or(Figures::default()), time);
+    join(
+        join(identity(&entry.kernel), old_name),
+        join(judged, measured),
+    )
+}
+
+fn observation(entry: &Entry, seen: &Observation) -> impl Serialize + use<> {
+    use Subject::*;
+    let (subject, slowdown) = (&seen.subject, seen.subject.slowdown());
+    let kind = match subject {
+        Regression(..) => "regression",
+        Improvement(_) => "improvement",
+        OverBudget(..) | ForbiddenSlowdown(_) => "over_budget",
+        UnderBudget(..) => "under_budget",
+        Unmeasured(_) | TimeUnmeasured(_) => "unmeasured",
+        CannotLaunch => "cannot_launch",
+        Renamed => "renamed",
+        Missing => "missing",
+        New => "new",
+        NewSlowdown(_) => "slowdown",
+        Slower(_) | SlightlySlower(_) => "slower",
+        Faster(_) => "faster",
+        NotAnalysed(_) => "not_analysed",
+    };
+    let own = match subject {
+        OverBudget(figure, limit) | UnderBudget(figure, limit) => {
+            json!({ "figure": figure, "limit": limit })
+        }
+        _ if !subject.is_about_time() => json!({ "figure": subject.figure() }),
+        _ => json!({
+            "slowdown": slowdown.map(|own| own.kind),
+            "location": slowdown.map(|own| &own.location),
+            "message": phrase(entry, seen),
+        }),
+    };
+    join(
+        json!({ "kind": kind, "verdict": seen.verdict, "waived": seen.waived }),
+        own,
+    )
 }

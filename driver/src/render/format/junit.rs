@@ -5,61 +5,40 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use crate::check::{Comparison, Verdict};
-use crate::render::comparison::{describe, describe_remark, notes};
-use crate::render::{Format, View};
+use crate::check::Comparison;
+use crate::model::Verdict;
+use crate::render::View;
+use crate::render::comparison::{describe, notes};
 use crate::text::printable;
 
-inventory::submit!(Format {
-    comparison: Some(comparison),
-    ..Format::named("junit")
-});
-
-fn comparison(comparison: &Comparison, view: &View) -> Result<String> {
+pub fn comparison(comparison: &Comparison, view: &View) -> Result<String> {
+    let failure = |verdict| (verdict == Verdict::Fail).then_some(NonSuccessKind::Failure);
     let mut suites: BTreeMap<&str, Vec<TestCase>> = BTreeMap::new();
     for entry in view.entries(comparison) {
         let kernel = &entry.kernel;
-        let phrases: Vec<String> = entry
-            .observations
-            .iter()
-            .map(|observation| describe(entry, observation))
-            .chain(entry.remarks().iter().map(describe_remark))
-            .collect();
-        let failure = (entry.verdict() == Verdict::Fail).then_some(NonSuccessKind::Failure);
+        let phrases = Vec::from_iter(entry.observations.iter().map(|seen| describe(entry, seen)));
         // The symbol, since overloads share a readable name.
-        let name = kernel
-            .variant
-            .as_ref()
-            .map_or(kernel.name.clone(), |variant| {
-                format!("{} [{variant}]", kernel.name)
-            });
-        let mut case = case(&name, failure, &phrases.join("; "));
+        let name = kernel.name.clone() + &kernel.variant_in_brackets();
+        let mut case = case(&name, failure(entry.verdict()), &phrases.join("; "));
         case.set_classname(printable(&format!("{} {}", kernel.target, kernel.file)));
         suites.entry(&kernel.target).or_default().push(case);
     }
-
     let mut general = Vec::new();
-    let stale_failure =
-        (comparison.stale_verdict == Verdict::Fail).then_some(NonSuccessKind::Failure);
-    general.extend(
-        comparison
-            .stale
-            .iter()
-            .map(|sentence| case(sentence, stale_failure, sentence)),
-    );
+    for sentence in &comparison.stale {
+        general.push(case(sentence, failure(comparison.stale_verdict), sentence));
+    }
     general.extend(notes(comparison).iter().map(|note| case(note, None, "")));
     for finding in &comparison.denied {
-        general.push(case(finding, Some(NonSuccessKind::Failure), "denied"));
+        general.push(case(finding, failure(Verdict::Fail), "denied"));
     }
-    for failure in &comparison.errors {
+    for error in &comparison.errors {
         general.push(case(
-            &failure.file,
+            &error.file,
             Some(NonSuccessKind::Error),
-            &failure.message,
+            &error.message,
         ));
     }
     suites.extend((!general.is_empty()).then_some(("wavefit", general)));
-
     let mut report = Report::new("wavefit");
     for (name, cases) in suites {
         let mut suite = TestSuite::new(printable(name));

@@ -1,14 +1,20 @@
 //! Pages as Markdown, the way GitHub shows it.
 
+use anyhow::Result;
+
+use crate::check::Comparison;
+use crate::model::Report;
 use crate::render::page::{Align, Block, Page, Span, Table};
-use crate::render::{Format, comparison, report};
+use crate::render::{View, comparison, report};
 use crate::text::printable;
 
-inventory::submit!(Format {
-    report: Some(|result, view| Ok(page(&report::page(result, view)))),
-    comparison: Some(|result, view| Ok(page(&comparison::page(result, view, true)))),
-    ..Format::named("markdown")
-});
+pub fn report(report: &Report, view: &View) -> Result<String> {
+    Ok(page(&report::page(report, view)))
+}
+
+pub fn comparison(comparison: &Comparison, view: &View) -> Result<String> {
+    Ok(page(&comparison::page(comparison, view, true)))
+}
 
 fn page(blocks: &Page) -> String {
     let line = |spans: &[Span]| spans.iter().map(span).collect::<String>() + "\n";
@@ -58,40 +64,19 @@ fn within_a_comment(page: String) -> String {
 fn table(table: &Table) -> String {
     let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let rule = |align| if align == Align::Right { "--:" } else { ":--" };
-    let mut text = row(table
-        .columns
-        .iter()
-        .map(|&(title, _)| title.into())
-        .collect());
-    text += &row(table
-        .columns
-        .iter()
-        .map(|&(_, align)| rule(align).into())
-        .collect());
-    text.extend(
-        table
-            .rows
-            .iter()
-            .map(|cells| row(cells.iter().map(span).collect())),
-    );
-    text
+    let head = |&(title, align): &(&str, _)| (title.to_owned(), rule(align).to_owned());
+    let (titles, rules) = table.columns.iter().map(head).unzip();
+    let rows = table.rows.iter().map(|own| own.iter().map(span).collect());
+    [titles, rules].into_iter().chain(rows).map(row).collect()
 }
 
-fn span(
-    Span {
-        text,
-        style,
-        is_name,
-    }: &Span,
-) -> String {
-    if text.is_empty() {
-        String::new()
-    } else if *is_name {
-        code(text)
-    } else if style.get_effects().contains(anstyle::Effects::BOLD) {
-        format!("**{}**", escape(text))
-    } else {
-        escape(text)
+fn span(span: &Span) -> String {
+    let is_bold = span.style.get_effects().contains(anstyle::Effects::BOLD);
+    match &*span.text {
+        "" => String::new(),
+        text if span.is_name => code(text),
+        text if is_bold => format!("**{}**", escape(text)),
+        text => escape(text),
     }
 }
 

@@ -2,20 +2,16 @@
 
 use std::collections::HashSet;
 
+use anyhow::Result;
 use clap::ValueEnum;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::model::explanation::{Cause, CauseKind};
-use crate::model::{Finding, Kernel, Location, Report, Slowdown, SlowdownKind, readable_name};
+use crate::model::explanation::{Cause, CauseKind, Explained};
+use crate::model::{Kernel, Location, Report, SlowdownKind, readable_name};
+use crate::render::View;
 use crate::render::explain::{cause_title, remedy_notes, trouble};
-use crate::render::{Format, View};
-
-inventory::submit!(Format {
-    report: Some(|result, view| Ok(findings(result, view))),
-    explanation: Some(|result, _| Ok(explanations(result))),
-    ..Format::named("sarif")
-});
+use crate::render::snippet::{Sources, source_line};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -40,78 +36,58 @@ const RULES: &[(&str, &str)] = &[
 ];
 
 /// The passes' findings, for `report`.
-fn findings(report: &Report, view: &View) -> String {
-    let in_kernels = view.kernels(report).into_iter().flat_map(|kernel| {
-        (kernel.findings.iter()).map(|finding| (finding, Some(kernel.file.as_str())))
-    });
+pub fn findings(report: &Report, view: &View) -> Result<String> {
+    let (kernels, mut results) = (view.kernels(report), Vec::new());
+    let in_kernels = kernels.iter().map(|own| (&own.findings, Some(&own.file)));
     // Review tools refuse a result that has no file.
-    let first_input = report.kernels.first().map(|kernel| kernel.file.as_str());
-    let others = report
-        .other_findings
-        .iter()
-        .map(|finding| (finding, first_input));
-    let results = in_kernels
-        .chain(others)
-        .filter(|(finding, _)| RULES.iter().any(|rule| rule.0 == finding.kind))
-        .map(|(finding, file): (&Finding, _)| {
-            let place = place(report, finding.location.as_ref(), file, &finding.function);
-            result(&finding.kind, finding.is_warning(), &finding.message, place)
-        });
-    document(
-        report,
-        results.chain(
-            view.kernels(report)
-                .into_iter()
-                .flat_map(|kernel| slowdowns(report, kernel)),
-        ),
-    )
+    let first_input = report.kernels.first().map(|kernel| &kernel.file);
+    for (findings, file) in in_kernels.chain([(&report.other_findings, first_input)]) {
+        for found in findings {
+            if RULES.iter().any(|&(rule, _)| rule == found.kind) {
+                let place = place(
+                    &report.sources,
+                    found.location.as_ref(),
+                    file,
+                    &found.function,
+                );
+                results.push(result(
+                    &found.kind,
+                    found.is_warning(),
+                    &found.message,
+                    place,
+                ));
+            }
+        }
+    }
+    Ok(document(report, kernels, results))
 }
 
 /// One result for each cause, with its kernel's remedies, for `explain`.
-fn explanations(report: &Report) -> String {
-    let results = report.kernels.iter().flat_map(|kernel| {
-        let parts = kernel.causes().iter().flat_map(|cause| &cause.parts);
+pub fn explanations(report: &Report<Explained>, _: &View) -> Result<String> {
+    let mut results = Vec::new();
+    for explained in &report.kernels {
+        let parts = explained.causes().iter().flat_map(|cause| &cause.parts);
         let variables = parts.filter(|part| part.kept_by.is_some());
-        (kernel.causes().iter().chain(variables))
-            .filter_map(|cause| of_cause(report, kernel, cause))
-    });
-    document(
-        report,
-        results.chain(
-            report
-                .kernels
-                .iter()
-                .flat_map(|kernel| slowdowns(report, kernel)),
-        ),
-    )
+        for cause in explained.causes().iter().chain(variables) {
+            results.extend(of_cause(&report.sources, explained, cause));
+        }
+    }
+    Ok(document(report, report.measured().collect(), results))
 }
 
-fn slowdowns(report: &Report, kernel: &Kernel) -> Vec<Value> {
-    let of_slowdown = |each: &Slowdown| {
-        let assumed = each
-            .assumed
-            .as_ref()
-            .map_or(String::new(), |why| format!(" But {why}."));
-        let text = format!(
-            "In `{}`, {}.{assumed}\nUntried remedy: {}.",
-            kernel.title(),
-            each.message,
-            each.advice
-        );
+fn slowdowns(sources: &Sources, kernel: &Kernel) -> impl Iterator<Item = Value> {
+    kernel.slowdowns().map(|found| {
+        let assumed = String::from_iter(found.assumed.iter().map(|why| format!(" But {why}.")));
+        let (title, message, advice) = (kernel.title(), &found.message, &found.advice);
+        let text = format!("In `{title}`, {message}.{assumed}\nUntried remedy: {advice}.");
         let place = place(
-            report,
-            each.location.as_ref(),
+            sources,
+            found.location.as_ref(),
             Some(&kernel.file),
             &kernel.name,
         );
-        result(&each.kind.key(), each.assumed.is_none(), &text, place)
-    };
-    kernel
-        .timing()
-        .unwrap_or_default()
-        .notable_slowdowns()
-        .map(of_slowdown)
-        .collect()
+        result(&found.kind.key(), found.assumed.is_none(), &text, place)
+    })
 }
 
 fn rule_of(cause: &Cause) -> Option<&'static str> {
@@ -128,14 +104,10 @@ fn rule_of(cause: &Cause) -> Option<&'static str> {
     })
 }
 
-fn of_cause(report: &Report, kernel: &Kernel, cause: &Cause) -> Option<Value> {
-    let explanation = kernel.explanation.as_ref()?;
-    let (title, trouble) = (kernel.title(), trouble(kernel));
-    let mut text = format!(
-        "{}. On {}, `{title}` {trouble}.",
-        cause_title(cause),
-        kernel.target
-    );
+fn of_cause(sources: &Sources, explained: &Explained, cause: &Cause) -> Option<Value> {
+    let (kernel, explanation) = (&explained.kernel, &explained.explanation);
+    let (title, target, trouble) = (kernel.title(), &kernel.target, trouble(explained));
+    let mut text = format!("{}. On {target}, `{title}` {trouble}.", cause_title(cause));
     for remedy in &explanation.remedies {
         text += &format!("\nRemedy: {}.", remedy.message);
         for (heading, note) in remedy_notes(kernel, remedy) {
@@ -144,7 +116,7 @@ fn of_cause(report: &Report, kernel: &Kernel, cause: &Cause) -> Option<Value> {
     }
     let kept_by = cause.kept_by.iter().flat_map(|used| &used.location);
     let mut locations = kept_by.chain(&cause.location).chain(&explanation.location);
-    let place = place(report, locations.next(), Some(&kernel.file), &kernel.name);
+    let place = place(sources, locations.next(), Some(&kernel.file), &kernel.name);
     let is_harmless =
         cause.bytes == 0 && matches!(cause.kind, CauseKind::VgprSpills | CauseKind::SgprSpills);
     Some(result(rule_of(cause)?, !is_harmless, &text, place))
@@ -161,48 +133,48 @@ fn result(rule: &str, is_warning: bool, text: &str, place: Value) -> Value {
 }
 
 /// The line in the source, or failing that the input file.
-fn place(report: &Report, location: Option<&Location>, input: Option<&str>, symbol: &str) -> Value {
+fn place(
+    sources: &Sources,
+    location: Option<&Location>,
+    input: Option<&String>,
+    symbol: &str,
+) -> Value {
     let function =
         json!({ "name": readable_name(symbol), "decoratedName": symbol, "kind": "function" });
     let mut place = json!({ "logicalLocations": [function] });
-    if let Some(file) = location.map(|location| location.file.as_str()).or(input) {
+    if let Some(file) = location.map(|location| &location.file).or(input) {
         let scheme = if file.starts_with('/') { "file://" } else { "" };
         let path = utf8_percent_encode(file.trim_start_matches("./"), ESCAPED);
         place["physicalLocation"]["artifactLocation"]["uri"] = format!("{scheme}{path}").into();
     }
     if let Some(location) = location.filter(|location| location.line > 0) {
         place["physicalLocation"]["region"] =
-            json!({ "startLine": location.line, "startColumn": column(report, location) });
+            json!({ "startLine": location.line, "startColumn": column(sources, location) });
     }
     place
 }
 
 /// Compilers count bytes, and SARIF counts characters.
-fn column(report: &Report, Location { file, line, column }: &Location) -> usize {
+fn column(sources: &Sources, Location { file, line, column }: &Location) -> usize {
     let bytes = column.saturating_sub(1) as usize;
-    let source = report.sources.get(file);
-    let before = source.and_then(|text| text.lines().nth(*line as usize - 1)?.get(..bytes));
+    let before = source_line(sources, file, *line).get(..bytes);
     1 + before.map_or(bytes, |text| text.chars().count())
 }
 
-fn document(report: &Report, results: impl Iterator<Item = Value>) -> String {
+/// It adds the slowdowns of these kernels.
+fn document<K>(report: &Report<K>, kernels: Vec<&Kernel>, mut results: Vec<Value>) -> String {
+    for kernel in kernels {
+        results.extend(slowdowns(&report.sources, kernel));
+    }
     // Targets, and kernels that share a callee, repeat a result.
     let mut seen = HashSet::new();
-    let results: Vec<Value> = results
-        .filter(|result| seen.insert(result.to_string()))
-        .collect();
-    let kinds = SlowdownKind::value_variants()
-        .iter()
-        .map(|kind| (kind.key(), kind.description()));
-    let rules = RULES
-        .iter()
-        .map(|&(id, text)| (id.to_owned(), text))
-        .chain(kinds)
-        .map(|(id, text)| json!({ "id": id, "shortDescription": { "text": text } }));
-    let errors = report
-        .errors
-        .iter()
-        .map(|failure| json!({ "level": "error", "message": { "text": failure.to_string() } }));
+    results.retain(|result| seen.insert(result.to_string()));
+    let rule = |id: &str, text: &str| json!({ "id": id, "shortDescription": { "text": text } });
+    let kinds = SlowdownKind::value_variants().iter();
+    let rules = RULES.iter().map(|(id, text)| rule(id, text));
+    let rules = rules.chain(kinds.map(|kind| rule(&kind.key(), kind.description())));
+    let error = |text: String| json!({ "level": "error", "message": { "text": text } });
+    let errors = report.errors.iter().map(|own| error(own.to_string()));
     let document = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",

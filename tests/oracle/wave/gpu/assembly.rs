@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
-use wave::{Instruction, decode, integer};
+use isa::Instruction;
+use wave::Executable;
 
 use super::Lacks;
 use super::memory::IMAGE;
@@ -25,7 +26,7 @@ pub fn index_of(address: u64) -> Option<usize> {
 pub struct Line<'a> {
     pub text: &'a str,
     address: u64,
-    decoded: OnceCell<Result<Instruction, String>>,
+    decoded: OnceCell<Result<Executable, String>>,
 }
 
 /// One of a kernel's arguments, from the metadata.
@@ -76,11 +77,12 @@ impl<'a> Assembly<'a> {
     }
 
     /// An instruction is decoded when it is first reached.
-    pub fn decoded<'l>(&self, line: &'l Line) -> &'l Result<Instruction, String> {
+    pub fn decoded<'l>(&self, line: &'l Line) -> &'l Result<Executable, String> {
         let resolve = |text: &str| self.resolve(text, line.address);
         let (mnemonic, arguments) = line.text.split_once([' ', '\t']).unwrap_or((line.text, ""));
-        let decode = || decode(mnemonic, arguments, resolve).map_err(|error| error.to_string());
-        line.decoded.get_or_init(decode)
+        let decode = || Executable::of(&Instruction::parse(mnemonic, arguments.trim()), resolve);
+        line.decoded
+            .get_or_init(|| decode().map_err(|error| error.to_string()))
     }
 
     /// A label, or a relocation such as `table@gotpcrel32@lo+4` in the instruction at `address`.
@@ -187,6 +189,12 @@ impl<'a> Assembly<'a> {
         }
         Ok(())
     }
+}
+
+fn integer(text: &str) -> Option<u64> {
+    text.parse()
+        .ok()
+        .or(isa::operand::number(text).map(i64::cast_unsigned))
 }
 
 /// The bytes of the first quoted string on a line.

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
-use wave::{EXEC, FILE, LANES, Wave};
+use isa::operand::EXEC;
+use wave::{LANES, Wave};
 
 use super::assembly::{Assembly, Kernel};
 use super::memory::{LDS_BYTES, Memory, STACK_BYTES};
@@ -232,7 +233,7 @@ fn call(wave: &mut Wave, lanes: &[Vec<Passed>], buffers: &[Vec<Range<u64>>]) {
 
 /// `exec`, the stack, frame and base pointers, and every other eight VGPRs from `v40`.
 fn callee_saved(wave: &Wave) -> (u64, Vec<u32>, Vec<[u32; LANES]>) {
-    let stripes = (40..FILE).filter(|number| number / 8 % 2 == 1);
+    let stripes = (40..256).filter(|number| number / 8 % 2 == 1);
     (
         wave.pair(EXEC),
         wave.scalars[STACK_POINTER..][..3].to_vec(),

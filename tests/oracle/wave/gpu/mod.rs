@@ -12,7 +12,7 @@ use std::fmt;
 use anyhow::{Context, Result, bail};
 use fastrand::Rng;
 pub use wave::LANES;
-use wave::{Flow, Reach, Semantics, Wave};
+use wave::{Next, Reach, Wave};
 
 pub use assembly::Assembly;
 use assembly::{address_of, index_of};
@@ -93,17 +93,14 @@ fn step(
     let context = || format!("at `{}`", line.text);
     let instruction = assembly.decoded(line).as_ref();
     let instruction = (instruction.map_err(|what| Lacks(what.clone()))).with_context(context)?;
-    let reach = match instruction.semantics {
-        Semantics::Access(access) => Some(wave.reach(access, instruction)),
-        _ => None,
-    };
+    let reach = instruction.reach(wave);
     watcher(index, reach.as_ref());
     memory.is_volatile = line.text.contains("store") && line.text.contains("sc0 sc1");
-    *next = match (wave.step(instruction, following, memory)).with_context(context)? {
-        Flow::Next => following,
-        Flow::Jump(target) => target,
-        Flow::End => HOST,
-        Flow::Trap => bail!("a trap"),
+    *next = match (instruction.run(wave, following, memory)).with_context(context)? {
+        Next::Following => following,
+        Next::Jump(target) => target,
+        Next::End => HOST,
+        Next::Trap => bail!("a trap"),
     };
     running.is_at_barrier = line.text.starts_with("s_barrier");
     Ok(reach.is_some())

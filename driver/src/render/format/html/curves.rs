@@ -1,6 +1,7 @@
 //! A kernel's occupancy against its VGPRs, its LDS and its block size, with all else as it is.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use amdgpu::occupancy::Step;
 
@@ -11,16 +12,17 @@ use crate::model::Kernel;
 #[derive(Default)]
 pub struct Curves {
     pub all: Pool<Vec<u32>>,
-    known: HashMap<(&'static str, [u32; 8]), usize>,
+    known: HashMap<Key, usize>,
 }
+
+/// All that a curve depends on.
+type Key = (&'static str, usize, bool, [u32; 4], RangeInclusive<u32>);
 
 impl Curves {
     /// Indices into `all`.
     pub fn of(&mut self, kernel: &Kernel) -> Option<[usize; 3]> {
-        let (gpu, demand) = (
-            kernel.gpu()?,
-            kernel.demand(&kernel.figures, kernel.launch)?,
-        );
+        let gpu = kernel.gpu()?;
+        let demand = kernel.demand(&kernel.figures, kernel.launch.block_size)?;
         kernel.figures.occupancy?;
         let (own, used) = (kernel.allocation.as_ref()?, gpu.what_counts(&demand));
         // Registers are given out in groups, so many kernels share a curve.
@@ -29,71 +31,46 @@ impl Curves {
             sgpr: used.sgpr.next_multiple_of(8),
             ..used
         };
-        let (none, sizes) = (Step::default(), demand.workgroup_sizes);
+        let largest = own.max_workgroup_size.min(amdgpu::MAX_WORKGROUP_SIZE);
         let axes = [
-            (
-                Step {
-                    vgpr: none.vgpr,
-                    ..used
-                },
-                4,
-                gpu.vgprs_for_waves(1),
-            ),
-            (
-                Step {
-                    lds_bytes: none.lds_bytes,
-                    ..used
-                },
-                gpu.processor.lds_granule,
-                gpu.processor.lds_bytes,
-            ),
-            (
-                used,
-                gpu.wave_size,
-                own.max_workgroup_size.min(amdgpu::MAX_WORKGROUP_SIZE),
-            ),
+            (4, gpu.vgprs_for_waves(1)),
+            (gpu.processor.lds_granule, gpu.processor.lds_bytes),
+            (gpu.wave_size, largest),
         ];
         Some([0, 1, 2].map(|axis| {
-            let (rest, unit, most) = axes[axis];
-            let (first, last) = if axis == 2 {
-                (most, most)
-            } else {
-                sizes.clone().into_inner()
+            // What the GPU is asked for at one point along the axis.
+            let at = |x| match axis {
+                0 => (Step { vgpr: x, ..used }, demand.workgroup_sizes.clone()),
+                1 => (
+                    Step {
+                        lds_bytes: x,
+                        ..used
+                    },
+                    demand.workgroup_sizes.clone(),
+                ),
+                _ => (used, x..=x),
             };
-            let key = [
-                axis as u32,
-                gpu.wave_size,
-                gpu.wgp_mode.into(),
-                rest.vgpr,
-                rest.sgpr,
-                rest.lds_bytes,
-                first,
-                last,
-            ];
-            *self
-                .known
-                .entry((gpu.processor.name, key))
-                .or_insert_with(|| {
-                    let mut curve = Vec::new();
-                    for x in (1..=most.div_ceil(unit)).map(|units| (units * unit).min(most)) {
-                        let waves = match axis {
-                            0 => gpu.waves(Step { vgpr: x, ..rest }, &sizes),
-                            1 => gpu.waves(
-                                Step {
-                                    lds_bytes: x,
-                                    ..rest
-                                },
-                                &sizes,
-                            ),
-                            _ => gpu.waves(rest, &(x..=x)),
-                        };
-                        if curve.last() == Some(&waves) {
-                            curve.truncate(curve.len() - 2);
-                        }
-                        curve.extend([x, waves]);
+            let (unit, most) = axes[axis];
+            let (end, sizes) = at(most);
+            let key = (
+                gpu.processor.name,
+                axis,
+                gpu.wgp_mode,
+                [gpu.wave_size, end.vgpr, end.sgpr, end.lds_bytes],
+                sizes,
+            );
+            *self.known.entry(key).or_insert_with(|| {
+                let mut curve = Vec::new();
+                for x in (1..=most.div_ceil(unit)).map(|units| (units * unit).min(most)) {
+                    let (used, sizes) = at(x);
+                    let waves = gpu.waves(used, &sizes);
+                    if curve.last() == Some(&waves) {
+                        curve.truncate(curve.len() - 2);
                     }
-                    self.all.index(curve)
-                })
+                    curve.extend([x, waves]);
+                }
+                self.all.index(curve)
+            })
         }))
     }
 }

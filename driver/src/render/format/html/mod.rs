@@ -8,71 +8,41 @@ mod curves;
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
+use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::check::{Comparison, Outcome, Verdict};
-use crate::model::triage::{Trouble, readable_names, split_template};
-use crate::model::{Figure, Figures, Kernel, Report};
+use crate::check::Comparison;
+use crate::model::explanation::Explained;
+use crate::model::observation::Outcome;
+use crate::model::pressure::Held;
+use crate::model::triage::Trouble;
+use crate::model::{
+    Estimated, Figure, Figures, Kernel, Report, Verdict, readable_names, split_template,
+};
 use crate::render::names::Names;
 use crate::render::page::{Align, Block, Page, Span};
+use crate::render::snippet::Sources;
 use crate::render::style::{BAD, BOLD, CAUTION, DIM, GOOD};
-use crate::render::{
-    ForEstimates, Format, Order, View, comparison, estimate, explain, pressure, report,
-};
+use crate::render::{Order, Shown, View, comparison, estimate, explain, pressure, report};
 use curves::Curves;
 
-inventory::submit!(Format {
-    report: Some(|result, view| {
-        let describe =
-            |page: &mut Page, kernel: &Kernel| report::of_kernel(page, kernel, &mut HashSet::new());
-        Ok(of_report(
-            result,
-            view,
-            "report",
-            report::page(result, view),
-            &describe,
-        ))
-    }),
-    registers: Some(|result, view| {
-        let describe = |page: &mut Page, kernel: &Kernel| {
-            kernel
-                .pressure
-                .iter()
-                .for_each(|held| pressure::of_kernel(page, kernel, held, &result.sources));
-        };
-        Ok(of_report(
-            result,
-            view,
-            "registers",
-            pressure::page(result),
-            &describe,
-        ))
-    }),
-    explanation: Some(|result, view| {
-        let describe =
-            |page: &mut Page, kernel: &Kernel| explain::of_kernel(page, kernel, &result.sources);
-        Ok(of_report(
-            result,
-            view,
-            "explain",
-            explain::page(result),
-            &describe,
-        ))
-    }),
-    comparison: Some(|result, view| Ok(of_comparison(result, view))),
-    ..Format::named("html")
-});
-inventory::submit!(ForEstimates("html", |result, view| {
-    let describe =
-        |page: &mut Page, kernel: &Kernel| estimate::of_kernel(page, kernel, &result.sources);
-    Ok(of_report(
-        result,
-        view,
-        "estimate",
-        estimate::page(result, view),
-        &describe,
-    ))
-}));
+pub fn report(result: &Report, view: &View) -> Result<String> {
+    of_report(result, view, "report", |page, kernel, _| {
+        report::of_kernel(page, kernel, &mut HashSet::new())
+    })
+}
+
+pub fn registers(result: &Report<Held>, view: &View) -> Result<String> {
+    of_report(result, view, "registers", pressure::of_kernel)
+}
+
+pub fn explanations(result: &Report<Explained>, view: &View) -> Result<String> {
+    of_report(result, view, "explain", explain::of_kernel)
+}
+
+pub fn estimates(result: &Report<Estimated>, view: &View) -> Result<String> {
+    of_report(result, view, "estimate", estimate::of_kernel)
+}
 
 /// Values that many kernels share are stored once.
 struct Pool<T>(HashMap<T, usize>);
@@ -98,8 +68,11 @@ impl<T: Eq + Hash> Pool<T> {
 
 struct Row<'a> {
     kernel: &'a Kernel,
-    figures: Option<&'a Figures>,
-    old: Option<&'a Figures>,
+    /// The new figures and the old.
+    sides: [Option<&'a Figures>; 2],
+    /// The estimates in words, and a number to sort them by.
+    times: String,
+    time_ratio: Option<f64>,
     /// An index into the page's kinds, which are worst first.
     kind: usize,
     /// What is wrong with it, in a few words.
@@ -107,38 +80,35 @@ struct Row<'a> {
     description: Page,
 }
 
-fn of_report(
-    report: &Report,
+fn of_report<K: AsRef<Kernel>>(
+    report: &Report<K>,
     view: &View,
     title: &str,
-    mut summary: Page,
-    describe: &dyn Fn(&mut Page, &Kernel),
-) -> String {
-    let mut kernels = Vec::from_iter(&report.kernels);
-    kernels.sort_by_cached_key(|kernel| kernel.severity());
-    let rows = kernels.into_iter().map(|kernel| {
-        let mut description = Page::default();
-        describe(&mut description, kernel);
-        let reason = kernel
-            .timing()
-            .and_then(|own| Some(own.notable_slowdowns().next()?.kind.key()));
-        let (figures, old) = (Some(&kernel.figures), kernel.stock.as_ref());
+    describe: fn(&mut Page, &K, &Sources),
+) -> Result<String>
+where
+    Report<K>: Shown,
+{
+    let mut results = Vec::from_iter(&report.kernels);
+    results.sort_by_cached_key(|result| result.as_ref().severity());
+    let rows = results.into_iter().map(|result| {
+        let (kernel, mut description) = (result.as_ref(), Page::default());
+        describe(&mut description, result, &report.sources);
         Row {
             kernel,
-            figures,
-            old,
+            sides: [Some(kernel.with_passes()), kernel.stock()].map(|own| Some(&own?.figures)),
+            times: String::from_iter(kernel.estimate().map(estimate::time)),
+            time_ratio: kernel.time_ratio(),
             kind: kernel.trouble() as usize,
-            reason: reason.unwrap_or_default(),
+            reason: String::from_iter(kernel.slowdowns().next().map(|own| own.kind.key())),
             description,
         }
     });
-    let denied = report
-        .denied
-        .iter()
-        .map(|finding| format!("Denied: {finding}."));
-    denied
-        .chain(report.caveats.iter().cloned())
-        .for_each(|note| summary.line([note.into()]));
+    let mut summary = report.page(view);
+    let denied = report.denied.iter().map(|own| format!("Denied: {own}."));
+    for note in denied.chain(report.caveats.iter().cloned()) {
+        summary.line([note.into()]);
+    }
     let about = json!({
         "title": title,
         "kinds": Trouble::ALL.map(Trouble::words),
@@ -146,67 +116,49 @@ fn of_report(
         "sides": ["stock", "wavefit"],
         "opens": title != "report",
     });
-    page(about, view, &summary, rows)
+    Ok(page(about, view, &summary, rows))
 }
 
-fn of_comparison(result: &Comparison, view: &View) -> String {
-    let (mut outcomes, names) = (
-        Outcome::ALL,
-        Names::among(result.entries.iter().map(|entry| &entry.kernel)),
-    );
-    outcomes.sort();
+pub fn comparison(result: &Comparison, view: &View) -> Result<String> {
+    let names = Names::among(result.entries.iter().map(|entry| &entry.kernel));
     let rows = result.entries.iter().map(|entry| {
         let mut description = Page::default();
         if entry.is_notable() {
             comparison::list(&mut description, entry, &names, usize::MAX / 4);
         }
-        let observations = entry
-            .observations
-            .iter()
-            .filter(|each| each.verdict == entry.verdict());
-        let remarks = entry
-            .remarks()
-            .into_iter()
-            .filter(|each| each.verdict == entry.verdict());
-        let remarks = remarks.map(|each| each.slowdown.map_or(each.message, |kind| kind.key()));
+        let mut observations = entry.observations.iter();
+        let decisive = observations.find(|seen| seen.verdict == entry.verdict());
+        let reason = decisive.map(|seen| match seen.subject.slowdown() {
+            Some(slowdown) => slowdown.kind.key(),
+            None => comparison::describe(entry, seen),
+        });
+        let ([old, new], sides) = (entry.figures(), entry.old.iter().chain([&entry.kernel]));
+        let estimates = sides.filter(|_| new.is_some()).flat_map(Kernel::estimate);
         Row {
             kernel: &entry.kernel,
-            figures: entry.new_figures(),
-            old: entry.old.as_ref(),
+            sides: [new, old],
+            times: Vec::from_iter(estimates.map(estimate::time)).join(" → "),
+            time_ratio: entry.time_ratio(),
             kind: match entry.verdict() {
                 Verdict::Fail => 0,
                 Verdict::Warn => 1,
                 Verdict::Pass => 2 + entry.outcome as usize,
             },
-            reason: observations
-                .map(|each| comparison::describe(entry, each))
-                .chain(remarks)
-                .next()
-                .unwrap_or_default(),
+            reason: reason.unwrap_or_default(),
             description,
         }
     });
-    let kinds = Vec::from_iter(
-        ["fails", "warns"]
-            .map(String::from)
-            .into_iter()
-            .chain(outcomes.map(Outcome::word)),
-    );
-    let mut summary = comparison::page(result, view, false);
-    let title = if view.update_command.is_some() {
-        "check"
-    } else {
-        "diff"
-    };
+    let mut outcomes = Outcome::ALL;
+    outcomes.sort();
+    let mut kinds = vec!["fails".to_owned(), "warns".into()];
+    kinds.extend(outcomes.map(Outcome::word));
+    let (mut summary, mut title) = (result.page(view), "check");
     if view.update_command.is_none() {
         summary.verdict(comparison::verdict(result));
+        title = "diff";
     }
-    page(
-        json!({ "title": title, "kinds": kinds, "grave": 1, "sides": ["old", "new"] }),
-        view,
-        &summary,
-        rows,
-    )
+    let about = json!({ "title": title, "kinds": kinds, "grave": 1, "sides": ["old", "new"] });
+    Ok(page(about, view, &summary, rows))
 }
 
 fn page<'a>(
@@ -217,86 +169,53 @@ fn page<'a>(
 ) -> String {
     let (mut texts, mut names, mut curves) = (Pool::default(), Pool::default(), Curves::default());
     let (rows, mut numbers) = (Vec::from_iter(rows), Pool::default());
-    let readable = readable_names(rows.iter().map(|row| row.kernel));
+    let readable = readable_names(rows.iter().map(|row| &*row.kernel.name));
     let (mut name_of, mut kernels) = (HashMap::new(), Vec::new());
-    for Row {
-        kernel,
-        figures,
-        old,
-        kind,
-        reason,
-        description,
-    } in rows
-    {
+    for row in rows {
+        let (kernel, shown, is_there) =
+            (row.kernel, row.kernel.with_passes(), row.sides[0].is_some());
         let mut text = |text: &str| texts.index(text.to_owned());
         let name = *name_of.entry(&kernel.name).or_insert_with(|| {
             let (template, arguments) = split_template(&readable[&*kernel.name]);
-            names.index(Vec::from_iter(
-                [&kernel.name, template]
-                    .into_iter()
-                    .chain(arguments)
-                    .map(&mut text),
-            ))
+            let parts = [&kernel.name, template].into_iter().chain(arguments);
+            names.index(Vec::from_iter(parts.map(&mut text)))
         });
-        let sides = [figures, old].map(|side| {
-            side.map(|figures| {
-                numbers.index(Vec::from_iter(
-                    Figure::ALL.iter().map(|&each| figures.get(each)),
-                ))
-            })
-        });
-        let timing = kernel
-            .timing()
-            .filter(|_| figures.is_some())
-            .unwrap_or_default();
-        let times = Vec::from_iter(
-            timing
-                .old_estimate
-                .iter()
-                .chain(&timing.estimate)
-                .map(estimate::time),
-        )
-        .join(" → ");
+        let values =
+            |figures: &Figures| Vec::from_iter(Figure::ALL.iter().map(|&own| figures.get(own)));
+        let sides = row.sides.map(|side| Some(numbers.index(values(side?))));
         let (variant, limit) = (
             kernel.variant.as_deref().unwrap_or(""),
-            report::limit(kernel),
+            report::limit(shown),
         );
+        let description = blocks(&row.description).to_string();
         let words = [
             &kernel.target,
             &kernel.file,
             variant,
             &limit,
-            &reason,
-            &times,
-            &blocks(&description).to_string(),
+            &row.reason,
+            &row.times,
+            &description,
         ]
         .map(&mut text);
-        let plots = figures
-            .filter(|own| own.occupancy > Some(0))
-            .and_then(|_| curves.of(kernel));
-        let time = timing.time_ratio.or(timing
-            .estimate
-            .as_ref()
-            .map(|own| own.seconds.unwrap_or(own.cycles)));
-        kernels.push(json!([name, kind, words, sides, kernel.block_size, plots, time]).to_string());
+        let can_launch = is_there && shown.figures.occupancy > Some(0);
+        let plots = can_launch.then(|| curves.of(shown));
+        let estimate = kernel.estimate().filter(|_| is_there);
+        let time = row
+            .time_ratio
+            .or(estimate.map(|own| own.seconds.unwrap_or(own.cycles)));
+        let data = json!([name, row.kind, words, sides, shown.block_size, plots, time]);
+        kernels.push(data.to_string());
     }
-    let inputs = view
-        .request
-        .build
-        .iter()
-        .chain(&view.request.paths)
-        .map(|path| path.display().to_string());
-    about["inputs"] = Vec::from_iter(inputs).join(", ").into();
+    let inputs = view.request.build.iter().chain(&view.request.paths);
+    let inputs = Vec::from_iter(inputs.map(|path| path.display().to_string()));
+    about["inputs"] = inputs.join(", ").into();
     about["summary"] = blocks(summary);
     about["top"] = view.top.into();
-    about["sort"] = json!(
-        view.sort
-            .and_then(|order| if let Order::By(figure) = order {
-                Some(figure)
-            } else {
-                None
-            })
-    );
+    about["sort"] = match view.sort {
+        Some(Order::By(figure)) => json!(figure),
+        _ => Value::Null,
+    };
     about["figures"] = Figure::ALL
         .iter()
         .map(|each| json!([each.key(), each.label(), each.more_is_better()]))

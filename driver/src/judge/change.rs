@@ -1,0 +1,107 @@
+//! What became of a kernel between two versions of a program, for `check` and `diff`.
+
+use super::rules::{Effect, Gain, Judge, Tolerance};
+use super::time::{Pace, ROUNDING};
+use crate::model::Figure::{self, *};
+use crate::model::observation::{Excuses, Observation, Outcome, Subject};
+use crate::model::{Estimate, Kernel, Ratios, Slowdown, Verdict};
+
+/// A kind that the old build had too is new if a wave meets it this many times as often.
+const GROWTH: f64 = 2.0;
+
+impl Judge {
+    pub fn for_check(tolerances: Vec<(Figure, Tolerance)>) -> Judge {
+        let mut prices = Figure::ALL.to_vec();
+        prices.retain(|figure| !matches!(figure, DynamicStack | VgprSpills));
+        Judge {
+            tolerances,
+            trades: vec![(Gain::HalfTheScratch, prices)],
+            ..Judge::default()
+        }
+    }
+
+    /// Each figure that changed by more than its tolerance.
+    pub fn changes(&self, old: &Kernel, new: &Kernel) -> Vec<Subject> {
+        let ruling = self.compare(&old.figures, &new.figures, Ratios::default());
+        let is_price = ruling.has(Effect::Price) && !ruling.has(Effect::Loss);
+        let pace = new.time_against(old).map(|time| Pace::of(time.whole));
+        let subject = |&(figure, effect): &(Figure, Effect)| match effect {
+            Effect::Gain => Subject::Improvement(figure),
+            Effect::Unmeasured => Subject::Unmeasured(figure),
+            Effect::Loss | Effect::Price => {
+                let is_free = figure == Occupancy && pace.is_some_and(|pace| pace != Pace::Slower);
+                Subject::Regression(figure, Excuses { is_price, is_free })
+            }
+        };
+        ruling.effects.iter().map(subject).collect()
+    }
+}
+
+/// Its new slowdowns, and the change of its estimate.
+pub fn in_time(old: &Estimate, new: &Estimate, tolerance_percent: f64) -> Vec<Subject> {
+    let ratio = new.against(old).map(|time| time.whole);
+    let is_new = |slowdown: &&Slowdown| {
+        let total = |side: &Estimate| -> f64 {
+            let alike = side
+                .slowdowns
+                .iter()
+                .filter(|any| any.kind == slowdown.kind);
+            alike.map(|alike| alike.count).sum()
+        };
+        let is_same = |had: &Slowdown| (had.kind, had.count) == (slowdown.kind, slowdown.count);
+        let was_looked_for = slowdown.kind.since() <= old.model;
+        slowdown.matters
+            && was_looked_for
+            && total(new) >= GROWTH * total(old)
+            && !old.slowdowns.iter().any(is_same)
+    };
+    let mut subjects = Vec::new();
+    // Ending one fault makes the next one matter. That is no regression.
+    if ratio.is_none_or(|ratio| ratio >= 1.0) {
+        let slowdowns = new.slowdowns.iter().filter(is_new).cloned();
+        subjects.extend(slowdowns.map(Subject::NewSlowdown));
+    }
+    subjects.extend(ratio.and_then(|ratio| match Pace::of(ratio) {
+        Pace::Faster => Some(Subject::Faster(ratio)),
+        _ if ratio > 1.0 + tolerance_percent / 100.0 => Some(Subject::Slower(ratio)),
+        pace => (pace == Pace::Slower).then_some(Subject::SlightlySlower(ratio)),
+    }));
+    subjects
+}
+
+/// A build that is slower has never helped.
+pub fn outcome(old: &Kernel, new: &Kernel, observations: &[Observation]) -> Outcome {
+    use Subject::*;
+    let has = |test: fn(&Subject) -> bool| observations.iter().any(|seen| test(&seen.subject));
+    let hurts = |seen: &Observation| {
+        matches!(seen.subject, Regression(..) | NewSlowdown(_) | Slower(_))
+            && (seen.verdict != Verdict::Pass || seen.waived.is_some())
+    };
+    let has_risen = new
+        .time_against(old)
+        .is_some_and(|time| time.whole > 1.0 + ROUNDING);
+    // Assembly and its code object differ in what they record, which is no change in the kernel.
+    let differs = |&figure: &Figure| {
+        let values = old.figures.get(figure).zip(new.figures.get(figure));
+        values.is_some_and(|(old, new)| old != new)
+    };
+    if has(|subject| matches!(subject, Regression(_, excuses) if excuses.is_price)) {
+        Outcome::Traded
+    } else if observations.iter().any(hurts) {
+        Outcome::Hurt
+    } else if has(|subject| matches!(subject, NewSlowdown(_) | Slower(_) | SlightlySlower(_))) {
+        Outcome::Changed
+    } else if has(|subject| matches!(subject, Faster(_))) {
+        Outcome::Helped
+    } else if has(|subject| matches!(subject, Regression(..))) {
+        Outcome::Changed
+    } else if has(|subject| matches!(subject, Improvement(_))) && !has_risen {
+        Outcome::Helped
+    } else if has(|subject| matches!(subject, Unmeasured(_) | Renamed))
+        || Figure::ALL.iter().any(differs)
+    {
+        Outcome::Changed
+    } else {
+        Outcome::Unchanged
+    }
+}

@@ -1,0 +1,146 @@
+//! Gives kernels their estimates: reads their code, and hands it to the model.
+
+use std::collections::HashMap;
+
+use amdgpu::product::{PRODUCTS, Product};
+use anyhow::{Context, Result, bail};
+use estimate::{Code, Given};
+use isa::assembly::Assembly;
+use isa::listing::Listing;
+use md5::Digest;
+use serde_json::json;
+
+use crate::containers::{self, MachineCode};
+use crate::model::{Kernel, Time};
+use crate::system::Runner;
+use crate::text::{hexadecimal, list};
+use crate::toolchain::{self, NoDisassembler};
+
+/// A kernel that has a namesake in `earlier` is estimated under the same assumptions, so that the two compare.
+pub fn add<'a>(
+    runner: &Runner,
+    code: MachineCode,
+    kernels: impl IntoIterator<Item = &'a mut Kernel>,
+    earlier: &[Kernel],
+) {
+    let mut pending = Vec::new();
+    for kernel in kernels {
+        match product(kernel) {
+            Ok(_) => pending.push(kernel),
+            Err(why) => kernel.time = Time::Unknown(why.to_string()),
+        }
+    }
+    if let Err(error) = read_and_add(runner, code, &mut pending, earlier) {
+        let time = match error.is::<NoDisassembler>() {
+            true => Time::NoDisassembler(format!("{error:#}")),
+            false => Time::Unread(format!("{error:#}")),
+        };
+        for kernel in pending {
+            kernel.time = time.clone();
+        }
+    }
+}
+
+fn read_and_add(
+    runner: &Runner,
+    code: MachineCode,
+    kernels: &mut [&mut Kernel],
+    earlier: &[Kernel],
+) -> Result<()> {
+    if kernels.is_empty() {
+        return Ok(());
+    }
+    let listing = toolchain::listing(runner, code, kernels)?;
+    let parts = Assembly::parse_all(&listing.text)?;
+    let by_name = Vec::from_iter(parts.iter().map(Assembly::by_name));
+    let earlier = HashMap::<_, _>::from_iter(earlier.iter().map(|old| (&old.name, old)));
+    for kernel in kernels {
+        let like = earlier.get(&kernel.name).and_then(|old| old.estimate());
+        let estimate = || {
+            let mut own = parts
+                .iter()
+                .zip(&by_name)
+                .filter(|(part, _)| part.may_be_for(&kernel.target_id()));
+            let found = own.find(|(_, functions)| functions.contains_key(&*kernel.name));
+            let (part, functions) = found.context("its code cannot be read")?;
+            let code = Code::new(functions[&*kernel.name], functions, &listing.lines);
+            let resident_groups = |threads| resident_groups(kernel, threads);
+            estimate::estimate(
+                &code,
+                &given(kernel, &listing, part, &resident_groups)?,
+                like,
+            )
+        };
+        kernel.time = match estimate() {
+            Ok(estimate) => Time::Estimated(estimate.into()),
+            Err(why) => Time::Unknown(format!("{why:#}")),
+        };
+    }
+    Ok(())
+}
+
+fn given<'a>(
+    kernel: &'a Kernel,
+    listing: &Listing,
+    part: &Assembly,
+    resident_groups: &'a dyn Fn(u32) -> Result<u32>,
+) -> Result<Given<'a>> {
+    let signature = listing.signature(part, &kernel.name);
+    let hardware = kernel.gpu().zip(kernel.allocation.as_ref());
+    let (gpu, allocation) = hardware.context("its occupancy is unknown")?;
+    Ok(Given {
+        product: product(kernel)?,
+        gpu,
+        signature: signature.context("its metadata lacks its arguments")?,
+        inputs: listing.inputs(part, &kernel.name),
+        block_sizes: allocation.allowed_sizes(),
+        static_lds_bytes: allocation.static_lds_bytes,
+        launch: &kernel.launch,
+        resident_groups,
+    })
+}
+
+fn resident_groups(kernel: &Kernel, threads: u32) -> Result<u32> {
+    let mut launched = kernel.clone();
+    launched.launch.block_size = Some(threads);
+    launched.update_occupancy();
+    if let Some(why) = launched.why_it_cannot_launch() {
+        bail!("it cannot launch: {why}");
+    }
+    let known = kernel
+        .gpu()
+        .zip(kernel.demand(&kernel.figures, Some(threads)));
+    let (gpu, demand) = known.context("its LDS is unknown; --dynamic-lds gives it")?;
+    let groups = gpu.resident_groups(gpu.what_counts(&demand), threads);
+    Ok(groups.max(1))
+}
+
+/// `--gpu` counts for the kernels that can run on it.
+fn product(kernel: &Kernel) -> Result<&'static Product> {
+    let target = &kernel.target;
+    let named = kernel
+        .launch
+        .product()
+        .filter(|named| named.processor == target);
+    named.or(Product::default_for(target)).with_context(|| {
+        let mut known = Vec::from_iter(PRODUCTS.iter().map(|product| product.processor));
+        known.dedup();
+        format!("there is no model of {target}, only of {}", list(&known))
+    })
+}
+
+/// Gives each kernel of a code object the digest of all that its estimate depends on, but for the model.
+pub fn add_digests(code_object: &[u8], kernels: &mut [&mut Kernel]) -> Result<()> {
+    let names = Vec::from_iter(kernels.iter().map(|kernel| &*kernel.name));
+    let digests = containers::digests(code_object, &names)?;
+    for (kernel, digest) in kernels.iter_mut().zip(digests) {
+        let rest = json!([
+            kernel.figures.lds_bytes,
+            kernel.max_workgroup_size,
+            kernel.launch
+        ]);
+        let digest = digest.chain_update(rest.to_string()).finalize();
+        kernel.digest = Some(hexadecimal(&digest[..8]));
+    }
+    Ok(())
+}

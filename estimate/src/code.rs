@@ -1,0 +1,89 @@
+//! A kernel and all that it calls, laid out for a dry run.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use amdgpu::message::Location;
+use isa::blame::Blame;
+use isa::lines::Lines;
+use isa::work::Work;
+use isa::{Function, Instruction};
+use wave::dry::Program;
+
+/// A site is an index into its instructions.
+pub struct Code<'a> {
+    pub(crate) program: Program<'a>,
+    pub(crate) instructions: Vec<&'a Instruction<'a>>,
+    lines: &'a Lines,
+    work: Vec<OnceCell<Work>>,
+    /// Each place, with the site from which it holds.
+    places: OnceCell<Vec<(usize, Option<Location>)>>,
+}
+
+impl<'a> Code<'a> {
+    pub fn new(
+        kernel: &'a Function<'a>,
+        all: &HashMap<&str, &'a Function<'a>>,
+        lines: &'a Lines,
+    ) -> Code<'a> {
+        let program = Program::new(kernel, all);
+        Code {
+            work: vec![OnceCell::new(); program.sites.len()],
+            instructions: program.sites.iter().map(|site| site.instruction).collect(),
+            program,
+            lines,
+            places: OnceCell::new(),
+        }
+    }
+
+    pub fn work(&self, site: usize) -> Work {
+        *self.work[site].get_or_init(|| self.instructions[site].work())
+    }
+
+    /// The innermost loop around a site.
+    pub fn within(&self, site: usize) -> Option<usize> {
+        self.program.sites[site].within
+    }
+
+    /// The user's line.
+    pub fn place(&self, site: usize) -> Option<&Location> {
+        let of_function = |&(function, _): &(&Function, _)| {
+            let blame = Blame::new(function, self.lines);
+            (0..function.instructions.len()).map(move |at| blame.line(at))
+        };
+        let places = self.places.get_or_init(|| {
+            let all = self.program.functions.iter().flat_map(of_function);
+            let mut places = Vec::from_iter(all.enumerate());
+            places.dedup_by_key(|&mut (_, place)| place);
+            Vec::from_iter(
+                places
+                    .into_iter()
+                    .map(|(site, place)| (site, place.cloned())),
+            )
+        });
+        let after = places.partition_point(|&(first, _)| first <= site);
+        places[..after].last().and_then(|(_, place)| place.as_ref())
+    }
+
+    /// A loop is where its last branch is.
+    pub fn place_of_loop(&self, id: usize) -> Option<&Location> {
+        let is_own_branch = |&site: &usize| {
+            self.within(site) == Some(id) && self.instructions[site].branch.is_some()
+        };
+        self.place((0..self.instructions.len()).rfind(is_own_branch)?)
+    }
+
+    /// Whether it takes apart the register that holds a thread's coordinates, beyond the first.
+    pub fn unpacks_coordinates(&self) -> bool {
+        let unpacks =
+            |instruction: &&Instruction| match instruction.mnemonic.trim_end_matches("_e32") {
+                "v_bfe_u32" => instruction.arguments.ends_with(", 10, 10"),
+                "v_lshrrev_b32" => {
+                    instruction.arguments.ends_with(" 10, v0")
+                        || instruction.arguments.ends_with(" 10, v31")
+                }
+                _ => instruction.arguments.contains("0xffc00,"),
+            };
+        self.instructions.iter().any(unpacks)
+    }
+}

@@ -1,0 +1,64 @@
+//! What summaries and slowdowns are drawn from.
+
+use std::collections::BTreeMap;
+
+use wave::dry::Event;
+
+use crate::code::Code;
+use crate::model::{self, Crowded, Profile, RoundTrip};
+use crate::run::Run;
+
+/// The innermost loop around some code, if there is one.
+pub type Region = Option<usize>;
+
+#[derive(Default)]
+pub struct RegionTally {
+    pub share: f64,
+    pub executions: f64,
+}
+
+/// A run, with what the model made of it.
+pub struct Evidence<'a> {
+    pub code: &'a Code<'a>,
+    pub run: &'a Run,
+    pub profile: &'a Profile,
+    /// Of the busiest wave.
+    pub events: &'a [Event],
+    pub trips: Vec<RoundTrip>,
+    /// Of the time, for each site.
+    pub shares: Vec<f64>,
+    pub regions: BTreeMap<Region, RegionTally>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(
+        code: &'a Code<'a>,
+        run: &'a Run,
+        profile: &'a Profile,
+        crowded: &Crowded,
+        gpu: amdgpu::Gpu,
+    ) -> Evidence<'a> {
+        let (events, shares) = (run.busiest_wave(), profile.shares(crowded));
+        let mut regions = BTreeMap::<Region, RegionTally>::new();
+        for (site, tally) in profile
+            .sites
+            .iter()
+            .enumerate()
+            .filter(|(_, tally)| tally.executions > 0.0)
+        {
+            let region = regions.entry(code.within(site)).or_default();
+            region.share += shares[site];
+            region.executions += tally.executions;
+        }
+        let trips = model::round_trips(code, events, gpu.processor.generation);
+        Evidence {
+            code,
+            run,
+            profile,
+            events,
+            trips,
+            shares,
+            regions,
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! From a run's events to time. It is a pure function of those and of the GPU's row.
+//!
+//! 1. A wave by itself issues its instructions in order, and stalls where it waits. That is its `life`.
+//! 2. The waves on a SIMD queue for each part of the GPU. Mean value analysis gives how much longer
+//!    each then lives, and no part works faster than it can.
+//! 3. A grid is some full rounds of work-groups, and a last round that may leave the GPU part empty.
+
+use std::collections::VecDeque;
+
+use isa::access::{Direction, Unit};
+use wave::Space;
+use wave::dry::{Event, Touch};
+
+use super::code::Code;
+use super::cost::{Demands, L1, L2, LDS, MATRIX, MEMORY, Machine, PARTS};
+use crate::result::Bound;
+use crate::run::Run;
+use isa::work::{Counter, Work};
+
+/// A part bounds the kernel if it is busy for this share of the time.
+const BOUNDING: f64 = 0.6;
+
+/// Of two builds that saturate the same part, this puts the one with the shorter waves first.
+const TIE_BREAK: f64 = 0.001;
+
+/// What an instruction adds up to, in a work-group's mean wave.
+#[derive(Clone, Default)]
+pub struct Tally {
+    pub executions: f64,
+    pub issue: f64,
+    /// The time that the wave waits for it.
+    pub stall: f64,
+    pub demands: Demands,
+}
+
+/// A work-group's mean wave, with the SIMD to itself.
+pub struct Profile {
+    pub sites: Vec<Tally>,
+    /// Of the slowest wave, since a group's places are given back together.
+    pub life: f64,
+    pub demands: Demands,
+    scratch_demands: Demands,
+}
+
+/// A wave among others.
+pub struct Crowded {
+    pub life: f64,
+    /// How long it waits for each part.
+    pub queued: Demands,
+}
+
+/// The counter that an access counts on.
+pub fn counter(work: Work, touch: Option<&Touch>, generation: u32) -> Option<Counter> {
+    Some(match work {
+        Work::Memory if generation >= 10 && touch.is_some_and(|touch| !touch.returns) => {
+            Counter::Stores
+        }
+        Work::Memory => Counter::Loads,
+        Work::ScalarMemory if generation >= 12 => Counter::ScalarLoads,
+        Work::ScalarMemory | Work::Lds => Counter::Lds,
+        _ => return None,
+    })
+}
+
+impl Profile {
+    pub fn of(code: &Code, run: &Run, machine: &Machine) -> Profile {
+        let mut profile = Profile {
+            sites: vec![Tally::default(); code.instructions.len()],
+            life: 0.0,
+            demands: Demands::default(),
+            scratch_demands: Demands::default(),
+        };
+        for events in &run.trace.waves {
+            let life = profile.add_wave(
+                code,
+                events,
+                machine,
+                (run.trace.waves.len() as f64).recip(),
+            );
+            profile.life = profile.life.max(life);
+        }
+        profile
+    }
+
+    /// Returns its life. The clock counts each event once, and the life by its weight.
+    fn add_wave(&mut self, code: &Code, events: &[Event], machine: &Machine, share: f64) -> f64 {
+        let (mut clock, mut life, mut free_at) = (0.0, 0.0, Demands::default());
+        // When each access is done, with its site.
+        let mut under_way: [VecDeque<(f64, usize)>; 4] = Default::default();
+        for (at, event) in events.iter().enumerate() {
+            let (work, cost, weight) = (
+                code.work(event.site),
+                machine.cost(code, event),
+                event.weight * share,
+            );
+            let limits = match work {
+                _ if at + 1 == events.len() => [Some(0); 4],
+                Work::Wait(limits) => limits,
+                _ => [None; 4],
+            };
+            for (queue, limit) in under_way.iter_mut().zip(limits) {
+                for (done, site) in queue.drain(
+                    ..queue
+                        .len()
+                        .saturating_sub(limit.unwrap_or(MAX_UNDER_WAY) as usize),
+                ) {
+                    let stall = (done - clock).max(0.0);
+                    (clock, life) = (clock + stall, life + stall * event.weight);
+                    self.sites[site].stall += stall * weight;
+                }
+            }
+            let issue = cost.issue
+                + if cost.demands[MATRIX] > 0.0 {
+                    (free_at[MATRIX] - clock).max(0.0)
+                } else {
+                    0.0
+                };
+            (clock, life) = (clock + issue, life + issue * event.weight);
+            let mut served = clock;
+            for part in [MATRIX, LDS, L1]
+                .into_iter()
+                .filter(|&part| cost.demands[part] > 0.0)
+            {
+                free_at[part] = free_at[part].max(clock - cost.issue) + cost.demands[part];
+                served = served.max(free_at[part]);
+            }
+            if let Some(counter) = counter(
+                work,
+                event.touch.as_deref(),
+                machine.gpu.processor.generation,
+            ) {
+                under_way[counter as usize].push_back((served + cost.latency, event.site));
+            }
+            let is_scratch = event
+                .touch
+                .as_ref()
+                .is_some_and(|touch| touch.space == Space::Scratch);
+            let tally = &mut self.sites[event.site];
+            (tally.executions, tally.issue) =
+                (tally.executions + weight, tally.issue + issue * weight);
+            for (part, demand) in cost
+                .demands
+                .into_iter()
+                .enumerate()
+                .filter(|each| each.1 > 0.0)
+            {
+                tally.demands[part] += demand * weight;
+                self.demands[part] += demand * weight;
+                self.scratch_demands[part] += if is_scratch { demand * weight } else { 0.0 };
+            }
+        }
+        life
+    }
+
+    /// With so many waves on a SIMD, and that share of the GPU's compute units at work.
+    pub fn crowded(&self, waves: f64, at_work: f64) -> Crowded {
+        let mut demands = self.demands;
+        [L2, MEMORY]
+            .into_iter()
+            .for_each(|part| demands[part] *= at_work);
+        let (mut lengths, mut queued) = (Demands::default(), Demands::default());
+        for count in 1..=waves.ceil() as u32 {
+            // Of a wave that is there only part of the time, that part counts.
+            let presence = (waves - f64::from(count - 1)).min(1.0);
+            queued = std::array::from_fn(|part| {
+                queued[part] + presence * (demands[part] * lengths[part] - queued[part])
+            });
+            let rate = f64::from(count)
+                / (self.life + queued.iter().sum::<f64>())
+                    .max(f64::from(count) * largest(&demands).1);
+            lengths = std::array::from_fn(|part| rate * (demands[part] + queued[part]));
+        }
+        let (life, (part, demand)) = (self.life + queued.iter().sum::<f64>(), largest(&demands));
+        queued[part] += (waves * demand - life).max(0.0);
+        Crowded {
+            life: life.max(waves * demand) + TIE_BREAK * self.life,
+            queued,
+        }
+    }
+
+    /// The share of the time in which each part is busy.
+    pub fn busy(&self, waves: f64, crowded: &Crowded) -> Demands {
+        self.demands.map(|demand| waves * demand / crowded.life)
+    }
+
+    pub fn bound(&self, waves: f64, crowded: &Crowded) -> Bound {
+        match largest(&self.busy(waves, crowded)) {
+            (_, ..BOUNDING) => Bound::Latency,
+            (part, _) if self.scratch_demands[part] > self.demands[part] / 2.0 => Bound::Scratch,
+            (part, _) => PARTS[part],
+        }
+    }
+
+    /// Each site's share of the time: its own, and its part in each queue.
+    pub fn shares(&self, crowded: &Crowded) -> Vec<f64> {
+        let alone = self
+            .sites
+            .iter()
+            .map(|site| site.issue + site.stall)
+            .sum::<f64>();
+        let share = |site: &Tally| {
+            let parts = (0..PARTS.len()).filter(|&part| site.demands[part] > 0.0);
+            let queued =
+                parts.map(|part| crowded.queued[part] * site.demands[part] / self.demands[part]);
+            ((site.issue + site.stall) * self.life / alone + queued.sum::<f64>()) / crowded.life
+        };
+        self.sites.iter().map(share).collect()
+    }
+}
+
+/// The counters hold no more.
+const MAX_UNDER_WAY: u32 = 63;
+
+fn largest(demands: &Demands) -> (usize, f64) {
+    demands.iter().copied().enumerate().fold(
+        (0, 0.0),
+        |most, each| if each.1 > most.1 { each } else { most },
+    )
+}
+
+/// Loads from buffers that are under way together.
+pub struct RoundTrip {
+    /// Their places among the events.
+    pub loads: Vec<usize>,
+}
+
+/// A load starts a new round trip if the wave has waited for one of the last trip's before it.
+pub fn round_trips(code: &Code, events: &[Event], generation: u32) -> Vec<RoundTrip> {
+    let (mut trips, mut under_way, mut done) = (Vec::<RoundTrip>::new(), VecDeque::new(), 0);
+    for (at, event) in events.iter().enumerate() {
+        let (work, touch) = (code.work(event.site), event.touch.as_deref());
+        if let Work::Wait([Some(limit), ..]) = work {
+            done = under_way
+                .drain(..under_way.len().saturating_sub(limit as usize))
+                .fold(done, usize::max);
+        } else if let Some(Counter::Loads) = counter(work, touch, generation) {
+            let is_trip = |touch: &Touch| {
+                touch.space == Space::Global
+                    && touch.unit != Unit::Scalar
+                    && touch.direction != Direction::Store
+                    && touch.returns
+            };
+            if touch.is_some_and(is_trip) && event.lanes > 0 {
+                trips.resize_with(trips.len().max(done + 1), || RoundTrip {
+                    loads: Vec::new(),
+                });
+                trips[done].loads.push(at);
+                under_way.push_back(done + 1);
+            } else {
+                under_way.push_back(0);
+            }
+        }
+    }
+    trips
+}
