@@ -1,8 +1,11 @@
 //! Small pieces of sentences.
 
 /// `1 kernel`, `2 kernels`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
+    format!(
+        "{number} {noun}{}",
+        if number == N::from(1) { "" } else { "s" }
+    )
 }
 
 /// `a, b and c`.

@@ -50,7 +50,7 @@ impl<'a> Experiment<'a> {
         if left.is_zero() {
             return Ok(Ending::OutOfTime);
         }
-        recipe.cpu_limit = Some(recipe.cpu_limit.map_or(left, |own| own.min(left)));
+        recipe.cpu_limit = Some(recipe.cpu_limit.map_or(left, |limit| limit.min(left)));
         let ending = self.build.try_out(&recipe);
         let mut left = self.time_left();
         *left = left.saturating_sub(cpu_spent() - start);

@@ -55,7 +55,8 @@ pub(crate) fn with_plugin(
     options: &[&str],
 ) -> Result<Vec<OsString>> {
     let mut options = Vec::from_iter(options.iter().map(OsString::from));
-    options.extend((request.max_elements).map(|it| format!("-wavefit-max-elements={it}").into()));
+    options
+        .extend((request.max_elements).map(|gate| format!("-wavefit-max-elements={gate}").into()));
     options.extend(request.deny.then(|| "-wavefit-deny".into()));
     if let Some((path, digest)) = tuning_file(request)? {
         // The digest is for caches such as ccache, which would not look into the file.

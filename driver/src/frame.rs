@@ -63,7 +63,7 @@ fn read(
     let is_requested = |part: &Assembly| {
         part.target
             .as_ref()
-            .is_none_or(|own| requested.is_none_or(|wanted| own.agrees_with(wanted)))
+            .is_none_or(|built| requested.is_none_or(|wanted| built.agrees_with(wanted)))
     };
     if parts.iter().any(is_requested) {
         parts.retain(is_requested);
@@ -101,7 +101,7 @@ fn of_assembly(
         let layout = layouts
             .iter()
             .copied()
-            .find(|each| names.contains(&&*each.function));
+            .find(|layout| names.contains(&&*layout.function));
         let target = target.to_string();
         FrameMap {
             target,

@@ -115,7 +115,10 @@ impl Request {
         K: AsRef<Kernel>,
     {
         let mut reasons = BTreeMap::new();
-        for kernel in report.kernels.extract_if(.., |any| reason(any).is_some()) {
+        for kernel in report
+            .kernels
+            .extract_if(.., |found| reason(found).is_some())
+        {
             let (file, message) = (kernel.as_ref().file.clone(), reason(&kernel));
             reasons.insert(file, message.unwrap_or_default().to_owned());
         }

@@ -143,7 +143,7 @@ impl<'a> Assembly<'a> {
     }
 
     pub fn by_name(&self) -> HashMap<&'a str, &Function<'a>> {
-        HashMap::from_iter(self.functions.iter().map(|own| (own.name, own)))
+        HashMap::from_iter(self.functions.iter().map(|code| (code.name, code)))
     }
 
     pub fn signature(&self, kernel: &str) -> Option<Signature> {
@@ -155,7 +155,7 @@ impl<'a> Assembly<'a> {
     pub fn may_be_for(&self, target: &Target) -> bool {
         self.target
             .as_ref()
-            .is_none_or(|own| own.agrees_with(target))
+            .is_none_or(|built| built.agrees_with(target))
     }
 
     pub fn is_kernel(&self, name: &str) -> bool {

@@ -21,7 +21,7 @@ impl<'a> Blame<'a> {
     pub fn new(function: &Function, lines: &'a Lines) -> Blame<'a> {
         let instructions = function.instructions.iter();
         let stated =
-            Vec::from_iter(instructions.map(|each| Some(&lines.chains[lines.at(each.position)?])));
+            Vec::from_iter(instructions.map(|step| Some(&lines.chains[lines.at(step.position)?])));
         let is_users = |chain: &&Chain| chain.iter().any(|place| !is_library(&place.file));
         // A kernel may be a library's own.
         let has_own = stated.iter().flatten().any(is_users);

@@ -24,7 +24,7 @@ impl CallGraph {
             let symbols = function
                 .instructions
                 .iter()
-                .filter_map(|each| each.symbol());
+                .filter_map(|instruction| instruction.symbol());
             let node = Node {
                 instructions: function.instructions.len(),
                 weight: Graph::of(function).weight(),
@@ -35,8 +35,11 @@ impl CallGraph {
         };
         let mut graph = CallGraph(functions.iter().map(node).collect());
         let called = BTreeSet::from_iter(graph.callees().cloned());
-        for function in functions.iter().filter(|each| called.contains(each.name)) {
-            let written = function.instructions.iter().flat_map(|each| each.writes());
+        for function in functions
+            .iter()
+            .filter(|callee| called.contains(callee.name))
+        {
+            let written = function.instructions.iter().flat_map(|step| step.writes());
             let last = written
                 .filter(|at| (FIRST_VGPR..FIRST_AGPR).contains(at))
                 .max();

@@ -101,7 +101,8 @@ fn variables(dwarf: &gimli::Dwarf<Bytes>) -> gimli::Result<Vec<(u64, Register, S
                         };
                         let register = NUMBERING.iter().find_map(own);
                         found.extend(
-                            register.map(|each| (place.range.begin, each, name.to_string())),
+                            register
+                                .map(|register| (place.range.begin, register, name.to_string())),
                         );
                     }
                 }

@@ -106,7 +106,8 @@ impl Graph {
 
     /// A model of what the function costs to run: its instructions, each weighted by the loops around it.
     pub fn weight(&self) -> f64 {
-        let weight = |it: &Block| it.instructions.len() as f64 * TURNS.powi(it.loops.len() as i32);
+        let weight =
+            |block: &Block| block.instructions.len() as f64 * TURNS.powi(block.loops.len() as i32);
         self.blocks.iter().map(weight).sum()
     }
 }

@@ -56,7 +56,8 @@ impl Lines {
             {
                 let name = name.rsplit(':').next().unwrap_or(name);
                 let registers = place.split([' ', '[', '+']).flat_map(named_in_comment);
-                (lines.variables).extend(registers.map(|each| (number, each, name.to_owned())));
+                (lines.variables)
+                    .extend(registers.map(|register| (number, register, name.to_owned())));
             }
         }
         lines
@@ -118,7 +119,7 @@ fn quoted_strings(text: &str) -> Vec<String> {
         match byte {
             b'"' => {
                 strings.push(String::from_utf8_lossy(&std::mem::take(&mut current)).into_owned());
-                if bytes.find(|it| *it != b' ') != Some(b'"') {
+                if bytes.find(|next| *next != b' ') != Some(b'"') {
                     break;
                 }
             }

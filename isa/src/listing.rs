@@ -82,10 +82,10 @@ impl<'a> Listing<'a> {
                     .map(|words| (name.to_string(), words.into())),
             );
             let mut counters = HashMap::new();
-            for each in body {
+            for line in body {
                 number += 1;
                 let own = body[0].address..=body[body.len() - 1].address;
-                let named = with_target(each, &mut counters, |target| match starts.get(&target) {
+                let named = with_target(line, &mut counters, |target| match starts.get(&target) {
                     Some(callee) => Some(format!("\"{callee}\"@rel32")),
                     None => own
                         .contains(&target)
@@ -94,17 +94,17 @@ impl<'a> Listing<'a> {
                 writeln!(
                     text,
                     ".L{:x}: {}",
-                    each.address,
-                    named.as_deref().unwrap_or(each.text)
+                    line.address,
+                    named.as_deref().unwrap_or(line.text)
                 )?;
-                addresses.insert(number, each.address);
-                lines.begin(number, dwarf.chain(each.address)?);
+                addresses.insert(number, line.address);
+                lines.begin(number, dwarf.chain(line.address)?);
                 let from = dwarf
                     .variables
-                    .partition_point(|variable| variable.0 < each.address);
+                    .partition_point(|variable| variable.0 < line.address);
                 let here = dwarf.variables[from..]
                     .iter()
-                    .take_while(|variable| variable.0 == each.address);
+                    .take_while(|variable| variable.0 == line.address);
                 (lines.variables)
                     .extend(here.map(|variable| (number, variable.1, variable.2.clone())));
             }
@@ -113,10 +113,10 @@ impl<'a> Listing<'a> {
         let listed = notes
             .iter()
             .flat_map(Metadata::kernels)
-            .filter(|each| entries.contains_key(each.name()));
+            .filter(|kernel| entries.contains_key(kernel.name()));
         Ok(Listing {
             signatures: listed
-                .map(|each| (each.name().to_owned(), each.signature()))
+                .map(|kernel| (kernel.name().to_owned(), kernel.signature()))
                 .collect(),
             text: text.into(),
             lines,
@@ -176,7 +176,7 @@ impl<'a> Listing<'a> {
                 }
             };
         Inputs {
-            pointers: pointers.map(|each| each == 1),
+            pointers: pointers.map(|bit| bit == 1),
             user_sgprs: user as usize,
             sgprs: (user + system.iter().sum::<u32>()) as usize,
             group_numbers: [0, 1, 2].map(|axis| system[axis] == 1),

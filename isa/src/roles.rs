@@ -80,7 +80,9 @@ impl Roles {
         if roles.contains('|') {
             let returns = !name.contains("atomic")
                 || instruction.access().is_some_and(|access| access.has_result);
-            roles = roles.split('|').find(|&each| (each != "r") == returns)?;
+            roles = roles
+                .split('|')
+                .find(|&choice| (choice != "r") == returns)?;
         }
         // The tables do not say that these leave bits as they were.
         let keeps_bits = instruction.is_any(&["s_bitset", "s_cmov"]);
@@ -107,7 +109,7 @@ impl Instruction<'_> {
     fn registers_that(&self, wanted: fn(Role) -> bool) -> impl Iterator<Item = Register> {
         let mut found = Vec::new();
         Roles::llvms().accesses(self, &mut found);
-        let halves = found.into_iter().filter(move |each| wanted(each.0));
+        let halves = found.into_iter().filter(move |(role, _)| wanted(*role));
         halves.flat_map(|(_, halves)| halves.start / 2..halves.end.div_ceil(2))
     }
 }
@@ -192,9 +194,11 @@ fn hinted(comment: &str, found: &mut Vec<Access>) {
     }
     // A `kill` that defines nothing holds the addresses of a clause of loads until it has ended.
     let held = read.iter().filter(|_| defined.is_empty());
-    found.extend(held.map(|&each| (Role::Read, halves(each..each + 1))));
-    let fresh = defined.into_iter().filter(|each| !read.contains(each));
-    found.extend(fresh.map(|each| (Role::Write, halves(each..each + 1))));
+    found.extend(held.map(|&register| (Role::Read, halves(register..register + 1))));
+    let fresh = defined
+        .into_iter()
+        .filter(|register| !read.contains(register));
+    found.extend(fresh.map(|register| (Role::Write, halves(register..register + 1))));
 }
 
 #[cfg(test)]

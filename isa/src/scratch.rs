@@ -35,7 +35,7 @@ pub fn accesses(
 
 /// The first SGPR of the buffer that is a kernel's scratch: the one that it moves on to its own wave.
 pub fn scratch_descriptor(kernel: &Function) -> Option<u32> {
-    let operations = || kernel.instructions.iter().map(|each| each.operation);
+    let operations = || kernel.instructions.iter().map(|step| step.operation);
     let buffers: BTreeSet<u32> = operations()
         .filter_map(|operation| match operation {
             Operation::Buffer(_, sgpr) => Some(sgpr),

@@ -22,7 +22,7 @@ impl Comparison {
         let place = |word| {
             ordered
                 .iter()
-                .position(|&each| each == word)
+                .position(|&known| known == word)
                 .map(|at| at as u8)
         };
         let outcomes = match predicate {

@@ -172,7 +172,7 @@ impl Operation {
 impl Wave {
     pub(crate) fn scalar_operation(&mut self, operation: Operation, operands: &[Operand]) {
         let [first, second, third] =
-            [0, 1, 2].map(|at| operands.get(at).map_or(0, |each| self.scalar(each)));
+            [0, 1, 2].map(|at| operands.get(at).map_or(0, |operand| self.scalar(operand)));
         let (result, scc) = match operation {
             Operation::Plain(row) => row(second, third, self.scc),
             Operation::InPlace(row) | Operation::Test(row) => row(first, second, self.scc),

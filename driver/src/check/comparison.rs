@@ -73,7 +73,8 @@ impl Comparison {
             // Among kernels that were helped, the largest gain is the most worth reading.
             let is_helped = entry.outcome == Outcome::Helped;
             let sign = if is_helped { 1 } else { -1 };
-            let losses = Vec::from_iter(Figure::ALL.iter().map(|&each| sign * entry.loss(each)));
+            let losses =
+                Vec::from_iter(Figure::ALL.iter().map(|&figure| sign * entry.loss(figure)));
             (Reverse(entry.verdict()), entry.outcome, losses)
         });
 

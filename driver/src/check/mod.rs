@@ -158,8 +158,8 @@ fn known(old: &Report, policy: &Policy) -> HashMap<String, Time> {
     let is_enough = |kernel: &&Kernel| {
         // A budget needs each slowdown's line, which a baseline does not keep.
         let mut budgets = policy.budgets.iter();
-        let needs_lines = budgets.any(|any| !any.without.is_empty() && any.covers(kernel));
-        !needs_lines && kernel.estimate().map(|own| own.model) == Some(estimate::MODEL)
+        let needs_lines = budgets.any(|budget| !budget.without.is_empty() && budget.covers(kernel));
+        !needs_lines && kernel.estimate().map(|old| old.model) == Some(estimate::MODEL)
     };
     let entry = |kernel: &Kernel| Some((kernel.digest.clone()?, kernel.time.clone()));
     old.measured().filter(is_enough).filter_map(entry).collect()

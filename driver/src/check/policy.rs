@@ -114,7 +114,11 @@ impl Policy {
             }
         }
         let mut policy: Policy = own.try_into()?;
-        policy.saves_time = has_time || policy.budgets.iter().any(|any| !any.without.is_empty());
+        policy.saves_time = has_time
+            || policy
+                .budgets
+                .iter()
+                .any(|budget| !budget.without.is_empty());
         for LaunchRule { kernel, launch } in &mut policy.launches {
             ensure!(
                 *launch != Launch::default(),
@@ -193,7 +197,9 @@ impl Policy {
             Subject::SlightlySlower(_) | Subject::Faster(_) => Pass,
             Subject::NotAnalysed(_) => Warn,
         };
-        let is_assumed = subject.slowdown().is_some_and(|own| own.assumed.is_some());
+        let is_assumed = subject
+            .slowdown()
+            .is_some_and(|found| found.assumed.is_some());
         verdict.min(if is_assumed { Warn } else { Fail })
     }
 }
@@ -207,12 +213,16 @@ impl Budget {
 impl Waiver {
     pub fn excuses(&self, kernel: &Kernel, subject: &Subject) -> bool {
         let is_listed = match (subject.figure(), subject.slowdown()) {
-            (Some(figure), _) => self.figures.iter().flatten().any(|&own| own == figure),
+            (Some(figure), _) => self
+                .figures
+                .iter()
+                .flatten()
+                .any(|&listed| listed == figure),
             (_, Some(found)) => self
                 .slowdowns
                 .iter()
                 .flatten()
-                .any(|&own| own == found.kind),
+                .any(|&kind| kind == found.kind),
             _ => matches!(subject, Subject::Slower(_)) && self.slowdowns.is_some(),
         };
         (is_listed || self.figures.is_none() && self.slowdowns.is_none())

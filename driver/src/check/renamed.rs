@@ -54,7 +54,9 @@ pub fn join<'a>(mut pairs: Vec<Pair<'a>>, may_join: impl Fn(&Kernel) -> bool) ->
 fn resemble(old: &Unpaired, new: &Unpaired) -> bool {
     let is_within = |few: &Unpaired, many: &Unpaired| {
         let mut many = many.arguments.iter();
-        few.arguments.iter().all(|own| many.any(|any| any == own))
+        few.arguments
+            .iter()
+            .all(|kept| many.any(|other| other == kept))
     };
     let (was, is) = (&old.template, &new.template);
     if was == is {

@@ -89,7 +89,11 @@ impl<'a> Examiner<'a> {
         let mut subjects = Vec::from_iter((old.name != new.name).then_some(Subject::Renamed));
         subjects.extend(self.judge.changes(&old, &new));
         subjects.extend(self.in_time(&old, &new));
-        let observations = Vec::from_iter(subjects.into_iter().map(|any| self.observe(&new, any)));
+        let observations = Vec::from_iter(
+            subjects
+                .into_iter()
+                .map(|subject| self.observe(&new, subject)),
+        );
         Entry {
             outcome: change::outcome(&old, &new, &observations),
             kernel: new,
@@ -129,7 +133,9 @@ impl<'a> Examiner<'a> {
         let (mut verdict, mut waived) = (self.policy.verdict_on(&subject), None);
         let waivers = &self.policy.waivers;
         if verdict != Verdict::Pass
-            && let Some(index) = waivers.iter().position(|any| any.excuses(kernel, &subject))
+            && let Some(index) = waivers
+                .iter()
+                .position(|waiver| waiver.excuses(kernel, &subject))
         {
             self.used_waivers.insert(index);
             (verdict, waived) = (Verdict::Pass, Some(waivers[index].reason.clone()));

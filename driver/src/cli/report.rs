@@ -39,7 +39,12 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         || arguments.slowdowns
         || arguments.conditions.iter().any(Condition::needs_slowdowns);
     let mut report = wavefit::report(&request)?;
-    (report.kernels).retain(|kernel| arguments.conditions.iter().all(|each| each.holds(kernel)));
+    (report.kernels).retain(|kernel| {
+        arguments
+            .conditions
+            .iter()
+            .all(|condition| condition.holds(kernel))
+    });
     let all = report.kernels.len();
     if let Some(top) = arguments
         .measuring

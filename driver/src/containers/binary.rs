@@ -40,7 +40,9 @@ pub fn is_binary(head: &[u8]) -> bool {
         KPACK_MAGIC,
         offloading::MAGIC,
     ];
-    bundle::is_bundle(head) || is_windows(head) || magics.iter().any(|each| head.starts_with(each))
+    bundle::is_bundle(head)
+        || is_windows(head)
+        || magics.iter().any(|magic| head.starts_with(magic))
 }
 
 pub fn is_bitcode(head: &[u8]) -> bool {
@@ -261,7 +263,7 @@ pub fn is_named_like_binary(name: &str) -> bool {
         .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
         .to_lowercase();
     let extensions = "o obj a lib so dll pyd whl hsaco co hipfb kpack";
-    (name.rsplit_once('.')).is_some_and(|(_, end)| extensions.split(' ').any(|each| each == end))
+    (name.rsplit_once('.')).is_some_and(|(_, end)| extensions.split(' ').any(|known| known == end))
 }
 
 /// Refuses what a failed write or copy leaves of a binary file.

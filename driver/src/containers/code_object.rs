@@ -67,7 +67,7 @@ pub fn read(elf: &Elf, reader: Reader) -> Result<Report> {
     report.toolchain.extend(producer(elf));
     let strings = elf
         .section_by_name(".debug_str")
-        .and_then(|each| each.uncompressed_data().ok());
+        .and_then(|section| section.uncompressed_data().ok());
     let strings = || {
         strings
             .as_deref()
@@ -121,7 +121,9 @@ fn descriptor(bytes: &[u8], target: &Target, entry: &Entry<IgnoredAny>) -> Optio
 /// For hand-written code, whose metadata names no target.
 fn target_in_header(elf: &Elf) -> Option<Target> {
     let machine = elf.elf_header().e_flags(LittleEndian).0 as u8;
-    let processor = PROCESSORS.iter().find(|each| each.machine == machine)?;
+    let processor = PROCESSORS
+        .iter()
+        .find(|processor| processor.machine == machine)?;
     Some(Target::new(processor.name))
 }
 

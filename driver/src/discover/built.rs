@@ -39,7 +39,10 @@ pub fn read(input: &Input, request: &Request, visitor: Option<Visitor>) -> Resul
     } else {
         large::read(&input.path, reader).unwrap_or_else(|| binary::read(&input.bytes()?, reader))?
     };
-    if report.measured().any(|own| own.figures.lds_bytes.is_none()) {
+    if report
+        .measured()
+        .any(|kernel| kernel.figures.lds_bytes.is_none())
+    {
         report.caveats.insert(triton::UNKNOWN_LDS.into());
     }
     Ok(report)
@@ -52,7 +55,8 @@ fn twin(input: &Input, kernels: &[Kernel]) -> Result<Option<String>> {
         return Ok(None);
     }
     let text = files::read_text(&path)?;
-    let mark = |own: &Kernel| (own.name.clone(), own.figures.vgpr, own.figures.instructions);
+    let mark =
+        |Kernel { name, figures, .. }: &Kernel| (name.clone(), figures.vgpr, figures.instructions);
     let is_same = |twin: Report| twin.measured().map(mark).eq(kernels.iter().map(mark));
     Ok(assembly::read(&text).is_ok_and(is_same).then_some(text))
 }

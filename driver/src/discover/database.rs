@@ -54,7 +54,8 @@ pub fn read(build_directory: &Path) -> Result<Vec<Entry>> {
         let directory = tidy(&root.join(directory));
         let words = Vec::from_iter(words.iter().map(OsString::from));
         let line = CommandLine::parse(&words, &directory);
-        let Some(mut line) = line.filter(|it| it.may_be_for_gpu() && !it.is_nvcc_or_gcc()) else {
+        let Some(mut line) = line.filter(|line| line.may_be_for_gpu() && !line.is_nvcc_or_gcc())
+        else {
             continue;
         };
         if line.compiler.as_encoded_bytes().contains(&b'/') {
@@ -76,7 +77,7 @@ fn cmake_launcher(cache: &str, line: &CommandLine) -> Option<CommandLine> {
     let value = |name: &str| {
         let mut lines = cache
             .lines()
-            .filter_map(|it| it.strip_prefix(name)?.strip_prefix(':'));
+            .filter_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
         Some(lines.next()?.split_once('=')?.1)
     };
     let is_hip = value("CMAKE_HIP_COMPILER").is_some() && line.words().any(|word| word == "hip");

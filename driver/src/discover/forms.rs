@@ -136,7 +136,7 @@ impl<'a> Covered<'a> {
         namesakes.any(|(target, figures)| {
             let mut builds = kernel.stock().into_iter().chain([kernel.with_passes()]);
             *target == kernel.target
-                && (is_current || builds.any(|own| own.figures.has_resources_of(figures)))
+                && (is_current || builds.any(|build| build.figures.has_resources_of(figures)))
         })
     }
 

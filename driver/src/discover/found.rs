@@ -217,7 +217,7 @@ fn nothing_found(
     paths: &[PathBuf],
     targets: &[Target],
 ) -> Option<Failure> {
-    let absent = |target: &&Target| !found.iter().any(|own| own.agrees_with(target));
+    let absent = |target: &&Target| !found.iter().any(|built| built.agrees_with(target));
     let message = match targets.iter().find(absent) {
         Some(target) => format!("no kernel found for {target}"),
         None if found.is_empty() => "no kernel found".into(),

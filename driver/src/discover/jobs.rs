@@ -110,8 +110,8 @@ impl<'a> Planner<'a> {
             match (known.entry(path.map(Path::to_owned)), &self.request.runner) {
                 (hash_map::Entry::Occupied(entry), _) => entry.get().clone(),
                 (hash_map::Entry::Vacant(entry), runner) => {
-                    let found =
-                        path.map_or_else(|| Compiler::find(runner), |it| Compiler::at(it, runner));
+                    let found = path
+                        .map_or_else(|| Compiler::find(runner), |path| Compiler::at(path, runner));
                     entry.insert(found?.into()).clone()
                 }
             },

@@ -127,7 +127,7 @@ fn change(trials: &Trials, stock: &Stock, tried: &Tried, edit: &Edit) -> Change 
         location: stock
             .frame(symbol)
             .ok()
-            .and_then(|own| own.location.clone()),
+            .and_then(|frame| frame.location.clone()),
     };
     // Inlining and unrolling repeat a site.
     for message in &tried.messages {
@@ -226,7 +226,7 @@ fn costs(kernel: &Kernel, trial: &Trial) -> Vec<String> {
         }
     }));
     let [old, new] =
-        [kernel, &trial.kernel].map(|own| own.size.map_or(0, |size| size.instructions));
+        [kernel, &trial.kernel].map(|build| build.size.map_or(0, |size| size.instructions));
     if new * 100 >= old * (100 + NOTABLE_GROWTH) {
         costs.push(format!("more code: {old} → {new} instructions"));
     }

@@ -34,7 +34,10 @@ pub fn from_metadata(kernel: Kernel) -> Explained {
         let message = "the stack is dynamic, so the total is a lower bound";
         causes.push(Cause::new(CauseKind::DynamicStack, 0, message));
     }
-    let has_dynamic_lds = kernel.allocation.iter().any(|own| own.needs_dynamic_lds);
+    let has_dynamic_lds = kernel
+        .allocation
+        .iter()
+        .any(|allocation| allocation.needs_dynamic_lds);
     let untried = if has_dynamic_lds || kernel.has_triton_options() {
         "In Triton, the remedies are the kernel's options. Try more `num_warps`, smaller blocks or fewer `num_stages`; `wavefit.triton.explain` in Python measures them."
     } else {

@@ -18,7 +18,7 @@ const CURED_BY_RESTRICT: [SlowdownKind; 3] = [SerialLoads, NarrowAccess, LostSca
 /// The trials that helped.
 pub fn remedies(trials: &Trials) -> Result<Vec<Arc<Tried>>> {
     let (kernel, build) = (&trials.explained.kernel, trials.experiment.build);
-    let has = |kinds: &[_]| kernel.slowdowns().any(|own| kinds.contains(&own.kind));
+    let has = |kinds: &[_]| kernel.slowdowns().any(|found| kinds.contains(&found.kind));
     let is_tight = kernel.figures.vgpr_spills > Some(0) || kernel.is_limited_by_registers();
     if kernel.estimate().is_none() || !build.job.optimize || !(is_tight || has(&CURED_BY_RESTRICT))
     {
@@ -29,8 +29,10 @@ pub fn remedies(trials: &Trials) -> Result<Vec<Arc<Tried>>> {
         found.extend(restrict(trials, text));
     }
     let loops = edit::loops(text, &kernel.name);
-    let hottest = kernel.detail().and_then(|own| own.hottest_loop.as_ref());
-    if let Some(at) = hottest.and_then(|own| own.location.as_ref())
+    let hottest = kernel
+        .detail()
+        .and_then(|detail| detail.hottest_loop.as_ref());
+    if let Some(at) = hottest.and_then(|mix| mix.location.as_ref())
         && has(&[SerialLoads])
     {
         let same_line = loops.iter().filter(|place| place.line == at.line);

@@ -112,8 +112,9 @@ impl Chosen {
 fn worth_analysing<'a>(request: &Request, all: &'a mut [Explained]) -> Vec<&'a mut Kernel> {
     let chosen = all
         .iter_mut()
-        .filter(|any| request.kernels.matches(&any.kernel));
-    let (troubled, mut others): (Vec<_>, Vec<_>) = chosen.partition(|any| !any.causes().is_empty());
+        .filter(|found| request.kernels.matches(&found.kernel));
+    let (troubled, mut others): (Vec<_>, Vec<_>) =
+        chosen.partition(|found| !found.causes().is_empty());
     others.retain(|other| other.kernel.distance_to_step().is_some());
     others.sort_by_key(|other| other.kernel.distance_to_step());
     if request.kernels.is_everything() {
@@ -147,7 +148,7 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
     }
     let (stock, mut compiled) = Stock::build(&build, only)?;
     let mut report = std::mem::take(&mut compiled.report).convert(unexplained);
-    let is_chosen = |any: &&mut Explained| request.kernels.matches(&any.kernel);
+    let is_chosen = |found: &&mut Explained| request.kernels.matches(&found.kernel);
     for explained in report.kernels.iter_mut().filter(is_chosen) {
         add_causes(explained, &stock, &build, time_limit)?;
     }
@@ -161,7 +162,7 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
     pressure::add_with_lds(&build, compiled.code(), worth_it)?;
 
     let mut troubled = Vec::from_iter(&mut report.kernels);
-    troubled.retain(|any| any.has_something_to_explain() && !time_limit.is_zero());
+    troubled.retain(|found| found.has_something_to_explain() && !time_limit.is_zero());
     let step = (request.runner.observer).progress("trying remedies", troubled.len());
     troubled
         .into_par_iter()
@@ -230,7 +231,7 @@ fn add_remedies(explained: &mut Explained, stock: &Stock, experiment: Experiment
     let mut found = Vec::from_iter(
         helpful
             .iter()
-            .map(|any| advice::remedy(&trials, stock, any)),
+            .map(|tried| advice::remedy(&trials, stock, tried)),
     );
     let mut tried = advice::attempts(&trials);
     if may_tune && (still_spills || is_for_waves && gains_by_waves(kernel)) {

@@ -45,7 +45,7 @@ impl Options {
         let kept_by = |reasons: &[_]| {
             objects
                 .iter()
-                .any(|own| reasons.contains(&own.kept_by.reason))
+                .any(|object| reasons.contains(&object.kept_by.reason))
         };
         let (has, is_for_waves) = (
             |kind| explained.has_cause(kind),
@@ -64,7 +64,7 @@ impl Options {
             || is_unknown;
         // The passes also anchor computations, which frees registers.
         let passes_may_help = promotable || has(CauseKind::VgprSpills) || is_for_waves;
-        let (can_unroll, has_arrays) = (any(|own| own.can_unroll), any(|own| own.is_array));
+        let (can_unroll, has_arrays) = (any(|array| array.can_unroll), any(|array| array.is_array));
 
         let bounds = frame.bounds;
         let block_waves = waves_for_threads(kernel, bounds.max_threads);

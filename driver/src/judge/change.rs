@@ -45,7 +45,7 @@ pub fn in_time(old: &Estimate, new: &Estimate, tolerance_percent: f64) -> Vec<Su
             let alike = side
                 .slowdowns
                 .iter()
-                .filter(|any| any.kind == slowdown.kind);
+                .filter(|other| other.kind == slowdown.kind);
             alike.map(|alike| alike.count).sum()
         };
         let is_same = |had: &Slowdown| (had.kind, had.count) == (slowdown.kind, slowdown.count);

@@ -33,7 +33,9 @@ fn time(kernel: &Kernel) -> Option<f64> {
 
 /// The best first.
 pub fn better(present: &Kernel, mut others: Vec<Configuration>) -> Vec<Kernel> {
-    let has_grid = present.estimate().is_some_and(|own| own.seconds.is_some());
+    let has_grid = present
+        .estimate()
+        .is_some_and(|estimate| estimate.seconds.is_some());
     // With no grid, nothing says how many groups of another size there are.
     let is_timed = |other: &Configuration| has_grid || !other.is_resized;
     others.retain(|other| {
@@ -54,7 +56,7 @@ pub fn better(present: &Kernel, mut others: Vec<Configuration>) -> Vec<Kernel> {
     while !others.is_empty() {
         let time = |other: &Configuration| time(&other.kernel).filter(|_| is_timed(other));
         let least = others.iter().filter_map(time).fold(f64::INFINITY, f64::min);
-        let is_close = |other| time(other).is_some_and(|own| own * (1.0 - LEAST_GAIN) <= least);
+        let is_close = |other| time(other).is_some_and(|time| time * (1.0 - LEAST_GAIN) <= least);
         let next = others.iter().position(is_close).unwrap_or(0);
         ordered.push(others.remove(next).kernel);
     }

@@ -95,7 +95,7 @@ pub fn put_fastest_first(remedies: &mut [Remedy]) {
                 .trial
                 .time_ratio()
                 .zip(other.trial.time_ratio());
-            ratios.is_some_and(|(own, other)| Pace::of(own / other) == Pace::Faster)
+            ratios.is_some_and(|(time, other)| Pace::of(time / other) == Pace::Faster)
         };
         let passed = remedies[..at].iter().rev().take_while(is_behind).count();
         remedies[at - passed..=at].rotate_right(1);

@@ -55,7 +55,8 @@ pub fn build(request: &Request, compiler: &Arc<Compiler>, line: &CommandLine) ->
     }
     let mut plain = line.clone();
     plain.add(&flags);
-    let is_record = |word: &String| word == "-v" || RECORDS.iter().any(|it| word.starts_with(it));
+    let is_record =
+        |word: &String| word == "-v" || RECORDS.iter().any(|start| word.starts_with(start));
     let first = (!words.iter().any(is_record)).then(|| run_plan(request, compiler, &plain));
     if let Some(Ok(printed)) = &first
         && !printed.lacks_diagnostics
@@ -159,10 +160,10 @@ fn with_passes(
     let target = clang.target().unwrap_or(Target::new(""));
     let mut job = request.job(&output, Origin::Command(clang), compiler, target);
     job.debug_info = DebugInfo::AsGiven;
-    let own = skipped.iter().filter(|each| each.target == job.target);
+    let own = skipped.iter().filter(|skip| skip.target == job.target);
     let build = Build::new(&job, &request.runner)?;
     let recipe = Recipe {
-        worse: own.map(|each| each.kernel.clone()).collect(),
+        worse: own.map(|skip| skip.kernel.clone()).collect(),
         verifies: false,
         form: Output::Object,
         ..Recipe::with_passes(&job)

@@ -30,7 +30,7 @@ pub fn build(
     flags: impl Fn(&[String]) -> Result<Vec<OsString>>,
 ) -> Result<u8> {
     let command = |skipped: &[Skipped]| -> Result<Command> {
-        let option = |each: &Skipped| format!("-wavefit-skip={}@{}", each.kernel, each.target);
+        let option = |skip: &Skipped| format!("-wavefit-skip={}@{}", skip.kernel, skip.target);
         let mut command = line.whole(&flags(&Vec::from_iter(skipped.iter().map(option)))?);
         // A linker takes no option for the plugin, but inherits this.
         command.env(amdgpu::QUIET_VARIABLE, "1");

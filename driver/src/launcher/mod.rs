@@ -40,7 +40,7 @@ pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
         untouched()
     };
     let found = Compiler::at(line.compiler.as_ref(), runner);
-    let (plugin, compiler) = match found.and_then(|it| Ok((plugin::existing(&it)?, it))) {
+    let (plugin, compiler) = match found.and_then(|found| Ok((plugin::existing(&found)?, found))) {
         Ok(found) => found,
         Err(why) => return without_passes(why),
     };
@@ -68,12 +68,12 @@ pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
 /// all that the result depends on, and ccache hashes it.
 fn through_ccache(request: &Request, line: &CommandLine, plugin: &std::path::Path) -> Result<u8> {
     let mut words = vec![std::env::current_exe()?.into_os_string(), "cc".into()];
-    words.extend((request.max_elements).map(|it| format!("--max-elements={it}").into()));
+    words.extend((request.max_elements).map(|gate| format!("--max-elements={gate}").into()));
     let (tuning, digest) = flags::tuning_file(request)?.unzip();
     words.extend(
         tuning
             .into_iter()
-            .flat_map(|it| ["--tuning".into(), it.into()]),
+            .flat_map(|path| ["--tuning".into(), path.into()]),
     );
     let (plugin, digest) = (
         user_cache::digest(&files::read(plugin)?),
@@ -93,7 +93,7 @@ fn through_ccache(request: &Request, line: &CommandLine, plugin: &std::path::Pat
     hashed.extend(
         std::env::var_os("CCACHE_EXTRAFILES")
             .into_iter()
-            .flat_map(|it| [":".into(), it]),
+            .flat_map(|files| [":".into(), files]),
     );
     let mut ccache = line.whole(&[""; 0]);
     run_as_self(

@@ -63,7 +63,10 @@ fn of_built(
         time::add_digests(bytes, &mut pending)?;
     }
     pending.retain_mut(|kernel| {
-        let known = kernel.digest.as_ref().and_then(|own| scope.known.get(own));
+        let known = kernel
+            .digest
+            .as_ref()
+            .and_then(|digest| scope.known.get(digest));
         kernel.time = known.cloned().unwrap_or_default();
         known.is_none()
     });
@@ -148,8 +151,11 @@ fn both_ways(request: &Request, _: &Scope, build: &Build) -> Result<Report> {
     analyse(request, &mut compiled, &stock)?;
     let mut report = compiled.with_findings(job);
     report.absorb(failure);
-    let mut stock =
-        HashMap::<_, _>::from_iter(stock.into_iter().map(|own| (own.name.clone(), own)));
+    let mut stock = HashMap::<_, _>::from_iter(
+        stock
+            .into_iter()
+            .map(|kernel| (kernel.name.clone(), kernel)),
+    );
     for kernel in &mut report.kernels {
         if let Some(stock) = stock.remove(&kernel.name) {
             pair(kernel, stock, job.ships_as_stock);

@@ -27,7 +27,11 @@ pub fn add(runner: &Runner, code: MachineCode, kernels: &mut [&mut Kernel]) -> R
     }
     let listing = toolchain::listing(runner, code, kernels)?;
     let (parts, roles) = (Assembly::parse_with_hints(&listing.text)?, Roles::llvms());
-    let mut analyses = Vec::from_iter(parts.iter().map(|own| Analysis::new(&own.functions, roles)));
+    let mut analyses = Vec::from_iter(
+        parts
+            .iter()
+            .map(|part| Analysis::new(&part.functions, roles)),
+    );
     for kernel in kernels {
         let (name, target) = (&kernel.name, kernel.target_id());
         let mut candidates = parts
@@ -79,7 +83,7 @@ fn summary(kernel: &Kernel, live: &Liveness, listing: &Listing) -> Pressure {
         let address = listing.addresses.get(&instructions[at].position).copied();
         Position {
             address,
-            index: real.partition_point(|&each| each < at),
+            index: real.partition_point(|&other| other < at),
             text: instructions[at].text().trim_end().to_owned(),
             vgpr: vgpr(at),
         }
@@ -183,10 +187,11 @@ fn holders(live: &Liveness, blame: &Blame, listing: &Listing, peak: usize) -> Ve
     let line_of = |at: usize| live.function.instructions[at].position;
     let variable = |value: &Value| {
         let all = &listing.lines.variables;
-        let after = |line| all.partition_point(|each| each.0 <= line);
+        let after = |line| all.partition_point(|&(from, ..)| from <= line);
         let (from, to) = (value.produced.unwrap_or(0), value.last_read.unwrap_or(peak));
         let span = all.get(after(line_of(from))..after(line_of(to)))?;
-        Some(span.iter().find(|each| each.1 == value.register)?.2.clone())
+        let (.., name) = span.iter().find(|&&(_, held, _)| held == value.register)?;
+        Some(name.clone())
     };
 
     let mut groups: BTreeMap<_, (u32, BTreeSet<String>)> = BTreeMap::new();

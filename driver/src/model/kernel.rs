@@ -154,7 +154,9 @@ impl Kernel {
 
     /// Those in code that takes a good part of the time, the costliest first.
     pub fn slowdowns(&self) -> impl Iterator<Item = &Slowdown> {
-        let all = self.estimate().map_or(&[][..], |own| &own.slowdowns);
+        let all = self
+            .estimate()
+            .map_or(&[][..], |estimate| &estimate.slowdowns);
         all.iter().filter(|slowdown| slowdown.matters)
     }
 

@@ -141,7 +141,7 @@ impl Kernel {
     pub(crate) fn static_lds_bytes(&self) -> u32 {
         self.allocation
             .as_ref()
-            .map_or(0, |own| own.static_lds_bytes)
+            .map_or(0, |allocation| allocation.static_lds_bytes)
     }
 
     /// What the GPU would be asked for, if this kernel had those figures.
@@ -230,7 +230,10 @@ impl Kernel {
     /// Whether its occupancy is that of the best of several block sizes, since none was stated.
     pub fn is_best_case(&self) -> bool {
         let stated = self.launch.block_size;
-        let sizes = self.allocation.as_ref().map(|own| own.sizes(stated));
+        let sizes = self
+            .allocation
+            .as_ref()
+            .map(|allocation| allocation.sizes(stated));
         self.figures.occupancy != Some(0) && sizes.is_some_and(|sizes| sizes.start() != sizes.end())
     }
 

@@ -137,8 +137,9 @@ pub fn groups(kernels: &[Kernel]) -> Vec<Group<'_>> {
             affected.iter().all(is_same) && !others.iter().all(is_same)
         };
         let arguments = parts[&*worst.name].1.iter().enumerate();
-        let shared = arguments
-            .filter(|&(at, value)| sets_apart(&|each| parts[&*each.name].1.get(at) == Some(value)));
+        let shared = arguments.filter(|&(at, value)| {
+            sets_apart(&|kernel| parts[&*kernel.name].1.get(at) == Some(value))
+        });
         groups.push(Group {
             template: template.to_owned(),
             count: members.len(),
@@ -150,7 +151,8 @@ pub fn groups(kernels: &[Kernel]) -> Vec<Group<'_>> {
                     value: value.to_string(),
                 })
                 .collect(),
-            shared_target: sets_apart(&|each| each.target == worst.target).then_some(&worst.target),
+            shared_target: sets_apart(&|kernel| kernel.target == worst.target)
+                .then_some(&worst.target),
             worst,
         });
     }

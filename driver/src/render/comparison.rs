@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::names::Names;
 use super::page::{Align, Page, Span, Table};
-use super::style::{BAD, BOLD, CAUTION, DIM, GOOD, of_change};
+use super::style::{BAD, BOLD, CAUTION, GOOD, of_change};
 use super::{View, estimate};
 use crate::check::Comparison;
 use crate::model::observation::{Entry, Observation, Outcome, Subject};
@@ -99,7 +99,12 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
         page.line(["To let this one through, add to wavefit.toml:".into()]);
         page.code(waiver(entry));
     }
-    let observations = || comparison.entries.iter().flat_map(|own| &own.observations);
+    let observations = || {
+        comparison
+            .entries
+            .iter()
+            .flat_map(|entry| &entry.observations)
+    };
     let is_settled_by_update = |seen: &Observation| match &seen.subject {
         subject if subject.breaks_a_budget() || *subject == Subject::CannotLaunch => false,
         subject if subject.is_about_time() => seen.verdict != Verdict::Pass,
@@ -132,11 +137,11 @@ fn waiver(entry: &Entry) -> Vec<String> {
         let figure = seen
             .subject
             .figure()
-            .map(|own| ("figures", own.key().into()));
+            .map(|figure| ("figures", figure.key().into()));
         match figure.or(seen
             .subject
             .slowdown()
-            .map(|own| ("slowdowns", own.kind.key())))
+            .map(|found| ("slowdowns", found.kind.key())))
         {
             Some((list, name)) => drop(lists.entry(list).or_default().insert(quoted(&name))),
             None => can_list = false,
@@ -206,12 +211,12 @@ pub fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
         let [old, new] = [entry.old.as_ref(), Some(kernel)].map(|side| {
             let estimate = side.and_then(Kernel::estimate);
             String::from_iter(
-                estimate.map(|own| format!("{} ({})", estimate::time(own), own.bound.words())),
+                estimate.map(|time| format!("{} ({})", estimate::time(time), time.bound.words())),
             )
         });
         page.figure(json!({ "bars": [["old", old, 1.0], ["new", new, ratio]] }));
         let line = format!("estimate {old} → {new}: {ratio:.2}x");
-        page.item([Span::styled(line, DIM)]);
+        page.aside(line);
     }
     if entry.outcome == Outcome::Traded {
         page.item(["a trade-off: it gave up waves or registers for less scratch".into()]);
@@ -225,7 +230,7 @@ pub fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
     let mut others = Figure::ALL.to_vec();
     others.retain(|figure| entry.loss(*figure) != 0 && !observed.contains(figure));
     if !others.is_empty() {
-        page.item([Span::styled(changes(entry, &others), DIM)]);
+        page.aside(changes(entry, &others));
     }
 }
 

@@ -29,12 +29,20 @@ pub fn page(diagnosis: &Diagnosis) -> Page {
             Span::styled("no", DIM)
         }
     };
-    let rows = diagnosis.compilers.iter().map(|each| {
+    let rows = diagnosis.compilers.iter().map(|compiler| {
         let mut row = vec![
-            Span::name(&each.path),
-            each.name.as_deref().unwrap_or("?").into(),
+            Span::name(&compiler.path),
+            compiler.name.as_deref().unwrap_or("?").into(),
         ];
-        row.extend([each.figures, each.exact_causes, each.plugin, each.launcher].map(answer));
+        row.extend(
+            [
+                compiler.figures,
+                compiler.exact_causes,
+                compiler.plugin,
+                compiler.launcher,
+            ]
+            .map(answer),
+        );
         row
     });
     let titles = [
@@ -50,9 +58,9 @@ pub fn page(diagnosis: &Diagnosis) -> Page {
         rows: rows.collect(),
     });
     page.gap();
-    for each in &diagnosis.compilers {
-        if let Some(problem) = &each.problem {
-            page.line([Span::name(&each.path), format!(": {problem}").into()]);
+    for compiler in &diagnosis.compilers {
+        if let Some(problem) = &compiler.problem {
+            page.line([Span::name(&compiler.path), format!(": {problem}").into()]);
         }
     }
     page

@@ -61,11 +61,11 @@ pub fn of_kernel(page: &mut Page, Estimated { kernel }: &Estimated, sources: &So
     figures(page, kernel, sources);
     if !detail.lines.is_empty() {
         let costly = detail.lines.iter().filter(|line| line.share >= 0.01);
-        let rows = Vec::from_iter(costly.take(MAX_LINES).map(|own| {
-            let text = source_line(sources, &own.file, own.line).replace('\t', " ");
+        let rows = Vec::from_iter(costly.take(MAX_LINES).map(|line| {
+            let text = source_line(sources, &line.file, line.line).replace('\t', " ");
             let text = String::from_iter(text.trim().chars().take(MAX_SOURCE_WIDTH));
-            let place = Span::name(format!("{}:{}", own.file, own.line));
-            vec![percent(own.share).into(), place, text.into()]
+            let place = Span::name(format!("{}:{}", line.file, line.line));
+            vec![percent(line.share).into(), place, text.into()]
         }));
         let (left, right) = (Align::Left, Align::Right);
         let columns = vec![("time", right), ("line", left), ("", left)];
@@ -94,8 +94,12 @@ pub fn of_kernel(page: &mut Page, Estimated { kernel }: &Estimated, sources: &So
 }
 
 pub fn assumptions(page: &mut Page, kernel: &Kernel) {
-    for assumption in kernel.detail().iter().flat_map(|own| &own.assumptions) {
-        page.item([Span::styled(format!("assumed: {assumption}"), DIM)]);
+    for assumption in kernel
+        .detail()
+        .iter()
+        .flat_map(|detail| &detail.assumptions)
+    {
+        page.aside(format!("assumed: {assumption}"));
     }
 }
 
@@ -206,10 +210,13 @@ fn mix(mix: &Mix) -> Vec<String> {
         .instructions
         .iter()
         .map(|(kind, &count)| format!("{} {kind}", number(count)));
-    let accesses = Vec::from_iter(mix.accesses.iter().map(|own| {
-        let direction = format!("{:?}", own.direction).to_lowercase();
-        let count = number(own.count);
-        format!("{count} {} {direction} of {} B", own.memory, own.bytes)
+    let accesses = Vec::from_iter(mix.accesses.iter().map(|access| {
+        let direction = format!("{:?}", access.direction).to_lowercase();
+        let count = number(access.count);
+        format!(
+            "{count} {} {direction} of {} B",
+            access.memory, access.bytes
+        )
     }));
     let mut lines = vec![format!(
         "instructions: {}",
@@ -238,20 +245,26 @@ pub fn figures(page: &mut Page, kernel: &Kernel, sources: &Sources) {
         if detail.roofline.flops > 0.0 {
             page.figure(json!({ "roofline": detail.roofline }));
         }
-        for own in &detail.lines {
-            lines.entry((&own.file, own.line)).or_default().share = Some(own.share);
+        for line in &detail.lines {
+            lines.entry((&line.file, line.line)).or_default().share = Some(line.share);
         }
     }
-    for own in kernel.pressure.iter().flat_map(|held| &held.lines) {
-        lines.entry((&own.file, own.line)).or_default().vgpr = Some(own.vgpr);
+    for line in kernel.pressure.iter().flat_map(|held| &held.lines) {
+        lines.entry((&line.file, line.line)).or_default().vgpr = Some(line.vgpr);
     }
     let rows = Vec::from_iter(lines.into_iter().map(|((file, line), marks)| {
         let is_here = |at: &Location| (&at.file, at.line) == (file, line);
         let here = kernel
             .slowdowns()
-            .filter(|own| own.location.iter().any(is_here));
-        let notes =
-            here.map(|own| format!("{}: {}. Try: {}.", own.kind.key(), own.message, own.advice));
+            .filter(|found| found.location.iter().any(is_here));
+        let notes = here.map(|found| {
+            format!(
+                "{}: {}. Try: {}.",
+                found.kind.key(),
+                found.message,
+                found.advice
+            )
+        });
         let (text, notes) = (source_line(sources, file, line), Vec::from_iter(notes));
         json!([file, line, marks.share, marks.vgpr, text, notes])
     }));

@@ -114,7 +114,7 @@ fn heading(page: &mut Page, explained: &Explained) {
     let limits = kernel
         .occupancy_limit
         .iter()
-        .flat_map(|own| &own.limited_by);
+        .flat_map(|limit| &limit.limited_by);
     let limits = Vec::from_iter(limits.map(|resource| match resource {
         Resource::Vgpr => "VGPRs",
         Resource::Sgpr => "SGPRs",
@@ -200,8 +200,8 @@ pub fn cause_title(cause: &Cause) -> String {
 }
 
 fn traffic(traffic: &Traffic) -> String {
-    let loads = count(traffic.loads as usize, "load");
-    let stores = count(traffic.stores as usize, "store");
+    let loads = count(traffic.loads, "load");
+    let stores = count(traffic.stores, "store");
     match traffic.in_loops {
         0 => format!("{loads} and {stores}, none inside a loop"),
         in_loops => format!("{loads} and {stores}, {in_loops} of them inside a loop"),
@@ -366,7 +366,7 @@ fn totals(page: &mut Page, report: &Report<Explained>, troubled: usize) {
     };
     page.line([summary.into()]);
     let is_left_out =
-        |own: &&Explained| own.kernel.distance_to_step().is_some() && !own.lacks_resources();
+        |found: &&Explained| found.kernel.distance_to_step().is_some() && !found.lacks_resources();
     if let left_out @ 1.. = report.kernels.iter().filter(is_left_out).count() {
         page.line([format!("Below full occupancy, and further from a step: {left_out} more. --kernel explains any of them.").into()]);
     }

@@ -190,10 +190,7 @@ fn accesses(page: &mut Page, frame: &FrameMap) {
         rows,
     });
     if omitted > 0 {
-        page.item([Span::styled(
-            format!("and {omitted} more, which --format json lists"),
-            DIM,
-        )]);
+        page.aside(format!("and {omitted} more, which --format json lists"));
     }
 }
 
@@ -265,6 +262,6 @@ fn summary(page: &mut Page, frame: &FrameMap) {
             Span::styled("fault:", BAD),
             format!(" line {}: {}", fault.line, fault.message).into(),
         ]);
-        page.item([Span::styled(format!("  {}", fault.instruction), DIM)]);
+        page.aside(format!("  {}", fault.instruction));
     }
 }

@@ -66,9 +66,9 @@ impl<'a> View<'a> {
         let mut kernels = Vec::from_iter(&report.kernels);
         let is_cut = self.top.is_some_and(|top| top < kernels.len());
         match self.sort.or(is_cut.then_some(Order::Severity)) {
-            Some(Order::Severity) => kernels.sort_by_cached_key(|any| any.as_ref().severity()),
-            Some(Order::By(figure)) => kernels.sort_by_key(|any| {
-                let value = any.as_ref().figures.get(figure);
+            Some(Order::Severity) => kernels.sort_by_cached_key(|row| row.as_ref().severity()),
+            Some(Order::By(figure)) => kernels.sort_by_key(|row| {
+                let value = row.as_ref().figures.get(figure);
                 Reverse(value.map(|value| figure.loss(0, value)))
             }),
             None => {}

@@ -36,7 +36,7 @@ impl<'a> Names<'a> {
         let siblings = self.siblings[template]
             .iter()
             .map(|symbol| split_template(&self.readable[symbol]).1);
-        let mut alike = Vec::from_iter(siblings.filter(|each| *each != arguments));
+        let mut alike = Vec::from_iter(siblings.filter(|other| *other != arguments));
         // Each argument that is kept is the one that rules out the most siblings.
         let mut kept = HashSet::new();
         while !alike.is_empty() {

@@ -88,6 +88,11 @@ impl Page {
         self.0.push(Block::Item(spans.into_iter().collect()));
     }
 
+    /// An indented line that matters less.
+    pub fn aside(&mut self, text: impl Into<String>) {
+        self.item([Span::styled(text, DIM)]);
+    }
+
     pub fn table(&mut self, table: Table) {
         self.0.push(Block::Table(table));
     }
@@ -155,7 +160,7 @@ impl Page {
             Block::Table(table) => table.text(),
             Block::Code(lines) => lines
                 .iter()
-                .map(|each| format!("  {}\n", printable(each)))
+                .map(|line| format!("  {}\n", printable(line)))
                 .collect(),
             Block::Gap => "\n".into(),
             Block::Kernel(page) | Block::Listing(page) => page.text(),

@@ -1,10 +1,11 @@
 //! `registers` for people: the source with its live registers, and what holds them at the peak.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::estimate::place;
 use super::page::{Block, Page, Span};
-use super::snippet::Sources;
+use super::snippet::{Sources, source_line};
 use super::style::{BOLD, CAUTION, DIM};
 use crate::model::pressure::{Held, Holder, HolderKind, Line, Position, Pressure};
 use crate::model::{Kernel, Location, Report};
@@ -45,9 +46,11 @@ pub fn page(report: &Report<Held>) -> Page {
 
 pub fn of_kernel(page: &mut Page, Held { kernel, pressure }: &Held, sources: &Sources) {
     let allocated = kernel.figures.vgpr.unwrap_or(0);
-    let waves = kernel.figures.occupancy.map_or(String::new(), |waves| {
-        format!(", {}", count(waves as usize, "wave"))
-    });
+    let waves = kernel
+        .figures
+        .occupancy
+        .map(|waves| format!(", {}", count(waves, "wave")));
+    let waves = waves.unwrap_or_default();
     page.heading(kernel, &format!(": {allocated} VGPRs{waves}"));
     if let Some(step) = next_step(kernel) {
         page.item([Span::styled(step, CAUTION)]);
@@ -55,149 +58,113 @@ pub fn of_kernel(page: &mut Page, Held { kernel, pressure }: &Held, sources: &So
     page.item([peak(pressure).into()]);
     if pressure.peak_chain.len() > 1 {
         let chain = Vec::from_iter(pressure.peak_chain.iter().map(place));
-        page.item([Span::styled(chain.join(", inlined at "), DIM)]);
+        page.aside(chain.join(", inlined at "));
     }
     for why in &pressure.estimated_because {
-        page.item([Span::styled(
-            format!("This is an estimate: {why}."),
-            CAUTION,
-        )]);
+        let caution = format!("This is an estimate: {why}.");
+        page.item([Span::styled(caution, CAUTION)]);
     }
-
     page.gap();
     let (bar, mut drawn) = (Bar::new(kernel, pressure), Page::default());
-    let (heading, width) = if pressure.lines.is_empty() {
-        ("place", 17)
-    } else {
-        ("line", 5)
-    };
-    drawn.item([Span::styled(format!("{heading:>width$} live VGPRs"), DIM)]);
+    drawn.aside(match pressure.lines.is_empty() {
+        true => format!("{:>17} live VGPRs", "place"),
+        false => " line live VGPRs".into(),
+    });
     source(&mut drawn, pressure, sources, &bar);
     for stretch in &pressure.stretches {
-        drawn.item(bar.row(
-            format!("{:>17}", position(stretch)),
-            Some(stretch.vgpr),
-            &stretch.text,
-        ));
+        let label = format!("{:>17}", position(stretch));
+        drawn.item(bar.row(label, Some(stretch.vgpr), &stretch.text));
     }
     page.0.push(Block::Verbatim(drawn.text()));
     if pressure.lines.is_empty() {
-        page.item([Span::styled("There are no line tables. For source lines, build with -gline-tables-only and link, or give the source.", DIM)]);
+        page.aside("There are no line tables. For source lines, build with -gline-tables-only and link, or give the source.");
     }
-    bar.legend()
-        .into_iter()
-        .for_each(|legend| page.item([Span::styled(legend, DIM)]));
-
+    if let Some((vgprs, waves)) = bar.step {
+        let waves = count(waves, "wave");
+        page.aside(format!("┊ is {vgprs} VGPRs, the most for {waves}"));
+    }
     page.gap();
     page.item([Span::styled("At the peak:", BOLD)]);
-    for holder in pressure.holders.iter().take(MAX_HOLDERS) {
+    holders(page, pressure, MAX_HOLDERS);
+    the_rest(page, pressure, allocated);
+    scratch(page, pressure);
+    lds(page, kernel, pressure);
+}
+
+fn holders(page: &mut Page, pressure: &Pressure, most: usize) {
+    for holder in pressure.holders.iter().take(most) {
         page.item([format!("{:>5} {}", holder.vgpr, held(holder, pressure)).into()]);
     }
-    // Small groups add up, so they are gathered by the line that makes them.
+}
+
+/// Small groups add up, so they are gathered by the line that makes them.
+fn the_rest(page: &mut Page, pressure: &Pressure, allocated: u32) {
     let mut by_line = BTreeMap::<_, u32>::new();
     for holder in pressure.holders.iter().skip(MAX_HOLDERS) {
         *by_line.entry(holder.produced.as_ref()).or_default() += holder.vgpr;
     }
-    let mut by_line = Vec::from_iter(by_line);
-    by_line.sort_by_key(|each| (each.0.is_none(), std::cmp::Reverse(each.1)));
-    let named = by_line
-        .iter()
-        .take(MAX_HOLDERS)
-        .take_while(|each| each.0.is_some() && each.1 > 2)
-        .count();
-    for (produced, vgpr) in by_line.drain(..named) {
-        page.item([format!(
-            "{vgpr:>5} more from {}",
-            produced.map(place).unwrap_or_default()
-        )
-        .into()]);
-    }
-    let rest: u32 = by_line.iter().map(|each| each.1).sum();
-    let idle = allocated.saturating_sub(pressure.peak_vgpr);
-    for (amount, what) in [
-        (rest, "in smaller groups"),
-        (
-            idle,
-            "allocated but not live, as in gaps between aligned groups of registers",
-        ),
-    ] {
-        if amount > 0 {
-            page.item([format!("{amount:>5} {what}").into()]);
+    let (mut by_line, mut rows, mut small) = (Vec::from_iter(by_line), Vec::new(), 0);
+    by_line.sort_by_key(|&(_, vgpr)| Reverse(vgpr));
+    for (produced, vgpr) in by_line {
+        match produced.filter(|_| vgpr > 2 && rows.len() < MAX_HOLDERS) {
+            Some(line) => rows.push((vgpr, format!("more from {}", place(line)))),
+            None => small += vgpr,
         }
     }
-    scratch(pressure)
-        .into_iter()
-        .for_each(|text| page.item([text.into()]));
-    lds(page, kernel, pressure);
+    let idle = "allocated but not live, as in gaps between aligned groups of registers";
+    rows.push((small, "in smaller groups".into()));
+    rows.push((allocated.saturating_sub(pressure.peak_vgpr), idle.into()));
+    for (amount, what) in rows.into_iter().filter(|&(amount, _)| amount > 0) {
+        page.item([format!("{amount:>5} {what}").into()]);
+    }
 }
 
 /// For `explain`: the peak and its three largest holders, or the same of LDS where that is the limit.
 pub fn in_brief(page: &mut Page, kernel: &Kernel, pressure: &Pressure) {
-    let step = kernel.next_step().map(|step| step.0).unwrap_or_default();
+    let (step, _) = kernel.next_step().unwrap_or_default();
     if step.lds_bytes == 0 || step.vgpr + step.sgpr > 0 || kernel.figures.has_spills() {
         page.item([peak(pressure).into()]);
-        for holder in pressure.holders.iter().take(3) {
-            page.item([format!("{:>5} {}", holder.vgpr, held(holder, pressure)).into()]);
+        holders(page, pressure, 3);
+    }
+    if step.lds_bytes > 0 {
+        for variable in pressure.lds_variables.iter().take(3) {
+            page.item([format!("LDS: {} B in `{}`", variable.bytes, variable.name).into()]);
         }
     }
-    for variable in pressure
-        .lds_variables
-        .iter()
-        .take(3)
-        .filter(|_| step.lds_bytes > 0)
-    {
-        page.item([format!("LDS: {} B in `{}`", variable.bytes, variable.name).into()]);
-    }
-    scratch(pressure)
-        .into_iter()
-        .for_each(|text| page.item([text.into()]));
+    scratch(page, pressure);
 }
 
 /// Such as "give up 1 VGPR for 5 waves".
 pub fn next_step(kernel: &Kernel) -> Option<String> {
     let (step, waves) = kernel.next_step()?;
     let parts = [
-        (step.vgpr, count(step.vgpr as usize, "VGPR")),
-        (step.sgpr, count(step.sgpr as usize, "SGPR")),
-        (step.lds_bytes, format!("{} B of LDS", step.lds_bytes)),
+        (step.vgpr > 0).then(|| count(step.vgpr, "VGPR")),
+        (step.sgpr > 0).then(|| count(step.sgpr, "SGPR")),
+        (step.lds_bytes > 0).then(|| format!("{} B of LDS", step.lds_bytes)),
     ];
-    let parts = Vec::from_iter(
-        parts
-            .into_iter()
-            .filter(|part| part.0 > 0)
-            .map(|part| part.1),
-    );
-    Some(format!(
-        "give up {} for {}",
-        parts.join(" and "),
-        count(waves as usize, "wave")
-    ))
+    let parts = Vec::from_iter(parts.into_iter().flatten()).join(" and ");
+    Some(format!("give up {parts} for {}", count(waves, "wave")))
 }
 
 fn peak(pressure: &Pressure) -> String {
-    let at = pressure
-        .peak
-        .as_ref()
-        .map_or(position(&pressure.peak_instruction), place);
+    let at = pressure.peak.as_ref().map(place);
+    let at = at.unwrap_or(position(&pressure.peak_instruction));
     let agprs = match pressure.peak_agpr {
         0 => String::new(),
         agprs => format!(" ({agprs} of them AGPRs)"),
     };
-    format!(
-        "peak: {} live{agprs} at {at}; at most {} SGPRs",
-        pressure.peak_vgpr, pressure.peak_sgpr
-    )
+    let (vgprs, sgprs) = (pressure.peak_vgpr, pressure.peak_sgpr);
+    format!("peak: {vgprs} live{agprs} at {at}; at most {sgprs} SGPRs")
 }
 
-fn scratch(pressure: &Pressure) -> Option<String> {
+fn scratch(page: &mut Page, pressure: &Pressure) {
     let lines = Vec::from_iter(pressure.scratch_lines.iter().take(3).map(|line| {
-        let (loads, stores) = (
-            count(line.loads as usize, "load"),
-            count(line.stores as usize, "store"),
-        );
+        let (loads, stores) = (count(line.loads, "load"), count(line.stores, "store"));
         format!("{} ({loads}, {stores})", place(&line.location))
     }));
-    (!lines.is_empty()).then(|| format!("scratch is used at {}", lines.join(", ")))
+    if !lines.is_empty() {
+        page.item([format!("scratch is used at {}", lines.join(", ")).into()]);
+    }
 }
 
 fn position(position: &Position) -> String {
@@ -217,15 +184,9 @@ fn held(holder: &Holder, pressure: &Pressure) -> String {
         [] => String::new(),
         names => format!(" (`{}`)", names.join("`, `")),
     };
-    let from = holder
-        .produced
-        .as_ref()
-        .map(|at| format!("from {}{names}, ", line(at)));
-    let until = holder
-        .last_needed
-        .as_ref()
-        .map(|at| format!(" until {}", line(at)));
-    let (from, until) = (from.unwrap_or_default(), until.unwrap_or_default());
+    let (produced, needed) = (holder.produced.iter(), holder.last_needed.iter());
+    let from = String::from_iter(produced.map(|at| format!("from {}{names}, ", line(at))));
+    let until = String::from_iter(needed.map(|at| format!(" until {}", line(at))));
     match holder.kind {
         HolderKind::Value if until.is_empty() => format!("{from}made near the peak"),
         HolderKind::Value if holder.produced == holder.last_needed => {
@@ -245,53 +206,34 @@ fn source(page: &mut Page, pressure: &Pressure, sources: &Sources, bar: &Bar) {
     let mut shown = Vec::from_iter(&pressure.lines);
     let is_peak =
         |line: &Line| (pressure.peak.iter()).any(|at| at.file == line.file && at.line == line.line);
-    shown.sort_by_key(|line| std::cmp::Reverse((is_peak(line), line.vgpr)));
+    shown.sort_by_key(|line| Reverse((is_peak(line), line.vgpr)));
     let mut files: BTreeMap<(bool, &str), BTreeMap<u32, u32>> = BTreeMap::new();
     for line in shown.iter().take(MAX_LINES) {
         let is_other = pressure.peak.iter().any(|peak| peak.file != line.file);
-        files
-            .entry((is_other, &line.file))
-            .or_default()
-            .insert(line.line, line.vgpr);
+        let of_file = files.entry((is_other, &line.file)).or_default();
+        of_file.insert(line.line, line.vgpr);
     }
     for ((_, file), lines) in files {
-        let text = Vec::from_iter(sources.get(file).iter().flat_map(|text| text.lines()));
-        let missing = if text.is_empty() {
-            " (the file is not here)"
-        } else {
-            ""
-        };
-        page.item([Span::styled(format!("{file}{missing}"), DIM)]);
+        let is_here = sources.contains_key(file);
+        let missing = (!is_here).then_some(" (the file is not here)");
+        page.aside(format!("{file}{}", missing.unwrap_or_default()));
         let mut next = lines.keys().next().copied().unwrap_or(0);
-        for &number in lines.keys() {
-            if number - next > MAX_GAP {
-                page.item([Span::styled("    …", DIM)]);
+        for &last in lines.keys() {
+            let is_far = last - next > MAX_GAP;
+            if is_far {
+                page.aside("    …");
             }
-            let first = if number - next > MAX_GAP || text.is_empty() {
-                number
-            } else {
-                next
-            };
-            for each in first..=number {
-                let code = text.get(each as usize - 1).copied().unwrap_or_default();
-                let code: String = code
-                    .replace('\t', "  ")
-                    .chars()
-                    .take(MAX_SOURCE_WIDTH)
-                    .collect();
-                page.item(bar.row(format!("{each:>5}"), lines.get(&each).copied(), &code));
+            for number in if is_far || !is_here { last } else { next }..=last {
+                let code = source_line(sources, file, number).replace('\t', "  ");
+                let code = String::from_iter(code.chars().take(MAX_SOURCE_WIDTH));
+                page.item(bar.row(format!("{number:>5}"), lines.get(&number).copied(), &code));
             }
-            next = number + 1;
+            next = last + 1;
         }
     }
     if shown.len() > MAX_LINES {
-        page.item([Span::styled(
-            format!(
-                "{} with fewer live are left out.",
-                count(shown.len() - MAX_LINES, "line")
-            ),
-            DIM,
-        )]);
+        let lines = count(shown.len() - MAX_LINES, "line");
+        page.aside(format!("{lines} with fewer live are left out."));
     }
 }
 
@@ -304,7 +246,7 @@ fn lds(page: &mut Page, kernel: &Kernel, pressure: &Pressure) {
     page.gap();
     page.item([Span::styled(format!("LDS: {total} B for each block"), BOLD)]);
     let variables = &pressure.lds_variables;
-    let rest = fixed.saturating_sub(variables.iter().map(|each| each.bytes).sum());
+    let rest = fixed.saturating_sub(variables.iter().map(|variable| variable.bytes).sum());
     let rest_is = match variables.len() as u32 {
         0 if kernel.size.is_none() => {
             "in variables, which built code does not name: give the source"
@@ -314,12 +256,12 @@ fn lds(page: &mut Page, kernel: &Kernel, pressure: &Pressure) {
     };
     let named = variables
         .iter()
-        .map(|each| (each.bytes, format!("`{}`", each.name)));
+        .map(|variable| (variable.bytes, format!("`{}`", variable.name)));
     let others = [
         (rest, rest_is.to_owned()),
         (total.saturating_sub(fixed), "given at the launch".into()),
     ];
-    for (bytes, what) in named.chain(others).filter(|each| each.0 > 0) {
+    for (bytes, what) in named.chain(others).filter(|&(bytes, _)| bytes > 0) {
         page.item([format!("{bytes:>7} B {what}").into()]);
     }
 }
@@ -375,13 +317,5 @@ impl Bar {
             Span::styled(if is_peak { " ◀ peak " } else { "        " }, BOLD),
             text.trim_end().into(),
         ]
-    }
-
-    fn legend(&self) -> Option<String> {
-        let (vgprs, waves) = self.step?;
-        Some(format!(
-            "┊ is {vgprs} VGPRs, the most for {}",
-            count(waves as usize, "wave")
-        ))
     }
 }

@@ -63,7 +63,7 @@ fn list(page: &mut Page, report: &Report, view: &View) {
         && report
             .kernels
             .iter()
-            .any(|each| each.file != report.kernels[0].file);
+            .any(|kernel| kernel.file != report.kernels[0].file);
     for kernels in shown.chunk_by(|a, b| !by_file || a.file == b.file) {
         page.gap();
         page.listing(|page| {
@@ -88,14 +88,14 @@ fn list(page: &mut Page, report: &Report, view: &View) {
     page.gap();
     totals(page, report, true);
     if is_ranked {
-        let order = Trouble::ALL[..7].iter().map(|each| each.words());
+        let order = Trouble::ALL[..7].iter().map(|trouble| trouble.words());
         page.line([Span::styled(
             format!("Order: {}.", Vec::from_iter(order).join(", ")),
             DIM,
         )]);
     }
     let worst = (shown.iter())
-        .filter(|it| it.figures.uses_scratch() || it.figures.has_spills())
+        .filter(|kernel| kernel.figures.uses_scratch() || kernel.figures.has_spills())
         .min_by_key(|kernel| Reverse(kernel.figures.scratch_bytes));
     if let Some(kernel) = worst {
         let short =
@@ -129,9 +129,9 @@ fn table(
     let builds = || {
         kernels
             .iter()
-            .flat_map(|own| own.stock().into_iter().chain([own.with_passes()]))
+            .flat_map(|kernel| kernel.stock().into_iter().chain([kernel.with_passes()]))
     };
-    let is_used = |figure| builds().any(|own| own.figures.get(figure) > Some(0));
+    let is_used = |figure| builds().any(|build| build.figures.get(figure) > Some(0));
     let mut figures = COLUMNS.to_vec();
     figures.retain(|&figure| !OPTIONAL.contains(&figure) || is_used(figure));
     // A ranking leaves more of the line to the names.
@@ -143,7 +143,7 @@ fn table(
         true => columns.push(("severity", Align::Left)),
         false => columns.extend([("at block", Align::Right), ("limited by", Align::Left)]),
     }
-    let has_ratios = !is_ranked && kernels.iter().any(|own| own.time_ratio().is_some());
+    let has_ratios = !is_ranked && kernels.iter().any(|kernel| kernel.time_ratio().is_some());
     columns.extend(has_ratios.then_some(("est. time", Align::Right)));
     let rows = kernels.iter().map(|kernel| {
         let mut row = vec![Span::from(&kernel.target)];
@@ -243,7 +243,7 @@ fn findings(
 
 fn totals(page: &mut Page, report: &Report, with_legend: bool) {
     let kernels = &report.kernels;
-    let number = |test: &dyn Fn(&Kernel) -> bool| report.measured().filter(|own| test(own)).count();
+    let number = |test: &dyn Fn(&Kernel) -> bool| report.measured().filter(|row| test(row)).count();
     let having = |test: fn(&Figures) -> bool, what: &str| {
         let old = number(&|kernel| test(&kernel.stock().unwrap_or(kernel).figures));
         match number(&|kernel| test(&kernel.with_passes().figures)) {
@@ -273,17 +273,20 @@ fn totals(page: &mut Page, report: &Report, with_legend: bool) {
             page.line([Span::styled(sentence, DIM)]);
         }
     };
-    legend(|own| own.other.is_some(), "Changes read stock → wavefit.");
     legend(
-        |own| own.time_ratio().is_some(),
+        |kernel| kernel.other.is_some(),
+        "Changes read stock → wavefit.",
+    );
+    legend(
+        |kernel| kernel.time_ratio().is_some(),
         "Time is an estimate, as a multiple of stock's; `wavefit estimate` shows where it goes.",
     );
     legend(
-        |own| own.figures.dynamic_stack == Some(true),
+        |kernel| kernel.figures.dynamic_stack == Some(true),
         "Scratch with a + is a lower bound: the stack is dynamic.",
     );
     legend(
-        |own| own.is_best_case() && own.block_size.is_some(),
+        |kernel| kernel.is_best_case() && kernel.block_size.is_some(),
         "A * marks the block size that gives the most waves; --block-size states yours.",
     );
     page.incomplete(&report.errors);

@@ -15,7 +15,7 @@ const FIGURES: [Figure; 3] = [Figure::ScratchBytes, Figure::Vgpr, Figure::Occupa
 pub fn add(page: &mut Page, report: &Report, view: &View) {
     let troubles = Vec::from_iter(report.kernels.iter().map(|kernel| kernel.trouble()));
     let row = |trouble: Trouble| {
-        let number = troubles.iter().filter(|&&each| each == trouble).count();
+        let number = troubles.iter().filter(|&&other| other == trouble).count();
         (number > 0).then(|| vec![number.to_string().into(), trouble.words().into()])
     };
     page.table(Table {
@@ -97,7 +97,7 @@ fn shared(group: &Group, room: usize) -> Option<String> {
     let arguments = group
         .shared_arguments
         .iter()
-        .map(|each| format!("#{} = {}", each.position, each.value));
+        .map(|shared| format!("#{} = {}", shared.position, shared.value));
     let parts = Vec::from_iter(
         group
             .shared_target

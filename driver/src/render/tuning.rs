@@ -14,7 +14,7 @@ const FIGURES: [Figure; 3] = [Figure::ScratchBytes, Figure::Occupancy, Figure::V
 
 pub fn page(report: &Report<Tuned>) -> Page {
     let (mut page, all) = (Page::default(), &report.kernels);
-    let written = all.iter().filter(|own| !own.chosen.settings.is_empty());
+    let written = all.iter().filter(|tuned| !tuned.chosen.settings.is_empty());
     let rows = Vec::from_iter(written.map(row));
     let left_alone = all.len() - rows.len();
     if !rows.is_empty() {
@@ -27,7 +27,7 @@ pub fn page(report: &Report<Tuned>) -> Page {
     }
     let number = |test: fn(&Figures, &Trial) -> bool| {
         all.iter()
-            .filter(|own| test(&own.kernel.figures, &own.chosen))
+            .filter(|tuned| test(&tuned.kernel.figures, &tuned.chosen))
             .count()
     };
     let summary = format!(

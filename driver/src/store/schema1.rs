@@ -224,7 +224,7 @@ impl StoredTime {
             time_ratio,
             slowdowns: kernel
                 .estimate()
-                .map(|own| stored_slowdowns(own.slowdowns.iter())),
+                .map(|estimate| stored_slowdowns(estimate.slowdowns.iter())),
         }
     }
 

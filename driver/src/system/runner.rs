@@ -71,7 +71,9 @@ impl Runner {
         let words = [command.get_program()]
             .into_iter()
             .chain(command.get_args());
-        let elsewhere = command.get_current_dir().filter(|&it| it != Path::new("."));
+        let elsewhere = command
+            .get_current_dir()
+            .filter(|&path| path != Path::new("."));
         self.observer.command(&match elsewhere {
             Some(directory) => format!("(cd {} && {})", shell_line([directory]), shell_line(words)),
             None => shell_line(words),

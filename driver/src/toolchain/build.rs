@@ -160,8 +160,9 @@ impl<'a> Build<'a> {
         let output = compile(invocation)?;
         self.front_end_output.get_or_init(|| output);
         // AMD's fork describes variables in a form of its own, which upstream's opt cannot read.
-        let is_fork =
-            || (self.job.compiler.passes(self.runner)).is_ok_and(|it| !it.loads_in_compiler);
+        let is_fork = || {
+            (self.job.compiler.passes(self.runner)).is_ok_and(|passes| !passes.loads_in_compiler)
+        };
         let is_unreadable = || {
             let opt = self.opt(Some("verify"), [], path, &self.file("read.bc"));
             opt.and_then(|mut opt| self.runner.run(&mut opt)).is_err()

@@ -51,7 +51,7 @@ impl Cache {
             return Ok(Report { caveats, ..report });
         }
         let report = measure()?;
-        let modified = |file: &PathBuf| file.metadata().and_then(|it| it.modified()).ok();
+        let modified = |file: &PathBuf| file.metadata().and_then(|data| data.modified()).ok();
         let is_settled = |file| modified(file).is_some_and(|time| time < self.opened);
         if report.errors.is_empty() && read.iter().all(is_settled) {
             // Failing to store a result only costs time.

@@ -68,7 +68,7 @@ impl Source {
             // With -save-temps each command would be several.
             let given = clang
                 .get_args()
-                .filter(|it| !it.to_string_lossy().contains("-save-temps"));
+                .filter(|word| !word.to_string_lossy().contains("-save-temps"));
             DriverPlan::of(runner, dry_run.arg("-###").args(flags).args(given))?.invocations()
         };
         let (planned, lacks_device_library) = match ask(&[]).or_else(|_| ask(&["-nogpuinc"])) {

@@ -52,7 +52,7 @@ impl WithPasses {
     /// `name` is that of an option of `wavefit cc`, or of the plugin without its prefix.
     pub(super) fn set(&mut self, name: &str, value: &OsStr, directory: &Path) {
         match name {
-            "max-elements" => self.max_elements = value.to_str().and_then(|it| it.parse().ok()),
+            "max-elements" => self.max_elements = value.to_str().and_then(|text| text.parse().ok()),
             "tuning" => self.tuning = Some(directory.join(value)),
             "skip" => self.skipped.push(value.display().to_string()),
             _ => {}
@@ -68,7 +68,7 @@ fn name_of(word: &OsStr) -> &str {
 fn is_assignment(word: &OsStr) -> bool {
     let is_name = |name: &str| {
         name.bytes()
-            .all(|it| it.is_ascii_alphanumeric() || it == b'_')
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     };
     (word.to_string_lossy().split_once('=')).is_some_and(|(name, _)| is_name(name))
 }
@@ -80,7 +80,7 @@ impl CommandLine {
             let name = name_of(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
             let is_named = ["clang", "clang++", "hipcc"]
                 .iter()
-                .any(|it| name.ends_with(it));
+                .any(|end| name.ends_with(end));
             is_named && (directory.join(word).is_file() || on_path(word).is_some())
         };
         // Where no clang is named, the compiler is the first word that is no launcher.
@@ -92,8 +92,10 @@ impl CommandLine {
             if name_of(word) == "wavefit" && words.get(at + 1).is_some_and(|next| next == "cc") {
                 let options: &mut WithPasses = launcher.insert(WithPasses::default());
                 at += 2;
-                while let Some(option) =
-                    words.get(at)?.to_str().and_then(|it| it.strip_prefix("--"))
+                while let Some(option) = words
+                    .get(at)?
+                    .to_str()
+                    .and_then(|word| word.strip_prefix("--"))
                 {
                     match option.split_once('=') {
                         Some((name, value)) => options.set(name, value.as_ref(), directory),
@@ -193,7 +195,7 @@ impl CommandLine {
             word.starts_with("-MJ") || word.starts_with('-') && word.contains("-save-temps")
         };
         let opened = |word: &OsString| match self.expanded(word, 0) {
-            Some(words) if words.iter().any(|it| is_record(it)) => {
+            Some(words) if words.iter().any(|word| is_record(word)) => {
                 words.into_iter().map(Into::into).collect()
             }
             _ => vec![word.clone()],
@@ -259,7 +261,7 @@ mod tests {
         ];
         let line = |compiler: &str| CommandLine::parse(&[compiler.into()], ".".as_ref()).unwrap();
         assert_eq!(
-            compilers.map(|it| line(it).is_nvcc_or_gcc()),
+            compilers.map(|name| line(name).is_nvcc_or_gcc()),
             [false, false, true, true]
         );
     }

@@ -55,11 +55,16 @@ impl Compiled {
         job.launches.apply(&mut report.kernels);
         report.toolchain = [job.compiler.name.clone()].into();
         let mut stacks = report.kernels.iter().map(|k| k.figures.dynamic_stack);
-        let lacks_library = (build.start.invocation()).is_some_and(|it| it.lacks_device_library);
+        let lacks_library =
+            (build.start.invocation()).is_some_and(|clang| clang.lacks_device_library);
         if lacks_library && stacks.any(|is_dynamic| is_dynamic == Some(true)) {
             report.caveats.insert(NO_DEVICE_LIBRARY.into());
         }
-        if job.is_relocatable() || job.linked_later().is_some_and(|it| it.has("-flto=thin")) {
+        if job.is_relocatable()
+            || job
+                .linked_later()
+                .is_some_and(|clang| clang.has("-flto=thin"))
+        {
             report.caveats.insert(LINKED_WITH_OTHERS.into());
         }
         (self.report, self.assembly) = (report, text);

@@ -105,7 +105,10 @@ impl Invocation {
         if let Some([_, file]) = words.windows(2).find(|pair| pair[0] == HOST_IR) {
             let writes_it =
                 |words: &&Vec<String>| words.windows(2).any(|pair| pair == ["-o", file]);
-            invocation.host = all.iter().find(writes_it).map(|it| in_directory(it).into());
+            invocation.host = all
+                .iter()
+                .find(writes_it)
+                .map(|words| in_directory(words).into());
         }
         Some(invocation)
     }
@@ -114,8 +117,8 @@ impl Invocation {
     fn take_out_passes(&mut self) {
         let is_ours = |file: &str| {
             let library = std::fs::read(self.resolve(file));
-            library.map_or(file.contains("wavefit"), |it| {
-                memmem::find(&it, b"wavefit-promote").is_some()
+            library.map_or(file.contains("wavefit"), |bytes| {
+                memmem::find(&bytes, b"wavefit-promote").is_some()
             })
         };
         let (mut kept, mut passes, mut is_loaded) = (Vec::new(), WithPasses::default(), false);
@@ -123,7 +126,7 @@ impl Invocation {
         while let Some(word) = words.next() {
             let option = words
                 .peek()
-                .and_then(|it| it.trim_start_matches('-').strip_prefix("wavefit-"));
+                .and_then(|next| next.trim_start_matches('-').strip_prefix("wavefit-"));
             if let Some(option) = option.filter(|_| word == "-mllvm") {
                 let (name, value) = option.split_once('=').unwrap_or_default();
                 passes.set(name, value.as_ref(), &self.resolve(""));
@@ -178,7 +181,7 @@ impl Invocation {
         ]);
         clang.arg(format!("-mcpu={target}")).arg("-Xlinker").arg(ir);
         let options = self.values("-mllvm").chain(["-amdgpu-internalize-symbols"]);
-        clang.args(options.flat_map(|it| ["-Xlinker".into(), format!("-plugin-opt={it}")]));
+        clang.args(options.flat_map(|option| ["-Xlinker".into(), format!("-plugin-opt={option}")]));
         clang.args(["-Xlinker", "--lto-emit-asm", "-o"]).arg(output);
         clang
     }

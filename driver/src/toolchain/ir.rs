@@ -60,7 +60,7 @@ impl Module {
     }
 
     pub fn target(&self) -> Option<Target> {
-        self.processors.iter().find_map(|each| each.0.parse().ok())
+        (self.processors.iter()).find_map(|(name, _)| name.parse().ok())
     }
 
     pub(super) fn bitcode(&self) -> PathBuf {
@@ -69,7 +69,7 @@ impl Module {
 
     /// A function's own processor wins over llc's `-mcpu`.
     pub(super) fn needs_retargeting(&self, target: &Target) -> Result<bool> {
-        let mut others = self.processors.iter().filter(|it| it.0 != target.processor);
+        let mut others = (self.processors.iter()).filter(|(name, _)| *name != target.processor);
         for (processor, features) in others.clone() {
             ensure!(
                 !features.contains("+wavefrontsize32")

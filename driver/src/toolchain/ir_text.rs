@@ -56,7 +56,7 @@ pub fn retargeted(text: &str, processor: &str) -> String {
         let changes = amdgpu::retargeted(processor, own).into_iter();
         changes.fold(format!("{line}\n"), |line, (key, new)| {
             let [old, new] =
-                [own(key).unwrap_or_default(), new].map(|it| format!("\"{key}\"=\"{it}\""));
+                [own(key).unwrap_or_default(), new].map(|value| format!("\"{key}\"=\"{value}\""));
             line.replace(&old, &new)
         })
     };

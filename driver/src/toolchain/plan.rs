@@ -41,20 +41,20 @@ impl DriverPlan {
 
     /// Whether it compiles a source for a GPU with the optimizer on, which the passes need.
     pub fn compiles_gpu_code(&self) -> bool {
-        self.on_gpu().any(|each| each.is_optimized())
+        self.on_gpu().any(|clang| clang.is_optimized())
     }
 
     /// The same, or that it may generate GPU code in a linker.
     pub fn makes_gpu_code(&self) -> bool {
         let links = |words: &Vec<String>| {
-            words[0].contains("linker-wrapper") || words.iter().any(|it| it == "elf64_amdgpu")
+            words[0].contains("linker-wrapper") || words.iter().any(|word| word == "elf64_amdgpu")
         };
         self.compiles_gpu_code()
             || self.on_gpu().next().is_none() && self.commands.iter().any(links)
     }
 
     pub fn links_later(&self) -> bool {
-        self.on_gpu().any(|each| each.emits_bitcode())
+        self.on_gpu().any(|clang| clang.emits_bitcode())
     }
 
     /// The commands that compile for an AMD GPU, for measuring. GPU code that has no figures is an error.
@@ -83,10 +83,13 @@ impl DriverPlan {
             return Ok(self);
         }
         let plan = DriverPlan::ask(runner, line, &["-fhip-dump-offload-linker-script"])?;
-        let lines = plan.answer.lines().skip_while(|it| *it != WRAPPER_START);
+        let lines = plan
+            .answer
+            .lines()
+            .skip_while(|line| *line != WRAPPER_START);
         let is_assembly =
-            |it: &&str| it.starts_with('#') || it.starts_with("  ") || it.ends_with(':');
-        let text = String::from_iter(lines.take_while(is_assembly).flat_map(|it| [it, "\n"]));
+            |line: &&str| line.starts_with('#') || line.starts_with("  ") || line.ends_with(':');
+        let text = String::from_iter(lines.take_while(is_assembly).flat_map(|line| [line, "\n"]));
         ensure!(
             !text.is_empty(),
             "the driver does not show how it links GPU code"

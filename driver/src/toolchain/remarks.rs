@@ -102,7 +102,8 @@ pub fn read(
         // SGPRs that were spilled to lanes are listed at offset 0, where a real slot may be too.
         frame.slots.sort_by_key(|slot| slot.kind == SlotKind::Spill);
         let bytes = i64::from(frame.bytes);
-        (frame.slots).retain(|it| it.kind == SlotKind::Dynamic || it.offset + it.bytes <= bytes);
+        (frame.slots)
+            .retain(|slot| slot.kind == SlotKind::Dynamic || slot.offset + slot.bytes <= bytes);
         messages.push(Message::Frame(frame));
     }
     Ok(messages)

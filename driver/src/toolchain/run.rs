@@ -132,7 +132,9 @@ impl<'a> Run<'a> {
             (None, _) => (self.optimized()?, recipe.preparation()),
         };
         // A linker would inline a callee that has lost its other callers.
-        if let Some(first) = stages.first_mut().filter(|it| *it == "wavefit-isolate")
+        if let Some(first) = stages
+            .first_mut()
+            .filter(|stage| *stage == "wavefit-isolate")
             && build.job.linked_later().is_some()
         {
             *first += "<sharers>";
@@ -178,7 +180,10 @@ impl<'a> Run<'a> {
             return Ok(part.clone());
         }
         // LLVM promotes simple arrays early in -O2, long before the plugin could refuse them.
-        let limit = self.recipe.gate().filter(|&it| it < DEFAULT_MAX_ELEMENTS);
+        let limit = self
+            .recipe
+            .gate()
+            .filter(|&gate| gate < DEFAULT_MAX_ELEMENTS);
         match self.build.optimized(limit) {
             // That promotion also crashes on some arrays which the passes handle.
             Err(error) if ToolError::is_crash(&error) && self.recipe.has_passes() => {
@@ -315,8 +320,8 @@ impl<'a> Run<'a> {
             .then(|| compiler.passes(build.runner))
             .transpose()?;
         let plugin = passes
-            .filter(|it| it.loads_in_compiler)
-            .map(|it| &it.plugin);
+            .filter(|passes| passes.loads_in_compiler)
+            .map(|passes| &passes.plugin);
         if plugin.is_some() {
             options.extend(self.skips());
             options.extend(match (recipe.watch, recipe.has_passes()) {
@@ -345,7 +350,7 @@ impl<'a> Run<'a> {
                 clang.args(plugin.iter().flat_map(|&path| {
                     ["-load".into(), path.into(), option("-fpass-plugin=", path)]
                 }));
-                clang.args(options.into_iter().flat_map(|each| ["-mllvm".into(), each]));
+                clang.args(options.into_iter().flat_map(|flag| ["-mllvm".into(), flag]));
                 clang
             }
         };

@@ -37,7 +37,10 @@ pub fn tune(
 ) -> Result<Vec<Tuned>> {
     let (build, names) = (
         experiment.build,
-        kernels.iter().map(|own| own.kernel.name.clone()).collect(),
+        kernels
+            .iter()
+            .map(|untuned| untuned.kernel.name.clone())
+            .collect(),
     );
     let batch = Batch {
         experiment,
@@ -48,13 +51,18 @@ pub fn tune(
         Some(Ability::HooksCodeGenerator) => build.job.hooks_code_generator(build.runner),
         other => other.is_none_or(|ability| build.job.compiler.can(ability)),
     };
-    let as_stock = |own: &Untuned| {
+    let as_stock = |untuned: &Untuned| {
         (
-            Entry::new(&own.subject, &[Setting::NoPasses]),
-            own.kernel.clone(),
+            Entry::new(&untuned.subject, &[Setting::NoPasses]),
+            untuned.kernel.clone(),
         )
     };
-    let orders = Vec::from_iter(kernels.iter().filter(|own| own.is_rewritten).map(as_stock));
+    let orders = Vec::from_iter(
+        kernels
+            .iter()
+            .filter(|untuned| untuned.is_rewritten)
+            .map(as_stock),
+    );
     let mut stocks = batch.round(&orders, None, false)?.into_iter();
     let mut searches = Vec::from_iter(kernels.into_iter().map(|untuned| {
         let stock = untuned.is_rewritten.then(|| stocks.next()?).flatten();
@@ -143,7 +151,7 @@ impl Batch<'_> {
         let (entries, originals): (Vec<_>, Vec<_>) = orders.iter().cloned().unzip();
         let recipe = Recipe {
             part: self.part.get().cloned(),
-            kernels: originals.iter().map(|own| own.name.clone()).collect(),
+            kernels: originals.iter().map(|kernel| kernel.name.clone()).collect(),
             tuning: Some(Tuning { entries }),
             cpu_limit,
             verifies,

@@ -82,7 +82,10 @@ fn with(mut tuning: Tuning, mut found: Vec<Entry>, home: &Path, is_whole: bool) 
         .iter()
         .chain(&found)
         .chain(replaced.iter().filter(|_| !is_whole));
-    let with_settings: HashSet<_> = all.filter(|it| !it.settings.is_empty()).map(name).collect();
+    let with_settings: HashSet<_> = all
+        .filter(|entry| !entry.settings.is_empty())
+        .map(name)
+        .collect();
     found.retain(|entry| entry.search.is_some() || with_settings.contains(&name(entry)));
     tuning.entries.extend(found);
     tuning

@@ -99,7 +99,7 @@ impl FromStr for Shard {
             })
         };
         let shard = text.split_once('/').and_then(parse);
-        (shard.filter(|it| (1..=it.of).contains(&it.number)))
+        (shard.filter(|part| (1..=part.of).contains(&part.number)))
             .ok_or("write it as 2/4, for the second of four parts")
     }
 }

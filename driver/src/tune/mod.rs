@@ -87,7 +87,12 @@ pub fn tune(request: &Request, limits: &Limits, output: &Path) -> Result<Report<
         observer.note(&format!("{} is left as it was", output.display()));
         return Ok(report);
     }
-    if let resumed @ 1.. = report.kernels.iter().filter(|any| any.is_resumed).count() {
+    if let resumed @ 1.. = report
+        .kernels
+        .iter()
+        .filter(|tuned| tuned.is_resumed)
+        .count()
+    {
         let kernels = count(resumed, "kernel");
         observer.note(&format!(
             "the file's answer still holds for {kernels}; --again searches anew"
@@ -118,8 +123,9 @@ fn tune_job(
     let is_chosen =
         |kernel: &Kernel| request.kernels.matches(kernel) && limits.covers(&kernel.name);
     let mut first = untuned::build(&experiment, limits, &[], is_chosen)?;
-    let calls_elsewhere =
-        |own: &mut Untuned| job.is_relocatable() && own.kernel.figures.dynamic_stack == Some(true);
+    let calls_elsewhere = |first: &mut Untuned| {
+        job.is_relocatable() && first.kernel.figures.dynamic_stack == Some(true)
+    };
     for untuned in first.chosen.extract_if(.., calls_elsewhere) {
         let (name, why) = (
             untuned.kernel.readable_name(),
@@ -157,7 +163,9 @@ fn tune_job(
 /// For `explain`: what a search with the usual limits chooses for one kernel.
 pub(crate) fn one_kernel(experiment: &Experiment, name: &str) -> Result<Option<Trial>> {
     let (limits, earlier) = (Limits::default(), Tuning::default());
-    let first = untuned::build(experiment, &limits, &[name.into()], |any| any.name == name)?;
+    let first = untuned::build(experiment, &limits, &[name.into()], |kernel| {
+        kernel.name == name
+    })?;
     let mut tuned = batch::tune(experiment, &limits, &earlier, first.chosen, first.patience)?;
     Ok(tuned.pop().map(|tuned| tuned.chosen))
 }
@@ -186,7 +194,11 @@ fn file_flags(experiment: &Experiment, limits: &Limits, kernels: &[Tuned]) -> Re
         let instructions = tuned.kernel.figures.instructions.unwrap_or(0);
         all += instructions;
         searched += instructions * u32::from(!tuned.trials.is_empty());
-        let flags = tuned.chosen.settings.iter().flat_map(|own| own.flag());
+        let flags = tuned
+            .chosen
+            .settings
+            .iter()
+            .flat_map(|setting| setting.flag());
         *votes.entry(flags.collect()).or_default() += 1;
     }
     votes.remove(&Vec::new());

@@ -78,7 +78,10 @@ pub fn plan(
     limits: &Limits,
     has_switches: bool,
 ) -> VecDeque<Move> {
-    let allowed = stock.allocation.as_ref().map(|own| own.allowed_sizes());
+    let allowed = stock
+        .allocation
+        .as_ref()
+        .map(|allocation| allocation.allowed_sizes());
     let is_tighter = |size: &u32| allowed.is_some_and(|all| *all.start() == 1 && size < all.end());
     let may_lose_waves = limits.trade_waves || timed.is_some();
     let against_scratch = [
@@ -115,14 +118,17 @@ pub fn plan(
 }
 
 fn against_pressure(kernel: &Kernel, has_switches: bool) -> Vec<Move> {
-    let mut holders = kernel.pressure.iter().flat_map(|each| &each.holders);
+    let mut holders = kernel
+        .pressure
+        .iter()
+        .flat_map(|pressure| &pressure.holders);
     let is_in_loop =
-        holders.any(|each| matches!(each.kind, HolderKind::Hoisted | HolderKind::AcrossLoop));
+        holders.any(|holder| matches!(holder.kind, HolderKind::Hoisted | HolderKind::AcrossLoop));
     let placed = [ORDER, FIRST_IN_A_LOOP, UNROLLING]
         .into_iter()
         .flat_map(|list| list.split([' ', ',']));
-    let new =
-        (SWITCHES.iter().map(|each| each.name)).filter(|&name| placed.clone().all(|it| it != name));
+    let new = (SWITCHES.iter().map(|switch| switch.name))
+        .filter(|&name| placed.clone().all(|old| old != name));
     let first = if is_in_loop {
         FIRST_IN_A_LOOP
     } else {

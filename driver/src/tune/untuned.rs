@@ -74,9 +74,16 @@ pub fn build(
             _ => {}
         }
     }
-    let mut kernels = Vec::from_iter(compiled.report.kernels.extract_if(.., |any| is_chosen(any)));
+    let mut kernels = Vec::from_iter(
+        compiled
+            .report
+            .kernels
+            .extract_if(.., |kernel| is_chosen(kernel)),
+    );
     time::add(runner, compiled.code(), &mut kernels, &[]);
-    let promising = kernels.iter_mut().filter(|any| is_promising(any, limits));
+    let promising = kernels
+        .iter_mut()
+        .filter(|kernel| is_promising(kernel, limits));
     pressure::add(runner, compiled.code(), &mut Vec::from_iter(promising))?;
     let untuned = |kernel: Kernel| {
         let (name, reached) = (&kernel.name, compiled.calls.reachable(&kernel.name));
@@ -85,9 +92,9 @@ pub fn build(
         let subject = subjects.remove(name);
         Ok(Untuned {
             subject: subject.with_context(|| format!("the plugin did not see `{name}`"))?,
-            is_rewritten: reached.iter().any(|&own| rewritten.contains(own)),
+            is_rewritten: reached.iter().any(|&name| rewritten.contains(name)),
             hints: Hints {
-                has_array: reached.iter().any(|&own| arrays.contains_key(own)),
+                has_array: reached.iter().any(|&name| arrays.contains_key(name)),
                 largest_array: own_arrays.filter(over_the_gate).max(),
                 callee_vgprs: compiled.calls.callee_vgprs(name),
             },

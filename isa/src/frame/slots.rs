@@ -173,7 +173,7 @@ impl Geometry {
                     Role::Dynamic
                 });
                 let mut fitting = (0..slots.len())
-                    .filter(|&each| slots[each].role == role && holds(&slots[each], at));
+                    .filter(|&slot| slots[slot].role == role && holds(&slots[slot], at));
                 // Nothing tells one run-time allocation from another.
                 fitting.next().filter(|_| fitting.next().is_none())
             }

@@ -253,7 +253,8 @@ impl State {
             .index_mode()
             .map_or(self.relative, |mode| !mode.is_empty());
         if self.relative || instruction.indexes().1 {
-            let file = if instruction.writes().any(|it| it < FIRST_VGPR) && !self.relative {
+            let file = if instruction.writes().any(|written| written < FIRST_VGPR) && !self.relative
+            {
                 0..FIRST_VGPR
             } else {
                 FIRST_VGPR..Register::MAX

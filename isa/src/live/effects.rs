@@ -97,8 +97,8 @@ impl Effects {
     }
 
     pub fn written(&self) -> Set {
-        let writes = self.accesses.iter().filter(|each| each.0 != Role::Read);
-        set_of(writes.map(|each| each.1.clone()))
+        let writes = self.accesses.iter().filter(|(role, _)| *role != Role::Read);
+        set_of(writes.map(|(_, halves)| halves.clone()))
     }
 
     fn doubt(&mut self, why: String) {
@@ -117,19 +117,24 @@ impl Effects {
             .iter()
             .rev()
             .take(MAX_CLAUSE)
-            .take_while(|each| is_load(each));
+            .take_while(|step| is_load(step));
         let clause = &self.accesses[self.starts[at - before.count()]..];
         let written = set_of(
             clause
                 .iter()
-                .filter(|each| each.0 != Role::Read)
-                .map(|each| each.1.clone()),
+                .filter(|(role, _)| *role != Role::Read)
+                .map(|(_, halves)| halves.clone()),
         );
-        let addresses = Vec::from_iter(clause.iter().filter(|each| each.0 == Role::Read).cloned());
+        let addresses = Vec::from_iter(
+            clause
+                .iter()
+                .filter(|(role, _)| *role == Role::Read)
+                .cloned(),
+        );
         // The compiler made no clause if it reused one.
         if addresses
             .iter()
-            .all(|each| !written.contains_any_in_range(each.1.start.into()..each.1.end.into()))
+            .all(|(_, read)| !written.contains_any_in_range(read.start.into()..read.end.into()))
         {
             self.accesses.extend(addresses);
         }
@@ -161,8 +166,11 @@ impl Effects {
         for bounds in self.starts.windows(2) {
             let accesses = &self.accesses[bounds[0]..bounds[1]];
             for wanted in [Role::Read, Role::Write] {
-                let named = accesses.iter().filter(|each| each.0 == wanted);
-                for half in named.flat_map(|each| each.1.clone()).map(usize::from) {
+                let named = accesses.iter().filter(|(role, _)| *role == wanted);
+                for half in named
+                    .flat_map(|(_, halves)| halves.clone())
+                    .map(usize::from)
+                {
                     if wanted == Role::Write && fresh[half] {
                         unread.insert(half);
                     }

@@ -71,7 +71,7 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     pub fn new(functions: &'a [Function<'a>], roles: &'a Roles) -> Analysis<'a> {
         Analysis {
-            functions: functions.iter().map(|each| (each.name, each)).collect(),
+            functions: functions.iter().map(|code| (code.name, code)).collect(),
             roles,
             summaries: HashMap::new(),
         }
@@ -266,8 +266,10 @@ impl<'a> Liveness<'a> {
                 found.push((count.vgpr + count.agpr, found.is_empty(), live.clone()));
             }
         });
-        let most = found.into_iter().max_by_key(|each| (each.0, each.1));
-        most.map_or((set_of([]), false), |each| (each.2, each.1))
+        let most = found
+            .into_iter()
+            .max_by_key(|&(count, is_after, _)| (count, is_after));
+        most.map_or((set_of([]), false), |(_, is_after, live)| (live, is_after))
     }
 
     /// Why the counts are an estimate. Empty if they are not.
@@ -303,8 +305,10 @@ fn named(
     at: usize,
     wanted: impl Fn(Role) -> bool,
 ) -> impl Iterator<Item = usize> {
-    let accesses = effects.at(at).iter().filter(move |each| wanted(each.0));
-    accesses.flat_map(|each| each.1.clone()).map(usize::from)
+    let accesses = effects.at(at).iter().filter(move |(role, _)| wanted(*role));
+    accesses
+        .flat_map(|(_, halves)| halves.clone())
+        .map(usize::from)
 }
 
 /// A set that keeps its own count.

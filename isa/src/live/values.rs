@@ -26,7 +26,7 @@ impl Liveness<'_> {
     pub fn loop_around(&self, instruction: usize) -> Vec<Range<usize>> {
         let outermost = self.graph.loops_around(instruction).first();
         let blocks = self.graph.blocks.iter();
-        let inside = blocks.filter(|it| outermost.is_some() && it.loops.first() == outermost);
+        let inside = blocks.filter(|block| outermost.is_some() && block.loops.first() == outermost);
         inside.map(|block| block.instructions.clone()).collect()
     }
 

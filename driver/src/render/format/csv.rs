@@ -10,7 +10,7 @@ pub fn report(report: &Report, view: &View) -> Result<String> {
     let keys = |prefix| {
         Figure::ALL
             .iter()
-            .map(move |own| format!("{prefix}{}", own.key()))
+            .map(move |figure| format!("{prefix}{}", figure.key()))
     };
     let mut header =
         Vec::from(["file", "name", "readable_name", "target", "variant"].map(String::from));
@@ -26,7 +26,7 @@ pub fn report(report: &Report, view: &View) -> Result<String> {
         );
         let mut row =
             Vec::from([&kernel.file, &kernel.name, &name, &kernel.target, variant].map(as_text));
-        let warnings = kernel.findings.iter().filter(|own| own.is_warning());
+        let warnings = kernel.findings.iter().filter(|found| found.is_warning());
         row.extend(cells(Some(kernel.with_passes())));
         row.push(warnings.count().to_string());
         row.extend(cells(kernel.stock()).filter(|_| with_stock));
@@ -38,7 +38,7 @@ pub fn report(report: &Report, view: &View) -> Result<String> {
 }
 
 fn cells(kernel: Option<&Kernel>) -> impl Iterator<Item = String> {
-    let cell = move |&figure: &Figure| match kernel.and_then(|own| own.figures.get(figure)) {
+    let cell = move |&figure: &Figure| match kernel.and_then(|kernel| kernel.figures.get(figure)) {
         None => String::new(),
         Some(value) if figure == Figure::DynamicStack => (value != 0).to_string(),
         Some(value) => value.to_string(),

@@ -246,8 +246,8 @@ fn observation(entry: &Entry, seen: &Observation) -> impl Serialize + use<> {
         }
         _ if !subject.is_about_time() => json!({ "figure": subject.figure() }),
         _ => json!({
-            "slowdown": slowdown.map(|own| own.kind),
-            "location": slowdown.map(|own| &own.location),
+            "slowdown": slowdown.map(|found| found.kind),
+            "location": slowdown.map(|found| &found.location),
             "message": phrase(entry, seen),
         }),
     };

@@ -27,7 +27,7 @@ fn page(blocks: &Page) -> String {
             Block::Table(rows) => table(rows),
             Block::Code(lines) => lines
                 .iter()
-                .map(|each| format!("    {}\n", printable(each)))
+                .map(|line| format!("    {}\n", printable(line)))
                 .collect(),
             Block::Verdict(verdict) => span(verdict) + "\n",
             Block::Gap
@@ -66,7 +66,7 @@ fn table(table: &Table) -> String {
     let rule = |align| if align == Align::Right { "--:" } else { ":--" };
     let head = |&(title, align): &(&str, _)| (title.to_owned(), rule(align).to_owned());
     let (titles, rules) = table.columns.iter().map(head).unzip();
-    let rows = table.rows.iter().map(|own| own.iter().map(span).collect());
+    let rows = table.rows.iter().map(|row| row.iter().map(span).collect());
     [titles, rules].into_iter().chain(rows).map(row).collect()
 }
 

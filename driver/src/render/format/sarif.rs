@@ -38,7 +38,9 @@ const RULES: &[(&str, &str)] = &[
 /// The passes' findings, for `report`.
 pub fn findings(report: &Report, view: &View) -> Result<String> {
     let (kernels, mut results) = (view.kernels(report), Vec::new());
-    let in_kernels = kernels.iter().map(|own| (&own.findings, Some(&own.file)));
+    let in_kernels = kernels
+        .iter()
+        .map(|kernel| (&kernel.findings, Some(&kernel.file)));
     // Review tools refuse a result that has no file.
     let first_input = report.kernels.first().map(|kernel| &kernel.file);
     for (findings, file) in in_kernels.chain([(&report.other_findings, first_input)]) {
@@ -174,7 +176,10 @@ fn document<K>(report: &Report<K>, kernels: Vec<&Kernel>, mut results: Vec<Value
     let rules = RULES.iter().map(|(id, text)| rule(id, text));
     let rules = rules.chain(kinds.map(|kind| rule(&kind.key(), kind.description())));
     let error = |text: String| json!({ "level": "error", "message": { "text": text } });
-    let errors = report.errors.iter().map(|own| error(own.to_string()));
+    let errors = report
+        .errors
+        .iter()
+        .map(|failure| error(failure.to_string()));
     let document = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",

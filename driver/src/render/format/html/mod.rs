@@ -61,8 +61,8 @@ impl<T: Eq + Hash> Pool<T> {
 
     fn in_order(self) -> Vec<T> {
         let mut all = Vec::from_iter(self.0);
-        all.sort_by_key(|each| each.1);
-        all.into_iter().map(|each| each.0).collect()
+        all.sort_by_key(|&(_, index)| index);
+        all.into_iter().map(|(value, _)| value).collect()
     }
 }
 
@@ -96,16 +96,19 @@ where
         describe(&mut description, result, &report.sources);
         Row {
             kernel,
-            sides: [Some(kernel.with_passes()), kernel.stock()].map(|own| Some(&own?.figures)),
+            sides: [Some(kernel.with_passes()), kernel.stock()].map(|side| Some(&side?.figures)),
             times: String::from_iter(kernel.estimate().map(estimate::time)),
             time_ratio: kernel.time_ratio(),
             kind: kernel.trouble() as usize,
-            reason: String::from_iter(kernel.slowdowns().next().map(|own| own.kind.key())),
+            reason: String::from_iter(kernel.slowdowns().next().map(|first| first.kind.key())),
             description,
         }
     });
     let mut summary = report.page(view);
-    let denied = report.denied.iter().map(|own| format!("Denied: {own}."));
+    let denied = report
+        .denied
+        .iter()
+        .map(|denied| format!("Denied: {denied}."));
     for note in denied.chain(report.caveats.iter().cloned()) {
         summary.line([note.into()]);
     }
@@ -180,8 +183,9 @@ fn page<'a>(
             let parts = [&kernel.name, template].into_iter().chain(arguments);
             names.index(Vec::from_iter(parts.map(&mut text)))
         });
-        let values =
-            |figures: &Figures| Vec::from_iter(Figure::ALL.iter().map(|&own| figures.get(own)));
+        let values = |figures: &Figures| {
+            Vec::from_iter(Figure::ALL.iter().map(|&figure| figures.get(figure)))
+        };
         let sides = row.sides.map(|side| Some(numbers.index(values(side?))));
         let (variant, limit) = (
             kernel.variant.as_deref().unwrap_or(""),
@@ -203,7 +207,7 @@ fn page<'a>(
         let estimate = kernel.estimate().filter(|_| is_there);
         let time = row
             .time_ratio
-            .or(estimate.map(|own| own.seconds.unwrap_or(own.cycles)));
+            .or(estimate.map(|time| time.seconds.unwrap_or(time.cycles)));
         let data = json!([name, row.kind, words, sides, shown.block_size, plots, time]);
         kernels.push(data.to_string());
     }
@@ -218,7 +222,7 @@ fn page<'a>(
     };
     about["figures"] = Figure::ALL
         .iter()
-        .map(|each| json!([each.key(), each.label(), each.more_is_better()]))
+        .map(|figure| json!([figure.key(), figure.label(), figure.more_is_better()]))
         .collect();
     about["texts"] = texts.in_order().into();
     about["names"] = names.in_order().into();
@@ -243,10 +247,8 @@ fn blocks(page: &Page) -> Value {
             (BOLD, "bold"),
             (DIM, "dim"),
         ];
-        let style = styles
-            .iter()
-            .find(|each| each.0 == span.style)
-            .map_or("", |each| each.1);
+        let known = styles.into_iter().find(|&(style, _)| style == span.style);
+        let (_, style) = known.unwrap_or_default();
         json!([span.text, if span.is_name { "name" } else { style }])
     };
     let spans = |spans: &Vec<Span>| Value::from_iter(spans.iter().map(span));
@@ -256,12 +258,8 @@ fn blocks(page: &Page) -> Value {
             Block::Item(item) => json!({ "item": spans(item) }),
             Block::Verdict(verdict) => json!({ "verdict": [span(verdict)] }),
             Block::Table(table) => {
-                let columns = Vec::from_iter(
-                    table
-                        .columns
-                        .iter()
-                        .map(|each| json!([each.0, each.1 == Align::Left])),
-                );
+                let column = |&(title, align): &(&str, Align)| json!([title, align == Align::Left]);
+                let columns = Vec::from_iter(table.columns.iter().map(column));
                 json!({ "table": [columns, Vec::from_iter(table.rows.iter().map(spans))] })
             }
             Block::Code(lines) => json!({ "code": lines.join("\n") }),
