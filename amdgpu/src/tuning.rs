@@ -80,10 +80,10 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    pub fn parse(text: &str) -> Result<Tuning, String> {
+    pub fn parse(file: &[u8]) -> Result<Tuning, String> {
         let not_one = |error: serde_json::Error| format!("it is not a tuning file: {error}");
         let json: serde_json::Value =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(not_one)?;
+            serde_json::from_str(&encoding_rs::UTF_8.decode(file).0).map_err(not_one)?;
         match json["wavefit_tuning"].as_u64() {
             Some(version) if version == u64::from(VERSION) => {
                 serde_json::from_value(json).map_err(not_one)
@@ -93,6 +93,13 @@ impl Tuning {
             )),
             None => Err("it is not a tuning file, which `wavefit tune -o` writes".into()),
         }
+    }
+
+    pub fn has_settings_for(&self, kernel: &str) -> bool {
+        self.entries.iter().any(|entry| {
+            stable_symbol(&entry.subject.kernel) == stable_symbol(kernel)
+                && !entry.settings.is_empty()
+        })
     }
 
     /// Sorted, with one line for each entry, so that it merges well.

@@ -102,7 +102,7 @@ pub(crate) fn dependency(request: &Request) -> Result<Vec<OsString>> {
 
 /// Its whole path, and a digest of its entries. One that came from no file is put in the cache.
 pub(crate) fn tuning_file(request: &Request) -> Result<Option<(PathBuf, String)>> {
-    let Some(text) = request.tuning.as_ref().map(|file| file.tuning.text()) else {
+    let Some(text) = request.tuning.as_ref().map(|tuning| tuning.text()) else {
         return Ok(None);
     };
     let digest = user_cache::digest(text.as_bytes());

@@ -62,5 +62,6 @@ pub use launcher::launch;
 pub use model::{Kernel, Report, Status, Target};
 pub use report::{better, estimate, registers, report};
 pub use request::{NothingMeasured, Patterns, Request};
+pub use store::read_tuning;
 pub use toolchain::Output;
 pub use tune::{Aim, Limits, Shard, merge_tunings, tune};

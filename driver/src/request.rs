@@ -5,12 +5,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use amdgpu::tuning::Tuning;
 use anyhow::{Result, ensure};
 use wildmatch::WildMatch;
 
 use crate::model::{Failure, Kernel, Launches, Report, Target};
 use crate::system::Runner;
-use crate::toolchain::{Compiler, DebugInfo, Job, Origin, TuningFile};
+use crate::toolchain::{Compiler, DebugInfo, Job, Origin};
 
 /// No input gave a kernel. The observer has been told of each cause.
 #[derive(Debug, thiserror::Error)]
@@ -42,7 +43,7 @@ pub struct Request {
     pub stock: bool,
     /// The size gate.
     pub max_elements: Option<u32>,
-    pub tuning: Option<Arc<TuningFile>>,
+    pub tuning: Option<Arc<Tuning>>,
     /// The file that `tuning` was read from, which a build is then made to depend on.
     pub tuning_path: Option<PathBuf>,
     /// Measure a build with the passes, though its commands have none.

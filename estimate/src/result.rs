@@ -168,11 +168,6 @@ impl Estimate {
 }
 
 impl Ratio {
-    pub const SAME: Ratio = Ratio {
-        whole: 1.0,
-        alone: 1.0,
-    };
-
     /// Of two builds, whose ratios are to the same third one.
     pub fn over(self, other: Ratio) -> Ratio {
         Ratio {

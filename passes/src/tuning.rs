@@ -44,8 +44,8 @@ pub fn apply(module: &Module) -> bool {
     let Some(path) = FLAGS.tuning.as_ref().filter(|_| !kernels.is_empty()) else {
         return changed;
     };
-    let text = fs::read_to_string(path).map_err(|error| error.to_string());
-    let tuning = (text.and_then(|text| Tuning::parse(&text)))
+    let file = fs::read(path).map_err(|error| error.to_string());
+    let tuning = (file.and_then(|file| Tuning::parse(&file)))
         .unwrap_or_else(|why| abort(&format!("wavefit cannot read {}: {why}", path.display())));
 
     // An entry for a symbol that is not here may be for a kernel whose signature has changed.

@@ -11,8 +11,8 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use wavefit::model::{Figure, Launch};
+use wavefit::read_tuning;
 use wavefit::render::{Order, Shown, View};
-use wavefit::toolchain::TuningFile;
 use wavefit::{Patterns, Policy, Request, Target};
 
 use super::console::{self, Console};
@@ -182,7 +182,7 @@ impl PassOptions {
 
 impl Settings {
     pub fn apply(&self, request: &mut Request) -> Result<()> {
-        let tuning = self.tuning.as_deref().map(TuningFile::read).transpose()?;
+        let tuning = self.tuning.as_deref().map(read_tuning).transpose()?;
         (request.max_elements, request.tuning) = (self.max_elements, tuning.map(Arc::new));
         request.tuning_path.clone_from(&self.tuning);
         Ok(())

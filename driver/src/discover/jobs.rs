@@ -11,9 +11,7 @@ use super::{Input, Kind};
 use crate::containers::binary;
 use crate::model::Target;
 use crate::request::Request;
-use crate::toolchain::{
-    Compiler, DriverPlan, Job, Module, NotClang, Origin, Source, TuningFile, WithPasses,
-};
+use crate::toolchain::{Compiler, DriverPlan, Job, Module, NotClang, Origin, Source, WithPasses};
 
 const DEFAULT_PROCESSORS: [&str; 2] = ["gfx942", "gfx950"];
 
@@ -124,8 +122,8 @@ fn take_over(job: &mut Job, passes: WithPasses) {
     (job.max_elements, job.skipped) = (job.max_elements.or(passes.max_elements), passes.skipped);
     if let Some(path) = passes.tuning.filter(|_| job.tuning.is_none()) {
         // `tune` may be about to write it, so only a build with it can fail.
-        match TuningFile::read(&path) {
-            Ok(file) => job.tuning = Some(file.into()),
+        match crate::store::read_tuning(&path) {
+            Ok(tuning) => job.tuning = Some(tuning.into()),
             Err(error) => job.unreadable_tuning = Some(format!("{error:#}")),
         }
     }

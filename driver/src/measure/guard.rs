@@ -59,7 +59,10 @@ fn worse_kernels(
     for new in &compiled.report.kernels {
         // `tune` has weighed some already, by the user's own limits.
         let is_settled = recipe.worse.contains(&new.name)
-            || job.tuning.iter().any(|file| file.has_entry_for(&new.name));
+            || job
+                .tuning
+                .iter()
+                .any(|tuning| tuning.has_settings_for(&new.name));
         let old = stock.report.kernels.iter().find(|old| old.name == new.name);
         if let Some(old) = old.filter(|old| old.figures != new.figures && !is_settled) {
             before.push(old.clone());

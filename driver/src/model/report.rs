@@ -1,7 +1,6 @@
 //! Measured kernels, and whether the measurement can be trusted.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fmt;
 
 use derive_more::{AsMut, AsRef};
 use isa::frame::map::FrameMap;
@@ -56,7 +55,8 @@ pub struct Report<K = Kernel> {
     pub sources: HashMap<String, String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::Display)]
+#[display("{file}: {message}")]
 pub struct Failure {
     pub file: String,
     pub message: String,
@@ -169,11 +169,5 @@ impl<K: AsRef<Kernel> + AsMut<Kernel>> Report<K> {
     pub fn warnings(&self) -> BTreeSet<String> {
         let warnings = self.findings().filter(|finding| finding.is_warning());
         BTreeSet::from_iter(warnings.map(|finding| printable(&finding.to_string())))
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: {}", self.file, self.message)
     }
 }

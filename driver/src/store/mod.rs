@@ -1,4 +1,4 @@
-//! The baselines and reports that users keep. Every release must open what an earlier one wrote.
+//! The baselines, reports and tunings that users keep. Every release must open what an earlier one wrote.
 //!
 //! A new version gets a file like `schema1.rs`, and an arm in [`parse`] that brings the last one up to it.
 
@@ -6,12 +6,16 @@ pub mod baseline;
 pub mod first_release;
 mod schema1;
 
-use anyhow::{Context, Result, bail, ensure};
+use std::path::Path;
+
+use amdgpu::tuning::Tuning;
+use anyhow::{Context, Error, Result, bail, ensure};
 use serde::Deserialize;
 
 pub use schema1::{StoredKernel, StoredReport, StoredSlowdown, StoredTime, stored_slowdowns};
 
 use crate::model::Report;
+use crate::system::files;
 
 /// The version of every JSON document that wavefit writes.
 pub const SCHEMA: u32 = 1;
@@ -55,4 +59,9 @@ pub fn is_report(text: &str) -> bool {
 pub fn is_damaged(text: &str) -> bool {
     text.trim().is_empty()
         || (text.contains(baseline::MARK) && serde_json::from_str::<Header>(text).is_err())
+}
+
+pub fn read_tuning(path: &Path) -> Result<Tuning> {
+    let tuning = files::read(path).and_then(|file| Tuning::parse(&file).map_err(Error::msg));
+    tuning.with_context(|| format!("cannot read {}", path.display()))
 }

@@ -70,7 +70,7 @@ impl Cache {
         let mut read = preprocessed(build, build.start.invocation()?)?;
         read.extend(invocation.named_files().chain(env::current_exe()));
         let digests: Option<Vec<_>> = read.iter().map(|file| self.digest(file)).collect();
-        let tuning = job.tuning.as_ref().map(|file| &file.tuning);
+        let tuning = job.tuning.as_deref();
         let guard = (&job.skipped, job.is_guarded, job.ships_as_stock);
         let passes = (job.max_elements, tuning, guard);
         let options = (question, job.debug_info, &job.launches, &job.compiler.name);

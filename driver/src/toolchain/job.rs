@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Compiler, DebugInfo, Invocation, Module, Passes, Source, TuningFile};
+use super::{Compiler, DebugInfo, Invocation, Module, Passes, Source};
 use crate::model::{Launches, Target};
 use crate::system::Runner;
+use amdgpu::tuning::Tuning;
 
 pub struct Job {
     /// The input's path, as reports show it.
@@ -18,7 +19,7 @@ pub struct Job {
     /// The size gate, where it is not the default.
     pub max_elements: Option<u32>,
     pub launches: Launches,
-    pub tuning: Option<Arc<TuningFile>>,
+    pub tuning: Option<Arc<Tuning>>,
     /// Why the tuning file that its build names cannot be read.
     pub unreadable_tuning: Option<String>,
     /// The kernels that its build keeps the passes out of.

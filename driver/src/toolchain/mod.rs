@@ -19,7 +19,6 @@ mod plugin_source;
 mod recipe;
 mod remarks;
 mod run;
-mod tuning_file;
 mod weaken;
 
 pub(crate) use build::Build;
@@ -39,4 +38,3 @@ pub(crate) use plan::DriverPlan;
 pub use recipe::Output;
 pub(crate) use recipe::{Recipe, Watch};
 pub(crate) use run::Ending;
-pub use tuning_file::TuningFile;

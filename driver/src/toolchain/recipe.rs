@@ -93,7 +93,7 @@ impl Recipe {
     pub fn with_passes(job: &Job) -> Recipe {
         Recipe {
             edits: [job.max_elements.map_or(Edit::Passes, Edit::Gate)].into(),
-            tuning: job.tuning.as_ref().map(|file| file.tuning.clone()),
+            tuning: job.tuning.as_deref().cloned(),
             verifies: true,
             ..Recipe::default()
         }

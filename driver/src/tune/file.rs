@@ -7,12 +7,12 @@ use amdgpu::tuning::{Entry, Tuning, stable_symbol};
 use anyhow::Result;
 
 use crate::model::readable_name;
+use crate::store::read_tuning;
 use crate::system::files;
-use crate::toolchain::TuningFile;
 
 pub fn read(path: &Path) -> Result<Tuning> {
     match path.metadata().is_ok_and(|file| file.len() > 0) {
-        true => Ok(TuningFile::read(path)?.tuning),
+        true => read_tuning(path),
         false => Ok(Tuning::default()),
     }
 }
@@ -40,7 +40,7 @@ pub fn merge_tunings(parts: &[PathBuf], path: &Path) -> Result<usize> {
     let (home, _lock) = (home(path)?, files::Lock::beside(path)?);
     let (tuning, mut found) = (read(path)?, Vec::new());
     for part in parts {
-        found.extend(TuningFile::read(part)?.tuning.entries);
+        found.extend(read_tuning(part)?.entries);
     }
     // A part that started from this file still has the other parts' old entries.
     found.retain(|entry| !tuning.entries.contains(entry));

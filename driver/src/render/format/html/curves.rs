@@ -5,13 +5,12 @@ use std::ops::RangeInclusive;
 
 use amdgpu::occupancy::Step;
 
-use super::Pool;
 use crate::model::Kernel;
 
 /// A curve is `x, waves, x, waves, ...`: each number of waves holds up to and including its `x`.
 #[derive(Default)]
 pub struct Curves {
-    pub all: Pool<Vec<u32>>,
+    pub all: indexmap::IndexSet<Vec<u32>>,
     known: HashMap<Key, usize>,
 }
 
@@ -69,7 +68,7 @@ impl Curves {
                     }
                     curve.extend([x, waves]);
                 }
-                self.all.index(curve)
+                self.all.insert_full(curve).0
             })
         }))
     }

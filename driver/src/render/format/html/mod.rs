@@ -6,9 +6,9 @@
 mod curves;
 
 use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use crate::check::Comparison;
@@ -42,28 +42,6 @@ pub fn explanations(result: &Report<Explained>, view: &View) -> Result<String> {
 
 pub fn estimates(result: &Report<Estimated>, view: &View) -> Result<String> {
     of_report(result, view, "estimate", estimate::of_kernel)
-}
-
-/// Values that many kernels share are stored once.
-struct Pool<T>(HashMap<T, usize>);
-
-impl<T> Default for Pool<T> {
-    fn default() -> Self {
-        Pool(HashMap::new())
-    }
-}
-
-impl<T: Eq + Hash> Pool<T> {
-    fn index(&mut self, value: T) -> usize {
-        let next = self.0.len();
-        *self.0.entry(value).or_insert(next)
-    }
-
-    fn in_order(self) -> Vec<T> {
-        let mut all = Vec::from_iter(self.0);
-        all.sort_by_key(|&(_, index)| index);
-        all.into_iter().map(|(value, _)| value).collect()
-    }
 }
 
 struct Row<'a> {
@@ -170,23 +148,26 @@ fn page<'a>(
     summary: &Page,
     rows: impl Iterator<Item = Row<'a>>,
 ) -> String {
-    let (mut texts, mut names, mut curves) = (Pool::default(), Pool::default(), Curves::default());
-    let (rows, mut numbers) = (Vec::from_iter(rows), Pool::default());
+    // Values that many kernels share are stored once.
+    let (mut texts, mut names, mut curves) = (IndexSet::new(), IndexSet::new(), Curves::default());
+    let (rows, mut numbers) = (Vec::from_iter(rows), IndexSet::new());
     let readable = readable_names(rows.iter().map(|row| &*row.kernel.name));
     let (mut name_of, mut kernels) = (HashMap::new(), Vec::new());
     for row in rows {
         let (kernel, shown, is_there) =
             (row.kernel, row.kernel.with_passes(), row.sides[0].is_some());
-        let mut text = |text: &str| texts.index(text.to_owned());
+        let mut text = |text: &str| texts.insert_full(text.to_owned()).0;
         let name = *name_of.entry(&kernel.name).or_insert_with(|| {
             let (template, arguments) = split_template(&readable[&*kernel.name]);
             let parts = [&kernel.name, template].into_iter().chain(arguments);
-            names.index(Vec::from_iter(parts.map(&mut text)))
+            names.insert_full(Vec::from_iter(parts.map(&mut text))).0
         });
         let values = |figures: &Figures| {
             Vec::from_iter(Figure::ALL.iter().map(|&figure| figures.get(figure)))
         };
-        let sides = row.sides.map(|side| Some(numbers.index(values(side?))));
+        let sides = row
+            .sides
+            .map(|side| Some(numbers.insert_full(values(side?)).0));
         let (variant, limit) = (
             kernel.variant.as_deref().unwrap_or(""),
             report::limit(shown),
@@ -224,10 +205,10 @@ fn page<'a>(
         .iter()
         .map(|figure| json!([figure.key(), figure.label(), figure.more_is_better()]))
         .collect();
-    about["texts"] = texts.in_order().into();
-    about["names"] = names.in_order().into();
-    about["numbers"] = numbers.in_order().into();
-    about["curves"] = curves.all.in_order().into();
+    about["texts"] = json!(texts);
+    about["names"] = json!(names);
+    about["numbers"] = json!(numbers);
+    about["curves"] = json!(curves.all);
     // Only `<` could end the script's element, and JSON has it only in strings.
     let data = format!("[{about},[{}]]", kernels.join(",")).replace('<', "\\u003c");
     let (style, body) = (include_str!("page.css"), include_str!("page.html"));
