@@ -134,12 +134,13 @@ fn cc_compiles_a_file_once_if_the_passes_leave_it_alone() {
         "a.hip",
         "#include \"launch.h\"\n__attribute__((global)) void k(int *p) { *p = 1; }",
     );
-    scene.intercept("opt", "exit 1");
-    let built = scene.sh("wavefit cc clang++ -O3 --offload-arch=gfx942 -c a.hip -o a.o");
+    // Standard input cannot be compiled a second time, so an attempt shows.
+    let command = "wavefit cc clang++ -O3 --offload-arch=gfx942 -I. -x hip -c - -o a.o <a.hip";
+    let built = scene.sh(command);
     built.exits(0).never_says("not compared");
     scene.write("a.hip", WORSE_AND_BETTER);
-    let built = scene.sh("wavefit cc clang++ -O3 --offload-arch=gfx942 -c a.hip -o a.o");
-    built
+    scene
+        .sh(command)
         .exits(0)
         .complains("was not compared with its stock build");
 }

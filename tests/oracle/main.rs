@@ -47,6 +47,7 @@ const REWRITES: &[(Family, &str)] = &[
     (Family::Private, "wavefit-index/CompareChain"),
     (Family::Private, "wavefit-index/PackedWords"),
     (Family::Private, "wavefit-index/Split"),
+    (Family::Private, "wavefit-fill/WideStores"),
     (Family::Private, "wavefit-anchor/Anchored"),
     (Family::Private, "wavefit-anchor/MovedBack"),
     (Family::Private, "wavefit-recompute/Recomputed"),

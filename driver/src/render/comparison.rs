@@ -199,7 +199,9 @@ pub fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
         format!(" on {}, in ", kernel.target).into(),
         Span::name(&kernel.file),
     ]);
-    for seen in &entry.observations {
+    // The notes say once which kernels were checked on resources alone.
+    let is_its_own = |seen: &&Observation| !matches!(seen.subject, Subject::NotAnalysed(_));
+    for seen in entry.observations.iter().filter(is_its_own) {
         let style = match seen.subject {
             _ if seen.verdict == Verdict::Fail => BAD,
             Subject::Improvement(_) | Subject::Faster(_) => GOOD,

@@ -110,7 +110,11 @@ impl Suite {
         let mut outcome = Outcome::default();
         match self.compile(seeds.clone(), plugin, &mut outcome) {
             Ok(texts) => {
-                let read = |text| Assembly::new(text).expect("llc's assembly is understood");
+                let read = |text| {
+                    let mut assembly = Assembly::new(text).expect("llc's assembly is understood");
+                    assembly.aligns_lds = true;
+                    assembly
+                };
                 let builds = texts.each_ref().map(|text| read(text));
                 let failures =
                     seeds.filter_map(|seed| Some((seed, self.compare(seed, &builds).err()?)));

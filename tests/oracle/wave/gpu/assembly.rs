@@ -50,6 +50,8 @@ pub struct Assembly<'a> {
     /// Variables, then the global offset table. It is loaded at `IMAGE`.
     pub image: Vec<u8>,
     pub kernels: HashMap<&'a str, Kernel<'a>>,
+    /// Whether it must work where LDS takes no misaligned store.
+    pub aligns_lds: bool,
     symbols: HashMap<&'a str, u64>,
     /// Where the global offset table has each symbol's address.
     table: HashMap<&'a str, u64>,

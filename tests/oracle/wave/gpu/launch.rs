@@ -124,7 +124,9 @@ fn memory_for(assembly: &Assembly, kernel: Option<&Kernel>, threads: usize) -> M
     let is_fixed = field("uses_dynamic_stack") == Some(0);
     let stack = field("private_segment_fixed_size").filter(|_| is_fixed);
     let lds = field("group_segment_fixed_size").unwrap_or(LDS_BYTES);
-    Memory::new(&assembly.image, threads, stack.unwrap_or(STACK_BYTES), lds)
+    let mut memory = Memory::new(&assembly.image, threads, stack.unwrap_or(STACK_BYTES), lds);
+    memory.aligns_lds = assembly.aligns_lds;
+    memory
 }
 
 /// Where each lane has each argument. A number's range is empty.

@@ -29,6 +29,8 @@ pub struct Memory {
     scratch: Vec<u8>,
     lds: Vec<u8>,
     stack_bytes: usize,
+    /// Whether a store to LDS drops the low bits of its address, as where misaligned accesses are not set up.
+    pub aligns_lds: bool,
     /// Whether the instruction that is running is a volatile store.
     pub is_volatile: bool,
     /// The thread in lane 0 of the wave that is running.
@@ -46,6 +48,7 @@ impl Memory {
             scratch: JUNK[..LANES * stack_bytes].repeat(threads.div_ceil(LANES)),
             lds: JUNK[..lds_bytes].to_vec(),
             stack_bytes,
+            aligns_lds: false,
             is_volatile: false,
             first_thread: 0,
             writable: vec![Vec::new(); threads],
@@ -109,9 +112,8 @@ impl wave::Memory for Memory {
         let holds = |own: &Range<u64>| own.contains(&at) && at + bytes.len() as u64 <= own.end;
         let allowed =
             space != Space::Global || self.writable[self.first_thread + lane].iter().any(holds);
-        // As a GPU does that is not set up for misaligned LDS accesses.
         let at = match space {
-            Space::Lds => at & !(bytes.len().next_power_of_two() as u64 - 1),
+            Space::Lds if self.aligns_lds => at & !(bytes.len().next_power_of_two() as u64 - 1),
             _ => at,
         };
         let place = self.bytes(space, lane, at, bytes.len()).filter(|_| allowed);
