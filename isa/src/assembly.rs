@@ -5,8 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use amdgpu::Target;
 use anyhow::{Result, bail};
 
-use super::instruction::{Flow, Function, HINT, Instruction};
+use super::body::Body;
+use super::instruction::{Function, HINT, Instruction};
 use super::metadata::{Argument, Metadata, Signature};
+use super::operand;
 
 #[derive(Default)]
 pub struct Assembly<'a> {
@@ -21,16 +23,10 @@ pub struct Assembly<'a> {
     /// What `.set` gives each symbol.
     symbols: HashMap<&'a str, &'a str>,
     pub metadata: Vec<Metadata<Vec<Argument>>>,
+    /// For a function whose code only an assembler can work out, the directive that is to blame.
+    pub unexpanded: HashMap<&'a str, &'a str>,
     /// Whether its debug info names Triton as the producer.
     pub is_from_triton: bool,
-}
-
-/// The function being read.
-#[derive(Default)]
-struct Body<'a> {
-    instructions: Vec<Instruction<'a>>,
-    /// The instruction that each label stands before.
-    labels: HashMap<&'a str, u32>,
 }
 
 impl<'a> Assembly<'a> {
@@ -72,7 +68,10 @@ impl<'a> Assembly<'a> {
         let mut assembly = Assembly::default();
         let mut bodies: Vec<(&str, Body)> = Vec::new();
         let mut in_body = false;
-        let mut announced = BTreeSet::new();
+        // A hand-written kernel may have no `.type`.
+        let descriptors = text.split(".amdhsa_kernel ").skip(1);
+        let mut announced =
+            BTreeSet::from_iter(descriptors.filter_map(|rest| rest.lines().next().map(unquote)));
         let mut lines = text.lines().zip(first_line..);
         while let Some((line, number)) = lines.next() {
             let (mut code, comment) = split_comment(line);
@@ -84,7 +83,7 @@ impl<'a> Assembly<'a> {
                 } else if label.starts_with(".Lfunc_end") {
                     in_body = false;
                 } else if let Some((_, body)) = bodies.last_mut().filter(|_| in_body) {
-                    body.labels.insert(label, body.instructions.len() as u32);
+                    body.add_label(label);
                 }
             }
             let (word, arguments) = split_word(code);
@@ -99,6 +98,16 @@ impl<'a> Assembly<'a> {
                     announced.extend(arguments.rsplit_once(',').map(|(name, _)| unquote(name)));
                 }
                 (".size", Some((name, _))) if arguments.contains(*name) => in_body = false,
+                (".rept", Some((_, body))) if in_body && operand::number(arguments).is_some() => {
+                    body.begin_repetition(operand::number(arguments).unwrap_or(1));
+                }
+                (".endr", Some((_, body))) if in_body => body.end_repetition()?,
+                (
+                    ".rept" | ".irp" | ".irpc" | ".macro" | ".if" | ".ifdef" | ".ifndef",
+                    Some((name, _)),
+                ) if in_body => {
+                    assembly.unexpanded.insert(name, word);
+                }
                 (".set", _) => {
                     let definition = arguments.split_once(", ");
                     assembly
@@ -138,7 +147,11 @@ impl<'a> Assembly<'a> {
                 _ => {}
             }
         }
-        assembly.functions = (bodies.into_iter().map(|(name, body)| body.finish(name))).collect();
+        for (name, body) in bodies {
+            let preloaded = assembly.directive(name, ".amdhsa_user_sgpr_kernarg_preload_length");
+            let has_header = preloaded.is_some_and(|words| words != "0");
+            assembly.functions.push(body.finish(name, has_header));
+        }
         Ok(assembly)
     }
 
@@ -178,27 +191,6 @@ impl<'a> Assembly<'a> {
     pub fn resource(&self, function: &str, name: &str) -> Option<&'a str> {
         let symbol = |prefix| self.symbols.get(&*format!("{prefix}{function}.{name}"));
         symbol("").or_else(|| symbol(".L")).copied()
-    }
-}
-
-impl<'a> Body<'a> {
-    /// Points each branch at its label.
-    fn finish(mut self, name: &'a str) -> Function<'a> {
-        // A long branch adds `label-.Lpost_getpc` to the program counter, and then jumps there.
-        let mut prepared = None;
-        for instruction in &mut self.instructions {
-            if let Some((before, _)) = instruction.arguments.split_once("-.Lpost_") {
-                prepared = before.rsplit(['(', ' ']).next();
-            }
-            let label = match instruction.flow == Flow::Branch || instruction.mnemonic == "s_branch"
-            {
-                true => instruction.operands().last(),
-                false => prepared.take_if(|_| !instruction.falls_through()),
-            };
-            instruction.branch = label.and_then(|label| self.labels.get(label).copied());
-        }
-        let instructions = self.instructions;
-        Function { name, instructions }
     }
 }
 

@@ -1,9 +1,9 @@
 //! An AMDGPU ELF file: its symbols and its metadata notes.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, ensure};
-use object::read::elf::{ElfFile64, SectionHeader};
+use object::read::elf::{ElfFile64, ElfSymbol64, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use serde::de::DeserializeOwned;
 
@@ -16,14 +16,53 @@ const NT_AMDGPU_METADATA: u32 = 32;
 
 /// The functions that are no kernels.
 pub fn callable<'a>(elf: &Elf<'a>) -> Vec<&'a str> {
-    let all: HashSet<_> = elf.symbols().flat_map(|symbol| symbol.name()).collect();
-    let functions = elf
+    let symbols = || elf.symbols().chain(elf.dynamic_symbols());
+    let all: HashSet<_> = symbols().flat_map(|symbol| symbol.name()).collect();
+    let functions =
+        symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
+    let mut names = BTreeSet::from_iter(functions.flat_map(|symbol| symbol.name()));
+    names.retain(|name| !all.contains(&*format!("{name}.kd")));
+    names.into_iter().collect()
+}
+
+/// The symbols of places inside functions.
+pub fn labels<'a>(elf: &Elf<'a>) -> BTreeSet<&'a str> {
+    let text = elf.section_by_name(".text").map(|section| section.index());
+    let is_label = |symbol: &ElfSymbol64<'a, '_, LittleEndian>| {
+        symbol.section_index() == text && symbol.kind() != SymbolKind::Text && symbol.is_local()
+    };
+    let names = elf
         .symbols()
-        .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
-    functions
-        .flat_map(|symbol| symbol.name())
-        .filter(|name| !all.contains(&*format!("{name}.kd")))
-        .collect()
+        .filter(is_label)
+        .flat_map(|symbol| symbol.name());
+    names.filter(|name| !name.is_empty()).collect()
+}
+
+/// The stretches of code that no symbol covers, which a stripped file has in place of its callees.
+pub fn unnamed_code<'a>(elf: &Elf<'a>) -> Result<Vec<&'a [u8]>> {
+    let is_stripped = elf.symbol_table().is_none();
+    let Some(text) = elf.section_by_name(".text").filter(|_| is_stripped) else {
+        return Ok(Vec::new());
+    };
+    let code = text.data()?;
+    let is_code = |symbol: &ElfSymbol64<_>| symbol.section_index() == Some(text.index());
+    let span = |symbol: ElfSymbol64<_>| {
+        let start = symbol.address().saturating_sub(text.address()) as usize;
+        // One with no size runs on to the next.
+        (
+            start,
+            (symbol.size() > 0).then(|| start.saturating_add(symbol.size() as usize)),
+        )
+    };
+    let mut spans = BTreeSet::from_iter(elf.dynamic_symbols().filter(is_code).map(span));
+    spans.insert((code.len(), None));
+    let (mut gaps, mut covered) = (Vec::new(), Some(0));
+    for (start, end) in spans {
+        gaps.extend(covered.and_then(|covered| code.get(covered..start)));
+        covered = end;
+    }
+    gaps.retain(|gap| !machine_code::without_trailing_filler(gap).is_empty());
+    Ok(gaps)
 }
 
 /// One for each object that was linked in.

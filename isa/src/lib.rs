@@ -6,7 +6,9 @@
 pub mod access;
 pub mod assembly;
 pub mod blame;
+mod body;
 pub mod calls;
+mod disassembly;
 mod dwarf;
 pub mod elf;
 mod encoding;

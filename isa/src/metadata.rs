@@ -111,15 +111,90 @@ impl<A> Entry<A> {
     }
 }
 
+/// What may come in a kernel's first SGPRs, in order: its directive's name, and its words.
+pub const USER_SGPRS: [(&str, usize); 7] = [
+    ("private_segment_buffer", 4),
+    ("dispatch_ptr", 2),
+    ("queue_ptr", 2),
+    ("kernarg_segment_ptr", 2),
+    ("dispatch_id", 2),
+    ("flat_scratch_init", 2),
+    ("private_segment_size", 1),
+];
+/// The place among those of the pointer to the arguments.
+pub const ARGUMENTS_INPUT: usize = 3;
+
 /// The registers that a kernel's descriptor asks the hardware to fill.
 #[derive(Clone, Copy, Default)]
 pub struct Inputs {
-    /// The scratch descriptor, the dispatch packet, the queue and the arguments, in this order.
-    pub pointers: [bool; 4],
+    /// Which of [`USER_SGPRS`] it gets.
+    pub user_inputs: [bool; USER_SGPRS.len()],
+    /// How many words of its arguments come in the SGPRs after those, and from which word on.
+    pub preloaded_words: usize,
+    pub first_preloaded_word: usize,
     pub user_sgprs: usize,
     /// Those, and the ones that follow them.
     pub sgprs: usize,
     pub group_numbers: [bool; 3],
     /// How many of a thread's coordinates it gets.
     pub dimensions: usize,
+}
+
+impl Inputs {
+    fn sgprs_before(&self, input: usize) -> usize {
+        let wanted = (0..input).filter(|&earlier| self.user_inputs[earlier]);
+        wanted.map(|earlier| USER_SGPRS[earlier].1).sum()
+    }
+
+    /// The first SGPR of one of [`USER_SGPRS`].
+    pub fn sgpr_of(&self, input: usize) -> Option<usize> {
+        self.user_inputs[input].then(|| self.sgprs_before(input))
+    }
+
+    /// Each SGPR that holds a word of the arguments, with that word's offset.
+    pub fn preloaded(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let offsets = (4 * self.first_preloaded_word..).step_by(4);
+        let sgprs = self.sgprs_before(USER_SGPRS.len())..;
+        sgprs.zip(offsets).take(self.preloaded_words.min(32))
+    }
+
+    /// From `COMPUTE_PGM_RSRC2` and the word after it in a kernel's descriptor.
+    pub(crate) fn of_descriptor(resources: u32, properties: u32) -> Inputs {
+        let user_sgprs = resources as usize >> 1 & 0x1f;
+        Inputs {
+            user_inputs: std::array::from_fn(|bit| properties >> bit & 1 == 1),
+            preloaded_words: properties as usize >> 16 & 0x7f,
+            first_preloaded_word: properties as usize >> 23,
+            user_sgprs,
+            sgprs: user_sgprs + (resources & 0x781).count_ones() as usize,
+            group_numbers: [7, 8, 9].map(|bit| resources >> bit & 1 == 1),
+            dimensions: 1 + (resources as usize >> 11 & 3).min(2),
+        }
+    }
+
+    /// `directive` gives the value of one, by its name without `.amdhsa_`.
+    pub(crate) fn of_directives(directive: impl Fn(&str) -> Option<usize>) -> Inputs {
+        let user = |name: &str| directive(&format!("user_sgpr_{name}"));
+        let has_system = |name: &str| directive(&format!("system_sgpr_{name}")) != Some(0);
+        let mut inputs = Inputs {
+            user_inputs: USER_SGPRS.map(|(name, _)| user(name) > Some(0)),
+            preloaded_words: user("kernarg_preload_length").unwrap_or(0).min(32),
+            first_preloaded_word: user("kernarg_preload_offset").unwrap_or(0).min(512),
+            group_numbers: [0, 1, 2].map(|axis| {
+                let given = directive(&format!(
+                    "system_sgpr_workgroup_id_{}",
+                    ["x", "y", "z"][axis]
+                ));
+                given.map_or(axis == 0, |flag| flag > 0)
+            }),
+            dimensions: 1 + directive("system_vgpr_workitem_id").unwrap_or(0).min(2),
+            ..Inputs::default()
+        };
+        let implied = inputs.sgprs_before(USER_SGPRS.len()) + inputs.preloaded_words;
+        inputs.user_sgprs = user("count").unwrap_or(implied).min(32);
+        let others = ["workgroup_info", "private_segment_wavefront_offset"].map(has_system);
+        let system = inputs.group_numbers.into_iter().chain(others);
+        inputs.sgprs = inputs.user_sgprs + system.filter(|&is_given| is_given).count();
+        inputs
+    }
 }

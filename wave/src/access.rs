@@ -4,7 +4,7 @@ use anyhow::Result;
 use isa::access::{Access, Direction, Unit};
 use isa::operand::{LDS_APERTURE, M0, Operand, Place, SCRATCH_APERTURE};
 
-use crate::bits::{LANES, extend, lanes};
+use crate::bits::{LANES, extend, lanes, low};
 use crate::fields::{Fields, Unknown};
 use crate::state::Wave;
 
@@ -131,12 +131,17 @@ impl Wave {
                     (Space::Scratch, sum.wrapping_add(second / self.lanes as u64))
                 }
                 Unit::Buffer => {
-                    let within = u64::from((of_lane as u32).wrapping_add(offset as u32));
-                    reach.lanes &= !(u64::from(within >= records) << lane);
-                    (
-                        Space::Global,
-                        extend(first, 48, false) + extend(second, 32, false) + within,
-                    )
+                    let (record, in_record) = match fields.modifiers.is_indexed {
+                        true => (Some(low(of_lane)), of_lane >> 32),
+                        false => (None, of_lane),
+                    };
+                    let stride = extend(first >> 48, 14, false);
+                    let within = low(in_record.wrapping_add(offset));
+                    // The descriptor's size counts records if they have a stride, and else bytes.
+                    let position = record.filter(|_| stride > 0).unwrap_or(within);
+                    reach.lanes &= !(u64::from(position >= records) << lane);
+                    let start = extend(first, 48, false) + low(second);
+                    (Space::Global, start + record.unwrap_or(0) * stride + within)
                 }
             };
             let bits = if space == Space::Global { 64 } else { 32 };

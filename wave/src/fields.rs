@@ -41,6 +41,8 @@ pub struct Modifiers {
     pub negated: [u32; 2],
     /// The bits of a floating-point result, its factor, and whether it is clamped.
     pub output: Option<(u32, f64, bool)>,
+    /// `idxen`: a buffer's address starts with the number of a record.
+    pub is_indexed: bool,
     pub truth_table: u64,
     pub dpp: Option<Dpp>,
 }
@@ -115,6 +117,7 @@ impl Fields {
             ("dst_unused", "UNUSED_PRESERVE") => modifiers.unused = Unused::Preserve,
             ("op_sel", _) => modifiers.op_sel = flags(),
             ("op_sel_hi", _) => modifiers.op_sel_hi = Some(flags()),
+            ("idxen", _) => modifiers.is_indexed = true,
             ("bitop3", _) => modifiers.truth_table = number()? & 0xff,
             ("neg_lo", _) => modifiers.negated[0] = flags(),
             ("neg_hi", _) => modifiers.negated[1] = flags(),
@@ -134,7 +137,7 @@ impl Fields {
                 }
             }
             _ => ensure!(
-                matches!(key, "clamp" | "nt" | "slc" | "dlc" | "offen" | "idxen"),
+                matches!(key, "clamp" | "nt" | "slc" | "dlc" | "offen"),
                 Unknown
             ),
         }

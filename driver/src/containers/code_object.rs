@@ -2,7 +2,7 @@
 
 use amdgpu::{Gpu, PROCESSORS};
 use anyhow::{Context, Result, ensure};
-use isa::elf::{Elf, callable, notes, symbols, word};
+use isa::elf::{Elf, callable, notes, symbols, unnamed_code, word};
 use isa::machine_code;
 use isa::metadata::Entry;
 use md5::{Digest, Md5};
@@ -89,12 +89,12 @@ pub fn read(elf: &Elf, reader: Reader) -> Result<Report> {
 pub fn digests(code_object: &[u8], kernels: &[&str]) -> Result<Vec<Md5>> {
     let elf = Elf::parse(code_object)?;
     let (symbols, mut callees) = (symbols(&elf)?, Md5::new());
-    let mut callable = callable(&elf);
-    callable.sort_unstable();
-    callable
-        .iter()
-        .filter_map(|name| symbols.get(name))
-        .for_each(|code| callees.update(code));
+    let named = callable(&elf)
+        .into_iter()
+        .filter_map(|name| symbols.get(name).copied());
+    for code in named.chain(unnamed_code(&elf)?) {
+        callees.update(code);
+    }
     let of_kernel = |name: &&str| {
         let descriptor = symbols
             .get(&*format!("{name}.kd"))

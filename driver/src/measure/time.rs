@@ -63,6 +63,9 @@ fn read_and_add(
                 .filter(|(part, _)| part.may_be_for(&kernel.target_id()));
             let found = own.find(|(_, functions)| functions.contains_key(&*kernel.name));
             let (part, functions) = found.context("its code cannot be read")?;
+            if let Some(directive) = part.unexpanded.get(&*kernel.name) {
+                bail!("only an assembler can work out its `{directive}`: give its code object");
+            }
             let code = Code::new(functions[&*kernel.name], functions, &listing.lines);
             let resident_groups = |threads| resident_groups(kernel, threads);
             estimate::estimate(

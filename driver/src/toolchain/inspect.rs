@@ -1,6 +1,6 @@
 //! Questions that LLVM's tools answer about code: its instructions, its symbols, and the variables in its LDS.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
 
@@ -30,24 +30,40 @@ pub fn listing<'a>(
         MachineCode::Object(bytes) => {
             let names = Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str()));
             let symbols = Listing::symbols_for(bytes, &names)?;
-            let text = disassemble(runner, bytes, &kernels[0].target, &symbols)?;
-            Listing::of_code_object(bytes, &text)
+            let gpus = kernels
+                .iter()
+                .filter_map(|kernel| kernel.allocation.as_ref());
+            let wave_sizes = BTreeSet::from_iter(gpus.map(|allocation| allocation.wave_size));
+            let mut texts = Vec::new();
+            for size in wave_sizes {
+                let text =
+                    disassemble(runner, bytes, &kernels[0].target, size, symbols.as_deref())?;
+                texts.push((size, text));
+            }
+            Listing::of_code_object(bytes, &texts)
         }
     }
 }
 
 /// What `llvm-objdump -d` prints for at least these functions.
-fn disassemble(runner: &Runner, code: &[u8], target: &str, symbols: &[String]) -> Result<String> {
+fn disassemble(
+    runner: &Runner,
+    code: &[u8],
+    target: &str,
+    wave_size: u32,
+    symbols: Option<&[String]>,
+) -> Result<String> {
     let objdump = Compiler::find(runner).and_then(|llvm| llvm.tool(runner, "llvm-objdump"));
     let mut objdump = objdump.context(NoDisassembler)?;
     let directory = runner.work_directory()?;
     let path = directory.path().join("code.hsaco");
     files::write(&path, code)?;
-    let symbols = symbols.join(",");
-    objdump.arg(match symbols.len() {
-        ..MAX_SYMBOL_BYTES => format!("--disassemble-symbols={symbols}"),
+    objdump.arg(match symbols.map(|names| names.join(",")) {
+        Some(names) if names.len() < MAX_SYMBOL_BYTES => format!("--disassemble-symbols={names}"),
         _ => "--disassemble".to_owned(),
     });
+    // The encoding does not say whether a mask takes one register or two.
+    objdump.arg(format!("--mattr=+wavefrontsize{wave_size}"));
     objdump.arg(format!("--mcpu={target}")).arg(path);
     Ok(runner.run(&mut objdump)?.stdout)
 }

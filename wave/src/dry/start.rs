@@ -92,20 +92,17 @@ impl Start {
         bases: &mut [Basis],
     ) {
         wave.clear(used);
-        let mut next = 0;
-        let pointers = [
-            (SCRATCH_APERTURE, 4),
-            (DISPATCH_PACKET, 2),
-            (buffer(900), 2),
-            (ARGUMENTS, 2),
-        ];
-        for ((address, words), _) in pointers
-            .into_iter()
-            .zip(self.inputs.pointers)
-            .filter(|&(_, is_wanted)| is_wanted)
-        {
-            wave.set_pair(next, address);
-            next += words;
+        let pointers = [SCRATCH_APERTURE, DISPATCH_PACKET, buffer(900), ARGUMENTS];
+        for (input, address) in pointers.into_iter().enumerate() {
+            if let Some(register) = self.inputs.sgpr_of(input) {
+                wave.set_pair(register, address);
+            }
+        }
+        for (register, offset) in self.inputs.preloaded() {
+            let bytes =
+                [0, 1, 2, 3].map(|at| self.arguments.get(offset + at).copied().unwrap_or_default());
+            wave.scalars[register] = u32::from_le_bytes(bytes.map(|(byte, _)| byte));
+            bases[register] = bytes.into_iter().map(|(_, basis)| basis).collect();
         }
         let [x, y, z] = group;
         let wanted = group
