@@ -63,7 +63,7 @@ impl<'a> Experiment<'a> {
         Ok(self.compile(recipe)?.map(|mut compiled| {
             let mut kernels = std::mem::take(&mut compiled.report.kernels);
             kernels.retain(|kernel| original(kernel).is_some());
-            time::add(self.build.runner, compiled.code(), &mut kernels, originals);
+            time::add(self.build.runner, compiled.code(), &mut kernels);
             let trial = |kernel| original(&kernel).map(|old| Trial::new(kernel, Vec::new(), old));
             Round {
                 trials: kernels.into_iter().filter_map(trial).collect(),

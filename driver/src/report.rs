@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::containers::Visitor;
 use crate::discover::{Found, without_spare_defaults};
 use crate::judge::configurations::{self, Configuration};
-use crate::measure::{Scope, measure, pressure};
+use crate::measure::{Scope, launches, measure, pressure};
 use crate::model::pressure::Held;
 use crate::model::{Estimated, Kernel, Report, Time};
 use crate::request::Request;
@@ -55,6 +55,7 @@ fn both_builds(request: &Request, time: bool, detail: bool) -> Result<Report> {
         Time::Unread(why) | Time::NoDisassembler(why) => Some(why),
         _ => None,
     })?;
+    launches::verify(request, report.measured())?;
     report.denied = request.denied(&report);
     sources::read_for_findings(&mut report);
     Ok(report)

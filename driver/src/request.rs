@@ -19,7 +19,7 @@ use crate::toolchain::{Compiler, DebugInfo, Job, Origin};
 pub struct NothingMeasured(pub Vec<Failure>);
 
 /// The fields are the command's options of the same names. Work runs on the current rayon pool.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Request {
     /// Files and directories; `-` is standard input.
     pub paths: Vec<PathBuf>,
@@ -77,7 +77,11 @@ impl Request {
             compiler: compiler.clone(),
             target,
             optimize: !self.no_opt,
-            debug_info: DebugInfo::Lines,
+            debug_info: if self.launches.need_types() {
+                DebugInfo::Full
+            } else {
+                DebugInfo::Lines
+            },
             max_elements: self.max_elements,
             launches: self.launches.clone(),
             tuning: self.tuning.clone(),
@@ -143,7 +147,7 @@ impl Request {
 }
 
 /// Patterns with `*` and `?` for the names of kernels or files.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Patterns(Vec<WildMatch>);
 
 impl Patterns {

@@ -4,11 +4,12 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use amdgpu::message::Location;
+use anyhow::{Result, anyhow};
 use isa::blame::Blame;
 use isa::lines::Lines;
 use isa::work::Work;
 use isa::{Function, Instruction};
-use wave::dry::Program;
+use wave::dry::{self, Program, Start, Trace};
 
 /// A site is an index into its instructions.
 pub struct Code<'a> {
@@ -67,10 +68,20 @@ impl<'a> Code<'a> {
 
     /// A loop is where its last branch is.
     pub fn place_of_loop(&self, id: usize) -> Option<&Location> {
-        let is_own_branch = |&site: &usize| {
-            self.within(site) == Some(id) && self.instructions[site].branch.is_some()
-        };
-        self.place((0..self.instructions.len()).rfind(is_own_branch)?)
+        let mut sites = self.program.loops[id].sites.iter();
+        self.place(*sites.rfind(|&&site| self.instructions[site].branch.is_some())?)
+    }
+
+    /// A dry run of some waves, each by its group and its number in that.
+    pub fn follow(
+        &self,
+        start: &Start,
+        waves: impl IntoIterator<Item = ([u32; 3], usize)>,
+    ) -> Result<Trace> {
+        dry::run(&self.program, start, waves).map_err(|(site, stop)| match self.place(site) {
+            Some(place) => anyhow!("{stop} (line {})", place.line),
+            None => anyhow!("{stop}"),
+        })
     }
 
     /// Whether it takes apart the register that holds a thread's coordinates, beyond the first.

@@ -7,7 +7,7 @@ use amdgpu::Gpu;
 use amdgpu::product::Product;
 use isa::access::{Direction, Unit};
 use wave::Space;
-use wave::dry::{self, Basis, Event, Touch};
+use wave::dry::{self, Basis, Event, Touch, Trace};
 
 use super::code::Code;
 use crate::result::Bound;
@@ -58,10 +58,16 @@ pub struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(product: &'a Product, gpu: Gpu, run: &'a Run, waves_per_simd: f64) -> Machine<'a> {
+    pub fn new(
+        product: &'a Product,
+        gpu: Gpu,
+        run: &'a Run,
+        trace: &Trace,
+        waves_per_simd: f64,
+    ) -> Machine<'a> {
         let (mut by_waves, mut by_group, mut scratch) =
             (0.0, 0.0, std::collections::BTreeSet::new());
-        for (event, touch) in touches(run.events()) {
+        for (event, touch) in touches(trace.events()) {
             by_waves += event.weight * f64::from(touch.new_to_wave);
             by_group += event.weight * f64::from(touch.new_to_group);
             if touch.space == Space::Scratch {
@@ -232,7 +238,7 @@ impl<'a> Machine<'a> {
         }
         let is_for_all = !event.basis.has(Basis::GROUP);
         let sharing = match self.run.sharing.get(&touch.buffer()) {
-            _ if is_for_all => f64::INFINITY,
+            _ if is_for_all => self.run.sharing_by_all,
             Some(&sharing) if touch.direction != Direction::Store => sharing,
             _ => 1.0,
         };

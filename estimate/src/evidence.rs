@@ -12,12 +12,14 @@ use crate::run::Run;
 pub type Region = Option<usize>;
 
 #[derive(Default)]
-pub struct RegionTally {
+pub struct RegionTally<'a> {
+    /// Those of the busiest wave.
+    pub events: Vec<&'a Event>,
     pub share: f64,
     pub executions: f64,
 }
 
-/// A run, with what the model made of it.
+/// A run's typical group, with what the model made of it.
 pub struct Evidence<'a> {
     pub code: &'a Code<'a>,
     pub run: &'a Run,
@@ -27,7 +29,7 @@ pub struct Evidence<'a> {
     pub trips: Vec<RoundTrip>,
     /// Of the time, for each site.
     pub shares: Vec<f64>,
-    pub regions: BTreeMap<Region, RegionTally>,
+    pub regions: BTreeMap<Region, RegionTally<'a>>,
 }
 
 impl<'a> Evidence<'a> {
@@ -38,7 +40,7 @@ impl<'a> Evidence<'a> {
         crowded: &Crowded,
         gpu: amdgpu::Gpu,
     ) -> Evidence<'a> {
-        let (events, shares) = (run.busiest_wave(), profile.shares(crowded));
+        let (events, shares) = (run.typical().busiest_wave(), profile.shares(crowded));
         let mut regions = BTreeMap::<Region, RegionTally>::new();
         for (site, tally) in profile
             .sites
@@ -49,6 +51,13 @@ impl<'a> Evidence<'a> {
             let region = regions.entry(code.within(site)).or_default();
             region.share += shares[site];
             region.executions += tally.executions;
+        }
+        for event in events {
+            regions
+                .entry(code.within(event.site))
+                .or_default()
+                .events
+                .push(event);
         }
         let trips = model::round_trips(code, events, gpu.processor.generation);
         Evidence {

@@ -4,47 +4,36 @@ use std::ops::RangeInclusive;
 
 use amdgpu::Gpu;
 use amdgpu::product::Product;
-use anyhow::{Result, bail, ensure};
-use isa::metadata::{Argument, Inputs, Signature};
-use wave::dry::{self, Basis, Hardware, Start};
+use anyhow::{Result, ensure};
+use isa::metadata::{Argument, Inputs, Kind, Signature};
+use wave::dry::{self, Basis, Guess, Hardware, Start};
 
+use crate::arguments::{Arguments, float_bits};
 use crate::code::Code;
-use crate::launch::{Launch, Number};
+use crate::launch::Launch;
 
-/// A count, a size or a pitch. As a float it is just above zero.
-pub const DEFAULT_NUMBER: u32 = 4096;
 const DEFAULT_THREADS: u32 = 256;
 /// No kernel's arguments are longer.
 const MAX_ARGUMENT_BYTES: usize = 1 << 20;
 
 /// What stands in for all that was not given.
-#[derive(Clone)]
 pub struct Defaults {
+    /// A count, a size or a pitch. As a float it is just above zero.
     pub number: u32,
     /// How many threads lie along x, in a block of several dimensions.
     pub width: u32,
-    /// Arguments that get another number.
-    pub lowered: Vec<(usize, u32)>,
+    /// The group that is run, along each axis, where there is no grid.
+    pub group: u32,
+    pub guess: Guess,
 }
 
-impl Defaults {
-    pub fn usual(lowered: Vec<(usize, u32)>) -> Defaults {
-        Defaults {
-            number: DEFAULT_NUMBER,
-            width: 64,
-            lowered,
-        }
-    }
-
-    /// What changes under these rests on a default.
-    pub fn other(&self) -> Defaults {
-        Defaults {
-            number: DEFAULT_NUMBER + 264,
-            width: 16,
-            lowered: self.lowered.clone(),
-        }
-    }
-}
+/// The usual ones, and the others that are tried. Two estimates are compared row by row, so a change needs a new `MODEL`.
+#[rustfmt::skip]
+pub const DEFAULTS: [Defaults; 3] = [
+    Defaults { number: 4096, width: 64, group: 0, guess: Guess { data: (1024, 16), lean: 4.0, turns: 16 } },
+    Defaults { number: 1032, width: 16, group: 0, guess: Guess { data: (64, 4), lean: 2.0, turns: 4 } },
+    Defaults { number: 12288, width: 32, group: 3, guess: Guess { data: (4096, 64), lean: 8.0, turns: 64 } },
+];
 
 /// A kernel, with all that is known of its launch.
 pub struct Given<'a> {
@@ -66,7 +55,7 @@ impl Given<'_> {
         self.signature
             .arguments
             .iter()
-            .filter(|each| !each.kind.starts_with("hidden_"))
+            .filter(|argument| !argument.is_hidden())
     }
 
     /// The threads in a block, if that is known.
@@ -75,7 +64,7 @@ impl Given<'_> {
         self.launch.block_size.or((fewest == most).then_some(most))
     }
 
-    pub(crate) fn start(&self, code: &Code, defaults: &Defaults) -> Result<Start> {
+    pub fn start(&self, code: &Code, arguments: &Arguments, defaults: &Defaults) -> Result<Start> {
         let gpu = self.gpu;
         let hardware = Hardware {
             lanes: gpu.wave_size as usize,
@@ -107,11 +96,18 @@ impl Given<'_> {
             }
             None => ([threads, 1, 1], Basis::SHAPE),
         };
+        // With no grid, there is a thread for each of the default's elements.
+        let covering = [0, 1, 2].map(|axis| match axis < 2 && self.inputs.group_numbers[axis] {
+            true => defaults.number.div_ceil(block[axis].max(1)),
+            false => 1,
+        });
         let mut start = Start {
+            guess: defaults.guess,
+            skips_turns: true,
             hardware,
             inputs: self.inputs,
             block,
-            grid: self.launch.grid.map_or([1; 3], |grid| grid.axes()),
+            grid: self.launch.grid.map_or(covering, |grid| grid.axes()),
             block_basis,
             grid_basis: if self.launch.grid.is_some() {
                 Basis::default()
@@ -126,99 +122,90 @@ impl Given<'_> {
                 end <= MAX_ARGUMENT_BYTES,
                 "its metadata has an argument out of range"
             );
-            let (bytes, basis) = self.value(index, argument, &start, defaults)?;
+            let (bytes, basis) = self.default_value(index, argument, &start, defaults);
             start
                 .arguments
                 .resize(end.max(start.arguments.len()), Default::default());
-            let filled = bytes
-                .into_iter()
-                .chain(std::iter::repeat(0))
-                .map(|byte| (byte, basis));
-            start.arguments[argument.offset..end]
-                .iter_mut()
-                .zip(filled)
-                .for_each(|(place, byte)| *place = byte);
+            let padded = bytes.into_iter().chain(std::iter::repeat(0));
+            put(&mut start.arguments[argument.offset..end], padded, basis);
+            // In a struct, a word may be the upper half of a pointer, or of a count.
+            let words = arguments.uses.range(argument.offset..end);
+            for (&at, own) in
+                words.filter(|(at, _)| argument.size > 8 && *at % 8 == 4 && **at > argument.offset)
+            {
+                if own.as_pointer {
+                    let address = dry::buffer(512 + at / 8 % 256);
+                    put(
+                        &mut start.arguments[at - 4..end],
+                        address.to_le_bytes(),
+                        Basis::default(),
+                    );
+                } else if own.as_upper_half {
+                    put(&mut start.arguments[at..end], [0; 4], basis);
+                }
+            }
+        }
+        for (&at, value) in &arguments.values {
+            put(
+                &mut start.arguments[at..],
+                value.bytes.iter().copied(),
+                Basis::default(),
+            );
         }
         Ok(start)
     }
 
-    fn value(
+    fn default_value(
         &self,
         index: usize,
         argument: &Argument,
         start: &Start,
         defaults: &Defaults,
-    ) -> Result<(Vec<u8>, Basis)> {
+    ) -> (Vec<u8>, Basis) {
         let known = |value: u64| (value.to_le_bytes().to_vec(), Basis::default());
+        let assumed = |value: u64| (value.to_le_bytes().to_vec(), Basis::argument(index));
         let along = |sizes: [u32; 3], basis| {
             let axis = ["_x", "_y", "_z"]
                 .iter()
                 .position(|end| argument.kind.ends_with(end));
             (sizes[axis.unwrap_or(0)].to_le_bytes().to_vec(), basis)
         };
-        let is_float = argument.is_float();
-        let float = |value: f64| match argument.size {
-            8 => known(value.to_bits()),
-            _ => known((value as f32).to_bits().into()),
-        };
-        Ok(
-            match (argument.kind.as_str(), self.launch.argument(index)) {
-                ("by_value", Some(_)) if argument.size > 8 => {
-                    bail!(
-                        "argument {index} has {} bytes, so it cannot be given as a number",
-                        argument.size
-                    )
-                }
-                ("by_value", Some(&Number::Whole(value))) if is_float => float(value as f64),
-                ("by_value", Some(&Number::Whole(value))) => known(value as u64),
-                ("by_value", Some(&Number::Float(value))) => float(value),
-                ("by_value", None) if is_float => (float(1.0).0, Basis::argument(index)),
-                ("by_value", None) => {
-                    let lowered = defaults.lowered.iter().find(|each| each.0 == index);
-                    let first = lowered.map_or(
-                        if argument.size == 1 {
-                            1
-                        } else {
-                            defaults.number
-                        },
-                        |each| each.1,
-                    );
-                    // A struct's words differ, so that its pointers do.
-                    let words = if argument.size > 8 {
-                        argument.size.div_ceil(4) as u32
-                    } else {
-                        1
-                    };
-                    (
-                        (0..words)
-                            .flat_map(|word| (first + 128 * (word % 64)).to_le_bytes())
-                            .collect(),
-                        Basis::argument(index),
-                    )
-                }
-                ("global_buffer", Some(Number::Whole(0))) => known(0),
-                ("dynamic_shared_pointer", _) => {
-                    let fixed = self.static_lds_bytes.next_multiple_of(256);
-                    let earlier = self.signature.arguments[..index]
-                        .iter()
-                        .filter(|each| each.kind == argument.kind);
-                    known(u64::from(fixed) + ((earlier.count() as u64) << 14))
-                }
-                (kind, _) if kind.starts_with("hidden_block_count") => {
-                    along(start.grid, start.grid_basis)
-                }
-                (kind, _) if kind.starts_with("hidden_group_size") => {
-                    along(start.block, start.block_basis)
-                }
-                ("hidden_grid_dims", _) => known(start.dimensions().into()),
-                ("hidden_dynamic_lds_size", _) => {
-                    known(self.launch.dynamic_lds_bytes.unwrap_or(0).into())
-                }
-                (kind, _) if argument.size == 8 && !kind.starts_with("hidden_global_offset") => {
-                    known(dry::buffer(index % 512))
-                }
-                _ => known(0),
-            },
-        )
+        match argument.kind.as_str() {
+            "by_value" if argument.type_kind() == Some(Kind::Float) => {
+                assumed(float_bits(1.0, argument.size).unwrap_or(0))
+            }
+            "by_value" if argument.size == 1 => assumed(1),
+            "by_value" if argument.size <= 8 => assumed(defaults.number.into()),
+            // A struct's words differ, so that a range in it is not empty.
+            "by_value" => {
+                let words = (0..argument.size.div_ceil(4) as u32)
+                    .map(|word| defaults.number + 128 * (word % 64));
+                (
+                    words.flat_map(u32::to_le_bytes).collect(),
+                    Basis::argument(index),
+                )
+            }
+            "dynamic_shared_pointer" => {
+                let fixed = self.static_lds_bytes.next_multiple_of(256);
+                let earlier = self.signature.arguments[..index]
+                    .iter()
+                    .filter(|other| other.kind == argument.kind);
+                known(u64::from(fixed) + ((earlier.count() as u64) << 14))
+            }
+            kind if kind.starts_with("hidden_block_count") => along(start.grid, start.grid_basis),
+            kind if kind.starts_with("hidden_group_size") => along(start.block, start.block_basis),
+            "hidden_grid_dims" => known(start.dimensions().into()),
+            "hidden_dynamic_lds_size" => known(self.launch.dynamic_lds_bytes.unwrap_or(0).into()),
+            kind if argument.size == 8 && !kind.starts_with("hidden_global_offset") => {
+                known(dry::buffer(index % 512))
+            }
+            _ => known(0),
+        }
+    }
+}
+
+fn put(places: &mut [(u8, Basis)], bytes: impl IntoIterator<Item = u8>, basis: Basis) {
+    for (place, byte) in places.iter_mut().zip(bytes) {
+        *place = (byte, basis);
     }
 }

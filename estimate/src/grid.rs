@@ -1,20 +1,21 @@
-//! One kernel's estimate: how its work-groups fill the GPU, and how long they then take.
+//! How a kernel's work-groups fill the GPU, and how long they then take.
 
 use anyhow::Result;
 
+use crate::arguments::Arguments;
 use crate::code::Code;
-use crate::cost::{Machine, PARTS};
-use crate::evidence::Evidence;
-use crate::given::Given;
+use crate::cost::Machine;
+use crate::given::{Defaults, Given};
+use crate::groups::Sample;
 use crate::model::Profile;
-use crate::result::{Bound, Detail, Estimate, MODEL};
-use crate::run::{self, Run};
-use crate::{slowdown, summary};
+use crate::result::Timing;
+use crate::run::Run;
 
 /// A grid bounds a kernel if a full GPU would take less than this share of the time for each group.
 const FULL_ENOUGH: f64 = 0.6;
 
 /// How the work-groups of a kernel fill a GPU.
+#[derive(Clone, Copy)]
 struct Packing {
     /// A compute unit, or two that act as one.
     units: f64,
@@ -23,74 +24,156 @@ struct Packing {
     waves_for_group: f64,
 }
 
-/// With `like`, it makes the assumptions of that estimate.
-pub fn estimate(code: &Code, given: &Given, like: Option<&Estimate>) -> Result<Estimate> {
-    let (product, gpu) = (given.product, given.gpu);
-    let mut run = Run::new(code, given, like.map(|other| other.lowered.clone()))?;
-    let packing = Packing {
-        units: f64::from(product.compute_units / gpu.units()),
-        groups_in_unit: (given.resident_groups)(run.start.threads() as u32)?.into(),
-        waves_for_group: run.start.waves() as f64 / f64::from(gpu.simds()),
-    };
-    run.find_sharing(code, (packing.units * packing.groups_in_unit) as u32);
-    let waves = packing.groups_in_unit * packing.waves_for_group;
-    let machine = Machine::new(product, gpu, &run, waves);
-    let profile = Profile::of(code, &run, &machine);
-    let crowded = profile.crowded(waves, 1.0);
+/// A kernel on a GPU, under one set of defaults.
+pub struct Grid<'a> {
+    given: &'a Given<'a>,
+    pub run: Run,
+    /// One for each of the run's samples.
+    pub profiles: Vec<Profile>,
+    packing: Packing,
+    /// How many there are, if that is stated.
+    pub groups: Option<f64>,
+}
 
-    let (grid, hertz) = (
-        given.launch.grid.map(|grid| grid.axes()),
-        product.gigahertz * 1e9,
-    );
-    let groups = grid.map(|axes| axes.map(f64::from).iter().product::<f64>());
-    let cycles = crowded.life / packing.groups_in_unit;
-    let whole = groups.map(|groups| packing.cycles(&profile, groups));
-    let is_sparse = groups
-        .zip(whole)
-        .is_some_and(|(groups, whole)| groups * cycles / packing.units < FULL_ENOUGH * whole);
-    let evidence = Evidence::new(code, &run, &profile, &crowded, gpu);
-    let most = Packing {
-        groups_in_unit: (f64::from(gpu.processor.max_waves) / packing.waves_for_group)
+impl<'a> Grid<'a> {
+    pub fn new(
+        code: &Code,
+        given: &'a Given<'a>,
+        arguments: &Arguments,
+        defaults: &Defaults,
+    ) -> Result<Grid<'a>> {
+        let (product, gpu) = (given.product, given.gpu);
+        let mut run = Run::new(code, given, arguments, defaults)?;
+        let packing = Packing {
+            units: f64::from(product.compute_units / gpu.units()),
+            groups_in_unit: (given.resident_groups)(run.start.threads() as u32)?.into(),
+            waves_for_group: run.start.waves() as f64 / f64::from(gpu.simds()),
+        };
+        let groups = given
+            .launch
+            .grid
+            .map(|grid| grid.axes().map(f64::from).iter().product());
+        if groups.is_some() {
+            run.find_sharing(code, packing.resident() as u32, product.l2_bytes);
+        }
+        let mut grid = Grid {
+            given,
+            run,
+            profiles: Vec::new(),
+            packing,
+            groups,
+        };
+        let profile = |(at, sample): (usize, &Sample)| {
+            let mut profile = Profile::of(code, &sample.trace, &grid.machine(sample));
+            // Only the typical group is looked at line by line.
+            if at > 0 {
+                profile.sites = Vec::new();
+            }
+            profile
+        };
+        grid.profiles = grid
+            .run
+            .groups
+            .samples
+            .iter()
+            .enumerate()
+            .map(profile)
+            .collect();
+        Ok(grid)
+    }
+
+    /// On a SIMD, while the GPU is full.
+    pub fn waves(&self) -> f64 {
+        self.packing.groups_in_unit * self.packing.waves_for_group
+    }
+
+    pub fn machine(&self, sample: &Sample) -> Machine<'_> {
+        Machine::new(
+            self.given.product,
+            self.given.gpu,
+            &self.run,
+            &sample.trace,
+            self.waves(),
+        )
+    }
+
+    pub fn samples(&self) -> impl Iterator<Item = (&Sample, &Profile)> {
+        self.run.groups.samples.iter().zip(&self.profiles)
+    }
+
+    /// Its unit's cycles for a mean group, while the GPU is full.
+    fn cycles_for_group(&self) -> f64 {
+        let life = |(sample, profile): (&Sample, &Profile)| {
+            sample.share * profile.crowded(self.waves(), 1.0).life
+        };
+        self.samples().map(life).sum::<f64>() / self.packing.groups_in_unit
+    }
+
+    /// For so many groups. They take no less than the longest of them would by themselves.
+    fn cycles(&self, packing: Packing, groups: f64) -> f64 {
+        let mut samples = Vec::from_iter(self.samples());
+        samples.sort_by(|(_, one), (_, other)| other.life.total_cmp(&one.life));
+        let (mut mean, mut share, mut most) = (Profile::default(), 0.0, 0.0);
+        for (sample, profile) in samples {
+            share += sample.share;
+            mean.mix_in(sample.share / share, profile);
+            most = packing
+                .cycles(&mean, (share * groups).round().max(1.0))
+                .max(most);
+        }
+        most
+    }
+
+    /// For the grid, or else for one group while the GPU is full.
+    pub fn seconds(&self) -> f64 {
+        let whole = self.groups.map(|groups| self.cycles(self.packing, groups));
+        whole.unwrap_or_else(|| self.cycles_for_group() / self.packing.units) / self.hertz()
+    }
+
+    fn hertz(&self) -> f64 {
+        self.given.product.gigahertz * 1e9
+    }
+
+    pub fn timing(&self) -> Timing {
+        Timing {
+            seconds: self.groups.map(|_| rounded(self.seconds())),
+            cycles: rounded(self.cycles_for_group() * f64::from(self.given.gpu.units())),
+            cycles_alone: rounded(self.cycles(self.packing, 1.0)),
+            results: rounded(self.run.results()),
+        }
+    }
+
+    /// Whether the grid leaves much of the GPU idle.
+    pub fn is_sparse(&self) -> bool {
+        let when_full = self.cycles_for_group() / self.packing.units / self.hertz();
+        self.groups
+            .is_some_and(|groups| groups * when_full < FULL_ENOUGH * self.seconds())
+    }
+
+    /// The time with as many waves as a SIMD holds, as a multiple of the present one.
+    pub fn with_most_waves(&self) -> f64 {
+        let (packing, max_waves) = (self.packing, f64::from(self.given.gpu.processor.max_waves));
+        let groups_in_unit = (max_waves / packing.waves_for_group)
             .floor()
-            .max(packing.groups_in_unit),
-        ..packing
-    };
-    // Without a grid, the GPU stays full.
-    let many = groups.unwrap_or(packing.units * packing.groups_in_unit * most.groups_in_unit);
-    let seconds = whole.unwrap_or(cycles / packing.units) / hertz;
-    let detail = Detail {
-        assumptions: run.assumptions(code, given),
-        lines: summary::lines(&evidence),
-        busy: PARTS
-            .into_iter()
-            .zip(profile.busy(waves, &crowded))
-            .collect(),
-        with_most_waves: (most.cycles(&profile, many) / packing.cycles(&profile, many)).min(1.0),
-        hottest_loop: summary::hottest_loop(&evidence),
-        executed: summary::mix(&evidence, 1.0, |_| true),
-        roofline: summary::roofline(&evidence, &machine, groups.unwrap_or(1.0), seconds),
-        reached: run::reached(code, &run.trace),
-    };
-    Ok(Estimate {
-        model: MODEL,
-        gpu: product.name.into(),
-        block: run.start.block,
-        grid,
-        seconds: whole.map(|cycles| rounded(cycles / hertz)),
-        cycles: rounded(cycles * f64::from(gpu.units())),
-        cycles_alone: rounded(packing.cycles(&profile, 1.0)),
-        bound: if is_sparse {
-            Bound::Grid
-        } else {
-            profile.bound(waves, &crowded)
-        },
-        lowered: run.defaults.lowered.clone(),
-        slowdowns: slowdown::find(&evidence, given),
-        detail: Some(detail),
-    })
+            .max(packing.groups_in_unit);
+        // Without a grid, the GPU stays full.
+        let many = self.groups.unwrap_or(packing.resident() * groups_in_unit);
+        (self.cycles(
+            Packing {
+                groups_in_unit,
+                ..packing
+            },
+            many,
+        ) / self.cycles(packing, many))
+        .min(1.0)
+    }
 }
 
 impl Packing {
+    fn resident(&self) -> f64 {
+        self.units * self.groups_in_unit
+    }
+
     /// For so many work-groups: the full rounds, and the last.
     fn cycles(&self, profile: &Profile, groups: f64) -> f64 {
         let round = |groups: f64| {
@@ -102,7 +185,7 @@ impl Packing {
                 )
                 .life
         };
-        let resident = self.units * self.groups_in_unit;
+        let resident = self.resident();
         let (full, rest) = ((groups / resident).floor(), groups % resident);
         full * round(resident) + if rest > 0.0 { round(rest) } else { 0.0 }
     }

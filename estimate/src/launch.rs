@@ -30,11 +30,11 @@ pub struct Launch {
     #[arg(long, value_name = "X[,Y[,Z]]")]
     #[serde(rename = "grid", skip_serializing_if = "Option::is_none")]
     pub grid: Option<Extent>,
-    /// An argument, by its place from 0; a float needs a point [default: 4096]
-    #[arg(long = "arg", value_name = "INDEX=VALUE", value_parser = argument)]
+    /// An argument by its name or its place from 0, or a field as NAME.FIELD or PLACE+OFFSET [default: 4096]
+    #[arg(long = "arg", value_name = "KEY=VALUE", value_parser = argument)]
     #[serde(rename = "args", skip_serializing_if = "Vec::is_empty")]
     #[serde(serialize_with = "as_table", deserialize_with = "from_table")]
-    pub arguments: Vec<(usize, Number)>,
+    pub arguments: Vec<(String, Number)>,
     /// The GPU to estimate time for [default: MI250X (one die), MI300X, MI355X and so on, by target]
     #[arg(long, value_name = "NAME")]
     #[serde(rename = "gpu", skip_serializing_if = "Option::is_none")]
@@ -67,13 +67,19 @@ impl Launch {
     /// This, with what it leaves open taken from `other`.
     pub fn or(&self, other: &Launch) -> Launch {
         let block_size = self.block_size.or(other.block_size);
-        let arguments = other.arguments.iter().chain(&self.arguments).cloned();
+        // Two keys may name one argument, and the later counts.
+        let is_open = |(key, _): &&(String, _)| self.arguments.iter().all(|(own, _)| own != key);
+        let arguments = other
+            .arguments
+            .iter()
+            .filter(is_open)
+            .chain(&self.arguments);
         Launch {
             block_size,
             dynamic_lds_bytes: self.dynamic_lds_bytes.or(other.dynamic_lds_bytes),
             block: (self.block).or(other.block.filter(|_| other.block_size == block_size)),
             grid: self.grid.or(other.grid),
-            arguments: Vec::from_iter(BTreeMap::from_iter(arguments)),
+            arguments: arguments.cloned().collect(),
             gpu: self.gpu.clone().or(other.gpu.clone()),
         }
     }
@@ -96,34 +102,52 @@ impl Launch {
         Product::named(self.gpu.as_ref()?)
     }
 
-    pub(crate) fn argument(&self, index: usize) -> Option<&Number> {
-        let mut given = self.arguments.iter().rev();
-        given.find_map(|(place, value)| (*place == index).then_some(value))
+    /// Whether it takes debug info to find an argument, or to be sure that its value fits.
+    pub fn needs_types(&self) -> bool {
+        let needs = |(key, value): &(String, _)| {
+            key.contains(['.', '[']) || matches!(value, Number::Float(_))
+        };
+        self.arguments.iter().any(needs)
     }
 }
 
-fn argument(text: &str) -> Result<(usize, Number), String> {
-    let (index, value) = text.split_once('=').unwrap_or((text, ""));
-    let index = index.trim().parse();
-    let index = index.map_err(|_| "write the argument's place and its value, such as 2=1024")?;
-    Ok((index, value.trim().parse()?))
+fn argument(text: &str) -> Result<(String, Number), String> {
+    let parts = text
+        .split_once('=')
+        .filter(|(key, _)| !key.trim().is_empty());
+    let (key, value) = parts
+        .ok_or("write the argument's name or place, and its value, such as n=1024 or 2=1024")?;
+    Ok((key.trim().into(), value.trim().parse()?))
 }
 
-fn as_table<S: Serializer>(arguments: &[(usize, Number)], to: S) -> Result<S::Ok, S::Error> {
-    to.collect_map(
-        arguments
-            .iter()
-            .map(|(key, value)| (key.to_string(), value)),
-    )
+fn as_table<S: Serializer>(arguments: &[(String, Number)], to: S) -> Result<S::Ok, S::Error> {
+    BTreeMap::from_iter(arguments.iter().cloned()).serialize(to)
 }
 
-fn from_table<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<(usize, Number)>, D::Error> {
-    let parse =
-        |(key, value): (String, _)| Ok((key.parse().map_err(serde::de::Error::custom)?, value));
-    BTreeMap::deserialize(from)?
-        .into_iter()
-        .map(parse)
-        .collect()
+/// TOML reads `f.end = 5` as a table in a table.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a number")]
+enum Nested {
+    Number(Number),
+    Table(BTreeMap<String, Nested>),
+}
+
+fn from_table<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<(String, Number)>, D::Error> {
+    let mut pending = Vec::from_iter(BTreeMap::<String, Nested>::deserialize(from)?);
+    let mut arguments = BTreeMap::new();
+    while let Some((key, value)) = pending.pop() {
+        match value {
+            Nested::Number(number) => drop(arguments.insert(key, number)),
+            Nested::Table(fields) => {
+                pending.extend(
+                    fields
+                        .into_iter()
+                        .map(|(field, value)| (format!("{key}.{field}"), value)),
+                );
+            }
+        }
+    }
+    Ok(Vec::from_iter(arguments))
 }
 
 /// A size along three axes.
@@ -185,8 +209,19 @@ impl FromStr for Number {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Number, String> {
-        (text.parse().map(Number::Whole))
-            .or_else(|_| text.parse().map(Number::Float))
-            .map_err(|_| format!("`{text}` is not a number"))
+        let whole = match text.strip_prefix("0x") {
+            Some(digits) => i128::from_str_radix(digits, 16),
+            None => text.parse(),
+        };
+        let float = text.parse().ok().filter(|value: &f64| value.is_finite());
+        match whole.map(i64::try_from) {
+            Ok(Ok(value)) => Ok(Number::Whole(value)),
+            Ok(Err(_)) => Err(format!(
+                "{text} does not fit in 63 bits; for all ones, write -1"
+            )),
+            Err(_) => float
+                .map(Number::Float)
+                .ok_or(format!("`{text}` is not a number")),
+        }
     }
 }

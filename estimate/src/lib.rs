@@ -1,17 +1,21 @@
 //! Estimates a kernel's time from its machine code, and finds what slows it down. No I/O happens here.
 //!
 //! ```text
-//! code, launch ─▶ run ─▶ events ─┬▶ cost, model, grid ─▶ estimate, summary
-//!                                └▶ slowdown
+//! code, launch ─▶ groups, run ─▶ events ─┬▶ cost, model, grid ─▶ timing, summary
+//!                                        └▶ assumption, slowdown
 //! ```
 //!
 //! docs/estimate.md explains the model.
 
+pub mod arguments;
+mod assumption;
 mod code;
+mod compare;
 mod cost;
 mod evidence;
 mod given;
 mod grid;
+pub mod groups;
 pub mod launch;
 mod model;
 pub mod result;
@@ -19,10 +23,79 @@ mod run;
 mod slowdown;
 mod summary;
 
+use anyhow::Result;
+
+use arguments::Arguments;
+pub use assumption::Assumption;
+use assumption::Assumptions;
 pub use code::Code;
-pub use given::Given;
-pub use grid::estimate;
+pub use compare::Ratio;
+use evidence::Evidence;
+pub use given::{DEFAULTS, Given};
+use grid::Grid;
 pub use launch::Launch;
-pub use result::{Estimate, MODEL, Ratio};
-pub use run::Run;
+use result::{Bound, Detail};
+pub use result::{Estimate, MODEL};
 pub use slowdown::{Slowdown, SlowdownKind};
+
+pub fn estimate(code: &Code, given: &Given) -> Result<Estimate> {
+    let arguments = Arguments::of(code, given);
+    let grid = Grid::new(code, given, &arguments, &DEFAULTS[0])?;
+    let assumptions = Assumptions::of(code, given, &grid.run);
+    let is_varied = assumptions.all.iter().any(Assumption::is_varied);
+    let other_defaults = DEFAULTS[1..].iter().filter(|_| is_varied);
+    let others = Vec::from_iter(
+        other_defaults.map(|defaults| Grid::new(code, given, &arguments, defaults).ok()),
+    );
+
+    let (run, profile, waves) = (&grid.run, &grid.profiles[0], grid.waves());
+    let crowded = profile.crowded(waves, 1.0);
+    let evidence = Evidence::new(code, run, profile, &crowded, given.gpu);
+    let mut output = summary::Output::default();
+    for (sample, profile) in grid.samples() {
+        output.add(code, sample, profile, &grid.machine(sample));
+    }
+    let detail = Detail {
+        assumptions: assumptions.sentences,
+        lines: summary::lines(&evidence),
+        busy: cost::PARTS
+            .into_iter()
+            .zip(profile.busy(waves, &crowded))
+            .collect(),
+        with_most_waves: grid.with_most_waves(),
+        hottest_loop: summary::hottest_loop(&evidence),
+        executed: summary::mix(&evidence, 1.0, |_| true),
+        roofline: output.roofline(
+            &grid.machine(run.typical()),
+            grid.groups.unwrap_or(1.0),
+            grid.seconds(),
+        ),
+        reached: run.reached(code),
+    };
+    let other_run = others.iter().flatten().next().map(|other| &other.run);
+    Ok(Estimate {
+        model: MODEL,
+        gpu: given.product.name.into(),
+        block: run.start.block,
+        grid: given.launch.grid.map(|grid| grid.axes()),
+        arguments: arguments
+            .values
+            .into_values()
+            .map(|value| value.meaning)
+            .collect(),
+        refused: arguments.refused,
+        timing: grid.timing(),
+        assumed: assumptions.all,
+        alternatives: others
+            .iter()
+            .map(|other| other.as_ref().map(Grid::timing))
+            .collect(),
+        bound: if grid.is_sparse() {
+            Bound::Grid
+        } else {
+            profile.bound(waves, &crowded)
+        },
+        slowdowns: slowdown::find(&evidence, given, other_run),
+        detail: Some(detail),
+    })
+}

@@ -9,12 +9,11 @@ use std::collections::VecDeque;
 
 use isa::access::{Direction, Unit};
 use wave::Space;
-use wave::dry::{Event, Touch};
+use wave::dry::{Event, Touch, Trace};
 
 use super::code::Code;
 use super::cost::{Demands, L1, L2, LDS, MATRIX, MEMORY, Machine, PARTS};
 use crate::result::Bound;
-use crate::run::Run;
 use isa::work::{Counter, Work};
 
 /// A part bounds the kernel if it is busy for this share of the time.
@@ -34,6 +33,7 @@ pub struct Tally {
 }
 
 /// A work-group's mean wave, with the SIMD to itself.
+#[derive(Default)]
 pub struct Profile {
     pub sites: Vec<Tally>,
     /// Of the slowest wave, since a group's places are given back together.
@@ -63,23 +63,26 @@ pub fn counter(work: Work, touch: Option<&Touch>, generation: u32) -> Option<Cou
 }
 
 impl Profile {
-    pub fn of(code: &Code, run: &Run, machine: &Machine) -> Profile {
+    pub fn of(code: &Code, trace: &Trace, machine: &Machine) -> Profile {
         let mut profile = Profile {
             sites: vec![Tally::default(); code.instructions.len()],
-            life: 0.0,
-            demands: Demands::default(),
-            scratch_demands: Demands::default(),
+            ..Profile::default()
         };
-        for events in &run.trace.waves {
-            let life = profile.add_wave(
-                code,
-                events,
-                machine,
-                (run.trace.waves.len() as f64).recip(),
-            );
+        for events in &trace.waves {
+            let life = profile.add_wave(code, events, machine, (trace.waves.len() as f64).recip());
             profile.life = profile.life.max(life);
         }
         profile
+    }
+
+    /// Becomes the mean of itself and another, which has this share of the mix. Its sites stay as they are.
+    pub fn mix_in(&mut self, share: f64, other: &Profile) {
+        let mix = |own: &mut f64, other: f64| *own += share * (other - *own);
+        mix(&mut self.life, other.life);
+        for part in 0..PARTS.len() {
+            mix(&mut self.demands[part], other.demands[part]);
+            mix(&mut self.scratch_demands[part], other.scratch_demands[part]);
+        }
     }
 
     /// Returns its life. The clock counts each event once, and the life by its weight.

@@ -6,10 +6,12 @@ use amdgpu::message::Location;
 use isa::access::Direction;
 use serde::{Deserialize, Serialize};
 
+use crate::arguments::Refusal;
+use crate::assumption::Assumption;
 use crate::slowdown::Slowdown;
 
 /// Raise this when a change makes stored estimates incomparable, or adds a kind of slowdown.
-pub const MODEL: u32 = 1;
+pub const MODEL: u32 = 2;
 
 #[derive(Clone, Debug)]
 pub struct Estimate {
@@ -17,28 +19,41 @@ pub struct Estimate {
     pub gpu: String,
     pub block: [u32; 3],
     pub grid: Option<[u32; 3]>,
-    /// For the whole grid, without the cost of launching it.
-    pub seconds: Option<f64>,
-    /// The cycles that a compute unit spends for each work-group, while the GPU is full.
-    pub cycles: f64,
-    /// The cycles that one work-group takes on an idle GPU.
-    pub cycles_alone: f64,
+    /// Each value that was given, with what it was taken for.
+    pub arguments: Vec<String>,
+    pub refused: Vec<Refusal>,
+    /// Under the usual defaults.
+    pub timing: Timing,
+    /// Empty if the launch and the code settle it.
+    pub assumed: Vec<Assumption>,
+    /// Under each of the other defaults, unless those could change nothing. Some may give no estimate.
+    pub alternatives: Vec<Option<Timing>>,
     pub bound: Bound,
-    /// The arguments that got another value than the default, so that the kernel does its work.
-    pub lowered: Vec<(usize, u32)>,
     /// The costliest first.
     pub slowdowns: Vec<Slowdown>,
     /// A stored estimate has none.
     pub detail: Option<Detail>,
 }
 
-/// One build's time as a multiple of another's.
-#[derive(Clone, Copy, Debug)]
-pub struct Ratio {
-    /// For the grid, or else with the GPU full.
-    pub whole: f64,
-    /// For the grid, or else for one work-group.
-    pub alone: f64,
+/// Stored files have these keys.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Timing {
+    /// For the whole grid, without the cost of launching it.
+    pub seconds: Option<f64>,
+    /// The cycles that a compute unit spends for each work-group, while the GPU is full.
+    pub cycles: f64,
+    /// The cycles that the longest work-group takes on an idle GPU.
+    pub cycles_alone: f64,
+    /// The distinct bytes that a work-group writes to its largest output. The first model did not count them.
+    #[serde(default, rename = "result_bytes")]
+    pub results: f64,
+}
+
+impl Timing {
+    /// In seconds for the grid, or else in cycles for a work-group.
+    pub fn time(&self) -> f64 {
+        self.seconds.unwrap_or(self.cycles)
+    }
 }
 
 /// What a kernel's time depends on most.
@@ -126,26 +141,14 @@ pub struct Roofline {
 }
 
 impl Estimate {
-    /// What keeps it from being compared with an older one, as a clause.
-    pub fn why_not_against(&self, old: &Estimate) -> Option<String> {
-        let cause = if self.model != old.model {
-            "is from another version of wavefit's model".into()
-        } else if self.gpu != old.gpu {
-            format!("is for the {}, and the new for the {}", old.gpu, self.gpu)
-        } else {
-            (self.lowered != old.lowered).then_some("assumed other arguments".to_owned())?
-        };
-        Some(format!("the old estimate {cause}"))
-    }
-
-    /// `None` if the two rest on different assumptions.
-    pub fn against(&self, other: &Estimate) -> Option<Ratio> {
-        let per_thread =
-            |side: &Estimate| side.cycles / f64::from(side.block.iter().product::<u32>());
-        let of_grid = self.seconds.zip(other.seconds).map(|(new, old)| new / old);
-        self.why_not_against(other).is_none().then(|| Ratio {
-            whole: of_grid.unwrap_or(per_thread(self) / per_thread(other)),
-            alone: of_grid.unwrap_or(self.cycles_alone / other.cycles_alone),
+    /// The least and the most that a figure comes to, under the defaults that were tried.
+    pub fn range(&self, figure: impl Fn(&Timing) -> f64) -> [f64; 2] {
+        let (usual, others) = (
+            figure(&self.timing),
+            self.alternatives.iter().flatten().map(&figure),
+        );
+        others.fold([usual; 2], |[least, most], other| {
+            [least.min(other), most.max(other)]
         })
     }
 
@@ -164,16 +167,6 @@ impl Estimate {
         }
         files.extend(places.into_iter().map(|place| &mut place.file));
         files
-    }
-}
-
-impl Ratio {
-    /// Of two builds, whose ratios are to the same third one.
-    pub fn over(self, other: Ratio) -> Ratio {
-        Ratio {
-            whole: self.whole / other.whole,
-            alone: self.alone / other.alone,
-        }
     }
 }
 

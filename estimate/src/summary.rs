@@ -7,7 +7,10 @@ use wave::Space;
 use wave::dry::{Event, Touch};
 
 use super::cost::{MATRIX, MEMORY, Machine, VECTOR};
+use crate::code::Code;
 use crate::evidence::Evidence;
+use crate::groups::Sample;
+use crate::model::Profile;
 use crate::result::{Accesses, LineTime, Mix, Roofline};
 use crate::run::touches;
 use isa::work::Work;
@@ -122,30 +125,51 @@ fn memory(touch: &Touch) -> &'static str {
     }
 }
 
-/// For so many work-groups, which take so many seconds.
-pub fn roofline(evidence: &Evidence, machine: &Machine, groups: f64, seconds: f64) -> Roofline {
-    let (code, hertz) = (evidence.code, machine.product.gigahertz * 1e9);
-    let (mut flops, mut possible, mut cycles) = (0.0, 0.0, 0.0);
-    for event in evidence.run.events() {
-        let (done, most, part) = match code.work(event.site) {
-            Work::Vector(_, each @ 1..) => {
-                (each * event.lanes, each * machine.gpu.wave_size, VECTOR)
-            }
-            Work::Matrix(_, all) => (all, all, MATRIX),
-            _ => continue,
-        };
-        flops += event.weight * f64::from(done);
-        possible += event.weight * f64::from(most);
-        cycles += event.weight * machine.cost(code, event).demands[part];
+/// What a mean work-group moves and computes.
+#[derive(Default)]
+pub struct Output {
+    bytes: f64,
+    flops: f64,
+    /// What its instructions could compute with all lanes on, and their cycles.
+    possible_flops: f64,
+    cycles: f64,
+}
+
+impl Output {
+    pub fn add(&mut self, code: &Code, sample: &Sample, profile: &Profile, machine: &Machine) {
+        for event in sample.trace.events() {
+            let (done, most, part) = match code.work(event.site) {
+                Work::Vector(_, flops @ 1..) => {
+                    (flops * event.lanes, flops * machine.gpu.wave_size, VECTOR)
+                }
+                Work::Matrix(_, all) => (all, all, MATRIX),
+                _ => continue,
+            };
+            let weight = sample.share * event.weight;
+            self.flops += weight * f64::from(done);
+            self.possible_flops += weight * f64::from(most);
+            self.cycles += weight * machine.cost(code, event).demands[part];
+        }
+        let waves = sample.share * sample.trace.waves.len() as f64;
+        self.bytes += waves * machine.memory_bytes(profile.demands[MEMORY]);
     }
-    let bytes = machine.memory_bytes(evidence.profile.demands[MEMORY])
-        * evidence.run.trace.waves.len() as f64;
-    Roofline {
-        bytes: bytes * groups,
-        flops: flops * groups,
-        bytes_per_second: bytes * groups / seconds,
-        flops_per_second: flops * groups / seconds,
-        peak_bytes_per_second: machine.product.bytes_per_cycle() * hertz,
-        peak_flops_per_second: possible / cycles.max(1.0) * machine.all_simds() * hertz,
+
+    /// For so many work-groups, which take so many seconds.
+    pub fn roofline(&self, machine: &Machine, groups: f64, seconds: f64) -> Roofline {
+        let (hertz, bytes, flops) = (
+            machine.product.gigahertz * 1e9,
+            self.bytes * groups,
+            self.flops * groups,
+        );
+        Roofline {
+            bytes,
+            flops,
+            bytes_per_second: bytes / seconds,
+            flops_per_second: flops / seconds,
+            peak_bytes_per_second: machine.product.bytes_per_cycle() * hertz,
+            peak_flops_per_second: self.possible_flops / self.cycles.max(1e-9)
+                * machine.all_simds()
+                * hertz,
+        }
     }
 }

@@ -12,7 +12,7 @@ use super::lines::Chain;
 use super::operand::{FIRST_AGPR, FIRST_VGPR, Register};
 use amdgpu::message::Location;
 
-type Bytes<'a> = EndianSlice<'a, LittleEndian>;
+pub type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
 /// The first DWARF number of each file of 256 registers, for 32 lanes and for 64.
 const NUMBERING: [(u16, Register); 4] = [

@@ -28,6 +28,26 @@ const SPELLINGS: [(&str, &str); 16] = [
     ("v_clz_i32_", "v_ffbh_"),
 ];
 
+/// Compilers write `or` for a sum of numbers that share no bit.
+const SUMS_AND_COPIES: [&str; 16] = [
+    "add",
+    "sub",
+    "or",
+    "not",
+    "min",
+    "max",
+    "sext",
+    "mov",
+    "pk_mov",
+    "swap",
+    "cndmask",
+    "cselect",
+    "readlane",
+    "readfirstlane",
+    "writelane",
+    "accvgpr",
+];
+
 /// The mnemonic that stands for a comment in which llc says that registers hold nothing yet.
 pub const HINT: &str = ";";
 
@@ -98,6 +118,9 @@ impl<'a> Instruction<'a> {
         };
         let is_sum = name.contains("_u32") && (name.contains("_add_") || name.contains("_sub"));
         let carries = name.starts_with("s_") || name.contains("_co_");
+        let operation = name.get(2..).unwrap_or_default();
+        let is_kind = |starts: &[&str]| starts.iter().any(|start| operation.starts_with(start));
+        let extends_sign = is_kind(&["ashr"]) && self.operands().any(|text| text == "31");
         let says = |word| self.modifiers().any(|(key, _)| key == word);
         Traits {
             float_bits,
@@ -109,6 +132,17 @@ impl<'a> Instruction<'a> {
             is_coherent: says("glc") || says("sc1") || says("scope"),
             counts: is_sum && carries && self.operands().any(|text| text == "1" || text == "-1"),
             widens: name == "v_cvt_f64_f32",
+            growth: match () {
+                _ if float_bits.is_some() || is_kind(&["mul_hi"]) => Growth::Other,
+                _ if is_kind(&["mul", "mad", "lshl", "add_lshl"]) => Growth::Product,
+                _ if is_kind(&SUMS_AND_COPIES) || extends_sign => Growth::Linear,
+                _ => Growth::Other,
+            },
+            is_bitwise: is_kind(&["and", "or", "xor", "not", "nand", "nor", "xnor", "mov_"]),
+            takes_integers: float_bits.is_none()
+                && is_kind(&[
+                    "cmp", "mul", "mad", "add", "sub", "ashr", "min", "max", "cvt",
+                ]),
         }
     }
 
@@ -123,6 +157,14 @@ impl<'a> Instruction<'a> {
 
     pub fn is_call(&self) -> bool {
         self.flow == Flow::Call
+    }
+
+    pub fn is_barrier(&self) -> bool {
+        self.is_any(&["s_barrier"])
+    }
+
+    pub fn is_trap(&self) -> bool {
+        self.is_any(&["s_trap"])
     }
 
     /// What it does to `exec`, if anything.
@@ -282,6 +324,20 @@ pub struct Traits {
     pub counts: bool,
     /// Whether it makes a float a double.
     pub widens: bool,
+    pub growth: Growth,
+    /// Whether each bit of its result comes from the same bit of its sources.
+    pub is_bitwise: bool,
+    /// Whether it would make no sense of the bits of a float.
+    pub takes_integers: bool,
+}
+
+/// How a result follows a source that rises in equal steps.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Growth {
+    Linear,
+    /// Linear, unless its first two sources both rise.
+    Product,
+    Other,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -21,6 +21,7 @@ pub mod live;
 pub mod machine_code;
 pub mod metadata;
 pub mod operand;
+mod parameters;
 pub mod roles;
 pub mod scratch;
 pub mod work;

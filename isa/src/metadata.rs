@@ -5,6 +5,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::parameters;
+
 /// `A` is a kernel's list of arguments, which is quicker to ignore than to read.
 #[derive(Deserialize)]
 pub struct Metadata<A> {
@@ -54,9 +56,31 @@ pub struct Argument {
     #[serde(rename = ".value_kind")]
     pub kind: String,
     #[serde(rename = ".name")]
-    pub name: Option<String>,
+    name: Option<String>,
     #[serde(rename = ".type_name")]
     type_name: Option<String>,
+    /// Only debug info has these.
+    #[serde(skip)]
+    pub fields: Vec<Field>,
+}
+
+/// A number or a pointer inside an argument, or the argument itself.
+#[derive(Clone)]
+pub struct Field {
+    /// Such as `.range.end` or `.sizes[1]`. It is empty for the argument itself.
+    pub path: String,
+    /// From the start of the argument.
+    pub offset: usize,
+    pub size: usize,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Signed,
+    Unsigned,
+    Float,
+    Pointer,
 }
 
 /// What a kernel takes from its launch.
@@ -67,9 +91,44 @@ pub struct Signature {
 }
 
 impl Argument {
-    /// Only OpenCL records that.
-    pub fn is_float(&self) -> bool {
-        matches!(self.type_name.as_deref(), Some("float" | "double"))
+    /// As the source has it. clang adds `.coerce` to some.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_ref()?.split('.').next()
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.kind.starts_with("hidden_")
+    }
+
+    /// What it is, if it is no struct, and its type is on record. OpenCL's metadata has that.
+    pub fn type_kind(&self) -> Option<Kind> {
+        let described = self.fields.first().filter(|field| field.path.is_empty());
+        match self.type_name.as_deref() {
+            _ if self.kind != "by_value" => Some(Kind::Pointer),
+            Some("half" | "float" | "double") => Some(Kind::Float),
+            Some("char" | "short" | "int" | "long") => Some(Kind::Signed),
+            Some("uchar" | "ushort" | "uint" | "ulong") => Some(Kind::Unsigned),
+            _ => described.map(|field| field.kind),
+        }
+    }
+}
+
+impl Signature {
+    /// Takes the names and the types in a linked code object's debug info, if that has them.
+    pub fn describe(&mut self, code_object: &[u8], kernel: &str) -> Result<()> {
+        let mut own = Vec::from_iter(
+            self.arguments
+                .iter_mut()
+                .filter(|argument| !argument.is_hidden()),
+        );
+        let parameters = parameters::of(code_object, kernel, own.len());
+        for (argument, (name, fields)) in own
+            .iter_mut()
+            .zip(parameters.context("its debug info is damaged")?)
+        {
+            (argument.name, argument.fields) = (name.or(argument.name.take()), fields);
+        }
+        Ok(())
     }
 }
 

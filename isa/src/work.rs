@@ -64,7 +64,7 @@ impl Instruction<'_> {
             "ds" => Work::Lds,
             "s" if action.starts_with("wait") => Work::Wait(self.counts()),
             "s" if action.contains("load_") => Work::ScalarMemory,
-            "s" if action.starts_with("barrier") && !action.contains("signal") => Work::Barrier,
+            "s" if self.is_barrier() && !action.contains("signal") => Work::Barrier,
             "s" if action == "nop" => {
                 Work::Pause(1 + number(self.arguments).unwrap_or(0).clamp(0, 127) as u32)
             }

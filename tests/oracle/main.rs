@@ -9,6 +9,7 @@ mod semantics;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
+mod totals;
 mod wave;
 
 use std::env;

@@ -91,6 +91,14 @@ impl<'a> Parts<'a> {
 }
 
 impl Wave {
+    /// The size in a buffer's descriptor.
+    pub(crate) fn records(&self, base: &[Operand]) -> Option<u32> {
+        match base.first().map(|operand| (operand.place, operand.words))? {
+            (Place::Scalar(number), 4) => Some(self.scalars[number + 2]),
+            _ => None,
+        }
+    }
+
     pub(crate) fn reach(&self, access: Access, fields: &Fields) -> Reach {
         let Parts { address, base, .. } = Parts::of(access, &fields.operands);
         let address = address.first().unwrap_or(&Operand::OFF);
@@ -112,10 +120,7 @@ impl Wave {
         };
         let [first, second] =
             [0, 1].map(|at| base.get(at).map_or(0, |operand| self.scalar(operand)));
-        let records = match base.first().map(|operand| (operand.place, operand.words)) {
-            Some((Place::Scalar(number), 4)) => self.scalars[number + 2].into(),
-            _ => u64::MAX,
-        };
+        let records = self.records(base).map_or(u64::MAX, u64::from);
         for lane in lanes(reach.lanes) {
             let of_lane = self.value(address, lane);
             let sum = of_lane.wrapping_add(first).wrapping_add(offset);

@@ -15,6 +15,13 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    pub const EQUAL_WORDS: Comparison = Comparison {
+        outcomes: Some(2),
+        signed: false,
+        is_float: false,
+        bits: 32,
+    };
+
     /// `lt_u32`
     pub fn named(name: &str) -> Option<Self> {
         let (predicate, ty) = name.split_once('_')?;

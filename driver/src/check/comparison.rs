@@ -40,6 +40,20 @@ pub struct Total {
     pub hurt: usize,
 }
 
+/// Each old kernel with the new one that it has become. Either may be absent.
+pub(super) fn pairs<'a>(
+    old: &'a Report,
+    new: &'a Report,
+    policy: &Policy,
+) -> Vec<(Option<&'a Kernel>, Option<&'a Kernel>)> {
+    // A waiver for the whole of a kernel was written for it as missing, or as new.
+    let may_join = |kernel: &Kernel| {
+        let mut waivers = policy.waivers.iter();
+        !waivers.any(|waiver| waiver.excuses(kernel, &Subject::Missing))
+    };
+    renamed::join(identity::pair(&old.kernels, &new.kernels), may_join)
+}
+
 impl Comparison {
     pub(super) fn new(
         old: &Report,
@@ -53,13 +67,8 @@ impl Comparison {
             let key = (&kernel.name, &kernel.target);
             namesakes.entry(key).or_default().push(kernel);
         }
-        // A waiver for the whole of a kernel was written for it as missing, or as new.
-        let may_join = |kernel: &Kernel| {
-            let mut waivers = policy.waivers.iter();
-            !waivers.any(|waiver| waiver.excuses(kernel, &Subject::Missing))
-        };
         let mut entries = Vec::new();
-        for (mut old, new) in renamed::join(identity::pair(&old.kernels, &new.kernels), may_join) {
+        for (mut old, new) in pairs(old, new, policy) {
             // A leftover file can take a kernel's place in the baseline. What it displaced is not new.
             if let (None, Some(copy)) = (old, new)
                 && let Some(namesakes) = namesakes.get(&(&copy.name, &copy.target))

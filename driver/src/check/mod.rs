@@ -21,7 +21,7 @@ pub use policy::Policy;
 
 use crate::containers::{MachineCode, Visitor};
 use crate::discover::survey;
-use crate::measure::{Scope, measure, time};
+use crate::measure::{Scope, launches, measure, time};
 use crate::model::{Kernel, Report, Time};
 use crate::request::Request;
 use crate::store::{self, StoredKernel, StoredReport, baseline};
@@ -49,7 +49,7 @@ pub fn check(request: &Request, baseline: &Path, policy: &Policy) -> Result<Comp
     // Against a baseline with no estimates, a large library would be run for nothing.
     scope.time &= policy.saves_time || old.measured().any(|kernel| kernel.estimate().is_some());
     scope.known = known(&old, policy);
-    let mut new = measure(request, &request.paths, &scope)?;
+    let mut new = measure_new(request, &scope, &old, policy)?;
     narrow(request, &mut old, &mut new)?;
     ensure!(
         !old.kernels.is_empty(),
@@ -66,8 +66,9 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
     let load = || load_for_update(request, baseline).with_context(|| name.to_string());
     let mut scope = scope(request, Some(baseline));
     // A bad baseline is refused before the long work.
-    scope.known = known(&load()?.0, policy);
-    let new = measure(request, &request.paths, &scope);
+    let (before, _) = load()?;
+    scope.known = known(&before, policy);
+    let new = measure_new(request, &scope, &before, policy);
     let is_complete = new.as_ref().is_ok_and(|new| new.errors.is_empty());
     if !is_complete {
         observer.note(&format!("{name} is left as it was"));
@@ -92,10 +93,12 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
     }
     for entry in &accepted.entries {
         let had_estimate = entry.old.iter().any(|old| old.estimate().is_some());
-        if had_estimate && let Time::Unread(why) | Time::NoDisassembler(why) = &entry.kernel.time {
-            bail!(
-                "{name} is left as it was, since it would lose its estimates (--resources-only drops them): {why}"
-            );
+        match &entry.kernel.time {
+            Time::NoDisassembler(_) if !had_estimate => {}
+            Time::Unread(why) | Time::NoDisassembler(why) => bail!(
+                "{name} is left as it was, since it would lack estimates (--resources-only does without): {why}"
+            ),
+            _ => {}
         }
     }
     let text = baseline::write(&new.toolchain, &kernels);
@@ -108,7 +111,7 @@ pub fn update(request: &Request, baseline: &Path, policy: &Policy) -> Result<Com
     Ok(Comparison::new(&new, &new, policy, request))
 }
 
-/// Writes a first baseline, and the default policy beside it unless there is one. Nothing is overwritten.
+/// Writes a first baseline, and the default policy beside it unless a check would find one. Nothing is overwritten.
 pub fn init(request: &Request, baseline: &Path) -> Result<Comparison> {
     let (observer, name) = (&request.runner.observer, baseline.display());
     ensure!(
@@ -123,10 +126,10 @@ pub fn init(request: &Request, baseline: &Path) -> Result<Comparison> {
             "{kernels} will be checked for resources only, and not for slowdowns: {why}"
         ));
     }
-    let path = baseline.with_file_name(policy::FILE_NAME);
-    if path.exists() {
+    if let Some(path) = Policy::usual_path(Some(baseline)) {
         observer.note(&format!("{} is left as it is", path.display()));
     } else if baseline.exists() {
+        let path = baseline.with_file_name(policy::FILE_NAME);
         files::replace(&path, policy::DEFAULT.as_bytes())?;
         observer.note(&format!("wrote {}", path.display()));
     }
@@ -139,10 +142,32 @@ pub fn diff(request: &Request, old: &Path, policy: &Policy) -> Result<Comparison
     if scope.time {
         scope.known = unchanged(request, &old);
     }
-    let old = measure(request, &old, &scope);
-    let (mut new, mut old) = (measure(request, &request.paths, &scope)?, old?);
+    let mut old = measure(request, &old, &scope)?;
+    let mut new = measure_new(request, &scope, &old, policy)?;
     narrow(request, &mut old, &mut new)?;
     Ok(Comparison::new(&old, &new, policy, request))
+}
+
+/// A launch follows a kernel to its new name. That name is known only once it is measured, so it is then measured again.
+fn measure_new(request: &Request, scope: &Scope, old: &Report, policy: &Policy) -> Result<Report> {
+    let mut new = measure(request, &request.paths, scope)?;
+    let mut following = request.clone();
+    let pairs = (!request.launches.rules.is_empty()).then(|| comparison::pairs(old, &new, policy));
+    for (before, after) in pairs
+        .into_iter()
+        .flatten()
+        .filter_map(|(old, new)| old.zip(new))
+    {
+        following
+            .launches
+            .rules
+            .extend(request.launches.rules_after_renaming(before, after));
+    }
+    if following.launches.rules.len() > request.launches.rules.len() {
+        new = measure(&following, &request.paths, scope)?;
+    }
+    launches::verify(&following, new.measured())?;
+    Ok(new)
 }
 
 fn scope<'a>(request: &Request, baseline: Option<&'a Path>) -> Scope<'a> {

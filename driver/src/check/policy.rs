@@ -1,7 +1,7 @@
 //! `wavefit.toml`: what counts as a regression, and what is let through. `default.toml` has every default.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -52,8 +52,10 @@ pub(super) struct Verdicts {
 pub(super) struct TimeVerdicts {
     pub slowdown: Verdict,
     pub slower: Verdict,
+    pub much_slower: Verdict,
     pub lost_waves: Verdict,
     pub tolerance_percent: f64,
+    pub much_slower_percent: f64,
 }
 
 #[derive(Deserialize)]
@@ -93,14 +95,18 @@ impl Default for Policy {
 impl Policy {
     /// The file `named`; else `wavefit.toml` beside the baseline or in this directory; else the defaults.
     pub fn find(named: Option<&Path>, baseline: Option<&Path>) -> Result<Policy> {
-        let beside_baseline = baseline.map(|baseline| baseline.with_file_name(FILE_NAME));
-        let mut usual = beside_baseline.into_iter().chain([FILE_NAME.into()]);
-        let found = usual.find(|path| path.is_symlink() || path.exists());
+        let found = Policy::usual_path(baseline);
         let Some(path) = named.or(found.as_deref()) else {
             return Ok(Policy::default());
         };
         let policy = files::read_text(path).and_then(|text| Policy::parse(&text));
         policy.with_context(|| path.display().to_string())
+    }
+
+    pub(super) fn usual_path(baseline: Option<&Path>) -> Option<PathBuf> {
+        let beside_baseline = baseline.map(|baseline| baseline.with_file_name(FILE_NAME));
+        let mut usual = beside_baseline.into_iter().chain([FILE_NAME.into()]);
+        usual.find(|path| path.is_symlink() || path.exists())
     }
 
     /// What the text leaves out keeps its default.
@@ -193,9 +199,11 @@ impl Policy {
             Subject::New => verdicts.new,
             Subject::NewSlowdown(_) => time.slowdown,
             Subject::ForbiddenSlowdown(_) => Fail,
-            Subject::Slower(_) => time.slower,
+            Subject::MuchSlower(_) if time.slower != Pass => time.slower.max(time.much_slower),
+            Subject::MuchSlower(_) | Subject::Slower(_) => time.slower,
+            Subject::MoreWork(_) => time.slower.min(Warn),
             Subject::SlightlySlower(_) | Subject::Faster(_) => Pass,
-            Subject::NotAnalysed(_) => Warn,
+            Subject::NotAnalysed(_) | Subject::NotCompared(_) => Warn,
         };
         let is_assumed = subject
             .slowdown()
@@ -223,7 +231,7 @@ impl Waiver {
                 .iter()
                 .flatten()
                 .any(|&kind| kind == found.kind),
-            _ => matches!(subject, Subject::Slower(_)) && self.slowdowns.is_some(),
+            _ => subject.is_a_rise() && self.slowdowns.is_some(),
         };
         (is_listed || self.figures.is_none() && self.slowdowns.is_none())
             && selects(&self.kernel, &self.target, kernel)

@@ -113,13 +113,23 @@ impl<'a> Examiner<'a> {
                 not_analysed("the old side has no estimate to compare with")
             }
             (Some(before), Time::Estimated(after)) => {
-                let mut subjects =
-                    change::in_time(before, after, self.policy.time.tolerance_percent);
+                let limits = &self.policy.time;
+                let mut subjects = change::in_time(
+                    before,
+                    after,
+                    limits.tolerance_percent,
+                    limits.much_slower_percent,
+                );
                 // Another model may see other things in the same code.
                 if before.model != after.model && old.figures == new.figures {
                     subjects.clear();
                 }
-                subjects.extend(after.why_not_against(before).map(Subject::NotAnalysed));
+                // A new model bears on every kernel, so it is said once.
+                let subject = match before.model == after.model {
+                    true => Subject::NotCompared,
+                    false => Subject::NotAnalysed,
+                };
+                subjects.extend(after.why_not_against(before).map(subject));
                 subjects
             }
             (None, _) | (_, Time::NoDisassembler(_)) => not_analysed(why),

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -70,7 +71,7 @@ pub struct Doctor {
 
 fn request() -> Request {
     let mut request = Request::default();
-    request.runner.observer = Box::<Console>::default();
+    request.runner.observer = Arc::<Console>::default();
     request
 }
 

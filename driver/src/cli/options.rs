@@ -164,7 +164,7 @@ impl ToolOptions {
         request.clang_flags.clone_from(&self.clang_flags);
         request.runner.timeout = Duration::from_secs(self.timeout);
         request.runner.keep_files = self.verbose;
-        request.runner.observer = Box::new(Console {
+        request.runner.observer = Arc::new(Console {
             shows_commands: self.verbose,
             bars: Default::default(),
         });

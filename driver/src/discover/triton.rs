@@ -43,7 +43,7 @@ pub fn complete(path: &Path, kernels: &mut [Kernel]) -> Result<()> {
             return Err(error).with_context(context);
         }
         Err(_) => {
-            if has_stages || is_empty && json.is_file() {
+            if has_stages {
                 kernels.iter_mut().for_each(Kernel::needs_dynamic_lds);
             }
             return Ok(());

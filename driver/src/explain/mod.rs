@@ -22,7 +22,7 @@ use crate::containers::{MachineCode, Visitor};
 use crate::discover::{Found, survey, without_spare_defaults};
 use crate::experiment::Experiment;
 use crate::judge::{gains_by_waves, remedies};
-use crate::measure::{pressure, time};
+use crate::measure::{launches, pressure, time};
 use crate::model::explanation::{
     Attempt, CauseKind, Explained, Explanation, Outcome, Remedy, RemedyKind,
 };
@@ -69,6 +69,7 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report<Explain
     let explain = |job: &Job| explain_job(request, job, time_limit);
     let mut report = found.with(&jobs, explain, built::from_metadata)?;
     request.kernels.filter([&mut report.kernels])?;
+    launches::verify(request, report.measured())?;
     sources::read(&mut report, Explained::files);
     Ok(report)
 }
@@ -100,7 +101,7 @@ impl Chosen {
         let timed = kernels
             .iter_mut()
             .filter(|kernel| self.for_time.contains(&identity(kernel)));
-        time::add(&request.runner, code, timed, &[]);
+        time::add(&request.runner, code, timed);
         let mut wanted = Vec::from_iter(kernels);
         wanted.retain(|kernel| self.for_registers.contains(&identity(kernel)));
         pressure::add(&request.runner, code, &mut wanted)
@@ -157,7 +158,7 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
         .iter_mut()
         .filter(is_chosen)
         .map(AsMut::as_mut);
-    time::add(&request.runner, compiled.code(), chosen, &[]);
+    time::add(&request.runner, compiled.code(), chosen);
     let worth_it = worth_analysing(request, &mut report.kernels);
     pressure::add_with_lds(&build, compiled.code(), worth_it)?;
 

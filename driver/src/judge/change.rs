@@ -4,7 +4,7 @@ use super::rules::{Effect, Gain, Judge, Tolerance};
 use super::time::{Pace, ROUNDING};
 use crate::model::Figure::{self, *};
 use crate::model::observation::{Excuses, Observation, Outcome, Subject};
-use crate::model::{Estimate, Kernel, Ratios, Slowdown, Verdict};
+use crate::model::{Estimate, Kernel, Ratios, Slowdown, SlowdownKind, Verdict};
 
 /// A kind that the old build had too is new if a wave meets it this many times as often.
 const GROWTH: f64 = 2.0;
@@ -38,8 +38,13 @@ impl Judge {
 }
 
 /// Its new slowdowns, and the change of its estimate.
-pub fn in_time(old: &Estimate, new: &Estimate, tolerance_percent: f64) -> Vec<Subject> {
-    let ratio = new.against(old).map(|time| time.whole);
+pub fn in_time(
+    old: &Estimate,
+    new: &Estimate,
+    tolerance_percent: f64,
+    much_percent: f64,
+) -> Vec<Subject> {
+    let ratio = new.against(old);
     let is_new = |slowdown: &&Slowdown| {
         let total = |side: &Estimate| -> f64 {
             let alike = side
@@ -57,13 +62,27 @@ pub fn in_time(old: &Estimate, new: &Estimate, tolerance_percent: f64) -> Vec<Su
     };
     let mut subjects = Vec::new();
     // Ending one fault makes the next one matter. That is no regression.
-    if ratio.is_none_or(|ratio| ratio >= 1.0) {
-        let slowdowns = new.slowdowns.iter().filter(is_new).cloned();
-        subjects.extend(slowdowns.map(Subject::NewSlowdown));
+    if ratio.is_none_or(|ratio| ratio.whole >= 1.0) {
+        for mut slowdown in new.slowdowns.iter().filter(is_new).cloned() {
+            if ratio.is_some_and(|ratio| Pace::of(ratio.least()) == Pace::Faster) {
+                slowdown
+                    .assumed
+                    .get_or_insert("under other assumptions the kernel got faster".into());
+            }
+            // The model charges a read of the packet in full. Other kinds may cost more than it shows.
+            let is_free = ratio.is_some_and(|ratio| Pace::of(ratio.most()) != Pace::Slower);
+            if slowdown.kind == SlowdownKind::DispatchPacket && is_free {
+                slowdown.assumed.get_or_insert("other work hides it".into());
+            }
+            subjects.push(Subject::NewSlowdown(slowdown));
+        }
     }
-    subjects.extend(ratio.and_then(|ratio| match Pace::of(ratio) {
+    let [tolerated, much] = [tolerance_percent, much_percent].map(|percent| 1.0 + percent / 100.0);
+    subjects.extend(ratio.and_then(|ratio| match Pace::of_all(ratio) {
+        _ if ratio.least() >= much && ratio.least() > tolerated => Some(Subject::MuchSlower(ratio)),
+        _ if ratio.most() > tolerated => Some(Subject::Slower(ratio)),
+        _ if ratio.by_thread > tolerated => Some(Subject::MoreWork(ratio)),
         Pace::Faster => Some(Subject::Faster(ratio)),
-        _ if ratio > 1.0 + tolerance_percent / 100.0 => Some(Subject::Slower(ratio)),
         pace => (pace == Pace::Slower).then_some(Subject::SlightlySlower(ratio)),
     }));
     subjects
@@ -74,12 +93,14 @@ pub fn outcome(old: &Kernel, new: &Kernel, observations: &[Observation]) -> Outc
     use Subject::*;
     let has = |test: fn(&Subject) -> bool| observations.iter().any(|seen| test(&seen.subject));
     let hurts = |seen: &Observation| {
-        matches!(seen.subject, Regression(..) | NewSlowdown(_) | Slower(_))
-            && (seen.verdict != Verdict::Pass || seen.waived.is_some())
+        matches!(
+            seen.subject,
+            Regression(..) | NewSlowdown(_) | Slower(_) | MuchSlower(_)
+        ) && (seen.verdict != Verdict::Pass || seen.waived.is_some())
     };
     let has_risen = new
         .time_against(old)
-        .is_some_and(|time| time.whole > 1.0 + ROUNDING);
+        .is_some_and(|time| time.most() > 1.0 + ROUNDING);
     // Assembly and its code object differ in what they record, which is no change in the kernel.
     let differs = |&figure: &Figure| {
         let values = old.figures.get(figure).zip(new.figures.get(figure));
@@ -89,7 +110,10 @@ pub fn outcome(old: &Kernel, new: &Kernel, observations: &[Observation]) -> Outc
         Outcome::Traded
     } else if observations.iter().any(hurts) {
         Outcome::Hurt
-    } else if has(|subject| matches!(subject, NewSlowdown(_) | Slower(_) | SlightlySlower(_))) {
+    } else if has(|subject| {
+        subject.is_a_rise()
+            || matches!(subject, NewSlowdown(_) | SlightlySlower(_) | NotCompared(_))
+    }) {
         Outcome::Changed
     } else if has(|subject| matches!(subject, Faster(_))) {
         Outcome::Helped

@@ -27,15 +27,14 @@ pub fn rank(kernel: &Kernel) -> Vec<i64> {
 
 /// For the grid, or else for one work-group on a full GPU.
 fn time(kernel: &Kernel) -> Option<f64> {
-    let estimate = kernel.estimate()?;
-    Some(estimate.seconds.unwrap_or(estimate.cycles))
+    Some(kernel.estimate()?.timing.time())
 }
 
 /// The best first.
 pub fn better(present: &Kernel, mut others: Vec<Configuration>) -> Vec<Kernel> {
     let has_grid = present
         .estimate()
-        .is_some_and(|estimate| estimate.seconds.is_some());
+        .is_some_and(|estimate| estimate.grid.is_some());
     // With no grid, nothing says how many groups of another size there are.
     let is_timed = |other: &Configuration| has_grid || !other.is_resized;
     others.retain(|other| {
@@ -46,7 +45,12 @@ pub fn better(present: &Kernel, mut others: Vec<Configuration>) -> Vec<Kernel> {
             _ if other.kernel.figures.occupancy == Some(0) => false,
             _ if !is_timed(other) => !has_scratch,
             Some((new, old)) if may_gain_unseen => new < old * (1.0 + HARM),
-            Some((new, old)) => new < old * (1.0 - LEAST_GAIN),
+            Some((new, old)) => {
+                // Under the least kind assumption, some gain must remain.
+                let ratio = other.kernel.time_against(present);
+                new < old * (1.0 - LEAST_GAIN)
+                    && ratio.is_none_or(|ratio| ratio.most() * new / old < ratio.whole)
+            }
             None => rank(&other.kernel) < rank(present),
         }
     });

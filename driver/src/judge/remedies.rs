@@ -4,7 +4,7 @@ use super::rules::{Criterion, Effect, Judge, strictly};
 use super::time::Pace;
 use crate::model::Figure::{self, *};
 use crate::model::explanation::{Explained, Remedy};
-use crate::model::{Kernel, Trial};
+use crate::model::{Kernel, Ratio, Trial};
 
 /// The most that an edit which frees many registers may add to the estimate.
 const PRICE_OF_REGISTERS: f64 = 1.1;
@@ -36,9 +36,7 @@ pub fn final_rank(explained: &Explained, trial: &Trial) -> Vec<i64> {
 /// For a trial against scratch, spills or a lack of waves.
 pub fn helps(explained: &Explained, trial: &Trial) -> bool {
     let is_only_for_waves = explained.causes().is_empty();
-    let gains_time = trial
-        .time_ratio()
-        .is_none_or(|ratio| Pace::of(ratio) == Pace::Faster);
+    let gains_time = (trial.ratios.time).is_none_or(|ratio| Pace::of_all(ratio) == Pace::Faster);
     judge(explained).prefers(trial.figures(), &explained.kernel.figures)
         && (gains_time || !is_only_for_waves)
 }
@@ -54,7 +52,8 @@ pub fn is_enough(explained: &Explained, trial: &Trial) -> bool {
 
 /// For a trial that aims at time.
 pub fn saves_time(kernel: &Kernel, trial: &Trial) -> bool {
-    let (before, after, ratio) = (&kernel.figures, trial.figures(), time(trial));
+    let (before, after) = (&kernel.figures, trial.figures());
+    let ratio = trial.ratios.time.map_or(f64::INFINITY, Ratio::most);
     let is_gone = |kind| trial.kernel.slowdowns().all(|left| left.kind != kind);
     let ends_one = kernel.slowdowns().any(|slowdown| is_gone(slowdown.kind));
     let frees_many =

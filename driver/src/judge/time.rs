@@ -25,6 +25,14 @@ impl Pace {
             _ => Pace::Same,
         }
     }
+
+    /// A gain counts only if it holds under every assumption tried.
+    pub fn of_all(time: Ratio) -> Pace {
+        match Pace::of(time.whole) {
+            Pace::Faster if Pace::of(time.most()) != Pace::Faster => Pace::Same,
+            pace => pace,
+        }
+    }
 }
 
 /// Whether one of its two times rises, and the other does not fall by more.
@@ -33,7 +41,7 @@ pub(super) fn is_harmful(time: Ratio) -> bool {
 }
 
 pub(super) fn is_gain(time: Ratio) -> bool {
-    Pace::of(time.whole) == Pace::Faster && !is_harmful(time)
+    Pace::of_all(time) == Pace::Faster && !is_harmful(time)
 }
 
 /// Whether the most waves that a SIMD holds would make it faster. Without an estimate, they may.

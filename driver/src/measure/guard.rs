@@ -72,8 +72,8 @@ fn worse_kernels(
     for kernel in before.iter_mut().chain(&mut after) {
         kernel.set_launch(Launch::default());
     }
-    time::add(build.runner, stock.code(), &mut before, &[]);
-    time::add(build.runner, compiled.code(), &mut after, &before);
+    time::add(build.runner, stock.code(), &mut before);
+    time::add(build.runner, compiled.code(), &mut after);
     let finding = |(old, new): (&Kernel, &Kernel)| {
         let loss = judge::guard::loss(old, new, job.max_elements > Some(DEFAULT_MAX_ELEMENTS))?;
         let name = printable(&new.readable_name());

@@ -1,6 +1,7 @@
 //! From paths to measured kernels.
 
 pub mod guard;
+pub mod launches;
 pub mod pressure;
 pub mod time;
 
@@ -70,7 +71,7 @@ fn of_built(
         kernel.time = known.cloned().unwrap_or_default();
         known.is_none()
     });
-    time::add(&request.runner, code, pending, &[]);
+    time::add(&request.runner, code, pending);
     Ok(())
 }
 
@@ -117,7 +118,7 @@ fn as_stock(request: &Request, scope: &Scope, build: &Build) -> Result<Report> {
     recipe.in_one_step = true;
     let mut compiled = build.run(&recipe)?;
     if scope.time {
-        analyse(request, &mut compiled, &[])?;
+        analyse(request, &mut compiled)?;
     }
     Ok(compiled.report)
 }
@@ -127,7 +128,7 @@ fn with_passes(request: &Request, _: &Scope, build: &Build) -> Result<Report> {
         true => guard::build(build)?.compiled,
         false => build.run(&Recipe::with_passes(build.job))?,
     };
-    analyse(request, &mut compiled, &[])?;
+    analyse(request, &mut compiled)?;
     Ok(compiled.with_findings(build.job))
 }
 
@@ -143,12 +144,12 @@ fn both_ways(request: &Request, _: &Scope, build: &Build) -> Result<Report> {
     let (stock, failure) =
         match stock.with_context(|| format!("compiles for {} only with the passes", job.target)) {
             Ok(mut stock) => {
-                analyse(request, &mut stock, &[])?;
+                analyse(request, &mut stock)?;
                 (stock.report.kernels, Report::default())
             }
             Err(error) => (Vec::new(), Report::failed("", &error)),
         };
-    analyse(request, &mut compiled, &stock)?;
+    analyse(request, &mut compiled)?;
     let mut report = compiled.with_findings(job);
     report.absorb(failure);
     let mut stock = HashMap::<_, _>::from_iter(
@@ -186,12 +187,12 @@ fn pair(kernel: &mut Kernel, mut other: Kernel, stock_ships: bool) {
     }));
 }
 
-fn analyse(request: &Request, compiled: &mut Compiled, earlier: &[Kernel]) -> Result<()> {
+fn analyse(request: &Request, compiled: &mut Compiled) -> Result<()> {
     let (code, kernels) = compiled.code_and_kernels();
     let mut kernels = Vec::from_iter(kernels);
     if request.with_registers {
         pressure::add(&request.runner, code, &mut kernels)?;
     }
-    time::add(&request.runner, code, kernels, earlier);
+    time::add(&request.runner, code, kernels);
     Ok(())
 }

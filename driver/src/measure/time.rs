@@ -1,7 +1,5 @@
 //! Gives kernels their estimates: reads their code, and hands it to the model.
 
-use std::collections::HashMap;
-
 use amdgpu::product::{PRODUCTS, Product};
 use anyhow::{Context, Result, bail};
 use estimate::{Code, Given};
@@ -16,12 +14,10 @@ use crate::system::Runner;
 use crate::text::{hexadecimal, list};
 use crate::toolchain::{self, NoDisassembler};
 
-/// A kernel that has a namesake in `earlier` is estimated under the same assumptions, so that the two compare.
 pub fn add<'a>(
     runner: &Runner,
     code: MachineCode,
     kernels: impl IntoIterator<Item = &'a mut Kernel>,
-    earlier: &[Kernel],
 ) {
     let mut pending = Vec::new();
     for kernel in kernels {
@@ -30,7 +26,7 @@ pub fn add<'a>(
             Err(why) => kernel.time = Time::Unknown(why.to_string()),
         }
     }
-    if let Err(error) = read_and_add(runner, code, &mut pending, earlier) {
+    if let Err(error) = read_and_add(runner, code, &mut pending) {
         let time = match error.is::<NoDisassembler>() {
             true => Time::NoDisassembler(format!("{error:#}")),
             false => Time::Unread(format!("{error:#}")),
@@ -41,21 +37,15 @@ pub fn add<'a>(
     }
 }
 
-fn read_and_add(
-    runner: &Runner,
-    code: MachineCode,
-    kernels: &mut [&mut Kernel],
-    earlier: &[Kernel],
-) -> Result<()> {
+fn read_and_add(runner: &Runner, code: MachineCode, kernels: &mut [&mut Kernel]) -> Result<()> {
     if kernels.is_empty() {
         return Ok(());
     }
     let listing = toolchain::listing(runner, code, kernels)?;
     let parts = Assembly::parse_all(&listing.text)?;
     let by_name = Vec::from_iter(parts.iter().map(Assembly::by_name));
-    let earlier = HashMap::<_, _>::from_iter(earlier.iter().map(|old| (&old.name, old)));
+    let described = toolchain::described(runner, code, kernels);
     for kernel in kernels {
-        let like = earlier.get(&kernel.name).and_then(|old| old.estimate());
         let estimate = || {
             let mut own = parts
                 .iter()
@@ -68,11 +58,14 @@ fn read_and_add(
             }
             let code = Code::new(functions[&*kernel.name], functions, &listing.lines);
             let resident_groups = |threads| resident_groups(kernel, threads);
-            estimate::estimate(
-                &code,
-                &given(kernel, &listing, part, &resident_groups)?,
-                like,
-            )
+            let mut given = given(kernel, &listing, part, &resident_groups)?;
+            if let Some(code_object) = described
+                .as_ref()
+                .filter(|_| !kernel.launch.arguments.is_empty())
+            {
+                given.signature.describe(code_object, &kernel.name)?;
+            }
+            estimate::estimate(&code, &given)
         };
         kernel.time = match estimate() {
             Ok(estimate) => Time::Estimated(estimate.into()),

@@ -52,6 +52,23 @@ pub(crate) fn pattern<'de, D: Deserializer<'de>>(field: D) -> Result<WildMatch, 
 }
 
 impl Launches {
+    pub(crate) fn need_types(&self) -> bool {
+        self.every_kernel.needs_types() || self.rules.iter().any(|rule| rule.launch.needs_types())
+    }
+
+    /// The rules for a kernel's old name that miss its new one, as rules for that.
+    pub(crate) fn rules_after_renaming(
+        &self,
+        old: &Kernel,
+        new: &Kernel,
+    ) -> impl Iterator<Item = LaunchRule> {
+        let is_lost = |rule: &&LaunchRule| old.matches(&rule.kernel) && !new.matches(&rule.kernel);
+        self.rules.iter().filter(is_lost).map(|rule| LaunchRule {
+            kernel: WildMatch::new(&new.name),
+            launch: rule.launch.clone(),
+        })
+    }
+
     /// What a kernel came with counts last.
     pub(crate) fn apply(&self, kernels: &mut [Kernel]) {
         for kernel in kernels {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Figure, Figures, Kernel, Slowdown, Verdict};
+use super::{Figure, Figures, Kernel, Ratio, Slowdown, Verdict};
 
 pub struct Entry {
     /// The new kernel, or the old where it is missing.
@@ -66,11 +66,17 @@ pub enum Subject {
     NewSlowdown(Slowdown),
     /// One that a budget rules out.
     ForbiddenSlowdown(Slowdown),
-    /// With the new estimate over the old.
-    Slower(f64),
-    /// Within the policy's tolerance.
-    SlightlySlower(f64),
-    Faster(f64),
+    /// Far beyond the tolerance, under every assumption tried. Each has the new estimate over the old.
+    MuchSlower(Ratio),
+    /// Beyond the tolerance, under some.
+    Slower(Ratio),
+    SlightlySlower(Ratio),
+    /// Under every assumption tried.
+    Faster(Ratio),
+    /// A thread takes longer, and writes more. Only a grid could tell whether there are fewer.
+    MoreWork(Ratio),
+    /// Why its two estimates say nothing of each other.
+    NotCompared(String),
     /// Why its time is unknown, where it should be known.
     TimeUnmeasured(String),
     /// Why it is checked on its resources alone.
@@ -102,6 +108,14 @@ impl Subject {
             Subject::NewSlowdown(slowdown) | Subject::ForbiddenSlowdown(slowdown) => Some(slowdown),
             _ => None,
         }
+    }
+
+    /// Whether the estimate rose beyond the tolerance.
+    pub fn is_a_rise(&self) -> bool {
+        matches!(
+            self,
+            Subject::MuchSlower(_) | Subject::Slower(_) | Subject::MoreWork(_)
+        )
     }
 
     pub fn is_about_time(&self) -> bool {

@@ -68,11 +68,17 @@ impl Kernel {
             gpu: "MI300X".into(),
             block: [256, 1, 1],
             grid: None,
-            seconds: None,
-            cycles,
-            cycles_alone: cycles,
+            arguments: Vec::new(),
+            refused: Vec::new(),
+            timing: estimate::result::Timing {
+                seconds: None,
+                cycles,
+                cycles_alone: cycles,
+                results: 1024.0,
+            },
+            assumed: Vec::new(),
+            alternatives: Vec::new(),
             bound: Bound::Vector,
-            lowered: Vec::new(),
             slowdowns: slowdowns.iter().map(slowdown).collect(),
             detail: None,
         };
@@ -100,7 +106,7 @@ fn flags_go_before_rules_and_those_before_what_a_kernel_came_with() {
     kernels[0].launch = launch("grid = [4]\ndynamic_lds_bytes = 65536");
     launches.apply(&mut kernels);
     let flags = kernels[0].launch.flags().join(" ");
-    assert_eq!(flags, "--dynamic-lds=65536 --grid=2 --arg=0=1 --arg=1=2.0");
+    assert_eq!(flags, "--dynamic-lds=65536 --grid=2 --arg=1=2.0 --arg=0=1");
     assert_eq!(kernels[0].figures.occupancy, Some(1));
 }
 

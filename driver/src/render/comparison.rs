@@ -11,7 +11,7 @@ use super::style::{BAD, BOLD, CAUTION, GOOD, of_change};
 use super::{View, estimate};
 use crate::check::Comparison;
 use crate::model::observation::{Entry, Observation, Outcome, Subject};
-use crate::model::{Figure, Kernel, Status, Verdict, readable_name};
+use crate::model::{Figure, Kernel, Ratio, Status, Verdict, readable_name};
 use crate::text::count;
 
 /// Enough to act on, and short enough for a comment on a pull request.
@@ -144,6 +144,8 @@ fn waiver(entry: &Entry) -> Vec<String> {
             .map(|found| ("slowdowns", found.kind.key())))
         {
             Some((list, name)) => drop(lists.entry(list).or_default().insert(quoted(&name))),
+            // Any list of slowdowns excuses the time too.
+            None if seen.subject.is_a_rise() => drop(lists.entry("slowdowns").or_default()),
             None => can_list = false,
         }
     }
@@ -260,6 +262,7 @@ pub fn describe(entry: &Entry, seen: &Observation) -> String {
     let opening = match (&seen.subject, seen.subject.slowdown()) {
         (_, Some(own)) => format!("{}: {}", own.kind.key(), estimate::line_prefix(own)),
         (Subject::TimeUnmeasured(_) | Subject::NotAnalysed(_), _) => "time is unmeasured: ".into(),
+        (Subject::NotCompared(_), _) => "time is not compared: ".into(),
         _ => String::new(),
     };
     let waived = String::from_iter(seen.waived.iter().map(|why| format!(" (waived: {why})")));
@@ -296,11 +299,32 @@ pub fn phrase(entry: &Entry, seen: &Observation) -> String {
         New => format!("new: {}", changes(entry, &IN_BRIEF)),
         NewSlowdown(slowdown) => estimate::weighed(slowdown),
         ForbiddenSlowdown(slowdown) => format!("{}; the budget allows none", slowdown.message),
-        Slower(ratio) | SlightlySlower(ratio) | Faster(ratio) => {
-            format!("the estimated time is {ratio:.2} times what it was")
+        MuchSlower(ratio) | Slower(ratio) | SlightlySlower(ratio) | Faster(ratio) => {
+            time_changed(entry, *ratio)
         }
-        TimeUnmeasured(why) | NotAnalysed(why) => why.clone(),
+        MoreWork(ratio) => format!(
+            "a thread takes {:.2} times as long and writes more: the time is {:.2} times what it was only if your grid shrinks to match",
+            ratio.by_thread, ratio.whole
+        ),
+        TimeUnmeasured(why) | NotAnalysed(why) | NotCompared(why) => why.clone(),
     }
+}
+
+fn time_changed(entry: &Entry, ratio: Ratio) -> String {
+    let [least, most] = [ratio.least(), ratio.most()].map(|ratio| format!("{ratio:.2}"));
+    let times = if least == most {
+        least
+    } else {
+        format!("{least} to {most}")
+    };
+    let sides = [Some(&entry.kernel), entry.old.as_ref()].map(|side| side?.estimate());
+    let assumed = estimate::assumed(sides.into_iter().flatten());
+    let rests = if assumed.is_empty() {
+        ""
+    } else {
+        ", under the assumptions tried for "
+    };
+    format!("the estimated time is {times} times what it was{rests}{assumed}")
 }
 
 /// What a reader should know about the comparison as a whole, each as a sentence.

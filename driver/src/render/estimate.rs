@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use estimate::result::{Bound, Detail, Mix};
+use estimate::Assumption;
+use estimate::result::{Bound, Detail, Mix, Timing};
+use indexmap::IndexSet;
 use serde_json::json;
 
 use super::View;
@@ -11,9 +13,10 @@ use super::snippet::{Sources, source_line};
 use super::style::{BAD, BOLD, CAUTION, DIM, GOOD};
 use crate::judge::Pace;
 use crate::model::{Estimate, Estimated, Kernel, Location, Report, Slowdown};
-use crate::text::count;
+use crate::text::{count, list};
 
 const MAX_KERNELS: usize = 10;
+const MAX_ASSUMED: usize = 4;
 const MAX_LINES: usize = 6;
 const MAX_SOURCE_WIDTH: usize = 90;
 pub const MAX_SLOWDOWNS: usize = 3;
@@ -119,16 +122,43 @@ pub fn verdict(kernel: &Kernel) -> String {
         Some(_) => "; more waves would not help".into(),
     };
     let (time, gpu, bound) = (time(estimate), &estimate.gpu, estimate.bound.words());
-    format!("Estimated {time} on {gpu}, bound by {bound}{waves}.")
+    let rests = match estimate.assumed[..] {
+        [] => String::new(),
+        _ => format!(" That assumes {}.", assumed([estimate])),
+    };
+    format!("Estimated {time} on {gpu}, bound by {bound}{waves}.{rests}")
 }
 
+/// A range, if it rests on assumptions that make a difference.
 pub fn time(estimate: &Estimate) -> String {
-    match estimate.seconds {
+    let text = |time: f64| match estimate.grid.and(Some(time)) {
         Some(seconds @ ..1e-3) => format!("{:.1} µs", seconds * 1e6),
         Some(seconds @ ..1.0) => format!("{:.2} ms", seconds * 1e3),
         Some(seconds) => format!("{seconds:.2} s"),
-        None => format!("{} cycles a block", amount(estimate.cycles, "").trim_end()),
+        None => amount(time, "").trim_end().into(),
+    };
+    let unit = if estimate.grid.is_some() {
+        ""
+    } else {
+        " cycles a block"
+    };
+    match estimate.range(Timing::time) {
+        [least, most] if Pace::of(most / least) != Pace::Same => {
+            format!("{} to {}{unit}", text(least), text(most))
+        }
+        _ => text(estimate.timing.time()) + unit,
     }
+}
+
+/// Such as `the grid and data in memory`.
+pub fn assumed<'a>(estimates: impl IntoIterator<Item = &'a Estimate>) -> String {
+    let all = estimates.into_iter().flat_map(|estimate| &estimate.assumed);
+    let mut nouns = Vec::from_iter(IndexSet::<_>::from_iter(all.map(Assumption::noun)));
+    if nouns.len() > MAX_ASSUMED + 1 {
+        let rest = nouns.split_off(MAX_ASSUMED).len();
+        nouns.push(format!("{rest} more"));
+    }
+    list(&nouns)
 }
 
 /// One build's estimate over another's.

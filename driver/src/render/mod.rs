@@ -105,7 +105,15 @@ impl<'a> View<'a> {
             }
         }
         words.extend(request.no_opt.then(|| "--no-opt".into()));
-        words.extend(request.launches.every_kernel.flags());
+        let mut launch = kernel.launch.clone();
+        for refusal in kernel
+            .estimate()
+            .iter()
+            .flat_map(|estimate| &estimate.refused)
+        {
+            launch.arguments.retain(|(key, _)| *key != refusal.key);
+        }
+        words.extend(launch.flags());
         let flags = &request.clang_flags;
         words.extend((!flags.is_empty()).then(|| "--".into()));
         words.extend(flags.iter().map(|flag| flag.to_string_lossy().into_owned()));

@@ -5,7 +5,9 @@
 use std::collections::BTreeSet;
 
 use clap::ValueEnum;
-use estimate::result::Bound;
+use estimate::Assumption;
+use estimate::arguments::Refusal;
+use estimate::result::{Bound, Timing};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Allocation, Estimate, Failure, Figures, Finding, Kernel, Launch, Location};
@@ -66,14 +68,22 @@ pub struct StoredTime {
 pub struct StoredEstimate {
     block: [u32; 3],
     bound: Bound,
-    cycles: f64,
-    cycles_alone: f64,
+    #[serde(flatten)]
+    timing: Timing,
     gpu: String,
     grid: Option<[u32; 3]>,
+    model: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    arguments: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    refused: Vec<Refusal>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    assumed: Vec<Assumption>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    alternatives: Vec<Option<Timing>>,
+    /// Only model 1 has this. It stays with a kernel that an update does not measure.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     lowered: Vec<(usize, u32)>,
-    model: u32,
-    seconds: Option<f64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -209,13 +219,15 @@ impl StoredTime {
         let estimate = kernel.estimate().map(|estimate| StoredEstimate {
             block: estimate.block,
             bound: estimate.bound,
-            cycles: estimate.cycles,
-            cycles_alone: estimate.cycles_alone,
+            timing: estimate.timing,
             gpu: estimate.gpu.clone(),
             grid: estimate.grid,
-            lowered: estimate.lowered.clone(),
             model: estimate.model,
-            seconds: estimate.seconds,
+            arguments: estimate.arguments.clone(),
+            refused: estimate.refused.clone(),
+            assumed: estimate.assumed.clone(),
+            alternatives: estimate.alternatives.clone(),
+            lowered: Vec::new(),
         });
         StoredTime {
             digest: kernel.digest.clone(),
@@ -250,11 +262,12 @@ impl StoredTime {
             gpu: stored.gpu,
             block: stored.block,
             grid: stored.grid,
-            seconds: stored.seconds,
-            cycles: stored.cycles,
-            cycles_alone: stored.cycles_alone,
+            arguments: stored.arguments,
+            refused: stored.refused,
+            timing: stored.timing,
+            assumed: stored.assumed,
+            alternatives: stored.alternatives,
             bound: stored.bound,
-            lowered: stored.lowered,
             slowdowns: slowdowns.collect(),
             detail: None,
         };

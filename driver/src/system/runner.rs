@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -34,8 +34,19 @@ pub struct Runner {
     pub timeout: Duration,
     /// Whether intermediate files outlive the run, so that its commands can be run again.
     pub keep_files: bool,
-    pub observer: Box<dyn Observer>,
+    pub observer: Arc<dyn Observer>,
     directory: OnceLock<PathBuf>,
+}
+
+/// A clone has a directory of its own.
+impl Clone for Runner {
+    fn clone(&self) -> Runner {
+        Runner {
+            observer: self.observer.clone(),
+            directory: OnceLock::new(),
+            ..*self
+        }
+    }
 }
 
 impl Default for Runner {
@@ -43,7 +54,7 @@ impl Default for Runner {
         Runner {
             timeout: Duration::from_secs(600),
             keep_files: false,
-            observer: Box::new(()),
+            observer: Arc::new(()),
             directory: OnceLock::new(),
         }
     }

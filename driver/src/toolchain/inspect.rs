@@ -1,5 +1,6 @@
 //! Questions that LLVM's tools answer about code: its instructions, its symbols, and the variables in its LDS.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
@@ -43,6 +44,38 @@ pub fn listing<'a>(
             Listing::of_code_object(bytes, &texts)
         }
     }
+}
+
+/// A code object whose debug info may have the types of the kernels' arguments. Assembly is assembled for that, if need be.
+pub fn described<'a>(
+    runner: &Runner,
+    code: MachineCode<'a>,
+    kernels: &[&mut Kernel],
+) -> Option<Cow<'a, [u8]>> {
+    let text = match code {
+        MachineCode::Object(bytes) => return Some(bytes.into()),
+        MachineCode::Assembly(text) => text,
+    };
+    let kernel = kernels.iter().find(|kernel| kernel.launch.needs_types())?;
+    let assemble = || {
+        let directory = runner.work_directory()?;
+        let [input, output] = ["code.s", "code.hsaco"].map(|name| directory.path().join(name));
+        files::write(&input, text)?;
+        let mut clang = Compiler::find(runner)?.tool(runner, "clang")?;
+        clang.args([
+            "--target=amdgcn-amd-amdhsa",
+            "-nogpulib",
+            "-Wl,--unresolved-symbols=ignore-all",
+        ]);
+        clang.arg(format!("-mcpu={}", kernel.target_id()));
+        runner.run(clang.arg(input).arg("-o").arg(&output))?;
+        files::read(&output)
+    };
+    // Without it, an argument that needs its type is refused.
+    text.contains("DW_TAG_formal_parameter")
+        .then(assemble)?
+        .ok()
+        .map(Cow::from)
 }
 
 /// What `llvm-objdump -d` prints for at least these functions.

@@ -28,7 +28,7 @@ pub(crate) use command_line::{CommandLine, WithPasses};
 pub(crate) use compiled::Compiled;
 pub(crate) use compiler::NotClang;
 pub use compiler::{Compiler, Passes};
-pub(crate) use inspect::{NoDisassembler, listing};
+pub(crate) use inspect::{NoDisassembler, described, listing};
 pub use installed::{LLVM_MAJOR, installed_clangs};
 pub(crate) use invocation::{DebugInfo, Invocation};
 pub(crate) use ir::{Module, NotForAmdGpu};

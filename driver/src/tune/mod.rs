@@ -23,6 +23,7 @@ use rayon::prelude::*;
 use crate::discover::{Found, without_spare_defaults};
 use crate::experiment::Experiment;
 use crate::flags;
+use crate::measure::launches;
 use crate::model::tuning::Tuned;
 use crate::model::{Kernel, Report, Trial};
 use crate::request::Request;
@@ -61,7 +62,7 @@ pub fn tune(request: &Request, limits: &Limits, output: &Path) -> Result<Report<
     earlier.entries.retain(|_| !limits.again);
     let (found, mut jobs) = Found::read(request, &request.paths, None, None);
     without_spare_defaults(&mut jobs, request);
-    for job in &mut jobs {
+    for job in jobs.iter_mut().filter(|_| !request.launches.need_types()) {
         // Lines would only slow the trials.
         job.debug_info = DebugInfo::AsGiven;
     }
@@ -78,6 +79,7 @@ pub fn tune(request: &Request, limits: &Limits, output: &Path) -> Result<Report<
         None => tune_all(),
     }?;
     request.kernels.filter([&mut report.kernels])?;
+    launches::verify(request, report.measured())?;
     let why = "it is compiled already, and `tune` needs its source or IR";
     request.refuse(&mut report, |seen| {
         seen.kernel.size.is_none().then_some(why)

@@ -80,7 +80,7 @@ pub fn build(
             .kernels
             .extract_if(.., |kernel| is_chosen(kernel)),
     );
-    time::add(runner, compiled.code(), &mut kernels, &[]);
+    time::add(runner, compiled.code(), &mut kernels);
     let promising = kernels
         .iter_mut()
         .filter(|kernel| is_promising(kernel, limits));

@@ -34,7 +34,7 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
                 amdgpu::text::count(products.len(), "matrix instruction")
             );
             let advice = "keep the accumulators in VGPRs: ask for at least 2 waves per SIMD, or build with `-mllvm -amdgpu-mfma-vgpr-form=1`";
-            Found { culprit: Some(products[0]), ..Found::of(evidence.events_at(&copies.into_iter().collect()), message, advice) }
+            Found { culprit: Some(products[0]), ..Found::of(evidence.events_in(id).filter(|event| copies.binary_search(&event.site).is_ok()), message, advice) }
         })
     };
     evidence.loops().filter_map(of_loop).collect()

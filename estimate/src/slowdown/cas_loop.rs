@@ -18,7 +18,7 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let code = evidence.code;
     let of_loop = |id| {
         let sites = evidence.sites_of(id);
-        let (swap, touch) = touches(evidence.events_at(&sites)).find(|each| each.1.swaps)?;
+        let (swap, touch) = touches(evidence.events_in(id)).find(|each| each.1.swaps)?;
         let has = |part| {
             sites
                 .iter()
@@ -30,10 +30,10 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
                 && !code.instructions[event.site].is_any(&["v_cmp", "v_mov", "s_"])
                 && event.touch.is_none()
         };
-        let is_simple = touches(evidence.events_at(&sites))
+        let is_simple = touches(evidence.events_in(id))
             .all(|each| each.1.direction != Direction::Store || each.1.space == Space::Scratch);
-        (is_simple && !has("s_sleep") && evidence.events_at(&sites).any(|event| computes(&event)))
-            .then(|| {
+        (is_simple && !has("s_sleep") && evidence.events_in(id).any(|event| computes(&event))).then(
+            || {
                 let is_float_sum =
                     (has("add_f") || has("min_f") || has("max_f")) && touch.space == Space::Global;
                 let found = Found::of(
@@ -42,8 +42,7 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
                     if is_float_sum { FOR_FLOATS } else { FOR_OTHERS },
                 );
                 let count = evidence
-                    .events
-                    .iter()
+                    .events_in(id)
                     .filter(|event| event.site == swap.site)
                     .map(|event| event.weight)
                     .sum();
@@ -53,7 +52,8 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
                     count,
                     ..found
                 }
-            })
+            },
+        )
     };
     evidence.loops().filter_map(of_loop).collect()
 }

@@ -11,7 +11,7 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
         let (event, touch) = accesses[0];
         let loaded = event
             .basis
-            .last_load
+            .last_load()
             .and_then(|at| evidence.events.get(at as usize));
         let is_in_callee = evidence
             .code

@@ -14,7 +14,6 @@ mod serial_loads;
 mod slow_division;
 mod waterfall_loop;
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use wave::dry::{Basis, Event, Touch};
@@ -127,20 +126,14 @@ impl<'a> Evidence<'a> {
         groups.into_values()
     }
 
-    fn events_at<'s>(
-        &self,
-        sites: &'s BTreeSet<usize>,
-    ) -> impl Iterator<Item = &'a Event> + use<'a, 's> {
-        self.events
-            .iter()
-            .filter(|event| sites.contains(&event.site))
+    /// The events of a loop, without those of the loops in it.
+    fn events_in(&self, id: usize) -> impl Iterator<Item = &'a Event> {
+        self.regions[&Some(id)].events.iter().copied()
     }
 
-    /// The sites of a loop, without those of the loops in it.
+    /// The same for its sites.
     fn sites_of(&self, id: usize) -> BTreeSet<usize> {
-        (0..self.shares.len())
-            .filter(|&site| self.code.within(site) == Some(id))
-            .collect()
+        self.code.program.loops[id].sites.iter().copied().collect()
     }
 
     /// The loops that were entered.
@@ -166,10 +159,8 @@ impl<'a> Evidence<'a> {
     }
 }
 
-/// The costliest first.
-pub fn find(evidence: &Evidence, given: &Given) -> Vec<Slowdown> {
-    let other =
-        LazyCell::new(|| Run::with(evidence.code, given, evidence.run.defaults.other()).ok());
+/// The costliest first. `other` is a run under other defaults.
+pub fn find(evidence: &Evidence, given: &Given, other: Option<&Run>) -> Vec<Slowdown> {
     // A default can itself cause a stride. If so, another default gives another.
     let assumed = |Pattern {
                        site,
@@ -180,7 +171,7 @@ pub fn find(evidence: &Evidence, given: &Given) -> Vec<Slowdown> {
             touches(run.events())
                 .any(|(event, touch)| event.site == site && Some(touch.stride) == stride)
         };
-        (basis.has(Basis::DEFAULTS) && !other.as_ref().is_some_and(is_same)).then(|| {
+        (basis.has(Basis::DEFAULTS) && !other.is_some_and(is_same)).then(|| {
             let arguments = Vec::from_iter(
                 (0..given.arguments().count()).filter(|&index| basis.has(Basis::argument(index))),
             );

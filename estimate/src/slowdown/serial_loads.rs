@@ -31,8 +31,8 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
         let needs_it = |at: usize| {
             events[at]
                 .basis
-                .last_load
-                .is_some_and(|load| load as usize >= start)
+                .last_load()
+                .is_some_and(|load| load >= start)
         };
         let is_ordered = between
             .iter()

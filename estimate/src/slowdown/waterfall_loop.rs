@@ -31,7 +31,7 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
                 ])
         };
         (picks < compares && sites.len() <= MAX_INSTRUCTIONS && sites.iter().any(retires)).then(|| Found {
-            count: evidence.events.iter().filter(|event| event.site == picks).map(|event| event.weight).sum(),
+            count: evidence.events_in(id).filter(|event| event.site == picks).map(|event| event.weight).sum(),
             culprit: Some(picks),
             sites: sites.clone(),
             ..Found::of(

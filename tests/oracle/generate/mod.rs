@@ -5,6 +5,7 @@ mod builder;
 pub mod fills;
 mod flat;
 pub mod floats;
+pub mod loops;
 mod numbers;
 mod private;
 pub mod races;

@@ -3,18 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use amdgpu::product::Product;
-use amdgpu::{Gpu, Processor};
 use estimate::launch::Number;
-use estimate::{Code, Given, Launch, Run};
+use estimate::{Code, Given, Launch};
 use fastrand::Rng;
 use isa::access::Unit;
-use isa::listing::Listing;
-use wave::dry::Event;
+use wave::dry::{Event, Start};
 use wave::{Space, lanes};
 
 use super::gpu::{self, Assembly, LANES, Passed};
 use crate::tools::Tools;
+use crate::totals::with_kernel;
 
 /// Two loops, one in the other, whose bounds and branches depend on lanes, counters and an argument.
 fn program(rng: &mut Rng) -> String {
@@ -61,31 +59,15 @@ fn program(rng: &mut Rng) -> String {
 
 /// The events of one wave of `k`.
 fn dry_run(text: &str, turns: u32) -> Vec<Event> {
-    let (listing, assembly) = (
-        Listing::of_assembly(text),
-        isa::assembly::Assembly::parse(text).unwrap(),
-    );
     let launch = Launch {
         block: "64".parse().ok(),
-        arguments: vec![(1, Number::Whole(turns.into()))],
+        arguments: vec![("1".into(), Number::Whole(turns.into()))],
         ..Launch::default()
     };
-    let given = Given {
-        product: Product::default_for("gfx942").unwrap(),
-        gpu: Gpu {
-            processor: *Processor::named("gfx942").unwrap(),
-            wave_size: 64,
-            wgp_mode: false,
-        },
-        signature: listing.signature(&assembly, "k").unwrap(),
-        inputs: listing.inputs(&assembly, "k"),
-        block_sizes: 1..=1024,
-        static_lds_bytes: 0,
-        launch: &launch.checked().unwrap(),
-        resident_groups: &|_| Ok(1),
+    let run = |code: &Code, _: &Given, start: Start| {
+        code.follow(&start, [([0; 3], 0)]).unwrap().waves.remove(0)
     };
-    let code = Code::new(&assembly.functions[0], &assembly.by_name(), &listing.lines);
-    Run::new(&code, &given, None).unwrap().trace.waves.remove(0)
+    with_kernel(text, "k", launch, run)
 }
 
 #[test]

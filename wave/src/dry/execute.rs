@@ -1,35 +1,23 @@
 //! One instruction of a dry run: its effect, and what its results rest on.
 
-use isa::access::{Access, Direction, Unit};
+use isa::instruction::Growth;
 use isa::operand::{EXEC, FILE, FIRST_VGPR, Operand, Place, SCC, VCC};
 
+use super::basis::AXES;
 use super::loops::Seen;
 use super::program::{CODE, Program, Step};
-use super::touch::Touch;
-use super::{Basis, Runner};
-use crate::access::{Parts, Space};
+use super::{Basis, Event, Runner};
 use crate::bits::{LANES, extend, lanes};
 use crate::comparison::Comparison;
 use crate::executable::{Condition, Executable, Next, Semantics};
-use crate::fields::Fields;
 use crate::scalar::Operation as Scalar;
 use crate::vector::Operation as Vector;
 
 /// What arithmetic on unknown floats gives: just above zero, so that it passes most tests for work.
 const UNKNOWN_RESULT: u64 = 1;
 
-/// What an instruction did.
-pub struct Effect {
-    pub flow: Next,
-    /// That of its address if it has one, and else of its sources.
-    pub basis: Basis,
-    /// Whether it decides which lanes or instructions run.
-    pub steers: bool,
-    pub touch: Option<Box<Touch>>,
-}
-
 impl Runner<'_> {
-    pub(super) fn execute(&mut self, site: usize) -> Effect {
+    pub(super) fn execute(&mut self, site: usize) -> (Next, Event) {
         let (first, rest) = self
             .program
             .steps(site)
@@ -57,9 +45,11 @@ impl Runner<'_> {
         effect
     }
 
-    fn execute_half(&mut self, site: usize, step: &Step) -> Effect {
-        let mut effect = Effect {
-            flow: Next::Following,
+    fn execute_half(&mut self, site: usize, step: &Step) -> (Next, Event) {
+        let mut event = Event {
+            site,
+            weight: 1.0,
+            lanes: self.wave.active().count_ones(),
             basis: Basis::default(),
             steers: false,
             touch: None,
@@ -67,24 +57,26 @@ impl Runner<'_> {
         let instruction = match step {
             Step::Known(instruction) => instruction,
             Step::Unknown { results, sources } => {
-                effect.basis = self.basis_of(sources) | Basis::DATA;
+                event.basis = self.basis_of(sources).of_data() | Basis::DATA;
                 self.make_unknown(results);
                 let differs = results.iter().any(Operand::is_vector);
-                self.set_basis(
-                    results,
-                    effect.basis
-                        | if differs {
-                            Basis::LANE_DATA
-                        } else {
-                            Basis::DATA
-                        },
-                );
-                return effect;
+                let spread = if differs {
+                    Basis::LANE_DATA
+                } else {
+                    Basis::DATA
+                };
+                self.set_basis(results, event.basis | spread);
+                return (Next::Following, event);
             }
         };
-        let operands = &instruction.fields.operands[..];
+        let (operands, traits) = (&instruction.fields.operands[..], &instruction.fields.traits);
         let (results, first_source) = match instruction.semantics {
-            Semantics::Access(access, _) => return self.access(access, &instruction.fields),
+            Semantics::Nothing => return (Next::Following, event),
+            Semantics::Access(access, _) => {
+                let (basis, touch) = self.access(access, &instruction.fields);
+                (event.basis, event.touch) = (basis, Some(touch.into()));
+                return (Next::Following, event);
+            }
             Semantics::Vector(operation) => (operation.results(), operation.results()),
             Semantics::Scalar(Scalar::Plain(_) | Scalar::SaveExec(_))
             | Semantics::GetPc
@@ -93,50 +85,66 @@ impl Runner<'_> {
             _ => (0, 0),
         };
         let (results, sources) = (&operands[..results], &operands[first_source..]);
-        effect.basis = self.basis_of(sources) | self.implied_basis(instruction);
-        if instruction.fields.traits.widens {
-            effect.basis |= Basis::WIDENED;
+        let mut basis = self.basis_of(sources) | self.implied_basis(instruction);
+        if traits.widens {
+            basis |= Basis::WIDENED;
         }
-        self.see_comparison(site, instruction, effect.basis);
+        basis = match (comparison(instruction), traits.growth, sources) {
+            (Some(test), ..) if !test.is_float => self.compare(site, instruction, test, basis),
+            _ if basis.moves == 0 => basis,
+            (_, Growth::Linear, _) => basis,
+            (_, Growth::Product, [left, right, ..]) => {
+                basis.bent_by(self.basis_of(&[*left]).moves & self.basis_of(&[*right]).moves)
+            }
+            _ => basis.bent_by(!0),
+        };
+        let is_open = self.is_open(basis);
+        let open_bits = if is_open {
+            self.open_bits_after(instruction)
+        } else {
+            0
+        };
 
         let is_arithmetic = matches!(
             instruction.semantics,
             Semantics::Vector(Vector::Plain(_) | Vector::Packed(..))
         );
-        if is_arithmetic
-            && instruction.fields.traits.float_bits.is_some()
-            && effect.basis.has(Basis::LANE_DATA)
-        {
+        let mut flow = Next::Following;
+        if is_arithmetic && traits.float_bits.is_some() && basis.has(Basis::LANE_DATA) {
             self.make_unknown(results);
         } else {
-            let is_call = matches!(instruction.semantics, Semantics::Call);
-            let following = if is_call {
-                Program::address_of(site + 1)
-            } else {
-                CODE
+            let following = match instruction.semantics {
+                Semantics::Call => Program::address_of(site + 1),
+                _ => CODE,
             };
-            effect.flow = instruction
-                .run(&mut self.wave, following, &mut self.memory)
+            flow = (instruction.run(&mut self.wave, following, &mut self.memory))
                 .unwrap_or(Next::Trap);
         }
-        if instruction.fields.traits.counts {
+        if traits.counts && self.visits.last().is_some_and(|visit| visit.wants(basis)) {
             let lanes = if results[0].is_vector() {
                 self.wave.active()
             } else {
                 1
             };
             let sum = std::array::from_fn(|lane| self.wave.value(&results[0], lane));
-            let test = equality();
-            self.see(site, || Seen {
+            let sides = Box::new([sum, [0; LANES]]);
+            self.see(
                 site,
-                test,
-                lanes,
-                sides: Box::new([sum, [0; LANES]]),
-                basis: effect.basis,
-            });
+                Seen {
+                    test: Comparison::EQUAL_WORDS,
+                    lanes,
+                    sides,
+                    basis,
+                },
+            );
         }
-        effect.steers = self.record(instruction, results, effect.basis);
-        effect
+        let masks = self.record(instruction, results, basis, open_bits);
+        if masks && is_open {
+            self.steer_lanes(site, basis, open_bits);
+        }
+        event.basis = basis;
+        event.steers = masks || matches!(instruction.semantics, Semantics::Branch(_));
+        (flow, event)
     }
 
     /// What it reads besides its operands.
@@ -151,8 +159,14 @@ impl Runner<'_> {
         }
     }
 
-    /// Notes what the results rest on. Returns whether the instruction steers.
-    fn record(&mut self, instruction: &Executable, results: &[Operand], mut basis: Basis) -> bool {
+    /// Notes what the results rest on. Returns whether the instruction sets `exec`.
+    fn record(
+        &mut self,
+        instruction: &Executable,
+        results: &[Operand],
+        mut basis: Basis,
+        open_bits: u64,
+    ) -> bool {
         let place_of = |at: usize| {
             let lane = self.wave.scalar(instruction.fields.operands.get(2)?);
             Some((instruction.fields.operands[at].registers().start, lane))
@@ -171,7 +185,9 @@ impl Runner<'_> {
             Semantics::Vector(Vector::ReadFirstLane) => {
                 basis = basis.without(Basis::LANE | Basis::LANE_DATA)
             }
-            Semantics::Scalar(_) if instruction.fields.traits.writes_scc => self.bases[SCC] = basis,
+            Semantics::Scalar(_) if instruction.fields.traits.writes_scc => {
+                self.bases[SCC] = self.of_flag(instruction, basis)
+            }
             _ => {}
         }
         if instruction.fields.traits.float_bits == Some(64)
@@ -185,6 +201,11 @@ impl Runner<'_> {
         );
         // A saved mask only ever switches lanes back on.
         self.set_basis(results, if saves { Basis::default() } else { basis });
+        self.note_written(results, open_bits);
+        if let [_, carry] = results {
+            let of_carry = self.of_flag(instruction, basis);
+            self.bases[carry.registers()].fill(of_carry);
+        }
         let masks = saves
             || instruction.fields.traits.sets_exec
             || results
@@ -194,155 +215,72 @@ impl Runner<'_> {
             (self.last_mask, self.bases[EXEC], self.bases[EXEC + 1]) =
                 (basis, Basis::default(), Basis::default());
         }
-        masks || matches!(instruction.semantics, Semantics::Branch(_))
+        masks
     }
 
-    fn see_comparison(&mut self, site: usize, instruction: &Executable, basis: Basis) {
-        if !self.visits.last().is_some_and(|visit| visit.wants(site)) {
-            return;
+    /// A carry hardly ever changes from turn to turn, unless it counts them.
+    fn of_flag(&self, instruction: &Executable, basis: Basis) -> Basis {
+        match instruction.fields.traits.counts {
+            true => self.of_outcome(basis),
+            false => basis.levelled(),
         }
-        let side = |at: usize| self.wave.scalar(&instruction.fields.operands[at]);
-        let (test, lanes, sides) = match instruction.semantics {
-            Semantics::Scalar(Scalar::Compare(test)) => {
-                (test, 1, [0, 1].map(|at| [side(at); LANES]))
-            }
-            Semantics::Scalar(Scalar::CompareShort(test)) => (
-                test,
-                1,
-                [side(0), extend(side(1), 16, test.signed)].map(|side| [side; LANES]),
-            ),
-            // A test of bits has no sides to follow, but its outcome shows a period.
-            Semantics::Scalar(Scalar::Test(row)) => (
-                equality(),
-                1,
-                [row(side(0), side(1), false).0, 0].map(|side| [side; LANES]),
-            ),
-            Semantics::Branch(Condition::Scc(_)) => (
-                equality(),
-                1,
-                [self.wave.scc.into(), 0].map(|side| [side; LANES]),
-            ),
-            Semantics::Vector(operation @ Vector::Compare(test)) => {
-                let [a, b, _] = self.wave.sources(operation, &instruction.fields);
-                (test, self.wave.active(), [a, b])
-            }
-            _ => return,
-        };
-        if !test.is_float {
-            self.see(site, || Seen {
-                site,
+    }
+
+    /// Only the innermost loop, and the choice of groups, watch for a comparison to change its outcome.
+    fn of_outcome(&self, basis: Basis) -> Basis {
+        let watched = AXES | self.visits.last().map_or(0, |visit| visit.counter);
+        basis.bent_by(!watched).levelled()
+    }
+
+    /// Shows a comparison of integers to those that watch it. Returns what its outcome rests on.
+    fn compare(
+        &mut self,
+        site: usize,
+        instruction: &Executable,
+        test: Comparison,
+        basis: Basis,
+    ) -> Basis {
+        let tells_groups_apart = basis.axes() != 0 && !self.start.grid_basis.has(Basis::GRID);
+        if tells_groups_apart || self.visits.last().is_some_and(|visit| visit.wants(basis)) {
+            let side = |at: usize| self.wave.scalar(&instruction.fields.operands[at]);
+            let (lanes, sides) = match instruction.semantics {
+                Semantics::Vector(operation) => {
+                    let [left, right, _] = self.wave.sources(operation, &instruction.fields);
+                    (self.wave.active(), [left, right])
+                }
+                Semantics::Scalar(Scalar::CompareShort(_)) => (
+                    1,
+                    [side(0), extend(side(1), 16, test.signed)].map(|side| [side; LANES]),
+                ),
+                _ => (1, [0, 1].map(|at| [side(at); LANES])),
+            };
+            let seen = Seen {
                 test,
                 lanes,
                 sides: Box::new(sides),
                 basis,
-            });
-        }
-    }
-
-    fn see(&mut self, site: usize, seen: impl FnOnce() -> Seen) {
-        if let Some(visit) = self.visits.last_mut().filter(|visit| visit.wants(site)) {
-            visit.see(seen());
-        }
-    }
-
-    fn access(&mut self, access: Access, fields: &Fields) -> Effect {
-        let Parts {
-            result,
-            address,
-            base,
-            data,
-        } = Parts::of(access, &fields.operands);
-        let basis = (self.basis_of(address) | self.basis_of(base)).without(Basis::WIDENED);
-        let reach = self.wave.reach(access, fields);
-        let mut touch = self.footprint.touch(access, &reach, self.start.hardware);
-        touch.returns |= !result.is_empty();
-        touch.is_coherent = fields.traits.is_coherent;
-        let stored = data
-            .iter()
-            .flat_map(Operand::registers)
-            .map(|register| self.bases[register]);
-        self.memory.storing = [Basis::DATA | Basis::LANE_DATA; 4];
-        self.memory
-            .storing
-            .iter_mut()
-            .zip(stored)
-            .for_each(|(word, basis)| *word = basis);
-
-        // In scratch each lane has its own data. Elsewhere that takes its own address.
-        let differs = touch.space == Space::Scratch || basis.has(Basis::LANE | Basis::LANE_DATA);
-        let loaded = if touch.space == Space::Global {
-            basis.after_load(self.events.len())
-        } else {
-            basis
-        };
-        let of_data = |held: Basis| match held.has(Basis::DATA) {
-            true if differs => loaded | held | Basis::LANE_DATA,
-            true => loaded | held,
-            false => basis | held,
-        };
-        if access.direction == Direction::Atomic {
-            // A swap succeeds at once: memory holds what it is compared with.
-            let wanted = match (access.unit, data) {
-                (Unit::Lds, [first, second]) => {
-                    if fields.traits.compares_second {
-                        *second
-                    } else {
-                        *first
-                    }
+            };
+            if tells_groups_apart {
+                let by_group = &mut self.shared.trace.by_group;
+                by_group.note(basis);
+                if basis.uneven() & AXES == 0 {
+                    *by_group.outcomes.entry(site).or_default() |= seen.outcomes();
+                } else if test.is_equality() {
+                    *by_group.equalities.entry(site).or_default() |= seen.is_met();
                 }
-                (_, [both]) if access.swaps => both.upper_half(),
-                _ => Operand::constant(0),
-            };
-            for (result, lane) in result
-                .iter()
-                .flat_map(|result| lanes(reach.lanes).map(move |lane| (result, lane)))
-            {
-                let result = Operand {
-                    words: access.bytes / 4,
-                    ..*result
-                };
-                self.wave
-                    .set_value(&result, lane, self.wave.value(&wanted, lane));
             }
-            self.set_basis(result, of_data(Basis::DATA));
-            return Effect {
-                flow: Next::Following,
-                basis,
-                steers: false,
-                touch: Some(touch.into()),
-            };
+            self.see(site, seen);
         }
-        if touch.space != Space::Global || access.direction == Direction::Load {
-            // This memory never refuses.
-            let _ = self
-                .wave
-                .transfer(access, None, fields, &reach, &mut self.memory);
-        }
-        let words = access.bytes.div_ceil(4);
-        for (register, word) in result.iter().flat_map(Operand::registers).zip(0..) {
-            let further = if word < words {
-                4 * word as u64
-            } else {
-                reach
-                    .second
-                    .unwrap_or(0)
-                    .wrapping_add(4 * (word - words) as u64)
-            };
-            let held = self
-                .memory
-                .basis(touch.space, touch.first.wrapping_add(further));
-            self.bases[register] = if touch.space == Space::Scratch && touch.is_uniform {
-                held
-            } else {
-                of_data(held)
-            };
-        }
-        self.note_written(result);
-        Effect {
-            flow: Next::Following,
-            basis,
-            steers: false,
-            touch: Some(touch.into()),
+        self.of_outcome(basis)
+    }
+
+    fn see(&mut self, site: usize, seen: Seen) {
+        if let Some(visit) = self
+            .visits
+            .last_mut()
+            .filter(|visit| visit.wants(seen.basis))
+        {
+            visit.see(site, seen);
         }
     }
 
@@ -360,31 +298,40 @@ impl Runner<'_> {
         }
     }
 
-    fn basis_of(&self, operands: &[Operand]) -> Basis {
-        operands
-            .iter()
-            .flat_map(Operand::registers)
-            .map(|register| self.bases[register])
-            .collect()
+    pub(super) fn basis_of(&self, operands: &[Operand]) -> Basis {
+        let registers = operands.iter().flat_map(Operand::registers);
+        registers.map(|register| self.bases[register]).collect()
     }
 
-    fn set_basis(&mut self, results: &[Operand], basis: Basis) {
-        results
-            .iter()
-            .for_each(|result| self.bases[result.registers()].fill(basis));
-        self.note_written(results);
-    }
-
-    fn note_written(&mut self, results: &[Operand]) {
+    pub(super) fn set_basis(&mut self, results: &[Operand], basis: Basis) {
         for result in results {
-            if let Place::Vector(first) = result.place {
-                let used = &mut self.used[first / FILE];
-                *used = (first % FILE + result.words).max(*used);
+            self.bases[result.registers()].fill(basis);
+        }
+        self.note_written(results, !0);
+    }
+
+    pub(super) fn note_written(&mut self, results: &[Operand], open_bits: u64) {
+        for result in results {
+            match result.place {
+                Place::Vector(first) => {
+                    let used = &mut self.used[first / FILE];
+                    *used = (first % FILE + result.words).max(*used);
+                }
+                Place::Scalar(_) => {
+                    for (register, word) in result.registers().zip(0..) {
+                        self.open_bits[register] = (open_bits >> (32 * (word % 2))) as u32;
+                    }
+                }
+                _ => {}
             }
         }
     }
 }
 
-fn equality() -> Comparison {
-    Comparison::named("eq_u32").expect("that is a comparison")
+fn comparison(instruction: &Executable) -> Option<Comparison> {
+    match instruction.semantics {
+        Semantics::Scalar(Scalar::Compare(test) | Scalar::CompareShort(test))
+        | Semantics::Vector(Vector::Compare(test)) => Some(test),
+        _ => None,
+    }
 }

@@ -14,18 +14,21 @@ const MAX_LDS_BYTES: u64 = 1 << 19;
 
 /// The word that a buffer is taken to hold. It depends on the address alone, so two builds of a
 /// kernel see the same data. As an index or a count it is moderate, as a pair of offsets it bounds
-/// 16 elements, and as a float it is just above zero.
-fn stand_in(word: u64) -> u32 {
-    1024 + 16 * (word % 64) as u32
+/// a few elements, and as a float it is just above zero.
+fn stand_in((least, step): (u32, u32), word: u64) -> u32 {
+    least + step * (word % 64) as u32
 }
+
+pub type Lds = Vec<(u32, Basis)>;
 
 pub struct Memory<'a> {
     arguments: &'a [(u8, Basis)],
     packet: Vec<(u8, Basis)>,
     /// A row for each word.
     pub scratch: Vec<Row>,
-    scratch_bases: Vec<Basis>,
-    lds: Vec<(u32, Basis)>,
+    pub scratch_bases: Vec<Basis>,
+    pub lds: Lds,
+    data: (u32, u32),
     /// What the data that is being stored rests on, word by word.
     pub storing: [Basis; 4],
 }
@@ -38,6 +41,7 @@ impl<'a> Memory<'a> {
             scratch: Vec::new(),
             scratch_bases: Vec::new(),
             lds: Vec::new(),
+            data: start.guess.data,
             storing: Default::default(),
         }
     }
@@ -83,16 +87,16 @@ impl<'a> Memory<'a> {
             Space::Scratch => self.scratch.get(index).map(|row| row[lane]),
             Space::Lds => self.lds.get(index).map(|&(value, _)| value),
         };
-        known.unwrap_or_else(|| stand_in(word))
+        known.unwrap_or_else(|| stand_in(self.data, word))
     }
 
     fn place(&mut self, space: Space, lane: usize, at: u64) -> Option<(&mut u32, &mut Basis)> {
-        let word = (at / 4) as usize;
+        let (word, data) = ((at / 4) as usize, self.data);
         match space {
             Space::Scratch if at < MAX_SCRATCH_BYTES => {
                 let added = self.scratch.len() as u64..=at / 4;
                 self.scratch
-                    .extend(added.map(|word| [stand_in(word); LANES]));
+                    .extend(added.map(|word| [stand_in(data, word); LANES]));
                 self.scratch_bases.resize(
                     self.scratch.len().max(self.scratch_bases.len()),
                     Basis::DATA,
@@ -102,7 +106,7 @@ impl<'a> Memory<'a> {
             Space::Lds if at < MAX_LDS_BYTES => {
                 let added = self.lds.len() as u64..=at / 4;
                 self.lds
-                    .extend(added.map(|word| (stand_in(word), Basis::DATA)));
+                    .extend(added.map(|word| (stand_in(data, word), Basis::DATA)));
                 let (value, basis) = &mut self.lds[word];
                 Some((value, basis))
             }

@@ -1,58 +1,45 @@
 //! The dry run: one work-group of a kernel, with real lane numbers and arguments, but without data.
 //!
-//! Every value is a number, and has a [`Basis`] that says which assumptions it rests on. What memory
-//! holds is a stand-in. The result is a list of events for each wave, in which some count many
-//! times. It knows nothing of time.
+//! Every value is a number, and has a [`Basis`] that says where it came from. What memory holds is
+//! a stand-in. The result is a list of events for each wave, in which some count many times. It
+//! knows nothing of time.
 
 mod banks;
 mod basis;
 mod execute;
+mod guards;
 mod loops;
 mod memory;
 mod program;
 mod start;
 mod touch;
+mod trace;
+mod transfer;
+pub mod uses;
+
+use std::collections::VecDeque;
+use std::mem::swap;
 
 use isa::instruction::Flow;
-use isa::operand::{FILE, REGISTERS};
-use rustc_hash::FxHashMap;
+use isa::operand::REGISTERS;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use basis::Basis;
+use basis::Counters;
 use loops::Visit;
-use memory::Memory;
+use memory::{Lds, Memory};
 pub use program::{Loop, Program, Site};
-pub use start::{ARGUMENTS, DISPATCH_PACKET, Hardware, Start, buffer, buffer_of};
+pub use start::{ARGUMENTS, DISPATCH_PACKET, Guess, Hardware, Start, buffer, buffer_of};
 use touch::Footprint;
 pub use touch::Touch;
+pub use trace::{Amount, ByGroup, Event, Trace, period};
 
 use crate::executable::Next;
 use crate::state::Wave;
 
 /// A wave may run this many instructions, and this many more for each that the program has.
-const BUDGET: (usize, usize) = (300_000, 20);
+const BUDGET: (usize, usize) = (500_000, 30);
 const MAX_CALL_DEPTH: usize = 64;
-
-/// An instruction that ran.
-#[derive(Clone, Debug)]
-pub struct Event {
-    /// Its place in the program.
-    pub site: usize,
-    /// How many times it counts.
-    pub weight: f64,
-    /// How many lanes were on.
-    pub lanes: u32,
-    /// That of its address if it has one, and else of its sources.
-    pub basis: Basis,
-    /// Whether it decides which lanes or instructions run.
-    pub steers: bool,
-    pub touch: Option<Box<Touch>>,
-}
-
-pub struct Trace {
-    pub waves: Vec<Vec<Event>>,
-    /// The branches by which loops were left, since their ends rest on assumptions and were not in sight.
-    pub cut_short: Vec<usize>,
-}
 
 /// Why a kernel cannot be followed.
 #[derive(Debug, thiserror::Error)]
@@ -75,110 +62,181 @@ struct Call {
     loops_around: usize,
 }
 
+/// What the waves of a run have in common. The one that is running holds it.
+#[derive(Default)]
+struct Shared {
+    footprint: Footprint,
+    trace: Trace,
+    /// The guards that some lane has passed by itself.
+    passed_guards: FxHashSet<usize>,
+}
+
+/// One wave.
 struct Runner<'a> {
     program: &'a Program<'a>,
     start: &'a Start,
+    /// Its place among the waves of the run.
+    number: usize,
+    shared: Shared,
     wave: Wave,
     memory: Memory<'a>,
-    footprint: Footprint,
+    /// The site to run next.
+    site: usize,
+    /// The instructions that it has run, and how many it may.
+    effort: usize,
+    budget: usize,
+    /// Counts the lines that it has brought into its cache.
+    clock: f64,
     /// For each register.
     bases: Vec<Basis>,
+    /// For each SGPR that rests on an assumption, the bits that another assumption could change.
+    open_bits: [u32; 128],
     /// For each lane of a VGPR that holds an SGPR.
     spilled: FxHashMap<(usize, u64), Basis>,
-    /// What the last change to `exec` rested on.
+    /// What the last change to `exec` rested on, and the last instruction that steered.
     last_mask: Basis,
+    last_steering: Basis,
+    /// The loops whose branches or addresses follow their counters unevenly.
+    uneven: Counters,
+    /// Whether a branch or an address has rested on a skipped value, since the last jump.
+    misses_a_value: bool,
+    /// Whether it was steered past a guard, and has entered no loop since.
+    was_steered: bool,
+    /// The arguments that have counted the turns of a loop.
+    counts: Basis,
     /// The VGPRs and the AGPRs up to the last that was written.
     used: [usize; 2],
     events: Vec<Event>,
     visits: Vec<Visit>,
     calls: Vec<Call>,
-    cut_short: Vec<usize>,
 }
 
-/// Runs each wave, which is given by its work-group and its number in that, to its end.
+/// Runs up to 64 waves, each of which is given by its work-group and its number in that.
 ///
-/// They share LDS and a cache. An error comes with the site that the run had got to.
+/// They share LDS and a cache, and take turns at barriers. An error comes with the site that the run had got to.
 pub fn run<'a>(
     program: &'a Program<'a>,
     start: &'a Start,
     waves: impl IntoIterator<Item = ([u32; 3], usize)>,
 ) -> Result<Trace, (usize, Stop)> {
-    let mut runner = Runner {
-        program,
-        start,
-        wave: Wave::new(start.hardware.lanes),
-        memory: Memory::new(start),
-        footprint: Footprint::default(),
-        bases: vec![Basis::default(); REGISTERS.into()],
-        spilled: FxHashMap::default(),
-        last_mask: Basis::default(),
-        used: [3, 0],
-        events: Vec::new(),
-        visits: Vec::new(),
-        calls: Vec::new(),
-        cut_short: Vec::new(),
-    };
-    let run = |(group, number)| {
-        runner.bases.fill(Basis::default());
-        start.set_up(
-            &mut runner.wave,
-            runner.used,
-            group,
-            number,
-            &mut runner.bases,
-        );
-        runner.footprint.next_wave();
-        runner.follow()?;
-        runner.calls.clear();
-        runner.leave_loops(0);
-        Ok(std::mem::take(&mut runner.events))
-    };
-    let waves = waves.into_iter().map(run).collect::<Result<_, _>>()?;
-    Ok(Trace {
-        waves,
-        cut_short: runner.cut_short,
-    })
+    let (mut shared, mut lds) = (Shared::default(), Lds::default());
+    let mut unstarted = waves
+        .into_iter()
+        .enumerate()
+        .map(|(number, (group, in_group))| Runner::new(program, start, number, group, in_group));
+    let mut waiting = VecDeque::new();
+    while let Some(mut runner) = unstarted.next().or_else(|| waiting.pop_front()) {
+        swap(&mut runner.shared, &mut shared);
+        swap(&mut runner.memory.lds, &mut lds);
+        let has_ended = runner.follow()?;
+        swap(&mut runner.shared, &mut shared);
+        swap(&mut runner.memory.lds, &mut lds);
+        if has_ended {
+            let trace = &mut shared.trace;
+            trace
+                .waves
+                .resize_with(trace.waves.len().max(runner.number + 1), Vec::new);
+            trace.waves[runner.number] = runner.events;
+            trace.effort += runner.effort;
+            runner.wave.clear(runner.used);
+            program.spare_waves.borrow_mut().push(runner.wave);
+        } else {
+            waiting.push_back(runner);
+        }
+    }
+    shared.trace.cap_new_bytes(start.hardware.line_bytes);
+    Ok(shared.trace)
 }
 
-impl Runner<'_> {
-    fn follow(&mut self) -> Result<(), (usize, Stop)> {
-        let (mut site, mut last) = (0, 0);
-        for _ in 0..BUDGET.0 + BUDGET.1 * self.program.sites.len() {
-            let line = self
-                .program
-                .sites
-                .get(site)
-                .ok_or((last, Stop::PastTheEnd))?;
-            self.enter(site);
-            let lanes = self.wave.active().count_ones();
-            let effect = self.execute(site);
-            let (basis, steers) = (effect.basis, effect.steers);
-            self.events.push(Event {
-                site,
-                weight: 1.0,
-                lanes,
-                basis,
-                steers,
-                touch: effect.touch,
-            });
-            if let Some(visit) = self.visits.last_mut().filter(|_| steers) {
-                visit.steering |= basis;
+impl<'a> Runner<'a> {
+    fn new(
+        program: &'a Program<'a>,
+        start: &'a Start,
+        number: usize,
+        group: [u32; 3],
+        in_group: usize,
+    ) -> Runner<'a> {
+        let spare = program.spare_waves.borrow_mut().pop();
+        let mut wave = spare.unwrap_or_else(|| Wave::new(start.hardware.lanes));
+        let mut bases = vec![Basis::default(); REGISTERS.into()];
+        start.set_up(&mut wave, group, in_group, &mut bases);
+        Runner {
+            program,
+            start,
+            number,
+            shared: Shared::default(),
+            wave,
+            memory: Memory::new(start),
+            site: 0,
+            effort: 0,
+            budget: match start.skips_turns {
+                true => BUDGET.0 + BUDGET.1 * program.sites.len(),
+                false => usize::MAX / 16,
+            },
+            clock: 0.0,
+            bases,
+            open_bits: [!0; 128],
+            spilled: FxHashMap::default(),
+            last_mask: Basis::default(),
+            last_steering: Basis::default(),
+            uneven: 0,
+            misses_a_value: false,
+            was_steered: false,
+            counts: Basis::default(),
+            used: [3, 0],
+            events: Vec::new(),
+            visits: Vec::new(),
+            calls: Vec::new(),
+        }
+    }
+
+    /// Runs up to the next barrier. Returns whether the wave has ended instead.
+    fn follow(&mut self) -> Result<bool, (usize, Stop)> {
+        while self.effort < self.budget {
+            self.effort += 1;
+            if self.site >= self.program.sites.len() {
+                let last = self.events.last().map_or(0, |event| event.site);
+                return Err((last, Stop::PastTheEnd));
             }
-            last = site;
-            site = match (effect.flow, line.branch) {
-                (Next::End | Next::Trap, _) => return Ok(()),
+            let site = self.enter(self.site);
+            let line = &self.program.sites[site];
+            let (flow, event) = self.execute(site);
+            let basis = event.basis;
+            self.note(event);
+            self.site = match (flow, line.branch) {
+                (Next::End | Next::Trap, _) => {
+                    self.leave_loops(0);
+                    return Ok(true);
+                }
                 (flow, Some(target)) => self.branch(site, target, flow != Next::Following, basis),
                 (Next::Following, None) => site + 1,
                 (Next::Jump(address), None) => self
                     .call_or_return(site, address, basis)
                     .map_err(|stop| (site, stop))?,
             };
+            if line.is_barrier {
+                return Ok(false);
+            }
         }
-        let header = self
-            .visits
-            .first()
-            .map(|visit| self.program.loops[visit.id].header);
-        Err((header.unwrap_or(site), Stop::Endless))
+        let outermost = self.visits.first();
+        let header = outermost.map(|visit| self.program.loops[visit.id].header);
+        Err((header.unwrap_or(self.site), Stop::Endless))
+    }
+
+    fn note(&mut self, event: Event) {
+        let is_global = |touch: &Touch| touch.space == crate::Space::Global;
+        if event.steers || event.touch.as_deref().is_some_and(is_global) {
+            self.uneven |= event.basis.uneven();
+            self.misses_a_value |= event.basis.has(Basis::SKIPPED) && !event.basis.has(Basis::DATA);
+        }
+        if event.steers {
+            self.last_steering = event.basis;
+            self.shared.trace.by_group.note(event.basis);
+            if let Some(visit) = self.visits.last_mut() {
+                visit.steering |= event.basis;
+            }
+        }
+        self.events.push(event);
     }
 
     /// How many of the loops that the wave is in belong to callers.
@@ -186,8 +244,8 @@ impl Runner<'_> {
         self.calls.last().map_or(0, |call| call.loops_around)
     }
 
-    /// Keeps track of loops as the wave gets to a site.
-    fn enter(&mut self, site: usize) {
+    /// Keeps track of loops as the wave gets to a site. Returns the site to run, which is another if a jump is undone.
+    fn enter(&mut self, site: usize) -> usize {
         let (program, outer) = (self.program, self.callers_loops());
         let within = program.sites[site].within;
         if within != self.visits[outer..].last().map(|visit| visit.id) {
@@ -195,12 +253,19 @@ impl Runner<'_> {
             around.reverse();
             let pairs = self.visits[outer..].iter().zip(&around);
             let kept = pairs.take_while(|(visit, id)| visit.id == **id).count();
-            self.leave_loops(outer + kept);
-            self.visits.extend(
-                around[kept..]
-                    .iter()
-                    .map(|&id| Visit::new(id, self.events.len())),
-            );
+            while self.visits.len() > outer + kept {
+                let mut visit = self.visits.pop().expect("there are more than those kept");
+                if self.undoes_overshoot(&mut visit) {
+                    let header = program.loops[visit.id].header;
+                    self.visits.push(visit);
+                    return header;
+                }
+                self.leave(visit);
+            }
+            for &id in &around[kept..] {
+                let visit = self.visit(id);
+                self.visits.push(visit);
+            }
         }
         if within.is_some_and(|id| program.loops[id].header == site)
             && let Some(mut visit) = self.visits.pop()
@@ -208,32 +273,38 @@ impl Runner<'_> {
             self.begin_turn(&mut visit);
             self.visits.push(visit);
         }
+        site
     }
 
     fn leave_loops(&mut self, remaining: usize) {
-        for visit in self.visits.split_off(remaining).iter().rev() {
+        for visit in self.visits.split_off(remaining).into_iter().rev() {
             self.leave(visit);
         }
     }
 
     fn branch(&mut self, site: usize, target: usize, is_taken: bool, basis: Basis) -> usize {
-        let (taken, other) = if is_taken {
-            (target, site + 1)
-        } else {
-            (site + 1, target)
+        let (chosen, other) = match is_taken {
+            true => (target, site + 1),
+            false => (site + 1, target),
         };
-        let is_conditional = self.program.sites[site].instruction.flow == Flow::Branch;
+        if self.program.sites[site].instruction.flow != Flow::Branch {
+            return chosen;
+        }
         let is_inside = |line, id| self.program.loops_around(line).any(|around| around == id);
         let is_way_out = |visit: &Visit| {
-            visit.is_to_be_left(basis, self.events.len())
-                && is_inside(taken, visit.id)
+            self.is_lost_in(visit, basis)
+                && is_inside(chosen, visit.id)
                 && !is_inside(other, visit.id)
         };
-        if is_conditional && self.visits[self.callers_loops()..].iter().any(is_way_out) {
-            self.cut_short.push(site);
+        let own = self.callers_loops();
+        if let Some(level) = self.visits[own..].iter().position(is_way_out) {
+            self.visits[own + level].is_cut_short = true;
             return other;
         }
-        taken
+        match self.overrules(site, is_taken, basis) {
+            true => other,
+            false => chosen,
+        }
     }
 
     fn call_or_return(&mut self, site: usize, address: u64, basis: Basis) -> Result<usize, Stop> {
@@ -270,16 +341,5 @@ impl Runner<'_> {
         } else {
             Ok(target)
         }
-    }
-
-    /// All that a turn of a loop can pass on to the next.
-    fn state(&mut self) -> [&mut [u32]; 4] {
-        let (vgprs, agprs) = self.wave.vectors.split_at_mut(FILE);
-        [
-            &mut self.wave.scalars,
-            vgprs[..self.used[0]].as_flattened_mut(),
-            agprs[..self.used[1]].as_flattened_mut(),
-            self.memory.scratch.as_flattened_mut(),
-        ]
     }
 }

@@ -1,6 +1,6 @@
 //! The code that a dry run follows: a kernel and its callees, each instruction made executable when first reached.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 
@@ -9,7 +9,9 @@ use isa::operand::Operand;
 use isa::{Function, Instruction};
 use rustc_hash::FxBuildHasher;
 
-use crate::executable::Executable;
+use super::guards;
+use crate::executable::{Condition, Executable, Semantics};
+use crate::state::Wave;
 
 /// Every `s_getpc` gives this, so a relocation is the low half of its symbol's address.
 pub const CODE: u64 = 0x7c00 << 32;
@@ -24,6 +26,9 @@ pub struct Site<'a> {
     pub branch: Option<usize>,
     /// The innermost loop around it.
     pub within: Option<usize>,
+    pub(super) is_barrier: bool,
+    /// See [`guards::work_ahead`].
+    pub(super) work_ahead: f64,
     /// Two for a dual-issue pair.
     steps: OnceCell<Box<[Step]>>,
 }
@@ -32,6 +37,8 @@ pub struct Loop {
     /// The site at which each turn starts.
     pub header: usize,
     pub within: Option<usize>,
+    /// Its sites, without those of the loops in it.
+    pub sites: Vec<usize>,
 }
 
 /// It starts at its first site.
@@ -40,6 +47,8 @@ pub struct Program<'a> {
     pub loops: Vec<Loop>,
     /// With their first sites.
     pub functions: Vec<(&'a Function<'a>, usize)>,
+    /// Registers that earlier runs have cleared. They are slow to allocate.
+    pub(super) spare_waves: RefCell<Vec<Wave>>,
 }
 
 pub(super) enum Step {
@@ -58,6 +67,7 @@ impl<'a> Program<'a> {
             sites: Vec::new(),
             loops: Vec::new(),
             functions: Vec::new(),
+            spare_waves: RefCell::default(),
         };
         program.add(kernel);
         let mut next = 0;
@@ -74,22 +84,45 @@ impl<'a> Program<'a> {
     fn add(&mut self, function: &'a Function<'a>) {
         let (graph, first) = (Graph::of(function), self.sites.len());
         self.functions.push((function, first));
-        let mut numbers = HashMap::new();
+        let (mut numbers, ahead) = (HashMap::new(), guards::work_ahead(function, &graph));
         for block in &graph.blocks {
             let within = block.loops.iter().fold(None, |within, &header| {
                 Some(*numbers.entry(header).or_insert_with(|| {
                     let header = first + graph.blocks[header].instructions.start;
-                    self.loops.push(Loop { header, within });
+                    self.loops.push(Loop {
+                        header,
+                        within,
+                        sites: Vec::new(),
+                    });
                     self.loops.len() - 1
                 }))
             });
-            let instructions = function.instructions[block.instructions.clone()].iter();
-            self.sites.extend(instructions.map(|instruction| Site {
-                instruction,
-                branch: instruction.branch.map(|target| first + target as usize),
-                within,
-                steps: OnceCell::new(),
-            }));
+            for at in block.instructions.clone() {
+                let instruction = &function.instructions[at];
+                self.sites.push(Site {
+                    instruction,
+                    branch: instruction.branch.map(|target| first + target as usize),
+                    within,
+                    is_barrier: instruction.is_barrier(),
+                    work_ahead: ahead[at],
+                    steps: OnceCell::new(),
+                });
+                if let Some(id) = within {
+                    self.loops[id].sites.push(first + at);
+                }
+            }
+        }
+    }
+
+    pub(super) fn condition(&self, site: usize) -> Option<Condition> {
+        match self.steps(site) {
+            [
+                Step::Known(Executable {
+                    semantics: Semantics::Branch(condition),
+                    ..
+                }),
+            ] => Some(*condition),
+            _ => None,
         }
     }
 

@@ -36,8 +36,22 @@ pub struct Hardware {
     pub packs_coordinates: bool,
 }
 
+/// What stands in for all that only data could tell.
+#[derive(Clone, Copy)]
+pub struct Guess {
+    /// A buffer's words rise from the first of these in steps of the second, and start again every 64 words.
+    pub data: (u32, u32),
+    /// An assumed branch goes to a side that has this many times the work of the other.
+    pub lean: f64,
+    /// The turns of a loop whose end is not in sight.
+    pub turns: u64,
+}
+
 #[derive(Clone)]
 pub struct Start {
+    pub guess: Guess,
+    /// Only the dry run's own oracle has no need of that.
+    pub skips_turns: bool,
     pub hardware: Hardware,
     pub inputs: Inputs,
     pub block: [u32; 3],
@@ -82,16 +96,14 @@ impl Start {
             .map_or(1, |axis| axis as u32 + 1)
     }
 
-    /// `used` counts the VGPRs and the AGPRs that an earlier wave has written.
+    /// The wave's registers are all zero.
     pub(super) fn set_up(
         &self,
         wave: &mut Wave,
-        used: [usize; 2],
         group: [u32; 3],
         number: usize,
         bases: &mut [Basis],
     ) {
-        wave.clear(used);
         let pointers = [SCRATCH_APERTURE, DISPATCH_PACKET, buffer(900), ARGUMENTS];
         for (input, address) in pointers.into_iter().enumerate() {
             if let Some(register) = self.inputs.sgpr_of(input) {
@@ -104,19 +116,16 @@ impl Start {
             wave.scalars[register] = u32::from_le_bytes(bytes.map(|(byte, _)| byte));
             bases[register] = bytes.into_iter().map(|(_, basis)| basis).collect();
         }
-        let [x, y, z] = group;
-        let wanted = group
-            .into_iter()
-            .zip(self.inputs.group_numbers)
-            .filter(|&(_, is_wanted)| is_wanted);
-        let places = match self.hardware.has_group_in_ttmps {
-            true => vec![(FIRST_TTMP + 9, x), (FIRST_TTMP + 7, y | z << 16)],
-            false => (self.inputs.user_sgprs..)
-                .zip(wanted.map(|(number, _)| number))
-                .collect(),
-        };
-        for (register, value) in places {
-            (wave.scalars[register], bases[register]) = (value, Basis::GROUP);
+        if self.hardware.has_group_in_ttmps {
+            let ([x, y, z], along) = (group, Basis::group_along);
+            (wave.scalars[FIRST_TTMP + 9], bases[FIRST_TTMP + 9]) = (x, along(0));
+            (wave.scalars[FIRST_TTMP + 7], bases[FIRST_TTMP + 7]) =
+                (y | z << 16, along(1) | along(2));
+        } else {
+            let axes = (0..3).filter(|&axis| self.inputs.group_numbers[axis]);
+            for (register, axis) in (self.inputs.user_sgprs..).zip(axes) {
+                (wave.scalars[register], bases[register]) = (group[axis], Basis::group_along(axis));
+            }
         }
         // The wave's number in its group.
         wave.scalars[FIRST_TTMP + 8] = (number as u32) << 25;

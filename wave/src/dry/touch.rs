@@ -43,7 +43,9 @@ pub struct Touch {
     pub new_to_wave: f32,
     pub new_to_group: f32,
     /// The bytes that no wave of the group has touched before.
-    pub new_bytes: u32,
+    pub new_bytes: f32,
+    /// The lowest address of a byte, and the highest.
+    pub(super) span: (u64, u64),
     /// The most lines that the wave has touched since it last touched one of these.
     pub distance: f32,
     /// The share of turns in which it waits for a new line.
@@ -52,7 +54,9 @@ pub struct Touch {
 
 struct Line {
     bytes: u128,
-    wave: usize,
+    /// A bit for each wave that has touched it.
+    waves: u64,
+    /// That of the last of them. Waves that take turns have much the same.
     clock: f64,
 }
 
@@ -60,9 +64,13 @@ struct Line {
 #[derive(Default)]
 pub struct Footprint {
     lines: FxHashMap<(u64, bool), Line>,
-    wave: usize,
-    /// Counts the lines that the wave has brought into its cache.
-    pub clock: f64,
+}
+
+/// The wave that touches.
+pub struct Toucher<'a> {
+    pub number: usize,
+    /// Counts the lines that it has brought into its cache.
+    pub clock: &'a mut f64,
 }
 
 impl Touch {
@@ -80,18 +88,20 @@ impl Touch {
         if (1..line_bytes).contains(&self.step.unsigned_abs()) {
             self.miss_rate =
                 self.step.unsigned_abs().min(self.bytes.into()) as f32 / line_bytes as f32;
-            self.new_to_group = self.new_bytes as f32 / line_bytes as f32;
+            self.new_to_group = self.new_bytes / line_bytes as f32;
             self.new_to_wave = self.new_to_group.max(self.lines as f32 * self.miss_rate);
         }
     }
 }
 
 impl Footprint {
-    pub fn next_wave(&mut self) {
-        (self.wave, self.clock) = (self.wave + 1, 0.0);
-    }
-
-    pub fn touch(&mut self, access: Access, reach: &Reach, hardware: Hardware) -> Touch {
+    pub fn touch(
+        &mut self,
+        access: Access,
+        reach: &Reach,
+        hardware: Hardware,
+        wave: Toucher,
+    ) -> Touch {
         let addresses = || lanes(reach.lanes).map(|lane| reach.places[lane].1);
         let first = addresses().next().unwrap_or(0);
         let direction = access.direction;
@@ -122,7 +132,8 @@ impl Footprint {
             lines: 0,
             new_to_wave: 0.0,
             new_to_group: 0.0,
-            new_bytes: 0,
+            new_bytes: 0.0,
+            span: (0, 0),
             distance: 0.0,
             miss_rate: 0.0,
         };
@@ -143,7 +154,12 @@ impl Footprint {
             Space::Global => {
                 touch.cycles =
                     l1_cycles(reach, access.bytes as u64, hardware).max(touch.fewest_cycles);
-                self.add_lines(&mut touch, addresses(), hardware.line_bytes);
+                self.add_lines(&mut touch, addresses(), hardware.line_bytes, wave);
+                let highest = addresses().max().unwrap_or(0);
+                touch.span = (
+                    addresses().min().unwrap_or(0),
+                    highest.saturating_add(u64::from(touch.bytes) - 1),
+                );
             }
         }
         touch
@@ -154,6 +170,7 @@ impl Footprint {
         touch: &mut Touch,
         addresses: impl Iterator<Item = u64>,
         line_bytes: u64,
+        toucher: Toucher,
     ) {
         let mut pieces: Vec<(u64, u128)> = Vec::new();
         for at in addresses {
@@ -168,26 +185,27 @@ impl Footprint {
             pieces.extend((beyond > 0).then(|| (line + 1, mask(beyond))));
         }
         pieces.sort_unstable();
-        let (wave, clock) = (self.wave, self.clock);
+        let (wave, clock) = (1 << (toucher.number % 64), *toucher.clock);
         for same in pieces.chunk_by(|a, b| a.0 == b.0) {
             let bytes = same.iter().fold(0, |all, piece| all | piece.1);
             let key = (same[0].0, touch.direction == Direction::Store);
             let line = self.lines.entry(key).or_insert(Line {
                 bytes: 0,
-                wave: usize::MAX,
+                waves: 0,
                 clock,
             });
             touch.lines += 1;
             touch.new_to_group += f32::from(line.bytes == 0);
-            touch.new_bytes += (bytes & !line.bytes).count_ones();
-            match line.wave == wave {
+            touch.new_bytes += (bytes & !line.bytes).count_ones() as f32;
+            let is_known = line.waves & wave != 0;
+            match is_known {
                 true => touch.distance = touch.distance.max((clock - line.clock) as f32),
                 false => (touch.new_to_wave, touch.miss_rate) = (touch.new_to_wave + 1.0, 1.0),
             }
-            self.clock += f64::from(line.wave != wave || clock - line.clock > NEAR);
+            *toucher.clock += f64::from(!is_known || clock - line.clock > NEAR);
             *line = Line {
                 bytes: line.bytes | bytes,
-                wave,
+                waves: line.waves | wave,
                 clock,
             };
         }

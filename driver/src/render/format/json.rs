@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use estimate::result::{Estimate, Timing};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -160,7 +161,19 @@ pub fn estimates(report: &Report<Estimated>, view: &View) -> Result<String> {
         json!({ "kind": "estimate" }),
         |Estimated { kernel }| {
             let time = StoredTime::of(kernel, None);
+            let basis = |estimate: &Estimate| {
+                if estimate.assumed.is_empty() {
+                    "stated"
+                } else {
+                    "assumed"
+                }
+            };
+            let range = |estimate: &Estimate| {
+                let seconds = estimate.grid.map(|_| estimate.range(Timing::time));
+                json!({ "seconds": seconds, "cycles": estimate.range(|timing| timing.cycles) })
+            };
             let always = json!({
+                "basis": kernel.estimate().map(basis), "range": kernel.estimate().map(range),
                 "no_estimate": time.no_estimate, "time_ratio": kernel.time_ratio(),
                 "slowdowns": time.slowdowns, "occupancy": kernel.figures.occupancy,
             });
@@ -236,9 +249,10 @@ fn observation(entry: &Entry, seen: &Observation) -> impl Serialize + use<> {
         Missing => "missing",
         New => "new",
         NewSlowdown(_) => "slowdown",
-        Slower(_) | SlightlySlower(_) => "slower",
+        MuchSlower(_) | Slower(_) | SlightlySlower(_) => "slower",
+        MoreWork(_) => "more_work",
         Faster(_) => "faster",
-        NotAnalysed(_) => "not_analysed",
+        NotAnalysed(_) | NotCompared(_) => "not_analysed",
     };
     let own = match subject {
         OverBudget(figure, limit) | UnderBudget(figure, limit) => {

@@ -186,9 +186,7 @@ fn page<'a>(
         let can_launch = is_there && shown.figures.occupancy > Some(0);
         let plots = can_launch.then(|| curves.of(shown));
         let estimate = kernel.estimate().filter(|_| is_there);
-        let time = row
-            .time_ratio
-            .or(estimate.map(|time| time.seconds.unwrap_or(time.cycles)));
+        let time = row.time_ratio.or(estimate.map(|time| time.timing.time()));
         let data = json!([name, row.kind, words, sides, shown.block_size, plots, time]);
         kernels.push(data.to_string());
     }

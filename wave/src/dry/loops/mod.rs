@@ -1,0 +1,460 @@
+//! Skips turns of a long loop, and still counts them.
+//!
+//! Two stretches of turns show how each register, and both sides of each comparison, move on. If
+//! all that steers the loop moves in equal steps, no branch can change its way before two sides
+//! cross. So the run jumps to just before that, and one stretch counts for all that were skipped.
+//! The stretch after the jump must show what was predicted, or the jump is undone.
+//!
+//! Any other loop is uneven. It is watched to find its period, and then sampled across its whole
+//! range, in stretches of that length. Where neither gives a count, the trace says so.
+
+mod samples;
+mod seen;
+mod state;
+mod watch;
+
+use std::mem::take;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::basis::{Counters, counter_at};
+use super::{Amount, Basis, Runner};
+use samples::Samples;
+pub use seen::Seen;
+use state::{Bases, Values};
+use watch::Watch;
+
+/// Fewer instructions than this are run and not skipped.
+const WORTH_SKIPPING: u64 = 300;
+/// A loop whose comparisons keep crossing, so often in a row, is uneven.
+const MOST_CROSSINGS: u32 = 6;
+/// A loop whose end is not in sight is left early if its turns take this many instructions.
+const PATIENCE: usize = 20_000;
+/// The search for an end that rests on a default gives up here.
+const MOST_TURNS_BY_DEFAULT: u64 = 1 << 26;
+
+enum Phase {
+    Even,
+    Watching(Watch),
+    Sampling(Samples),
+    /// Every turn is run, since one depends on all before it.
+    Exact,
+    /// The budget allows no better than to take it as even.
+    Hasty,
+}
+
+/// The start of a stretch.
+struct Mark {
+    values: Values,
+    active: u64,
+    events: usize,
+    clock: f64,
+    /// By site, the comparisons of the stretch before, as they last ran.
+    seen: FxHashMap<usize, Seen>,
+}
+
+/// A jump that can still be undone.
+struct Jump {
+    skipped: u64,
+    /// Of all the loop's stretches.
+    share: f64,
+    from_turn: u64,
+    marks: Vec<Mark>,
+    bases: Bases,
+    scc: bool,
+}
+
+/// A loop that the wave is in.
+pub struct Visit {
+    pub id: usize,
+    pub counter: Counters,
+    /// What its branches have rested on.
+    pub steering: Basis,
+    pub is_cut_short: bool,
+    /// Whether the guard before it was overruled.
+    was_steered_into: bool,
+    first_event: usize,
+    phase: Phase,
+    /// Those that were skipped included.
+    turns: u64,
+    /// The turns in a stretch, and the one at which the next starts.
+    stride: u64,
+    next_mark: u64,
+    /// The last turn at which some comparison is known to change, and the event at which that was last in sight.
+    foreseen: (u64, usize),
+    crossings: u32,
+    marks: Vec<Mark>,
+    seen: FxHashMap<usize, Seen>,
+    jump: Option<Jump>,
+    /// Events, with how many more times they count.
+    credits: Vec<(Range<usize>, f64)>,
+}
+
+impl Visit {
+    /// Whether it has a use for a comparison.
+    pub fn wants(&self, basis: Basis) -> bool {
+        basis.streamed & self.counter == 0
+            && match self.phase {
+                Phase::Watching(_) => true,
+                _ => !self.marks.is_empty() && basis.bent & self.counter == 0,
+            }
+    }
+
+    pub fn see(&mut self, site: usize, seen: Seen) {
+        match &mut self.phase {
+            Phase::Watching(watch) => watch.see(site, &seen, seen.basis.bent & self.counter != 0),
+            _ => drop(self.seen.insert(site, seen)),
+        }
+    }
+
+    fn start(&mut self, phase: Phase) {
+        (self.phase, self.next_mark) = (phase, self.turns);
+        self.marks.clear();
+    }
+
+    fn credit(&mut self, events: Range<usize>, times: f64) {
+        match self.credits.last_mut() {
+            Some((last, sum)) if *last == events => *sum += times,
+            _ => self.credits.push((events, times)),
+        }
+    }
+}
+
+/// Each comparison of the last of three marks, with its site and after its like of the mark before.
+fn pairs(marks: &[Mark]) -> impl Iterator<Item = (usize, &Seen, &Seen)> {
+    let pair = |(&site, later)| Some((site, marks[1].seen.get(&site)?, later));
+    marks[2].seen.iter().filter_map(pair)
+}
+
+fn last_stretch(marks: &[Mark]) -> Range<usize> {
+    marks[1].events..marks[2].events
+}
+
+impl Runner<'_> {
+    pub(super) fn visit(&mut self, id: usize) -> Visit {
+        let counter = counter_at(self.visits.len());
+        self.uneven &= !counter;
+        Visit {
+            id,
+            counter,
+            steering: Basis::default(),
+            is_cut_short: false,
+            was_steered_into: take(&mut self.was_steered),
+            first_event: self.events.len(),
+            phase: if self.start.skips_turns {
+                Phase::Even
+            } else {
+                Phase::Exact
+            },
+            turns: 0,
+            stride: 1,
+            next_mark: 1,
+            foreseen: (0, self.events.len()),
+            crossings: 0,
+            marks: Vec::new(),
+            seen: FxHashMap::default(),
+            jump: None,
+            credits: Vec::new(),
+        }
+    }
+
+    fn is_in_haste(&self) -> bool {
+        self.effort > self.budget / 2
+    }
+
+    /// Whether to take a way out whose condition rests on `basis`, since the loop's end is assumed and not in sight.
+    pub(super) fn is_lost_in(&self, visit: &Visit, basis: Basis) -> bool {
+        let unknown = Basis::ASSUMED | Basis::SKIPPED;
+        let patience = match () {
+            _ if basis.has(unknown) => 1,
+            _ if visit.steering.has(unknown) => 3,
+            _ => return false,
+        };
+        // An end such as that of `i * i < n` is found by longer and longer jumps.
+        let is_sought = basis.bent & visit.counter != 0
+            && !basis.has(Basis::DATA | Basis::SKIPPED)
+            && visit.turns < MOST_TURNS_BY_DEFAULT;
+        let (turns, events) = (
+            visit.turns.saturating_sub(visit.foreseen.0),
+            self.events.len().saturating_sub(visit.foreseen.1),
+        );
+        let most_turns = if visit.was_steered_into {
+            2
+        } else {
+            self.start.guess.turns
+        };
+        let has_run_out = turns > patience * most_turns.max(2 * visit.stride)
+            || turns > 2 * visit.stride && events > patience as usize * PATIENCE;
+        has_run_out && !is_sought || self.effort > self.budget / 8 * 7
+    }
+
+    /// The wave is at the start of a turn of its innermost loop.
+    pub(super) fn begin_turn(&mut self, visit: &mut Visit) {
+        visit.turns += 1;
+        match &mut visit.phase {
+            Phase::Watching(_) | Phase::Exact if self.is_in_haste() => visit.start(Phase::Hasty),
+            Phase::Exact => return,
+            Phase::Watching(watch) => {
+                let Some(stride) = watch.end_turn(&self.events) else {
+                    return;
+                };
+                if !stride.is_fair {
+                    self.shared.trace.unsure_loops.insert(visit.id);
+                }
+                visit.stride = stride.turns;
+                visit.start(Phase::Sampling(Samples::new()));
+            }
+            _ => {}
+        }
+        if visit.turns >= visit.next_mark {
+            self.mark(visit);
+            self.check_landing(visit);
+            self.try_to_skip(visit);
+        }
+    }
+
+    fn mark(&mut self, visit: &mut Visit) {
+        if let Some(earlier) = visit.marks.last() {
+            self.note_changes(&earlier.values, visit.counter);
+        }
+        let mark = Mark {
+            values: self.values(),
+            active: self.wave.active(),
+            events: self.events.len(),
+            clock: self.clock,
+            seen: take(&mut visit.seen),
+        };
+        if visit
+            .marks
+            .last()
+            .is_some_and(|earlier| earlier.active != mark.active)
+        {
+            visit.marks.clear();
+            // Lanes are leaving, so it is getting somewhere.
+            visit.crossings = 0;
+            visit.foreseen = (visit.turns.max(visit.foreseen.0), mark.events);
+        }
+        visit.marks.drain(..visit.marks.len().saturating_sub(2));
+        visit.marks.push(mark);
+        visit.next_mark = visit.turns + visit.stride;
+    }
+
+    fn try_to_skip(&mut self, visit: &mut Visit) {
+        if visit.marks.len() < 3 {
+            return;
+        }
+        let crossings =
+            pairs(&visit.marks).filter_map(|(_, earlier, later)| later.crossing(earlier));
+        let crossings = Vec::from_iter(crossings);
+        let (nearest, furthest) = (
+            crossings.iter().min().copied(),
+            crossings.iter().max().copied(),
+        );
+        if let Some(stretches) = furthest {
+            let turn = visit
+                .turns
+                .saturating_add(stretches.saturating_mul(visit.stride));
+            visit.foreseen = (turn.max(visit.foreseen.0), self.events.len());
+        }
+        let (length, done) = (last_stretch(&visit.marks).len(), visit.turns / visit.stride);
+        let is_uneven = self.uneven & visit.counter != 0;
+        let all = furthest.map_or(done.saturating_mul(8), |rest| done.saturating_add(rest));
+        visit.crossings += u32::from(nearest < furthest);
+        let skipped = match &mut visit.phase {
+            Phase::Even if is_uneven || visit.crossings > MOST_CROSSINGS => {
+                return self.take_as_uneven(visit);
+            }
+            Phase::Even => nearest.map_or(0, |stretches| stretches.saturating_sub(2)),
+            Phase::Sampling(samples) if nearest.is_some() || is_uneven && visit.turns < 1 << 40 => {
+                samples.add(
+                    visit.turns,
+                    Amount::of(&self.events[last_stretch(&visit.marks)]),
+                );
+                let jump = samples.next_jump(visit.turns, visit.stride, all, length);
+                nearest.map_or(jump, |stretches| jump.min(stretches.saturating_sub(3)))
+            }
+            _ => furthest.map_or(0, |stretches| stretches.saturating_sub(2)),
+        };
+        if skipped.saturating_mul(length as u64) >= WORTH_SKIPPING {
+            self.jump(visit, skipped, skipped as f64 / all as f64);
+        } else if skipped > 0 {
+            visit.next_mark = visit.turns + (skipped + 2) * visit.stride;
+            visit.marks.clear();
+        } else if self.is_in_haste() && nearest < furthest && !matches!(visit.phase, Phase::Even) {
+            visit.phase = Phase::Hasty;
+        }
+    }
+
+    fn take_as_uneven(&mut self, visit: &mut Visit) {
+        visit.start(match self.is_in_haste() {
+            true => Phase::Hasty,
+            false => Phase::Watching(Watch::new(self.events.len())),
+        });
+    }
+
+    fn jump(&mut self, visit: &mut Visit, skipped: u64, share: f64) {
+        let (marks, bases) = (take(&mut visit.marks), self.saved_bases());
+        let distrusted = if matches!(visit.phase, Phase::Sampling(_)) {
+            0
+        } else {
+            visit.counter
+        };
+        self.move_on([&marks[0].values, &marks[1].values], skipped, distrusted);
+        self.clock += (marks[2].clock - marks[1].clock) * skipped as f64;
+        self.misses_a_value = false;
+        if let Phase::Hasty = visit.phase {
+            self.shared.trace.unsure_loops.insert(visit.id);
+        }
+        let (from_turn, scc) = (visit.turns, self.wave.scc);
+        visit.jump = Some(Jump {
+            skipped,
+            share,
+            from_turn,
+            marks,
+            bases,
+            scc,
+        });
+        visit.turns = visit
+            .turns
+            .saturating_add(skipped.saturating_mul(visit.stride))
+            .min(1 << 62);
+        self.mark(visit);
+    }
+
+    /// After a jump: keeps it or undoes it, once the stretches since have shown enough.
+    fn check_landing(&mut self, visit: &mut Visit) {
+        let Some(jump) = &visit.jump else { return };
+        let seen = &visit.marks[visit.marks.len() - 1].seen;
+        let stretches = jump.skipped + visit.marks.len() as u64 - 1;
+        let is_off = |(site, earlier, later)| {
+            let now = seen.get(&site);
+            now.is_some_and(|now| !now.follows(earlier, later, stretches))
+        };
+        let lost_lanes = visit.marks.len() == 1;
+        let is_wrong = match lost_lanes {
+            true => visit.steering.streamed & visit.counter == 0,
+            false => pairs(&jump.marks).any(is_off),
+        };
+        let can_be_exact = !visit.steering.has(Basis::ASSUMED) && !self.is_in_haste();
+        match &mut visit.phase {
+            Phase::Even if is_wrong || self.misses_a_value || self.uneven & visit.counter != 0 => {
+                self.undo(visit);
+                self.take_as_uneven(visit);
+            }
+            Phase::Sampling(_) if self.misses_a_value && can_be_exact => {
+                self.undo(visit);
+                visit.start(Phase::Exact);
+            }
+            Phase::Sampling(samples) if is_wrong => {
+                samples.shorten(jump.skipped);
+                self.undo(visit);
+                if self.is_in_haste() {
+                    visit.phase = Phase::Hasty;
+                }
+            }
+            Phase::Sampling(_) if visit.marks.len() == 2 => {}
+            Phase::Sampling(samples) if !lost_lanes => {
+                let stretches = [&jump.marks, &visit.marks].map(|marks| last_stretch(marks));
+                let [before, after] = stretches.map(|events| Amount::of(&self.events[events]));
+                samples.add(visit.turns, after);
+                if samples.may_span(before, after, jump.share) {
+                    self.keep_jump(visit, true);
+                } else {
+                    samples.shorten(jump.skipped);
+                    self.undo(visit);
+                }
+            }
+            _ => self.keep_jump(visit, false),
+        }
+    }
+
+    /// The wave is about to leave a loop. If that is because a jump went too far, it goes back.
+    pub(super) fn undoes_overshoot(&mut self, visit: &mut Visit) -> bool {
+        let is_by_chance = self.last_steering.streamed & visit.counter != 0 || visit.is_cut_short;
+        let Some(jump) = visit.jump.as_ref().filter(|_| !is_by_chance) else {
+            return false;
+        };
+        match &mut visit.phase {
+            Phase::Even => {
+                self.undo(visit);
+                self.take_as_uneven(visit);
+            }
+            Phase::Sampling(samples) => {
+                samples.shorten(jump.skipped);
+                samples.overshot(visit.turns);
+                self.undo(visit);
+                self.try_to_skip(visit);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn undo(&mut self, visit: &mut Visit) {
+        let jump = visit.jump.take().expect("there was a jump");
+        let mark = &jump.marks[2];
+        self.events.truncate(mark.events);
+        self.restore(&mark.values, &jump.bases);
+        (self.clock, self.wave.scc) = (mark.clock, jump.scc);
+        (visit.turns, visit.next_mark) = (jump.from_turn, jump.from_turn + visit.stride);
+        visit.marks = jump.marks;
+        visit.seen.clear();
+    }
+
+    /// Makes the stretch before the jump count for those that were skipped, with the latest if there `is_sample_after`.
+    fn keep_jump(&mut self, visit: &mut Visit, is_sample_after: bool) {
+        let Some(Jump { skipped, marks, .. }) = visit.jump.take() else {
+            return;
+        };
+        // One more stretch lies before the latest sample than after the first.
+        let share_after = if is_sample_after {
+            (skipped + 1) as f64 / 2.0 / (skipped + 2) as f64
+        } else {
+            0.0
+        };
+        self.average(&marks);
+        visit.credit(last_stretch(&marks), skipped as f64 * (1.0 - share_after));
+        if is_sample_after {
+            self.average(&visit.marks);
+            visit.credit(last_stretch(&visit.marks), skipped as f64 * share_after);
+        }
+    }
+
+    /// Lets each access of the last stretch see how far it has moved since the stretch before.
+    fn average(&mut self, marks: &[Mark]) {
+        let both = &mut self.events[marks[0].events..marks[2].events];
+        let (earlier, later) = both.split_at_mut(marks[1].events - marks[0].events);
+        for (earlier, later) in earlier
+            .iter()
+            .zip(later)
+            .take_while(|(a, b)| a.site == b.site)
+        {
+            if let Some((earlier, later)) = earlier.touch.as_ref().zip(later.touch.as_mut()) {
+                later.average(earlier, self.start.hardware.line_bytes);
+            }
+        }
+    }
+
+    pub(super) fn leave(&mut self, mut visit: Visit) {
+        self.keep_jump(&mut visit, false);
+        for (events, times) in visit.credits {
+            self.events[events]
+                .iter_mut()
+                .for_each(|event| event.weight *= 1.0 + times);
+        }
+        let scatters = matches!(&visit.phase, Phase::Sampling(samples) if !samples.are_settled());
+        if visit.is_cut_short && visit.was_steered_into && visit.foreseen.0 == 0 {
+            // Its guard was right that there is nothing to count. One turn shows what it does.
+            let events = self.events[visit.first_event..].iter_mut();
+            events.for_each(|event| event.weight /= visit.turns as f64);
+        } else if visit.is_cut_short || scatters {
+            self.shared.trace.unsure_loops.insert(visit.id);
+        } else if visit.turns > 2 {
+            self.counts |= self.last_steering;
+        }
+        if visit.turns > 1 {
+            self.forget_counter(visit.counter);
+        }
+    }
+}

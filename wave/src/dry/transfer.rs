@@ -1,0 +1,105 @@
+//! A load, a store or an atomic in a dry run.
+
+use isa::access::{Access, Direction, Unit};
+use isa::operand::Operand;
+
+use super::touch::{Touch, Toucher};
+use super::{Basis, Runner};
+use crate::access::{Parts, Space};
+use crate::bits::lanes;
+use crate::fields::Fields;
+
+/// A buffer whose descriptor has a larger size is not meant to cut any access off.
+const UNBOUNDED: u32 = 1 << 30;
+
+impl Runner<'_> {
+    /// Returns what its address rests on.
+    pub(super) fn access(&mut self, access: Access, fields: &Fields) -> (Basis, Touch) {
+        let Parts {
+            result,
+            address,
+            base,
+            data,
+        } = Parts::of(access, &fields.operands);
+        let basis = (self.basis_of(address) | self.basis_of(base)).without(Basis::WIDENED);
+        let reach = self.wave.reach(access, fields);
+        if self
+            .wave
+            .records(base)
+            .is_some_and(|records| records < UNBOUNDED)
+        {
+            self.shared.trace.by_group.note(basis.bent_by(!0));
+        }
+        let wave = Toucher {
+            number: self.number,
+            clock: &mut self.clock,
+        };
+        let mut touch = self
+            .shared
+            .footprint
+            .touch(access, &reach, self.start.hardware, wave);
+        touch.returns |= !result.is_empty();
+        touch.is_coherent = fields.traits.is_coherent;
+        let stored = data.iter().flat_map(Operand::registers);
+        self.memory.storing = [Basis::DATA | Basis::LANE_DATA; 4];
+        for (word, register) in self.memory.storing.iter_mut().zip(stored) {
+            *word = self.bases[register];
+        }
+
+        // In scratch each lane has its own data. Elsewhere that takes its own address.
+        let differs = touch.space == Space::Scratch || basis.has(Basis::LANE | Basis::LANE_DATA);
+        let loaded = match touch.space {
+            Space::Global => basis.of_data().after_load(self.events.len()),
+            _ => basis.of_data(),
+        };
+        let of_data = |held: Basis| match held.has(Basis::DATA) {
+            true if differs => loaded | held | Basis::LANE_DATA,
+            true => loaded | held,
+            false => basis.bent_by(!0) | held,
+        };
+        if access.direction == Direction::Atomic {
+            // A swap succeeds at once: memory holds what it is compared with.
+            let wanted = match (access.unit, data) {
+                (Unit::Lds, [_, second]) if fields.traits.compares_second => *second,
+                (Unit::Lds, [first, _]) => *first,
+                (_, [both]) if access.swaps => both.upper_half(),
+                _ => Operand::constant(0),
+            };
+            for result in result {
+                let result = Operand {
+                    words: access.bytes / 4,
+                    ..*result
+                };
+                for lane in lanes(reach.lanes) {
+                    self.wave
+                        .set_value(&result, lane, self.wave.value(&wanted, lane));
+                }
+            }
+            self.set_basis(result, of_data(Basis::DATA));
+            return (basis, touch);
+        }
+        if touch.space != Space::Global || access.direction == Direction::Load {
+            // This memory never refuses.
+            let _ = self
+                .wave
+                .transfer(access, None, fields, &reach, &mut self.memory);
+        }
+        let words = access.bytes.div_ceil(4);
+        for (register, word) in result.iter().flat_map(Operand::registers).zip(0..) {
+            let (part, word) = match word < words {
+                true => (0, word),
+                false => (reach.second.unwrap_or(0), word - words),
+            };
+            let at = touch.first.wrapping_add(part).wrapping_add(4 * word as u64);
+            let held = self.memory.basis(touch.space, at);
+            self.bases[register] = match touch.space == Space::Scratch && touch.is_uniform {
+                true if (basis.moves | basis.bent) == 0 => held,
+                true if held.has(Basis::DATA) => held | basis.of_data(),
+                true => held | basis.bent_by(!0),
+                false => of_data(held),
+            };
+        }
+        self.note_written(result, !0);
+        (basis, touch)
+    }
+}
