@@ -27,6 +27,7 @@ pub enum Assumption {
     DynamicLds,
     Data,
     Turns,
+    Overlap,
     Groups,
 }
 
@@ -42,6 +43,7 @@ impl Assumption {
             Assumption::DynamicLds => "the dynamic LDS".into(),
             Assumption::Data => "data in memory".into(),
             Assumption::Turns => "the turns of a loop".into(),
+            Assumption::Overlap => "what two loops have in common".into(),
             Assumption::Groups => "work-groups that were not run".into(),
         }
     }
@@ -50,7 +52,10 @@ impl Assumption {
     pub fn is_varied(&self) -> bool {
         !matches!(
             self,
-            Assumption::BlockSize | Assumption::DynamicLds | Assumption::Groups
+            Assumption::BlockSize
+                | Assumption::DynamicLds
+                | Assumption::Overlap
+                | Assumption::Groups
         )
     }
 }
@@ -143,6 +148,9 @@ impl Assumptions {
             .any(|event| event.bearing().has(Basis::SKIPPED) && !event.basis.has(Basis::DATA))
         {
             found.add(Assumption::Turns, "Some branches or addresses depend on what a loop computes in turns that were not run.".into());
+        }
+        if traces().any(|trace| trace.may_overlap) {
+            found.add(Assumption::Overlap, "Two loops reach into the same part of a buffer, and were not run in full, so their bytes are a guess.".into());
         }
         if !run.groups.are_settled {
             found.add(

@@ -162,7 +162,8 @@ impl Sampler<'_> {
             return self.mean(axis, group);
         }
         let (size, mut row) = (self.start.grid[axis], Row::new());
-        for number in [0, (size - 1) / 2, size - 1] {
+        // No modulus takes two neighbours for the same.
+        for number in [0, 1, (size - 1) / 2, size - 1] {
             self.add_to(&mut row, axis, group, number)?;
         }
         if is_uneven && let Some(mean) = self.draw(&mut row, axis, group)? {
@@ -234,17 +235,33 @@ impl Sampler<'_> {
             );
             let error = deviation * ((1.0 - count as f64 / size as f64) / count as f64).sqrt();
             let (period, is_spent) = (period(&drawn), self.groups.effort >= EFFORT);
+            let repeats = if self.groups.effort < EFFORT / 4 {
+                4
+            } else {
+                2
+            };
             if deviation <= 2.0 * SETTLED {
                 // An end that differs, or an equality that never held, hints at a rare kind of group.
                 let is_suspect = roughness > 4.0 * SETTLED
                     || self.by_group.equalities.values().any(|was_met| !was_met);
-                let care = if is_suspect { 16 } else { 1 };
-                if self.groups.effort >= care * EFFORT_ON_EQUALS
-                    || count >= care * MOST_DRAWN_EQUALS
-                {
+                let is_enough = match is_suspect {
+                    true => {
+                        count >= 4 * MOST_DRAWN_EQUALS
+                            || count >= 4 * LEAST_DRAWN && self.groups.effort >= EFFORT / 4
+                    }
+                    false => count >= MOST_DRAWN_EQUALS || self.groups.effort >= EFFORT_ON_EQUALS,
+                };
+                if is_enough || is_spent {
+                    self.groups.are_settled &= is_enough || roughness < 1.0;
                     break count;
                 }
-            } else if 2 * period + LEAST_DRAWN <= count {
+            } else if (size as usize).saturating_mul(self.groups.effort / self.done.len())
+                <= EFFORT / 8
+            {
+                // All of them can be run.
+                next_look = usize::MAX;
+            } else if repeats * period + LEAST_DRAWN <= count && size.is_multiple_of(period as u64)
+            {
                 return Ok(Some(equally(row, (0..period).map(number))));
             } else if count >= 4 * LEAST_DRAWN && roughness < 0.7 * deviation {
                 return Ok(None);

@@ -88,9 +88,10 @@ fn each_slow_build_is_slower_fails_by_its_kind_and_has_its_line() {
 }
 
 #[test]
-fn a_finding_that_rests_on_a_default_cannot_fail() {
+fn a_finding_that_rests_on_a_default_cannot_fail_by_itself() {
     let scene = scene("others");
     let input = "k.hip -t gfx942 -k by_pitch -b wavefit-baseline.json";
+    scene.write("wavefit.toml", "[time]\nmuch_slower = 'warn'");
     scene.run(&format!("init {input}")).exits(0);
     scene
         .run(&format!("check {input} {SLOW}"))

@@ -19,7 +19,7 @@ use crate::support::{llvm, stdout_of};
 use crate::{batches, chosen_seeds_or};
 
 /// A launch is made smaller until its full run takes no more instructions than this.
-const AFFORDABLE: f64 = 1e6;
+const AFFORDABLE: f64 = 5e5;
 const TOLERANCE: f64 = 0.05;
 
 /// Shows `look` a kernel of some assembly for gfx942, and how it starts.
@@ -52,9 +52,10 @@ pub fn with_kernel<T>(
     look(&code, &given, start)
 }
 
+#[derive(Debug)]
 enum Outcome {
     TooLong,
-    Unknown,
+    Unknown(#[expect(dead_code, reason = "it is printed")] String),
     /// The instructions that the dry run ran, and both totals.
     Counted {
         effort: usize,
@@ -64,8 +65,9 @@ enum Outcome {
 }
 
 fn compare(code: &Code, given: &Given, start: Start) -> Outcome {
-    let Ok(sampled) = Groups::of_grid(code, &start) else {
-        return Outcome::Unknown;
+    let sampled = match Groups::of_grid(code, &start) {
+        Ok(sampled) => sampled,
+        Err(why) => return Outcome::Unknown(why.to_string()),
     };
     let [wide, high, _] = start.grid;
     let add = |sum: Amount, sample: &estimate::groups::Sample| {
@@ -78,8 +80,8 @@ fn compare(code: &Code, given: &Given, start: Start) -> Outcome {
     if dry.0[0] > AFFORDABLE {
         return Outcome::TooLong;
     }
-    if !estimate::estimate(code, given).is_ok_and(|estimate| estimate.assumed.is_empty()) {
-        return Outcome::Unknown;
+    if let [first, ..] = &estimate::estimate(code, given).unwrap().assumed[..] {
+        return Outcome::Unknown(first.noun());
     }
     let (start, mut full) = (
         Start {
@@ -93,6 +95,10 @@ fn compare(code: &Code, given: &Given, start: Start) -> Outcome {
             .follow(&start, (0..start.waves()).map(|wave| (group, wave)))
             .unwrap();
         full = full.plus(1.0, Amount::of(trace.events()));
+        // It is wrong already.
+        if full.0[0] > 2.0 * AFFORDABLE {
+            break;
+        }
     }
     Outcome::Counted {
         effort: sampled.effort,
@@ -129,8 +135,8 @@ fn check(seed: u64) -> (String, Outcome) {
             ..Launch::default()
         };
         match with_kernel(&text, "k", launch.clone(), compare) {
-            Outcome::TooLong if turns > 8 && (wide < 8 || rng.bool()) => turns /= 2,
-            Outcome::TooLong if wide > 1 => wide /= 2,
+            Outcome::TooLong if turns > 8 && (wide < 8 || rng.bool()) => turns /= 4,
+            Outcome::TooLong if wide > 3 => wide /= 4,
             outcome => return (launch.flags().join(" "), outcome),
         }
     }
@@ -143,7 +149,7 @@ fn totals_are_those_of_a_full_run_or_are_called_unknown() {
     let (mut wrong, mut unknown, mut run, mut counted) = (0, 0, 0.0, 0.0);
     for (seed, (launch, outcome)) in outcomes {
         let Outcome::Counted { effort, dry, full } = outcome else {
-            println!("unknown {seed}: {launch}");
+            println!("unknown {seed}: {outcome:?}, with {launch}");
             unknown += 1;
             continue;
         };

@@ -109,10 +109,13 @@ impl Wave {
         } else if let Some(dpp) = modifiers.dpp {
             exec = dpp.apply(&mut sources[usize::from(fields.traits.is_reversed)], exec);
         }
-        let [a, b, mut c] = sources;
+        let [a, b, c] = &mut sources;
         if let Operation::Select(_) | Operation::Carry { reads: true, .. } = operation {
-            c = std::array::from_fn(|lane| c[lane] >> lane & 1);
+            c.iter_mut()
+                .zip(0..)
+                .for_each(|(mask, lane)| *mask = *mask >> lane & 1);
         }
+        let (a, b, c) = (&*a, &*b, &*c);
         let op_sel = modifiers.op_sel;
         // Runs a row on the elements of its sources that `chosen` names.
         let on_elements = |row: Formula, bits: u32, (chosen, negated): (u32, u32), lane: usize| {
@@ -120,7 +123,7 @@ impl Wave {
                 column[lane] >> (bits * (chosen >> at & 1))
                     ^ u64::from(negated >> at & 1) << (bits - 1)
             };
-            row(element(&a, 0), element(&b, 1), element(&c, 2))
+            row(element(a, 0), element(b, 1), element(c, 2))
         };
         let (field, unused) = match (operation, destination.half) {
             (_, Some(shift)) => (Some(Field { shift, bits: 16 }), Unused::Preserve),
@@ -130,6 +133,25 @@ impl Wave {
             }
             _ => (modifiers.destination, modifiers.unused),
         };
+        // Most instructions are of this kind, and a dry run spends its time in them.
+        if let (Operation::Plain(row) | Operation::Select(row), Place::Vector(number)) =
+            (operation, destination.place)
+            && op_sel == 0
+            && field.is_none()
+            && modifiers.output.is_none()
+        {
+            let (low, high) = self.vectors[number..]
+                .split_first_mut()
+                .expect("it is a register");
+            for lane in lanes(exec) {
+                let value = row(a[lane], b[lane], c[lane]);
+                low[lane] = value as u32;
+                if destination.words > 1 {
+                    high[0][lane] = (value >> 32) as u32;
+                }
+            }
+            return;
+        }
         let mut write = |result: &mut dyn FnMut(usize) -> u64| {
             for lane in lanes(exec) {
                 let mut value = modifiers.finish(result(lane));
@@ -208,10 +230,12 @@ impl Wave {
     }
 
     pub(crate) fn sources(&self, operation: Operation, fields: &Fields) -> [Column; 3] {
-        [0, 1, 2].map(|at| match fields.operands.get(operation.results() + at) {
-            Some(operand) => self.source(&self.indexed(*operand, at), fields, at),
-            None => [0; LANES],
-        })
+        let mut columns = [[0; LANES]; 3];
+        let operands = fields.operands.iter().skip(operation.results());
+        for (at, (column, operand)) in columns.iter_mut().zip(operands).enumerate() {
+            self.read_source(&self.indexed(*operand, at), fields, at, column);
+        }
+        columns
     }
 
     /// Applies `s_set_gpr_idx_on` to source `position`, or to the destination if that is 3.
@@ -223,7 +247,13 @@ impl Wave {
         operand
     }
 
-    fn source(&self, operand: &Operand, fields: &Fields, position: usize) -> Column {
+    fn read_source(
+        &self,
+        operand: &Operand,
+        fields: &Fields,
+        position: usize,
+        column: &mut Column,
+    ) {
         let half = operand.half.map(|shift| Field { shift, bits: 16 });
         let field = fields.modifiers.sources[position].or(half);
         let sign = 1 << (fields.traits.float_bits.unwrap_or(32) - 1);
@@ -239,11 +269,22 @@ impl Wave {
         };
         let is_plain = field.is_none() && !operand.absolute && !operand.negated;
         match operand.place {
-            Place::Vector(number) if is_plain && operand.words == 1 => {
-                self.vectors[number].map(u64::from)
+            Place::Vector(number) if is_plain => {
+                let (low, high) = (
+                    &self.vectors[number],
+                    self.vectors.get(number + 1).filter(|_| operand.words > 1),
+                );
+                column
+                    .iter_mut()
+                    .zip(low)
+                    .for_each(|(value, &word)| *value = word.into());
+                column
+                    .iter_mut()
+                    .zip(high.into_iter().flatten())
+                    .for_each(|(value, &word)| *value |= u64::from(word) << 32);
             }
-            Place::Vector(_) => std::array::from_fn(read),
-            _ => [read(0); LANES],
+            Place::Vector(_) => *column = std::array::from_fn(read),
+            _ => column.fill(read(0)),
         }
     }
 }

@@ -7,7 +7,7 @@ const PRELUDE: &str = r#"#define THREAD int(__builtin_amdgcn_workitem_id_x())
 #define ROW int(__builtin_amdgcn_workgroup_id_y())
 #define ID (GROUP * int(__builtin_amdgcn_workgroup_size_x()) + THREAD)
 #define ROLLED _Pragma("nounroll")
-extern "C" __attribute__((global)) void k(const int *a, const int *b, const int *c, int *out, int n, int m) {
+extern "C" __attribute__((global)) void k(const int *a, const int *b, const int *c, int *out, int n, int m, int *sums) {
 int sum = 0;
 "#;
 
@@ -16,7 +16,7 @@ struct Writer {
     text: String,
 }
 
-/// `k` takes four buffers, a count of turns and a count of threads.
+/// `k` takes four buffers, a count of turns, a count of threads and a buffer for its sums.
 pub fn program(seed: u64) -> String {
     let mut writer = Writer {
         rng: Rng::with_seed(seed),
@@ -29,7 +29,7 @@ pub fn program(seed: u64) -> String {
     for _ in 0..writer.rng.u8(1..=2) {
         writer.add_loop(0);
     }
-    writer.text + "out[ID] = sum;\n}\n"
+    writer.text + "sums[ID] = sum;\n}\n"
 }
 
 impl Writer {

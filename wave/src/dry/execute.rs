@@ -3,7 +3,7 @@
 use isa::instruction::Growth;
 use isa::operand::{EXEC, FILE, FIRST_VGPR, Operand, Place, SCC, VCC};
 
-use super::basis::AXES;
+use super::basis::{AXES, Counters};
 use super::loops::Seen;
 use super::program::{CODE, Program, Step};
 use super::{Basis, Event, Runner};
@@ -15,6 +15,7 @@ use crate::vector::Operation as Vector;
 
 /// What arithmetic on unknown floats gives: just above zero, so that it passes most tests for work.
 const UNKNOWN_RESULT: u64 = 1;
+const WRAPPING_FACTOR: u32 = 1 << 26;
 
 impl Runner<'_> {
     pub(super) fn execute(&mut self, site: usize) -> (Next, Event) {
@@ -93,8 +94,8 @@ impl Runner<'_> {
             (Some(test), ..) if !test.is_float => self.compare(site, instruction, test, basis),
             _ if basis.moves == 0 => basis,
             (_, Growth::Linear, _) => basis,
-            (_, Growth::Product, [left, right, ..]) => {
-                basis.bent_by(self.basis_of(&[*left]).moves & self.basis_of(&[*right]).moves)
+            (_, Growth::Product, &[left, right, ..]) => {
+                basis.bent_by(self.bends(left, right) | self.bends(right, left))
             }
             _ => basis.bent_by(!0),
         };
@@ -120,7 +121,7 @@ impl Runner<'_> {
             flow = (instruction.run(&mut self.wave, following, &mut self.memory))
                 .unwrap_or(Next::Trap);
         }
-        if traits.counts && self.visits.last().is_some_and(|visit| visit.wants(basis)) {
+        if traits.counts && self.is_watched(basis) {
             let lanes = if results[0].is_vector() {
                 self.wave.active()
             } else {
@@ -145,6 +146,17 @@ impl Runner<'_> {
         event.basis = basis;
         event.steers = masks || matches!(instruction.semantics, Semantics::Branch(_));
         (flow, event)
+    }
+
+    /// The counters that one factor of a product no longer follows evenly. Compilers test for a remainder with a product that wraps.
+    fn bends(&self, factor: Operand, other: Operand) -> Counters {
+        let wraps = (self.wave.scalar(&other) as i32).unsigned_abs() >= WRAPPING_FACTOR;
+        self.basis_of(&[factor]).moves
+            & if wraps {
+                !0
+            } else {
+                self.basis_of(&[other]).moves
+            }
     }
 
     /// What it reads besides its operands.
@@ -240,8 +252,7 @@ impl Runner<'_> {
         test: Comparison,
         basis: Basis,
     ) -> Basis {
-        let tells_groups_apart = basis.axes() != 0 && !self.start.grid_basis.has(Basis::GRID);
-        if tells_groups_apart || self.visits.last().is_some_and(|visit| visit.wants(basis)) {
+        if self.is_watched(basis) {
             let side = |at: usize| self.wave.scalar(&instruction.fields.operands[at]);
             let (lanes, sides) = match instruction.semantics {
                 Semantics::Vector(operation) => {
@@ -254,27 +265,31 @@ impl Runner<'_> {
                 ),
                 _ => (1, [0, 1].map(|at| [side(at); LANES])),
             };
-            let seen = Seen {
-                test,
-                lanes,
-                sides: Box::new(sides),
-                basis,
-            };
-            if tells_groups_apart {
-                let by_group = &mut self.shared.trace.by_group;
-                by_group.note(basis);
-                if basis.uneven() & AXES == 0 {
-                    *by_group.outcomes.entry(site).or_default() |= seen.outcomes();
-                } else if test.is_equality() {
-                    *by_group.equalities.entry(site).or_default() |= seen.is_met();
-                }
-            }
-            self.see(site, seen);
+            self.see(
+                site,
+                Seen {
+                    test,
+                    lanes,
+                    sides: Box::new(sides),
+                    basis,
+                },
+            );
         }
         self.of_outcome(basis)
     }
 
+    fn tells_groups_apart(&self, basis: Basis) -> bool {
+        basis.axes() != 0 && !self.start.grid_basis.has(Basis::GRID)
+    }
+
+    fn is_watched(&self, basis: Basis) -> bool {
+        self.tells_groups_apart(basis) || self.visits.last().is_some_and(|visit| visit.wants(basis))
+    }
+
     fn see(&mut self, site: usize, seen: Seen) {
+        if self.tells_groups_apart(seen.basis) {
+            self.shared.trace.by_group.see(site, &seen);
+        }
         if let Some(visit) = self
             .visits
             .last_mut()

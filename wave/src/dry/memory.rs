@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::program::{CODE, IN_TABLE};
-use super::start::{ARGUMENTS, DISPATCH_PACKET};
+use super::start::{ARGUMENTS, DISPATCH_PACKET, buffer};
 use super::{Basis, Start};
 use crate::access::Space;
 use crate::bits::{LANES, Row};
@@ -56,6 +56,15 @@ impl<'a> Memory<'a> {
         Some(segment.get(at as u32 as usize).copied().unwrap_or_default())
     }
 
+    /// Whether all between two addresses holds stand-ins.
+    pub fn is_buffer((low, high): (u64, u64)) -> bool {
+        low >= buffer(0) >> 1 && high < ARGUMENTS
+    }
+
+    pub fn stand_in(&self, word: u64) -> u32 {
+        stand_in(self.data, word)
+    }
+
     fn is_in_table(at: u64) -> bool {
         at >> 31 << 31 == CODE | IN_TABLE
     }
@@ -87,7 +96,7 @@ impl<'a> Memory<'a> {
             Space::Scratch => self.scratch.get(index).map(|row| row[lane]),
             Space::Lds => self.lds.get(index).map(|&(value, _)| value),
         };
-        known.unwrap_or_else(|| stand_in(self.data, word))
+        known.unwrap_or_else(|| self.stand_in(word))
     }
 
     fn place(&mut self, space: Space, lane: usize, at: u64) -> Option<(&mut u32, &mut Basis)> {

@@ -10,6 +10,7 @@ mod execute;
 mod guards;
 mod loops;
 mod memory;
+mod overlap;
 mod program;
 mod start;
 mod touch;
@@ -30,8 +31,8 @@ use loops::Visit;
 use memory::{Lds, Memory};
 pub use program::{Loop, Program, Site};
 pub use start::{ARGUMENTS, DISPATCH_PACKET, Guess, Hardware, Start, buffer, buffer_of};
-use touch::Footprint;
 pub use touch::Touch;
+use touch::{Footprint, Toucher};
 pub use trace::{Amount, ByGroup, Event, Trace, period};
 
 use crate::executable::Next;
@@ -75,8 +76,7 @@ struct Shared {
 struct Runner<'a> {
     program: &'a Program<'a>,
     start: &'a Start,
-    /// Its place among the waves of the run.
-    number: usize,
+    toucher: Toucher,
     shared: Shared,
     wave: Wave,
     memory: Memory<'a>,
@@ -85,8 +85,6 @@ struct Runner<'a> {
     /// The instructions that it has run, and how many it may.
     effort: usize,
     budget: usize,
-    /// Counts the lines that it has brought into its cache.
-    clock: f64,
     /// For each register.
     bases: Vec<Basis>,
     /// For each SGPR that rests on an assumption, the bits that another assumption could change.
@@ -135,8 +133,8 @@ pub fn run<'a>(
             let trace = &mut shared.trace;
             trace
                 .waves
-                .resize_with(trace.waves.len().max(runner.number + 1), Vec::new);
-            trace.waves[runner.number] = runner.events;
+                .resize_with(trace.waves.len().max(runner.toucher.number + 1), Vec::new);
+            trace.waves[runner.toucher.number] = runner.events;
             trace.effort += runner.effort;
             runner.wave.clear(runner.used);
             program.spare_waves.borrow_mut().push(runner.wave);
@@ -144,7 +142,7 @@ pub fn run<'a>(
             waiting.push_back(runner);
         }
     }
-    shared.trace.cap_new_bytes(start.hardware.line_bytes);
+    overlap::settle(&mut shared.trace, program, start.hardware.line_bytes);
     Ok(shared.trace)
 }
 
@@ -163,7 +161,10 @@ impl<'a> Runner<'a> {
         Runner {
             program,
             start,
-            number,
+            toucher: Toucher {
+                number,
+                ..Toucher::default()
+            },
             shared: Shared::default(),
             wave,
             memory: Memory::new(start),
@@ -173,7 +174,6 @@ impl<'a> Runner<'a> {
                 true => BUDGET.0 + BUDGET.1 * program.sites.len(),
                 false => usize::MAX / 16,
             },
-            clock: 0.0,
             bases,
             open_bits: [!0; 128],
             spilled: FxHashMap::default(),

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::banks;
 use super::start::{Hardware, buffer_of};
 use crate::access::{Reach, Space};
-use crate::bits::lanes;
+use crate::bits::{LANES, lanes};
 
 /// A line that is touched again within this many others adds nothing to a distance.
 const NEAR: f64 = 64.0;
@@ -66,11 +66,15 @@ pub struct Footprint {
     lines: FxHashMap<(u64, bool), Line>,
 }
 
-/// The wave that touches.
-pub struct Toucher<'a> {
+/// What one wave has done to a footprint.
+#[derive(Default)]
+pub struct Toucher {
+    /// Its place among the waves of the run.
     pub number: usize,
     /// Counts the lines that it has brought into its cache.
-    pub clock: &'a mut f64,
+    pub clock: f64,
+    /// Each line to which it added, with the bytes, and whether that was its first touch.
+    pub added: Vec<((u64, bool), u128, bool)>,
 }
 
 impl Touch {
@@ -95,14 +99,28 @@ impl Touch {
 }
 
 impl Footprint {
+    /// Takes back all but the first so many of a wave's additions.
+    pub fn take_back(&mut self, toucher: &mut Toucher, kept: usize) {
+        for (key, bytes, was_first) in toucher.added.drain(kept..) {
+            self.lines.entry(key).and_modify(|line| {
+                line.bytes &= !bytes;
+                line.waves &= !(u64::from(was_first) << (toucher.number % 64));
+            });
+        }
+    }
+
     pub fn touch(
         &mut self,
         access: Access,
         reach: &Reach,
         hardware: Hardware,
-        wave: Toucher,
+        wave: &mut Toucher,
     ) -> Touch {
-        let addresses = || lanes(reach.lanes).map(|lane| reach.places[lane].1);
+        let (mut all, count) = ([0; LANES], reach.lanes.count_ones() as usize);
+        all.iter_mut()
+            .zip(lanes(reach.lanes))
+            .for_each(|(address, lane)| *address = reach.places[lane].1);
+        let addresses = || all[..count].iter().copied();
         let first = addresses().next().unwrap_or(0);
         let direction = access.direction;
         let space = lanes(reach.lanes).next().map(|lane| reach.places[lane].0);
@@ -120,7 +138,7 @@ impl Footprint {
             bytes: access.bytes as u32 * (1 + u32::from(reach.second.is_some())),
             piece: access.bytes as u32,
             first,
-            last: addresses().last().unwrap_or(0),
+            last: addresses().next_back().unwrap_or(0),
             stride: addresses()
                 .nth(1)
                 .map_or(0, |second| second.wrapping_sub(first) as i64),
@@ -170,11 +188,11 @@ impl Footprint {
         touch: &mut Touch,
         addresses: impl Iterator<Item = u64>,
         line_bytes: u64,
-        toucher: Toucher,
+        toucher: &mut Toucher,
     ) {
-        let mut pieces: Vec<(u64, u128)> = Vec::new();
+        let mut pieces: Vec<(u64, u128)> = Vec::with_capacity(LANES);
         for at in addresses {
-            let (line, offset) = (at / line_bytes, at % line_bytes);
+            let (line, offset) = (at >> line_bytes.ilog2(), at & (line_bytes - 1));
             let inside = u64::from(touch.bytes).min(line_bytes - offset);
             let mask = |bytes: u64| (1u128 << bytes) - 1;
             match pieces.last_mut() {
@@ -185,7 +203,7 @@ impl Footprint {
             pieces.extend((beyond > 0).then(|| (line + 1, mask(beyond))));
         }
         pieces.sort_unstable();
-        let (wave, clock) = (1 << (toucher.number % 64), *toucher.clock);
+        let (wave, clock) = (1 << (toucher.number % 64), toucher.clock);
         for same in pieces.chunk_by(|a, b| a.0 == b.0) {
             let bytes = same.iter().fold(0, |all, piece| all | piece.1);
             let key = (same[0].0, touch.direction == Direction::Store);
@@ -198,11 +216,14 @@ impl Footprint {
             touch.new_to_group += f32::from(line.bytes == 0);
             touch.new_bytes += (bytes & !line.bytes).count_ones() as f32;
             let is_known = line.waves & wave != 0;
+            if !is_known || bytes & !line.bytes != 0 {
+                toucher.added.push((key, bytes & !line.bytes, !is_known));
+            }
             match is_known {
                 true => touch.distance = touch.distance.max((clock - line.clock) as f32),
                 false => (touch.new_to_wave, touch.miss_rate) = (touch.new_to_wave + 1.0, 1.0),
             }
-            *toucher.clock += f64::from(!is_known || clock - line.clock > NEAR);
+            toucher.clock += f64::from(!is_known || clock - line.clock > NEAR);
             *line = Line {
                 bytes: line.bytes | bytes,
                 waves: line.waves | wave,
@@ -226,9 +247,7 @@ fn l1_cycles(reach: &Reach, bytes: u64, hardware: Hardware) -> u32 {
         is_dense &= count < 2
             || sorted[0] != sorted[count - 1]
                 && sorted.windows(2).all(|pair| pair[1] - pair[0] <= bytes);
-        cycles += sorted
-            .chunk_by(|a, b| a / hardware.line_bytes == b / hardware.line_bytes)
-            .count() as u32;
+        cycles += sorted.chunk_by(|a, b| a ^ b < hardware.line_bytes).count() as u32;
     }
     if is_dense { 0 } else { cycles }
 }

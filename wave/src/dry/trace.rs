@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use isa::access::{Direction, Unit};
-use rustc_hash::FxHashMap;
+use isa::access::Unit;
 
-use super::basis::Counters;
+use super::basis::{AXES, Counters};
+use super::loops::Seen;
 use super::{Basis, Touch};
 use crate::access::Space;
 
@@ -30,6 +30,8 @@ pub struct Trace {
     pub waves: Vec<Vec<Event>>,
     /// The loops whose turns could not be counted.
     pub unsure_loops: BTreeSet<usize>,
+    /// Whether skipped turns of two loops may have touched the same bytes, so that their count is unsure.
+    pub may_overlap: bool,
     /// Whether a branch went against an assumed value, to reach the work.
     pub was_steered: bool,
     pub by_group: ByGroup,
@@ -65,6 +67,21 @@ impl ByGroup {
     pub(super) fn note(&mut self, basis: Basis) {
         self.axes |= basis.axes();
         self.uneven_axes |= basis.axes() & basis.uneven();
+    }
+
+    pub(super) fn see(&mut self, site: usize, seen: &Seen) {
+        let (basis, is_equality) = (seen.basis, seen.test.is_equality());
+        self.note(basis);
+        if basis.uneven() & AXES == 0 {
+            let outcomes = self.outcomes.entry(site).or_default();
+            *outcomes |= seen.outcomes();
+            // Whether a loop steps over an equality is a matter of remainders.
+            if is_equality && *outcomes == Seen::LESS_AND_GREATER && basis.moves & !AXES != 0 {
+                self.note(basis.bent_by(AXES));
+            }
+        } else if is_equality {
+            *self.equalities.entry(site).or_default() |= seen.is_met();
+        }
     }
 
     pub fn absorb(&mut self, other: &ByGroup) {
@@ -130,45 +147,6 @@ impl Event {
 impl Trace {
     pub fn events(&self) -> impl Iterator<Item = &Event> {
         self.waves.iter().flatten()
-    }
-
-    /// Skipped turns leave no mark, so what they touched may later count as new again. But no more
-    /// of a buffer can be new than lies between the lowest address and the highest.
-    pub(super) fn cap_new_bytes(&mut self, line_bytes: u64) {
-        struct Span {
-            low: u64,
-            high: u64,
-            bytes: f64,
-            lines: f64,
-        }
-        let key = |touch: &Touch| (touch.buffer(), touch.direction == Direction::Store);
-        let mut spans = FxHashMap::<_, Span>::default();
-        for event in self.events() {
-            if let Some(touch) = event.touch.as_deref().filter(|touch| touch.lines > 0) {
-                let (low, high) = touch.span;
-                let span = spans.entry(key(touch)).or_insert(Span {
-                    low,
-                    high,
-                    bytes: 0.0,
-                    lines: 0.0,
-                });
-                (span.low, span.high) = (span.low.min(low), span.high.max(high));
-                span.bytes += event.weight * f64::from(touch.new_bytes);
-                span.lines += event.weight * f64::from(touch.new_to_group);
-            }
-        }
-        let touches = self
-            .waves
-            .iter_mut()
-            .flatten()
-            .flat_map(|event| &mut event.touch);
-        for touch in touches.filter(|touch| touch.lines > 0) {
-            let span = &spans[&key(touch)];
-            let lines = span.high / line_bytes - span.low / line_bytes + 1;
-            let bytes = (span.high - span.low) as f64 + 1.0;
-            touch.new_bytes *= (bytes / span.bytes).min(1.0) as f32;
-            touch.new_to_group *= (lines as f64 / span.lines).min(1.0) as f32;
-        }
     }
 }
 

@@ -1,9 +1,10 @@
 //! A load, a store or an atomic in a dry run.
 
 use isa::access::{Access, Direction, Unit};
-use isa::operand::Operand;
+use isa::operand::{Operand, Place};
 
-use super::touch::{Touch, Toucher};
+use super::memory::Memory;
+use super::touch::Touch;
 use super::{Basis, Runner};
 use crate::access::{Parts, Space};
 use crate::bits::lanes;
@@ -30,10 +31,7 @@ impl Runner<'_> {
         {
             self.shared.trace.by_group.note(basis.bent_by(!0));
         }
-        let wave = Toucher {
-            number: self.number,
-            clock: &mut self.clock,
-        };
+        let wave = &mut self.toucher;
         let mut touch = self
             .shared
             .footprint
@@ -78,7 +76,21 @@ impl Runner<'_> {
             self.set_basis(result, of_data(Basis::DATA));
             return (basis, touch);
         }
-        if touch.space != Space::Global || access.direction == Direction::Load {
+        let is_plain = access.bytes >= 4 && access.half.is_none() && Memory::is_buffer(touch.span);
+        if let Some(Place::Vector(first)) = result
+            .first()
+            .map(|result| result.place)
+            .filter(|_| is_plain)
+        {
+            for (row, word) in self.wave.vectors[first..][..result[0].words]
+                .iter_mut()
+                .zip(0..)
+            {
+                lanes(reach.lanes).for_each(|lane| {
+                    row[lane] = self.memory.stand_in(reach.places[lane].1 / 4 + word)
+                });
+            }
+        } else if touch.space != Space::Global || access.direction == Direction::Load {
             // This memory never refuses.
             let _ = self
                 .wave

@@ -27,6 +27,9 @@ use watch::Watch;
 
 /// Fewer instructions than this are run and not skipped.
 const WORTH_SKIPPING: u64 = 300;
+/// So are these, early in a run that rests on no assumption.
+const WORTH_ROUNDING: u64 = 3_000;
+const EARLY: usize = 30_000;
 /// A loop whose comparisons keep crossing, so often in a row, is uneven.
 const MOST_CROSSINGS: u32 = 6;
 /// A loop whose end is not in sight is left early if its turns take this many instructions.
@@ -63,6 +66,7 @@ struct Jump {
     marks: Vec<Mark>,
     bases: Bases,
     scc: bool,
+    lines_added: usize,
 }
 
 /// A loop that the wave is in.
@@ -97,6 +101,7 @@ impl Visit {
         basis.streamed & self.counter == 0
             && match self.phase {
                 Phase::Watching(_) => true,
+                Phase::Sampling(_) => !self.marks.is_empty(),
                 _ => !self.marks.is_empty() && basis.bent & self.counter == 0,
             }
     }
@@ -122,9 +127,21 @@ impl Visit {
 }
 
 /// Each comparison of the last of three marks, with its site and after its like of the mark before.
-fn pairs(marks: &[Mark]) -> impl Iterator<Item = (usize, &Seen, &Seen)> {
+fn all_pairs(marks: &[Mark]) -> impl Iterator<Item = (usize, &Seen, &Seen)> {
     let pair = |(&site, later)| Some((site, marks[1].seen.get(&site)?, later));
     marks[2].seen.iter().filter_map(pair)
+}
+
+/// Those whose sides move in equal steps.
+fn pairs(marks: &[Mark], counter: Counters) -> impl Iterator<Item = (usize, &Seen, &Seen)> {
+    all_pairs(marks).filter(move |(.., later)| later.basis.bent & counter == 0)
+}
+
+/// How far it is safe to jump in search of an end such as that of `i * i < n`, beyond which a side may overflow.
+fn short_of_any_crossing(marks: &[Mark]) -> u64 {
+    let ordered = all_pairs(marks).filter(|(.., later)| !later.test.is_equality());
+    let crossings = ordered.filter_map(|(_, earlier, later)| later.crossing(earlier));
+    crossings.min().unwrap_or(u64::MAX) / 2
 }
 
 fn last_stretch(marks: &[Mark]) -> Range<usize> {
@@ -222,7 +239,7 @@ impl Runner<'_> {
             values: self.values(),
             active: self.wave.active(),
             events: self.events.len(),
-            clock: self.clock,
+            clock: self.toucher.clock,
             seen: take(&mut visit.seen),
         };
         if visit
@@ -244,8 +261,8 @@ impl Runner<'_> {
         if visit.marks.len() < 3 {
             return;
         }
-        let crossings =
-            pairs(&visit.marks).filter_map(|(_, earlier, later)| later.crossing(earlier));
+        let crossings = pairs(&visit.marks, visit.counter)
+            .filter_map(|(_, earlier, later)| later.crossing(earlier));
         let crossings = Vec::from_iter(crossings);
         let (nearest, furthest) = (
             crossings.iter().min().copied(),
@@ -272,11 +289,22 @@ impl Runner<'_> {
                     Amount::of(&self.events[last_stretch(&visit.marks)]),
                 );
                 let jump = samples.next_jump(visit.turns, visit.stride, all, length);
-                nearest.map_or(jump, |stretches| jump.min(stretches.saturating_sub(3)))
+                jump.min(nearest.map_or_else(
+                    || short_of_any_crossing(&visit.marks),
+                    |stretches| stretches.saturating_sub(3),
+                ))
             }
             _ => furthest.map_or(0, |stretches| stretches.saturating_sub(2)),
         };
-        if skipped.saturating_mul(length as u64) >= WORTH_SKIPPING {
+        let can_be_exact = self.effort < EARLY
+            && !visit.steering.has(Basis::ASSUMED)
+            && !self.start.grid_basis.has(Basis::GRID);
+        let worth = if can_be_exact {
+            WORTH_ROUNDING
+        } else {
+            WORTH_SKIPPING
+        };
+        if skipped.saturating_mul(length as u64) >= worth {
             self.jump(visit, skipped, skipped as f64 / all as f64);
         } else if skipped > 0 {
             visit.next_mark = visit.turns + (skipped + 2) * visit.stride;
@@ -301,7 +329,7 @@ impl Runner<'_> {
             visit.counter
         };
         self.move_on([&marks[0].values, &marks[1].values], skipped, distrusted);
-        self.clock += (marks[2].clock - marks[1].clock) * skipped as f64;
+        self.toucher.clock += (marks[2].clock - marks[1].clock) * skipped as f64;
         self.misses_a_value = false;
         if let Phase::Hasty = visit.phase {
             self.shared.trace.unsure_loops.insert(visit.id);
@@ -314,6 +342,7 @@ impl Runner<'_> {
             marks,
             bases,
             scc,
+            lines_added: self.toucher.added.len(),
         });
         visit.turns = visit
             .turns
@@ -334,7 +363,7 @@ impl Runner<'_> {
         let lost_lanes = visit.marks.len() == 1;
         let is_wrong = match lost_lanes {
             true => visit.steering.streamed & visit.counter == 0,
-            false => pairs(&jump.marks).any(is_off),
+            false => pairs(&jump.marks, visit.counter).any(is_off),
         };
         let can_be_exact = !visit.steering.has(Basis::ASSUMED) && !self.is_in_haste();
         match &mut visit.phase {
@@ -395,8 +424,9 @@ impl Runner<'_> {
         let jump = visit.jump.take().expect("there was a jump");
         let mark = &jump.marks[2];
         self.events.truncate(mark.events);
+        (self.shared.footprint).take_back(&mut self.toucher, jump.lines_added);
         self.restore(&mark.values, &jump.bases);
-        (self.clock, self.wave.scc) = (mark.clock, jump.scc);
+        (self.toucher.clock, self.wave.scc) = (mark.clock, jump.scc);
         (visit.turns, visit.next_mark) = (jump.from_turn, jump.from_turn + visit.stride);
         visit.marks = jump.marks;
         visit.seen.clear();

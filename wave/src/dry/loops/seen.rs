@@ -16,6 +16,8 @@ pub struct Seen {
 }
 
 impl Seen {
+    pub const LESS_AND_GREATER: u8 = 0b101;
+
     fn gap(&self, lane: usize) -> i128 {
         let [a, b] = self.sides.each_ref().map(|side| side[lane]);
         match self.test.is_equality() {
