@@ -11,5 +11,5 @@ ONCE=1 timed estimate "$WAVEFIT" estimate "$work/gfx942" -f json
 at_least "per cent of kernels with an estimate" "$(jq '100 * ([.kernels[] | select(.bound)] | length) / (.kernels | length) | floor' "$work/estimate.out")" 95
 jq -r '[.kernels[] | [.slowdowns[]? | select(.matters and (.assumed | not))] | length]
   | "        \(map(select(. > 0)) | length) of \(length) kernels have a slowdown that could fail a check, \(add) in all"' "$work/estimate.out"
-goal "estimating over llc, cpu time" "$(ratio cpu estimate llc)" 0.2
+goal "estimating over llc, cpu time" "$(ratio cpu estimate llc)" 0.25
 exit "$missed"

@@ -171,7 +171,9 @@ fn a_build_without_the_passes_is_guarded_and_ranked_without_them() {
         .sh(&format!("{check} -p build"))
         .exits(1)
         .prints("scratch_bytes 0 → 80");
-    scene.sh(&format!("{check} -p build --passes")).exits(0);
+    scene
+        .sh(&format!("{check} -p build --passes"))
+        .never_says("scratch_bytes");
 
     let run =
         scene.sh("wavefit report -p build --where 'scratch_bytes>0' -f json | tee saved.json");

@@ -107,7 +107,7 @@ fn an_assumed_estimate_is_a_range_that_names_its_assumptions() {
     scene
         .run(&format!("estimate {input}"))
         .prints(" k to ")
-        .prints("That assumes argument 1 (`n`).");
+        .prints("It assumes argument 1 (`n`).");
     scene
         .run(&format!("estimate {input} --arg n=5"))
         .exits(0)

@@ -83,8 +83,6 @@ fn without_a_disassembler_resources_are_checked_and_no_estimate_is_dropped() {
         Run::of(check.env("WAVEFIT_LLVM_BIN", scene.path("")))
     };
     run("").exits(0).prints("only on resources: 3 kernels");
-    run("--update")
-        .exits(2)
-        .complains("would lose its estimates");
+    run("--update").exits(2).complains("would lack estimates");
     assert!(scene.text("baseline.json").contains("\"estimate\""));
 }

@@ -244,7 +244,7 @@ fn a_launch_follows_a_new_name_and_no_other_change_of_it_is_silent() {
     rebuild("first(float *out, int scale, int n)", "n");
     check("").prints("(pointer, 4 B), and the new 100 for argument 1 of (pointer, 4 B, 4 B)");
 
-    rebuild("second(float *out, int n)", "9 * n");
+    rebuild("first_again(float *out, int n)", "9 * n");
     let failure = check("")
         .exits(1)
         .prints("renamed")

@@ -97,7 +97,8 @@ impl Wave {
             (Operation::Plain(_), Place::Scalar(_)) => 1,
             _ => self.active(),
         };
-        let mut sources = self.sources(operation, fields);
+        let mut sources = [[0; LANES]; 3];
+        self.read_sources(operation, fields, &mut sources);
         if let Operation::Shuffle(shuffle) = operation {
             exec = shuffle.apply(
                 &mut sources,
@@ -229,13 +230,16 @@ impl Wave {
         }
     }
 
-    pub(crate) fn sources(&self, operation: Operation, fields: &Fields) -> [Column; 3] {
-        let mut columns = [[0; LANES]; 3];
+    pub(crate) fn read_sources(
+        &self,
+        operation: Operation,
+        fields: &Fields,
+        columns: &mut [Column],
+    ) {
         let operands = fields.operands.iter().skip(operation.results());
         for (at, (column, operand)) in columns.iter_mut().zip(operands).enumerate() {
             self.read_source(&self.indexed(*operand, at), fields, at, column);
         }
-        columns
     }
 
     /// Applies `s_set_gpr_idx_on` to source `position`, or to the destination if that is 3.

@@ -322,7 +322,7 @@ fn time_changed(entry: &Entry, ratio: Ratio) -> String {
     let rests = if assumed.is_empty() {
         ""
     } else {
-        ", under the assumptions tried for "
+        ", with assumptions for "
     };
     format!("the estimated time is {times} times what it was{rests}{assumed}")
 }

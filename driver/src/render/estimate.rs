@@ -124,7 +124,7 @@ pub fn verdict(kernel: &Kernel) -> String {
     let (time, gpu, bound) = (time(estimate), &estimate.gpu, estimate.bound.words());
     let rests = match estimate.assumed[..] {
         [] => String::new(),
-        _ => format!(" That assumes {}.", assumed([estimate])),
+        _ => format!(" It assumes {}.", assumed([estimate])),
     };
     format!("Estimated {time} on {gpu}, bound by {bound}{waves}.{rests}")
 }

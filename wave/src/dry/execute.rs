@@ -254,23 +254,24 @@ impl Runner<'_> {
     ) -> Basis {
         if self.is_watched(basis) {
             let side = |at: usize| self.wave.scalar(&instruction.fields.operands[at]);
-            let (lanes, sides) = match instruction.semantics {
+            let (mut lanes, mut sides) = (1, Box::new([[0; LANES]; 2]));
+            match instruction.semantics {
                 Semantics::Vector(operation) => {
-                    let [left, right, _] = self.wave.sources(operation, &instruction.fields);
-                    (self.wave.active(), [left, right])
+                    lanes = self.wave.active();
+                    self.wave
+                        .read_sources(operation, &instruction.fields, &mut *sides);
                 }
-                Semantics::Scalar(Scalar::CompareShort(_)) => (
-                    1,
-                    [side(0), extend(side(1), 16, test.signed)].map(|side| [side; LANES]),
-                ),
-                _ => (1, [0, 1].map(|at| [side(at); LANES])),
-            };
+                Semantics::Scalar(Scalar::CompareShort(_)) => {
+                    (sides[0][0], sides[1][0]) = (side(0), extend(side(1), 16, test.signed));
+                }
+                _ => (sides[0][0], sides[1][0]) = (side(0), side(1)),
+            }
             self.see(
                 site,
                 Seen {
                     test,
                     lanes,
-                    sides: Box::new(sides),
+                    sides,
                     basis,
                 },
             );

@@ -70,6 +70,8 @@ struct Shared {
     trace: Trace,
     /// The guards that some lane has passed by itself.
     passed_guards: FxHashSet<usize>,
+    /// The turns of each loop that was too short to skip when it last ran.
+    short_loops: FxHashMap<usize, u64>,
 }
 
 /// One wave.

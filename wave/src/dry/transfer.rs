@@ -1,5 +1,7 @@
 //! A load, a store or an atomic in a dry run.
 
+use std::ops::Range;
+
 use isa::access::{Access, Direction, Unit};
 use isa::operand::{Operand, Place};
 
@@ -14,6 +16,18 @@ use crate::fields::Fields;
 const UNBOUNDED: u32 = 1 << 30;
 
 impl Runner<'_> {
+    /// Those of a spill, or of another access to the same whole words of scratch in every lane.
+    fn scratch_rows(&self, access: Access, touch: &Touch) -> Option<Range<usize>> {
+        let is_whole =
+            touch.first.is_multiple_of(4) && (4..=16).contains(&access.bytes) && !access.to_lds;
+        let rows = touch.first as usize / 4..touch.first as usize / 4 + access.bytes / 4;
+        (touch.space == Space::Scratch
+            && touch.is_uniform
+            && is_whole
+            && rows.end <= self.memory.scratch.len())
+        .then_some(rows)
+    }
+
     /// Returns what its address rests on.
     pub(super) fn access(&mut self, access: Access, fields: &Fields) -> (Basis, Touch) {
         let Parts {
@@ -89,6 +103,30 @@ impl Runner<'_> {
                 lanes(reach.lanes).for_each(|lane| {
                     row[lane] = self.memory.stand_in(reach.places[lane].1 / 4 + word)
                 });
+            }
+        } else if let Some(rows) = self.scratch_rows(access, &touch)
+            && let Some(&Operand {
+                place: Place::Vector(first),
+                words,
+                ..
+            }) = result.first().or(data.first())
+            && words == rows.len()
+        {
+            let is_load = !result.is_empty();
+            for (word, row) in rows.enumerate() {
+                let (register, memory) = (
+                    &mut self.wave.vectors[first + word],
+                    &mut self.memory.scratch[row],
+                );
+                let (to, from) = if is_load {
+                    (register, memory)
+                } else {
+                    (memory, register)
+                };
+                lanes(reach.lanes).for_each(|lane| to[lane] = from[lane]);
+                if !is_load {
+                    self.memory.scratch_bases[row] = self.memory.storing[word];
+                }
             }
         } else if touch.space != Space::Global || access.direction == Direction::Load {
             // This memory never refuses.

@@ -30,6 +30,8 @@ const WORTH_SKIPPING: u64 = 300;
 /// So are these, early in a run that rests on no assumption.
 const WORTH_ROUNDING: u64 = 3_000;
 const EARLY: usize = 30_000;
+/// A loop that rests on data is a guess in any case, so no care is taken of it after this many instructions.
+const EFFORT_ON_DATA: usize = 40_000;
 /// A loop whose comparisons keep crossing, so often in a row, is uneven.
 const MOST_CROSSINGS: u32 = 6;
 /// A loop whose end is not in sight is left early if its turns take this many instructions.
@@ -78,6 +80,8 @@ pub struct Visit {
     pub is_cut_short: bool,
     /// Whether the guard before it was overruled.
     was_steered_into: bool,
+    /// Whether any register may bear its counter.
+    has_marked: bool,
     first_event: usize,
     phase: Phase,
     /// Those that were skipped included.
@@ -152,11 +156,14 @@ impl Runner<'_> {
     pub(super) fn visit(&mut self, id: usize) -> Visit {
         let counter = counter_at(self.visits.len());
         self.uneven &= !counter;
+        // A mark copies every register, which is not worth it while a loop is as short as last time.
+        let expected = self.shared.short_loops.remove(&id).unwrap_or(0);
         Visit {
             id,
             counter,
             steering: Basis::default(),
             is_cut_short: false,
+            has_marked: false,
             was_steered_into: take(&mut self.was_steered),
             first_event: self.events.len(),
             phase: if self.start.skips_turns {
@@ -166,8 +173,8 @@ impl Runner<'_> {
             },
             turns: 0,
             stride: 1,
-            next_mark: 1,
-            foreseen: (0, self.events.len()),
+            next_mark: expected + 1,
+            foreseen: (expected, self.events.len()),
             crossings: 0,
             marks: Vec::new(),
             seen: FxHashMap::default(),
@@ -176,8 +183,8 @@ impl Runner<'_> {
         }
     }
 
-    fn is_in_haste(&self) -> bool {
-        self.effort > self.budget / 2
+    fn is_in_haste(&self, steering: Basis) -> bool {
+        self.effort > self.budget / 2 || steering.has(Basis::DATA) && self.effort > EFFORT_ON_DATA
     }
 
     /// Whether to take a way out whose condition rests on `basis`, since the loop's end is assumed and not in sight.
@@ -210,7 +217,9 @@ impl Runner<'_> {
     pub(super) fn begin_turn(&mut self, visit: &mut Visit) {
         visit.turns += 1;
         match &mut visit.phase {
-            Phase::Watching(_) | Phase::Exact if self.is_in_haste() => visit.start(Phase::Hasty),
+            Phase::Watching(_) | Phase::Exact if self.is_in_haste(visit.steering) => {
+                visit.start(Phase::Hasty)
+            }
             Phase::Exact => return,
             Phase::Watching(watch) => {
                 let Some(stride) = watch.end_turn(&self.events) else {
@@ -234,6 +243,7 @@ impl Runner<'_> {
     fn mark(&mut self, visit: &mut Visit) {
         if let Some(earlier) = visit.marks.last() {
             self.note_changes(&earlier.values, visit.counter);
+            visit.has_marked = true;
         }
         let mark = Mark {
             values: self.values(),
@@ -299,23 +309,27 @@ impl Runner<'_> {
         let can_be_exact = self.effort < EARLY
             && !visit.steering.has(Basis::ASSUMED)
             && !self.start.grid_basis.has(Basis::GRID);
-        let worth = if can_be_exact {
-            WORTH_ROUNDING
-        } else {
-            WORTH_SKIPPING
-        };
+        let worth = self.memory.scratch.len() as u64
+            + if can_be_exact {
+                WORTH_ROUNDING
+            } else {
+                WORTH_SKIPPING
+            };
         if skipped.saturating_mul(length as u64) >= worth {
             self.jump(visit, skipped, skipped as f64 / all as f64);
         } else if skipped > 0 {
             visit.next_mark = visit.turns + (skipped + 2) * visit.stride;
             visit.marks.clear();
-        } else if self.is_in_haste() && nearest < furthest && !matches!(visit.phase, Phase::Even) {
+        } else if self.is_in_haste(visit.steering)
+            && nearest < furthest
+            && !matches!(visit.phase, Phase::Even)
+        {
             visit.phase = Phase::Hasty;
         }
     }
 
     fn take_as_uneven(&mut self, visit: &mut Visit) {
-        visit.start(match self.is_in_haste() {
+        visit.start(match self.is_in_haste(visit.steering) {
             true => Phase::Hasty,
             false => Phase::Watching(Watch::new(self.events.len())),
         });
@@ -365,7 +379,7 @@ impl Runner<'_> {
             true => visit.steering.streamed & visit.counter == 0,
             false => pairs(&jump.marks, visit.counter).any(is_off),
         };
-        let can_be_exact = !visit.steering.has(Basis::ASSUMED) && !self.is_in_haste();
+        let can_be_exact = !visit.steering.has(Basis::ASSUMED) && !self.is_in_haste(visit.steering);
         match &mut visit.phase {
             Phase::Even if is_wrong || self.misses_a_value || self.uneven & visit.counter != 0 => {
                 self.undo(visit);
@@ -378,7 +392,7 @@ impl Runner<'_> {
             Phase::Sampling(samples) if is_wrong => {
                 samples.shorten(jump.skipped);
                 self.undo(visit);
-                if self.is_in_haste() {
+                if self.is_in_haste(visit.steering) {
                     visit.phase = Phase::Hasty;
                 }
             }
@@ -468,6 +482,7 @@ impl Runner<'_> {
 
     pub(super) fn leave(&mut self, mut visit: Visit) {
         self.keep_jump(&mut visit, false);
+        let has_skipped = !visit.credits.is_empty();
         for (events, times) in visit.credits {
             self.events[events]
                 .iter_mut()
@@ -483,8 +498,15 @@ impl Runner<'_> {
         } else if visit.turns > 2 {
             self.counts |= self.last_steering;
         }
-        if visit.turns > 1 {
+        if visit.has_marked {
             self.forget_counter(visit.counter);
+        }
+        let length = (self.events.len() - visit.first_event) as u64;
+        if !has_skipped
+            && !visit.is_cut_short
+            && length <= WORTH_SKIPPING + self.memory.scratch.len() as u64
+        {
+            self.shared.short_loops.insert(visit.id, visit.turns);
         }
     }
 }
