@@ -217,7 +217,7 @@ fn tritons_lds_is_unknown_without_its_json() {
     );
     scene.run(&format!("{CHECK} --update")).exits(0);
     scene.write("out/k.json", "");
-    scene.run(CHECK).exits(1).prints("occupancy 4 → ?");
+    scene.run(CHECK).exits(2).complains("the file is empty");
     fs::remove_file(scene.path("out/k.json")).unwrap();
     scene
         .run(CHECK)

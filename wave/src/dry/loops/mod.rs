@@ -8,6 +8,7 @@
 //! Any other loop is uneven. It is watched to find its period, and then sampled across its whole
 //! range, in stretches of that length. Where neither gives a count, the trace says so.
 
+mod jump;
 mod samples;
 mod seen;
 mod state;
@@ -20,9 +21,10 @@ use rustc_hash::FxHashMap;
 
 use super::basis::{Counters, counter_at};
 use super::{Amount, Basis, Runner};
+use jump::Jump;
 use samples::Samples;
 pub use seen::Seen;
-use state::{Bases, Values};
+use state::Values;
 use watch::Watch;
 
 /// Fewer instructions than this are run and not skipped.
@@ -45,8 +47,10 @@ enum Phase {
     Sampling(Samples),
     /// Every turn is run, since one depends on all before it.
     Exact,
-    /// The budget allows no better than to take it as even.
+    /// The budget allows no better than to let one stretch count for all the rest.
     Hasty,
+    /// That is done, and the wave takes the next way out.
+    Over,
 }
 
 /// The start of a stretch.
@@ -57,18 +61,6 @@ struct Mark {
     clock: f64,
     /// By site, the comparisons of the stretch before, as they last ran.
     seen: FxHashMap<usize, Seen>,
-}
-
-/// A jump that can still be undone.
-struct Jump {
-    skipped: u64,
-    /// Of all the loop's stretches.
-    share: f64,
-    from_turn: u64,
-    marks: Vec<Mark>,
-    bases: Bases,
-    scc: bool,
-    lines_added: usize,
 }
 
 /// A loop that the wave is in.
@@ -191,6 +183,7 @@ impl Runner<'_> {
     pub(super) fn is_lost_in(&self, visit: &Visit, basis: Basis) -> bool {
         let unknown = Basis::ASSUMED | Basis::SKIPPED;
         let patience = match () {
+            _ if matches!(visit.phase, Phase::Over) => return true,
             _ if basis.has(unknown) => 1,
             _ if visit.steering.has(unknown) => 3,
             _ => return false,
@@ -198,6 +191,7 @@ impl Runner<'_> {
         // An end such as that of `i * i < n` is found by longer and longer jumps.
         let is_sought = basis.bent & visit.counter != 0
             && !basis.has(Basis::DATA | Basis::SKIPPED)
+            && !matches!(visit.phase, Phase::Hasty)
             && visit.turns < MOST_TURNS_BY_DEFAULT;
         let (turns, events) = (
             visit.turns.saturating_sub(visit.foreseen.0),
@@ -220,7 +214,7 @@ impl Runner<'_> {
             Phase::Watching(_) | Phase::Exact if self.is_in_haste(visit.steering) => {
                 visit.start(Phase::Hasty)
             }
-            Phase::Exact => return,
+            Phase::Exact | Phase::Over => return,
             Phase::Watching(watch) => {
                 let Some(stride) = watch.end_turn(&self.events) else {
                     return;
@@ -261,6 +255,9 @@ impl Runner<'_> {
             // Lanes are leaving, so it is getting somewhere.
             visit.crossings = 0;
             visit.foreseen = (visit.turns.max(visit.foreseen.0), mark.events);
+            if visit.jump.is_none() && self.is_in_haste(visit.steering) {
+                visit.phase = Phase::Hasty;
+            }
         }
         visit.marks.drain(..visit.marks.len().saturating_sub(2));
         visit.marks.push(mark);
@@ -270,6 +267,9 @@ impl Runner<'_> {
     fn try_to_skip(&mut self, visit: &mut Visit) {
         if visit.marks.len() < 3 {
             return;
+        }
+        if let Phase::Hasty = visit.phase {
+            return self.count_the_rest(visit);
         }
         let crossings = pairs(&visit.marks, visit.counter)
             .filter_map(|(_, earlier, later)| later.crossing(earlier));
@@ -304,7 +304,7 @@ impl Runner<'_> {
                     |stretches| stretches.saturating_sub(3),
                 ))
             }
-            _ => furthest.map_or(0, |stretches| stretches.saturating_sub(2)),
+            _ => 0,
         };
         let can_be_exact = self.effort < EARLY
             && !visit.steering.has(Basis::ASSUMED)
@@ -320,11 +320,22 @@ impl Runner<'_> {
         } else if skipped > 0 {
             visit.next_mark = visit.turns + (skipped + 2) * visit.stride;
             visit.marks.clear();
-        } else if self.is_in_haste(visit.steering)
-            && nearest < furthest
-            && !matches!(visit.phase, Phase::Even)
-        {
-            visit.phase = Phase::Hasty;
+        } else if let Phase::Sampling(samples) = &mut visit.phase {
+            let is_stuck = samples.stalls() && visit.steering.has(Basis::ASSUMED);
+            if is_stuck || self.is_in_haste(visit.steering) {
+                visit.phase = Phase::Hasty;
+            }
+        }
+    }
+
+    fn count_the_rest(&mut self, visit: &mut Visit) {
+        let crossings = pairs(&visit.marks, visit.counter)
+            .filter_map(|(_, earlier, later)| later.last_crossing(earlier));
+        if let Some(stretches @ 3..) = crossings.max() {
+            self.average(&visit.marks);
+            visit.credit(last_stretch(&visit.marks), (stretches - 1) as f64);
+            visit.foreseen.0 = visit.turns;
+            visit.start(Phase::Over);
         }
     }
 
@@ -333,151 +344,6 @@ impl Runner<'_> {
             true => Phase::Hasty,
             false => Phase::Watching(Watch::new(self.events.len())),
         });
-    }
-
-    fn jump(&mut self, visit: &mut Visit, skipped: u64, share: f64) {
-        let (marks, bases) = (take(&mut visit.marks), self.saved_bases());
-        let distrusted = if matches!(visit.phase, Phase::Sampling(_)) {
-            0
-        } else {
-            visit.counter
-        };
-        self.move_on([&marks[0].values, &marks[1].values], skipped, distrusted);
-        self.toucher.clock += (marks[2].clock - marks[1].clock) * skipped as f64;
-        self.misses_a_value = false;
-        if let Phase::Hasty = visit.phase {
-            self.shared.trace.unsure_loops.insert(visit.id);
-        }
-        let (from_turn, scc) = (visit.turns, self.wave.scc);
-        visit.jump = Some(Jump {
-            skipped,
-            share,
-            from_turn,
-            marks,
-            bases,
-            scc,
-            lines_added: self.toucher.added.len(),
-        });
-        visit.turns = visit
-            .turns
-            .saturating_add(skipped.saturating_mul(visit.stride))
-            .min(1 << 62);
-        self.mark(visit);
-    }
-
-    /// After a jump: keeps it or undoes it, once the stretches since have shown enough.
-    fn check_landing(&mut self, visit: &mut Visit) {
-        let Some(jump) = &visit.jump else { return };
-        let seen = &visit.marks[visit.marks.len() - 1].seen;
-        let stretches = jump.skipped + visit.marks.len() as u64 - 1;
-        let is_off = |(site, earlier, later)| {
-            let now = seen.get(&site);
-            now.is_some_and(|now| !now.follows(earlier, later, stretches))
-        };
-        let lost_lanes = visit.marks.len() == 1;
-        let is_wrong = match lost_lanes {
-            true => visit.steering.streamed & visit.counter == 0,
-            false => pairs(&jump.marks, visit.counter).any(is_off),
-        };
-        let can_be_exact = !visit.steering.has(Basis::ASSUMED) && !self.is_in_haste(visit.steering);
-        match &mut visit.phase {
-            Phase::Even if is_wrong || self.misses_a_value || self.uneven & visit.counter != 0 => {
-                self.undo(visit);
-                self.take_as_uneven(visit);
-            }
-            Phase::Sampling(_) if self.misses_a_value && can_be_exact => {
-                self.undo(visit);
-                visit.start(Phase::Exact);
-            }
-            Phase::Sampling(samples) if is_wrong => {
-                samples.shorten(jump.skipped);
-                self.undo(visit);
-                if self.is_in_haste(visit.steering) {
-                    visit.phase = Phase::Hasty;
-                }
-            }
-            Phase::Sampling(_) if visit.marks.len() == 2 => {}
-            Phase::Sampling(samples) if !lost_lanes => {
-                let stretches = [&jump.marks, &visit.marks].map(|marks| last_stretch(marks));
-                let [before, after] = stretches.map(|events| Amount::of(&self.events[events]));
-                samples.add(visit.turns, after);
-                if samples.may_span(before, after, jump.share) {
-                    self.keep_jump(visit, true);
-                } else {
-                    samples.shorten(jump.skipped);
-                    self.undo(visit);
-                }
-            }
-            _ => self.keep_jump(visit, false),
-        }
-    }
-
-    /// The wave is about to leave a loop. If that is because a jump went too far, it goes back.
-    pub(super) fn undoes_overshoot(&mut self, visit: &mut Visit) -> bool {
-        let is_by_chance = self.last_steering.streamed & visit.counter != 0 || visit.is_cut_short;
-        let Some(jump) = visit.jump.as_ref().filter(|_| !is_by_chance) else {
-            return false;
-        };
-        match &mut visit.phase {
-            Phase::Even => {
-                self.undo(visit);
-                self.take_as_uneven(visit);
-            }
-            Phase::Sampling(samples) => {
-                samples.shorten(jump.skipped);
-                samples.overshot(visit.turns);
-                self.undo(visit);
-                self.try_to_skip(visit);
-            }
-            _ => return false,
-        }
-        true
-    }
-
-    fn undo(&mut self, visit: &mut Visit) {
-        let jump = visit.jump.take().expect("there was a jump");
-        let mark = &jump.marks[2];
-        self.events.truncate(mark.events);
-        (self.shared.footprint).take_back(&mut self.toucher, jump.lines_added);
-        self.restore(&mark.values, &jump.bases);
-        (self.toucher.clock, self.wave.scc) = (mark.clock, jump.scc);
-        (visit.turns, visit.next_mark) = (jump.from_turn, jump.from_turn + visit.stride);
-        visit.marks = jump.marks;
-        visit.seen.clear();
-    }
-
-    /// Makes the stretch before the jump count for those that were skipped, with the latest if there `is_sample_after`.
-    fn keep_jump(&mut self, visit: &mut Visit, is_sample_after: bool) {
-        let Some(Jump { skipped, marks, .. }) = visit.jump.take() else {
-            return;
-        };
-        // One more stretch lies before the latest sample than after the first.
-        let share_after = if is_sample_after {
-            (skipped + 1) as f64 / 2.0 / (skipped + 2) as f64
-        } else {
-            0.0
-        };
-        self.average(&marks);
-        visit.credit(last_stretch(&marks), skipped as f64 * (1.0 - share_after));
-        if is_sample_after {
-            self.average(&visit.marks);
-            visit.credit(last_stretch(&visit.marks), skipped as f64 * share_after);
-        }
-    }
-
-    /// Lets each access of the last stretch see how far it has moved since the stretch before.
-    fn average(&mut self, marks: &[Mark]) {
-        let both = &mut self.events[marks[0].events..marks[2].events];
-        let (earlier, later) = both.split_at_mut(marks[1].events - marks[0].events);
-        for (earlier, later) in earlier
-            .iter()
-            .zip(later)
-            .take_while(|(a, b)| a.site == b.site)
-        {
-            if let Some((earlier, later)) = earlier.touch.as_ref().zip(later.touch.as_mut()) {
-                later.average(earlier, self.start.hardware.line_bytes);
-            }
-        }
     }
 
     pub(super) fn leave(&mut self, mut visit: Visit) {

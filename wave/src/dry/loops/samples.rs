@@ -11,6 +11,7 @@ const EFFORT: usize = 16_000;
 const JUMPS: (usize, usize) = (2, 8);
 /// The jumps where samples scatter.
 const JUMPS_IN_SCATTER: u64 = 32;
+const MOST_STALLS: u32 = 200;
 
 pub struct Samples {
     /// By the turn at which each ended, those that were undone included.
@@ -19,6 +20,8 @@ pub struct Samples {
     reach: u64,
     /// A turn that is known to lie beyond the end.
     beyond: u64,
+    /// How often no jump was possible.
+    stalls: u32,
 }
 
 impl Samples {
@@ -27,6 +30,7 @@ impl Samples {
             taken: Vec::new(),
             reach: u64::MAX,
             beyond: u64::MAX,
+            stalls: 0,
         }
     }
 
@@ -58,6 +62,12 @@ impl Samples {
     /// A jump of so many stretches was undone.
     pub fn shorten(&mut self, skipped: u64) {
         self.reach = skipped / 2;
+    }
+
+    /// No jump was possible. Returns whether that has become the rule.
+    pub fn stalls(&mut self) -> bool {
+        self.stalls += 1;
+        self.stalls > MOST_STALLS
     }
 
     pub fn overshot(&mut self, turn: u64) {

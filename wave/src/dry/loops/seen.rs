@@ -26,8 +26,20 @@ impl Seen {
         }
     }
 
-    /// In how many stretches its sides meet or cross in some lane.
+    /// In how many stretches its sides meet or cross in the first lane to do so.
     pub fn crossing(&self, before: &Seen) -> Option<u64> {
+        self.crossing_among(before, Ord::min)
+    }
+
+    pub fn last_crossing(&self, before: &Seen) -> Option<u64> {
+        self.crossing_among(before, Ord::max)
+    }
+
+    fn crossing_among(
+        &self,
+        before: &Seen,
+        choose: impl Fn((u128, u128), (u128, u128)) -> (u128, u128),
+    ) -> Option<u64> {
         let of_lane = |lane| {
             let (gap, slope) = (self.gap(lane), self.gap(lane) - before.gap(lane));
             let crossing = (slope != 0 && gap.signum() != slope.signum())
@@ -49,7 +61,9 @@ impl Seen {
                     .max(1),
             ))
         };
-        let (crossing, safe) = lanes(self.lanes & before.lanes).filter_map(of_lane).min()?;
+        let (crossing, safe) = lanes(self.lanes & before.lanes)
+            .filter_map(of_lane)
+            .reduce(choose)?;
         let narrowest = lanes(self.lanes)
             .map(|lane| self.gap(lane).unsigned_abs())
             .min()?;
