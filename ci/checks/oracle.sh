@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # The oracle's long run, and the replay of one seed. See docs/oracle.md.
-# usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|races|shuffles|fills|tuned] [COUNT] [FIRST_SEED]
+# usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|races|shuffles|fills|totals|tuned] [COUNT] [FIRST_SEED]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=ci/lib/goals.sh
 source ci/lib/goals.sh
-usage="usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|races|shuffles|fills|tuned] [COUNT] [FIRST_SEED]"
+usage="usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|races|shuffles|fills|totals|tuned] [COUNT] [FIRST_SEED]"
 family=${1:-all} count=${2:-20000} first=${3:-0}
-if ! [[ $family =~ ^(all|private|flat|wave|wave-stock|floats|races|shuffles|fills|tuned)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
+if ! [[ $family =~ ^(all|private|flat|wave|wave-stock|floats|races|shuffles|fills|totals|tuned)$ && $count =~ ^[1-9][0-9]*$ && $first =~ ^(0|[1-9][0-9]*)$ ]]; then
   echo "$usage" >&2
   exit 2
 fi
@@ -36,6 +36,7 @@ case $family in
   races) test=wave::races::no_update_is_lost ;;
   shuffles) test=wave::shuffles::every_lane_reads_the_same_lane ;;
   fills) test=wave::fills::the_same_bytes_are_filled ;;
+  totals) test=totals:: ;;
   wave-stock) test=wave::stock_builds_agree_with_the_ir ;;
   *) test=${family#all}_programs_keep_their_meaning ;;
 esac

@@ -32,7 +32,7 @@ pub struct Defaults {
 pub const DEFAULTS: [Defaults; 3] = [
     Defaults { number: 4096, width: 64, group: 0, guess: Guess { data: (1024, 16), lean: 4.0, turns: 16 } },
     Defaults { number: 1032, width: 16, group: 0, guess: Guess { data: (64, 4), lean: 2.0, turns: 4 } },
-    Defaults { number: 12288, width: 32, group: 3, guess: Guess { data: (4096, 64), lean: 8.0, turns: 64 } },
+    Defaults { number: 12288, width: 32, group: 3, guess: Guess { data: (2048, 32), lean: 8.0, turns: 64 } },
 ];
 
 /// A kernel, with all that is known of its launch.

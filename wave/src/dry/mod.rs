@@ -40,6 +40,8 @@ use crate::state::Wave;
 
 /// A wave may run this many instructions, and this many more for each that the program has.
 const BUDGET: (usize, usize) = (500_000, 30);
+/// Of waves that run so many instructions on stand-ins and all alike, the second stands for the rest.
+const LONG_WAVE: usize = 50_000;
 const MAX_CALL_DEPTH: usize = 64;
 
 /// Why a kernel cannot be followed.
@@ -140,12 +142,27 @@ pub fn run<'a>(
             trace.effort += runner.effort;
             runner.wave.clear(runner.used);
             program.spare_waves.borrow_mut().push(runner.wave);
+            if let [first, second] = &trace.waves[..]
+                && waiting.is_empty()
+                && are_long_and_alike(first, second)
+            {
+                let copy = second.clone();
+                trace.waves.resize(2 + unstarted.by_ref().count(), copy);
+            }
         } else {
             waiting.push_back(runner);
         }
     }
     overlap::settle(&mut shared.trace, program, start.hardware.line_bytes);
     Ok(shared.trace)
+}
+
+fn are_long_and_alike(first: &[Event], second: &[Event]) -> bool {
+    second.len() > LONG_WAVE
+        && first.len().abs_diff(second.len()) < second.len() / 8
+        && second
+            .iter()
+            .any(|event| event.steers && event.basis.has(Basis::DATA))
 }
 
 impl<'a> Runner<'a> {

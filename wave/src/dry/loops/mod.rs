@@ -317,6 +317,8 @@ impl Runner<'_> {
             };
         if skipped.saturating_mul(length as u64) >= worth {
             self.jump(visit, skipped, skipped as f64 / all as f64);
+        } else if self.is_in_haste(visit.steering) && visit.steering.has(Basis::LANE_DATA) {
+            visit.phase = Phase::Hasty;
         } else if skipped > 0 {
             visit.next_mark = visit.turns + (skipped + 2) * visit.stride;
             visit.marks.clear();
