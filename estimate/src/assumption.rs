@@ -43,7 +43,7 @@ impl Assumption {
             Assumption::DynamicLds => "the dynamic LDS".into(),
             Assumption::Data => "data in memory".into(),
             Assumption::Turns => "the turns of a loop".into(),
-            Assumption::Overlap => "what two loops have in common".into(),
+            Assumption::Overlap => "how much data its loops come back to".into(),
             Assumption::Groups => "work-groups that were not run".into(),
         }
     }
@@ -150,7 +150,7 @@ impl Assumptions {
             found.add(Assumption::Turns, "Some branches or addresses depend on what a loop computes in turns that were not run.".into());
         }
         if traces().any(|trace| trace.may_overlap) {
-            found.add(Assumption::Overlap, "Two loops reach into the same part of a buffer, and were not run in full, so their bytes are a guess.".into());
+            found.add(Assumption::Overlap, "Loops come back to the same part of a buffer, and were not run in full, so their bytes are a guess.".into());
         }
         if !run.groups.are_settled {
             found.add(

@@ -103,7 +103,7 @@ impl Given<'_> {
         });
         let mut start = Start {
             guess: defaults.guess,
-            skips_turns: true,
+            in_full: None,
             hardware,
             inputs: self.inputs,
             block,

@@ -4,16 +4,18 @@
 //! the ends and the middle are run, and then more wherever neighbours differ. Otherwise groups are
 //! drawn from all over it, until they repeat or their mean settles.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
-use wave::dry::{Amount, ByGroup, Start, Trace, period};
+use wave::dry::{Amount, Basis, ByGroup, Start, Trace, period};
 
 use crate::code::Code;
 
 /// The instructions that all samples may run, and those that are spent on groups which all seem equal.
 const EFFORT: usize = 2_000_000;
 const EFFORT_ON_EQUALS: usize = 30_000;
+/// A group whose count is unsure is run again with no turn skipped, if that takes no more than this.
+const FULL_RUN: usize = 200_000;
 const LEAST_DRAWN: usize = 6;
 const MOST_DRAWN_EQUALS: usize = 64;
 /// The error at which sampling stops, and that above which the total is unsure. Each is a share of the total.
@@ -89,7 +91,22 @@ impl Groups {
     }
 
     pub fn just(code: &Code, start: &Start, group: [u32; 3]) -> Result<Groups> {
-        let trace = code.follow(start, (0..start.waves()).map(|number| (group, number)))?;
+        let follow =
+            |start: &Start| code.follow(start, (0..start.waves()).map(|number| (group, number)));
+        let mut trace = follow(start)?;
+        let is_unsure = trace.may_overlap || !trace.unsure_loops.is_empty();
+        if is_unsure
+            && Amount::of(trace.events()).0[0] <= FULL_RUN as f64
+            && !trace
+                .events()
+                .any(|event| event.bearing().has(Basis::ASSUMED))
+            && let Ok(full) = follow(&Start {
+                in_full: Some(FULL_RUN),
+                ..start.clone()
+            })
+        {
+            trace = full;
+        }
         let amount = Amount::of(trace.events());
         Ok(Groups {
             effort: trace.effort,
@@ -166,24 +183,26 @@ impl Sampler<'_> {
         for number in [0, 1, (size - 1) / 2, size - 1] {
             self.add_to(&mut row, axis, group, number)?;
         }
+        while let Some(next) = next_to_a_border(&row)
+            .filter(|_| row.len() < MOST_FOR_BORDERS && self.groups.effort < EFFORT)
+        {
+            self.add_to(&mut row, axis, group, next)?;
+        }
         if is_uneven && let Some(mean) = self.draw(&mut row, axis, group)? {
             return Ok(mean);
         }
-        loop {
-            let gaps = gaps(&row, !is_uneven && row.len() < MOST_FOR_BORDERS);
-            let error: f64 = gaps.iter().map(|gap| gap.error).sum();
-            match gaps
-                .iter()
-                .max_by(|one, other| one.error.total_cmp(&other.error))
-            {
-                Some(worst) if error > SETTLED && self.groups.effort < EFFORT => {
-                    self.add_to(&mut row, axis, group, worst.next)?
-                }
-                _ => break,
-            };
+        let mut open = gaps(&row);
+        let error = |gaps: &[Gap]| gaps.iter().map(|gap| gap.error).sum::<f64>();
+        while let Some(worst) = open
+            .iter()
+            .max_by(|one, other| one.error.total_cmp(&other.error))
+            && error(&open) > SETTLED
+            && self.groups.effort < EFFORT
+        {
+            self.add_to(&mut row, axis, group, worst.middle)?;
+            open = gaps(&row);
         }
-        self.groups.are_settled &=
-            gaps(&row, false).iter().map(|gap| gap.error).sum::<f64>() <= UNSURE;
+        self.groups.are_settled &= error(&open) <= UNSURE;
         Ok(interpolated(&row))
     }
 
@@ -209,6 +228,7 @@ impl Sampler<'_> {
             .find(|&step| are_coprime(step, size))
             .unwrap_or(1);
         let number = |at: usize| ((at as u64 + 1) * step % size) as u32;
+        let chosen = BTreeSet::from_iter(row.keys().copied());
         let (mut drawn, mut next_look) = (Vec::new(), LEAST_DRAWN);
         let used = loop {
             drawn.push(self.add_to(row, axis, group, number(drawn.len()))?);
@@ -270,28 +290,52 @@ impl Sampler<'_> {
                 break count;
             }
         };
-        let (mut mean, ends) = (Probe::default(), [0, size as u32 - 1]);
-        let inner = Vec::from_iter(
+        // The ends and the borders were chosen and not drawn, so they stand for themselves alone.
+        let mut others = Vec::from_iter(
             (0..used)
                 .map(number)
-                .filter(|number| !ends.contains(number)),
+                .filter(|number| !chosen.contains(number)),
         );
-        mean.add(1.0 - 2.0 / size as f64, &equally(row, inner.into_iter()));
-        mean.add(2.0 / size as f64, &equally(row, ends.into_iter()));
+        others.extend(others.is_empty().then(|| number(0)));
+        let (mut mean, share) = (Probe::default(), chosen.len() as f64 / size as f64);
+        mean.add(1.0 - share, &equally(row, others.into_iter()));
+        mean.add(share, &equally(row, chosen.into_iter()));
         Ok(Some(mean))
     }
+}
+
+/// A group between two neighbours in which some comparison came out differently.
+fn next_to_a_border(row: &Row) -> Option<u32> {
+    let last = *row.keys().next_back()?;
+    let differ = |one: &Probe, other: &Probe| {
+        let mut outcomes = one.by_group.outcomes.iter();
+        outcomes.any(|(site, own)| {
+            other
+                .by_group
+                .outcomes
+                .get(site)
+                .is_some_and(|other| other != own)
+        })
+    };
+    let mut pairs = row.iter().zip(row.iter().skip(1));
+    let ((&low, _), (&high, _)) =
+        pairs.find(|((low, before), (high, after))| *high - *low > 1 && differ(before, after))?;
+    // Most borders are next to the end.
+    Some(if high == last {
+        last - 1
+    } else {
+        low.midpoint(high)
+    })
 }
 
 /// The groups between two that were run.
 struct Gap {
     /// How much of the row's total they leave open.
     error: f64,
-    /// The one to run next.
-    next: u32,
+    middle: u32,
 }
 
-/// If it `minds_borders`, any gap whose sides differ in their comparisons is open.
-fn gaps(row: &Row, minds_borders: bool) -> Vec<Gap> {
+fn gaps(row: &Row) -> Vec<Gap> {
     let points = Vec::from_iter(row);
     let last = *points[points.len() - 1].0;
     let mean = interpolated(row).amount;
@@ -302,7 +346,7 @@ fn gaps(row: &Row, minds_borders: bool) -> Vec<Gap> {
         }))
     };
     let gap = |at: usize| {
-        let [(&low, before), (&high, after)] = [points[at], points[at + 1]];
+        let (low, high) = (*points[at].0, *points[at + 1].0);
         let (own, length) = (slope(at)?, f64::from(high - low));
         // On a straight line, the groups in between are known.
         let neighbours = [at.checked_sub(1), Some(at + 1)]
@@ -313,17 +357,10 @@ fn gaps(row: &Row, minds_borders: bool) -> Vec<Gap> {
             .map(|other| other.distance(own).share_of(mean))
             .fold(0.0, f64::max);
         let rise = own.distance(Amount::default()).share_of(mean);
-        let is_border = minds_borders && before.by_group.outcomes != after.by_group.outcomes;
-        // Most borders are next to an end.
-        let next = match () {
-            _ if is_border && high == last => last - 1,
-            _ if is_border && low == 0 => 1,
-            _ => low.midpoint(high),
-        };
         let error = bend.min(rise) * length * (length - 1.0) / 2.0 / f64::from(last + 1);
         (high - low > 1).then_some(Gap {
-            error: error + f64::from(is_border),
-            next,
+            error,
+            middle: low.midpoint(high),
         })
     };
     (0..points.len() - 1).filter_map(gap).collect()

@@ -85,7 +85,7 @@ fn compare(code: &Code, given: &Given, start: Start) -> Outcome {
     }
     let (start, mut full) = (
         Start {
-            skips_turns: false,
+            in_full: Some(100_000_000),
             ..start
         },
         Amount::default(),
@@ -136,7 +136,7 @@ fn check(seed: u64) -> (String, Outcome) {
         };
         match with_kernel(&text, "k", launch.clone(), compare) {
             Outcome::TooLong if turns > 8 && (wide < 8 || rng.bool()) => turns /= 4,
-            Outcome::TooLong if wide > 3 => wide /= 4,
+            Outcome::TooLong if wide > 1 => wide = wide.div_ceil(4),
             outcome => return (launch.flags().join(" "), outcome),
         }
     }

@@ -189,10 +189,9 @@ impl<'a> Runner<'a> {
             memory: Memory::new(start),
             site: 0,
             effort: 0,
-            budget: match start.skips_turns {
-                true => BUDGET.0 + BUDGET.1 * program.sites.len(),
-                false => usize::MAX / 16,
-            },
+            budget: start
+                .in_full
+                .unwrap_or(BUDGET.0 + BUDGET.1 * program.sites.len()),
             bases,
             open_bits: [!0; 128],
             spilled: FxHashMap::default(),

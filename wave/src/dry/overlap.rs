@@ -18,6 +18,7 @@ struct Span {
     lines: f64,
     moved: f64,
     has_skips: bool,
+    is_sampled: bool,
 }
 
 impl Span {
@@ -29,6 +30,7 @@ impl Span {
             lines: self.lines + other.lines,
             moved: self.moved + other.moved,
             has_skips: self.has_skips || other.has_skips,
+            is_sampled: self.is_sampled || other.is_sampled,
         }
     }
 
@@ -65,6 +67,7 @@ pub fn settle(trace: &mut Trace, program: &Program, line_bytes: u64) {
                 lines: event.weight * f64::from(touch.new_to_group),
                 moved: event.weight * f64::from(touch.bytes * event.lanes),
                 has_skips: event.weight > 1.0,
+                is_sampled: touch.is_sampled,
             };
             let entry = by_loop.entry((key(touch), program.sites[event.site].within));
             entry.and_modify(|all| all.join(span)).or_insert(span);
@@ -82,13 +85,17 @@ pub fn settle(trace: &mut Trace, program: &Program, line_bytes: u64) {
         .values()
         .map(|(all, _)| all.bytes.min(all.length()))
         .sum();
+    let waves = trace.waves.len() as f64;
     for (all, loops) in buffers.values_mut() {
         loops.sort_by_key(|span| (span.low, span.high));
         let is_dense = all.bytes >= (1.0 - SLIGHT) * all.length();
         let is_doubtful = |pair: &[Span]| {
             pair[0].straddles(&pair[1]) && pair[0].moved.min(pair[1].moved) > SLIGHT * total
         };
-        trace.may_overlap |= !is_dense && loops.windows(2).any(is_doubtful);
+        // A sample of a loop that comes back to its data cannot tell how often.
+        let returns =
+            all.is_sampled && all.bytes > SLIGHT * total && all.bytes * waves < 0.9 * all.moved;
+        trace.may_overlap |= !is_dense && (returns || loops.windows(2).any(is_doubtful));
     }
     let touches = trace
         .waves

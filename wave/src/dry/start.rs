@@ -50,8 +50,8 @@ pub struct Guess {
 #[derive(Clone)]
 pub struct Start {
     pub guess: Guess,
-    /// Only the dry run's own oracle has no need of that.
-    pub skips_turns: bool,
+    /// With this, no turn is skipped, and a wave may run so many instructions.
+    pub in_full: Option<usize>,
     pub hardware: Hardware,
     pub inputs: Inputs,
     pub block: [u32; 3],

@@ -44,6 +44,8 @@ pub struct Touch {
     pub new_to_group: f32,
     /// The bytes that no wave of the group has touched before.
     pub new_bytes: f32,
+    /// Whether it stands for turns of an uneven loop.
+    pub(super) is_sampled: bool,
     /// The lowest address of a byte, and the highest.
     pub(super) span: (u64, u64),
     /// The most lines that the wave has touched since it last touched one of these.
@@ -151,6 +153,7 @@ impl Footprint {
             new_to_wave: 0.0,
             new_to_group: 0.0,
             new_bytes: 0.0,
+            is_sampled: false,
             span: (0, 0),
             distance: 0.0,
             miss_rate: 0.0,

@@ -30,7 +30,7 @@ pub struct Trace {
     pub waves: Vec<Vec<Event>>,
     /// The loops whose turns could not be counted.
     pub unsure_loops: BTreeSet<usize>,
-    /// Whether skipped turns of two loops may have touched the same bytes, so that their count is unsure.
+    /// Whether skipped turns may have touched the same bytes, so that their count is unsure.
     pub may_overlap: bool,
     /// Whether a branch went against an assumed value, to reach the work.
     pub was_steered: bool,

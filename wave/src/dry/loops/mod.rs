@@ -158,7 +158,7 @@ impl Runner<'_> {
             has_marked: false,
             was_steered_into: take(&mut self.was_steered),
             first_event: self.events.len(),
-            phase: if self.start.skips_turns {
+            phase: if self.start.in_full.is_none() {
                 Phase::Even
             } else {
                 Phase::Exact
@@ -176,7 +176,12 @@ impl Runner<'_> {
     }
 
     fn is_in_haste(&self, steering: Basis) -> bool {
-        self.effort > self.budget / 2 || steering.has(Basis::DATA) && self.effort > EFFORT_ON_DATA
+        let patience = if steering.has(Basis::DATA) {
+            EFFORT_ON_DATA
+        } else {
+            self.budget / 2
+        };
+        self.start.in_full.is_none() && self.effort > patience
     }
 
     /// Whether to take a way out whose condition rests on `basis`, since the loop's end is assumed and not in sight.
@@ -351,10 +356,15 @@ impl Runner<'_> {
     pub(super) fn leave(&mut self, mut visit: Visit) {
         self.keep_jump(&mut visit, false);
         let has_skipped = !visit.credits.is_empty();
+        let is_uneven = self.uneven & visit.counter != 0;
         for (events, times) in visit.credits {
-            self.events[events]
-                .iter_mut()
-                .for_each(|event| event.weight *= 1.0 + times);
+            for event in &mut self.events[events] {
+                event.weight *= 1.0 + times;
+                event
+                    .touch
+                    .iter_mut()
+                    .for_each(|touch| touch.is_sampled |= is_uneven);
+            }
         }
         let scatters = matches!(&visit.phase, Phase::Sampling(samples) if !samples.are_settled());
         if visit.is_cut_short && visit.was_steered_into && visit.foreseen.0 == 0 {
