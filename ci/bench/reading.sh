@@ -61,4 +61,6 @@ for clock in cpu wall; do
   goal "with counts against llvm-objdump, $clock time" "$(ratio "$clock" counts objdump)" 0.6
 done
 goal "memory with counts, MB" "$(figure megabytes counts)" 300
+ONCE=1 timed estimate "$WAVEFIT" estimate --format json "${files[@]}"
+at_least "per cent with an estimate" "$(jq '100 * ([.kernels[] | select(.bound)] | length) / (.kernels | length) | floor' "$work/estimate.out")" 95
 exit "$missed"

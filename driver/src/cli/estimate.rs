@@ -9,7 +9,7 @@ use super::options::{MeasureOptions, Paths, Printer};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
-  wavefit estimate kernels.hip --kernel 'blur*' --block 16,16 --grid 256,256 --arg 2=4096
+  wavefit estimate kernels.hip --kernel 'blur*' --block 16,16 --grid 256,256 --arg width=4096
   wavefit estimate -p build --gpu MI300A
   wavefit estimate build/libkernels.so --kernel 'gemm*' --format html > time.html")]
 pub struct Arguments {
