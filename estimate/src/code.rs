@@ -86,15 +86,14 @@ impl<'a> Code<'a> {
 
     /// Whether it takes apart the register that holds a thread's coordinates, beyond the first.
     pub fn unpacks_coordinates(&self) -> bool {
-        let unpacks =
-            |instruction: &&Instruction| match instruction.mnemonic.trim_end_matches("_e32") {
-                "v_bfe_u32" => instruction.arguments.ends_with(", 10, 10"),
-                "v_lshrrev_b32" => {
-                    instruction.arguments.ends_with(" 10, v0")
-                        || instruction.arguments.ends_with(" 10, v31")
-                }
-                _ => instruction.arguments.contains("0xffc00,"),
-            };
+        let unpacks = |instruction: &&Instruction| match instruction.without_encoding() {
+            "v_bfe_u32" => instruction.arguments.ends_with(", 10, 10"),
+            "v_lshrrev_b32" => {
+                instruction.arguments.ends_with(" 10, v0")
+                    || instruction.arguments.ends_with(" 10, v31")
+            }
+            _ => instruction.arguments.contains("0xffc00,"),
+        };
         self.instructions.iter().any(unpacks)
     }
 }

@@ -135,7 +135,7 @@ impl Run {
         let mut seen = Vec::from_iter(
             code.instructions
                 .iter()
-                .map(|instruction| instruction.is_any(&["s_nop"])),
+                .map(|instruction| instruction.is_padding()),
         );
         self.events().for_each(|event| seen[event.site] = true);
         seen.iter().filter(|&&is_seen| is_seen).count() as f64 / seen.len() as f64

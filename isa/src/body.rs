@@ -78,8 +78,7 @@ impl<'a> Body<'a> {
             if let Some((before, _)) = instruction.arguments.split_once("-.Lpost_") {
                 prepared = before.rsplit(['(', ' ']).next();
             }
-            let label = match instruction.flow == Flow::Branch || instruction.mnemonic == "s_branch"
-            {
+            let label = match instruction.has_label() {
                 true => instruction.operands().last(),
                 false => prepared.take_if(|_| !instruction.falls_through()),
             };
@@ -100,9 +99,10 @@ fn skip_header(instructions: &mut [Instruction]) {
     let Some(first) = instructions.iter().position(is_real) else {
         return;
     };
+    let start = instructions[first];
     let mut rest = instructions.iter().zip(0..).skip(first + 1);
-    let entry = match instructions[first].is_any(&["s_trap", "s_endpgm", "s_nop"]) {
-        true => rest.find_map(|(next, at)| (!next.is_any(&["s_nop"])).then_some(at)),
+    let entry = match start.is_trap() || start.flow == Flow::End || start.is_padding() {
+        true => rest.find_map(|(next, at)| (!next.is_padding()).then_some(at)),
         false => rest.find_map(|(next, _)| next.branch),
     };
     if entry.is_some() {

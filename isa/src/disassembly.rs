@@ -2,12 +2,20 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::instruction::Instruction;
 use super::operand::{Register, number, registers};
 
 /// One line.
 pub struct Disassembled<'a> {
     pub address: u64,
     pub text: &'a str,
+}
+
+impl Disassembled<'_> {
+    fn instruction(&self) -> Instruction<'_> {
+        let (mnemonic, arguments) = self.text.split_once(' ').unwrap_or((self.text, ""));
+        Instruction::parse(mnemonic, arguments)
+    }
 }
 
 /// The instructions of each function, without the padding after them.
@@ -35,7 +43,8 @@ pub fn functions<'a>(
         {
             let text = text.trim();
             // A branch's operand may be a symbol's name, so its distance is taken from its encoding.
-            let is_branch = text.starts_with("s_branch") || text.starts_with("s_cbranch");
+            let is_branch =
+                text.starts_with("s_") && Disassembled { address, text }.instruction().has_label();
             let named = functions.last_mut().filter(|_| address < end);
             named
                 .map_or(&mut unnamed, |(_, body)| body)
@@ -62,7 +71,7 @@ pub fn functions<'a>(
         }
     }
     for (_, body) in &mut functions[first_unnamed..] {
-        let is_padding = |line: &mut Disassembled| matches!(line.text, "s_nop 0" | "s_code_end");
+        let is_padding = |line: &mut Disassembled| line.instruction().is_padding();
         while body.pop_if(is_padding).is_some() {}
     }
     functions

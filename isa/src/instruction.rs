@@ -86,7 +86,7 @@ impl<'a> Instruction<'a> {
         instruction
     }
 
-    pub(crate) fn without_encoding(&self) -> &'a str {
+    pub fn without_encoding(&self) -> &'a str {
         let suffixes = ["_dpp", "_sdwa", "_e32", "_e64"].into_iter();
         suffixes.fold(self.mnemonic, str::trim_end_matches)
     }
@@ -157,6 +157,16 @@ impl<'a> Instruction<'a> {
 
     pub fn is_call(&self) -> bool {
         self.flow == Flow::Call
+    }
+
+    /// Whether its operand is the place that it may jump to.
+    pub fn has_label(&self) -> bool {
+        self.flow == Flow::Branch || self.mnemonic == "s_branch"
+    }
+
+    /// Whether it is what an assembler fills gaps with.
+    pub fn is_padding(&self) -> bool {
+        self.is_any(&["s_nop", "s_code_end"])
     }
 
     pub fn is_barrier(&self) -> bool {

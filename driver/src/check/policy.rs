@@ -128,7 +128,7 @@ impl Policy {
         for LaunchRule { kernel, launch } in &mut policy.launches {
             ensure!(
                 *launch != Launch::default(),
-                "the launch for `{kernel}` sets neither `block_size` nor `dynamic_lds_bytes`, nor `block`, `grid` or `args`"
+                "the launch for `{kernel}` sets nothing"
             );
             let checked = launch.clone().checked();
             *launch = checked.with_context(|| format!("the launch for `{kernel}`"))?;

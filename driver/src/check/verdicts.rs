@@ -114,23 +114,8 @@ impl<'a> Examiner<'a> {
             }
             (Some(before), Time::Estimated(after)) => {
                 let limits = &self.policy.time;
-                let mut subjects = change::in_time(
-                    before,
-                    after,
-                    limits.tolerance_percent,
-                    limits.much_slower_percent,
-                );
-                // Another model may see other things in the same code.
-                if before.model != after.model && old.figures == new.figures {
-                    subjects.clear();
-                }
-                // A new model bears on every kernel, so it is said once.
-                let subject = match before.model == after.model {
-                    true => Subject::NotCompared,
-                    false => Subject::NotAnalysed,
-                };
-                subjects.extend(after.why_not_against(before).map(subject));
-                subjects
+                let percents = [limits.tolerance_percent, limits.much_slower_percent];
+                change::in_time(before, after, old.figures == new.figures, percents)
             }
             (None, _) | (_, Time::NoDisassembler(_)) => not_analysed(why),
             (_, Time::NotAsked) if !self.policy.saves_time => not_analysed(why),

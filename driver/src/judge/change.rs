@@ -37,12 +37,12 @@ impl Judge {
     }
 }
 
-/// Its new slowdowns, and the change of its estimate.
+/// Its new slowdowns, and the change of its estimate. `percents` are the rise that is tolerated, and that which is much.
 pub fn in_time(
     old: &Estimate,
     new: &Estimate,
-    tolerance_percent: f64,
-    much_percent: f64,
+    has_same_figures: bool,
+    percents: [f64; 2],
 ) -> Vec<Subject> {
     let ratio = new.against(old);
     let is_new = |slowdown: &&Slowdown| {
@@ -61,8 +61,9 @@ pub fn in_time(
             && !old.slowdowns.iter().any(is_same)
     };
     let mut subjects = Vec::new();
-    // Ending one fault makes the next one matter. That is no regression.
-    if ratio.is_none_or(|ratio| ratio.whole >= 1.0) {
+    // Another model may see other things in the same code, and ending one fault makes the next one matter.
+    let is_same_code = old.model != new.model && has_same_figures;
+    if !is_same_code && ratio.is_none_or(|ratio| ratio.whole >= 1.0) {
         for mut slowdown in new.slowdowns.iter().filter(is_new).cloned() {
             if ratio.is_some_and(|ratio| Pace::of(ratio.least()) == Pace::Faster) {
                 slowdown
@@ -77,7 +78,7 @@ pub fn in_time(
             subjects.push(Subject::NewSlowdown(slowdown));
         }
     }
-    let [tolerated, much] = [tolerance_percent, much_percent].map(|percent| 1.0 + percent / 100.0);
+    let [tolerated, much] = percents.map(|percent| 1.0 + percent / 100.0);
     subjects.extend(ratio.and_then(|ratio| match Pace::of_all(ratio) {
         _ if ratio.least() >= much && ratio.least() > tolerated => Some(Subject::MuchSlower(ratio)),
         _ if ratio.most() > tolerated => Some(Subject::Slower(ratio)),
@@ -85,6 +86,12 @@ pub fn in_time(
         Pace::Faster => Some(Subject::Faster(ratio)),
         pace => (pace == Pace::Slower).then_some(Subject::SlightlySlower(ratio)),
     }));
+    // A new model bears on every kernel, so it is said once.
+    let unlike = match old.model == new.model {
+        true => Subject::NotCompared,
+        false => Subject::NotAnalysed,
+    };
+    subjects.extend(new.why_not_against(old).map(unlike));
     subjects
 }
 

@@ -120,3 +120,15 @@ impl Judge {
             && (self.ranks_by_time || ends_scratch || after.occupancy > chosen.occupancy)
     }
 }
+
+/// The first is the untuned build. It comes last, after those that took less time, the fastest first.
+pub fn by_measured_time(mut timed: Vec<(f64, Trial)>) -> Vec<Trial> {
+    let (to_beat, untuned) = timed.remove(0);
+    timed.retain(|(time, _)| *time < to_beat);
+    timed.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+    timed
+        .into_iter()
+        .map(|(_, trial)| trial)
+        .chain([untuned])
+        .collect()
+}

@@ -33,7 +33,7 @@ pub fn page(report: &Report<Tuned>) -> Page {
     let summary = format!(
         "Of {}: {} with a lower estimate, {} with more waves, {} freed of scratch, {left_alone} left alone.",
         count(all.len(), "kernel"),
-        number(|_, chosen| chosen.time_ratio().map(Pace::of) == Some(Pace::Faster)),
+        number(|_, chosen| chosen.ratios.time.map(Pace::of_all) == Some(Pace::Faster)),
         number(|stock, chosen| chosen.figures().occupancy > stock.occupancy),
         number(|stock, chosen| stock.uses_scratch() && !chosen.figures().uses_scratch()),
     );

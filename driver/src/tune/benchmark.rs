@@ -5,6 +5,7 @@ use std::process::Command;
 use amdgpu::tuning::{Entry, Subject, Tuning};
 use anyhow::{Context, Result};
 
+use crate::judge::search;
 use crate::model::Trial;
 use crate::system::files;
 use crate::toolchain::Build;
@@ -38,10 +39,5 @@ pub fn reorder(
         let usage = "the benchmark's last line of output must be a number, such as a time";
         timed.push((time.context(usage)?, trial));
     }
-    let (to_beat, untuned) = timed.remove(0);
-    timed.retain(|(time, _)| *time < to_beat);
-    timed.sort_by(|(one, _), (other, _)| one.total_cmp(other));
-    Ok(Vec::from_iter(
-        timed.into_iter().map(|(_, trial)| trial).chain([untuned]),
-    ))
+    Ok(search::by_measured_time(timed))
 }

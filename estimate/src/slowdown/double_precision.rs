@@ -36,7 +36,10 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             .push(event)
     });
     let describe = |events: Vec<&Event>| {
-        let widens = events.iter().find(|event| is(event, "v_cvt_f64_f32"))?.site;
+        let widens = events
+            .iter()
+            .find(|event| code.instructions[event.site].traits().widens)?
+            .site;
         let message = "a float is made a double here, and the result is made a float again";
         let advice = "write literals as `0.5f`, call `sqrtf` and the like, and keep sums in `float`, unless you need the precision";
         Some(Found {

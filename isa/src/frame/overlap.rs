@@ -80,9 +80,8 @@ fn key(code: &Steps, site: &Site) -> Key {
         let step = &code.steps[at];
         let mut written = step.effects.iter().flat_map(|effect| &effect.writes);
         step.instruction.is_call()
-            || ["movrel", "gpr_idx"]
-                .iter()
-                .any(|word| step.instruction.mnemonic.contains(word))
+            || step.instruction.indexes() != (false, false)
+            || step.instruction.index_mode().is_some()
             || written.any(|target| operands.iter().any(|(register, _)| register == target))
     };
     let since = (block.instructions.start..site.step).rfind(changes);
