@@ -50,7 +50,7 @@ impl Arguments {
     pub fn of(code: &Code, given: &Given) -> Arguments {
         let (all, stated) = (Vec::from_iter(given.arguments()), &given.launch.arguments);
         let mut arguments = Arguments::default();
-        if !stated.is_empty() || all.iter().any(|argument| argument.size > 8) {
+        if all.iter().any(|argument| argument.kind == "by_value") {
             arguments.uses = uses::of(&code.program, &given.inputs);
         }
         for (key, number) in stated {
@@ -87,6 +87,14 @@ impl Arguments {
             }
         }
         arguments
+    }
+
+    pub fn is_choice(&self, argument: &Argument) -> bool {
+        argument.size == 4
+            && self
+                .uses
+                .get(&argument.offset)
+                .is_some_and(|own| own.is_choice())
     }
 
     fn kind_by_use(&self, at: usize, size: usize) -> Option<Kind> {
@@ -162,10 +170,10 @@ fn place(key: &str, all: &[&Argument], stated: &[(String, Number)]) -> Result<Pl
             let field = argument
                 .fields
                 .iter()
-                .find(|field| (field.offset, field.size) == (offset, size));
+                .find(|field| field.offset == offset && field.size <= size);
             (
                 offset,
-                size,
+                field.map_or(size, |field| field.size),
                 field
                     .map(|field| field.kind)
                     .filter(|&kind| kind != Kind::Pointer),

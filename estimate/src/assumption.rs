@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use wave::Space;
 use wave::dry::{Basis, Event};
 
+use crate::arguments::Arguments;
 use crate::code::Code;
 use crate::given::{DEFAULTS, Given};
 use crate::run::{Run, touches};
@@ -75,7 +76,7 @@ pub struct Assumptions {
 }
 
 impl Assumptions {
-    pub fn of(code: &Code, given: &Given, run: &Run) -> Assumptions {
+    pub fn of(code: &Code, given: &Given, arguments: &Arguments, run: &Run) -> Assumptions {
         let all = Basis::from_iter(run.events().map(Event::bearing));
         let steers = Basis::from_iter(
             run.events()
@@ -110,7 +111,7 @@ impl Assumptions {
                 "Work-groups may differ, and the first stands for all; --grid gives yours.".into(),
             );
         }
-        found.add_arguments(given, all);
+        found.add_arguments(given, arguments, all);
         if uses_unstated_lds(given, run) {
             found.add(
                 Assumption::DynamicLds,
@@ -177,12 +178,18 @@ impl Assumptions {
         self.sentences.push(sentence);
     }
 
-    fn add_arguments(&mut self, given: &Given, basis: Basis) {
+    fn add_arguments(&mut self, given: &Given, arguments: &Arguments, basis: Basis) {
         let [usual, others @ ..] = DEFAULTS.map(|defaults| defaults.number);
         let value = |argument: &Argument| match argument.size {
             9.. => format!(
                 "a struct of numbers from {usual} up; --arg PLACE+OFFSET=VALUE gives a field"
             ),
+            _ if arguments.is_choice(argument) => {
+                format!(
+                    "{}, and tried as {}; --arg gives yours",
+                    DEFAULTS[0].choice, DEFAULTS[1].choice
+                )
+            }
             size if size == 1 || argument.type_kind() == Some(Kind::Float) => {
                 "1; --arg gives yours".into()
             }

@@ -15,11 +15,15 @@ use crate::launch::Launch;
 const DEFAULT_THREADS: u32 = 256;
 /// No kernel's arguments are longer.
 const MAX_ARGUMENT_BYTES: usize = 1 << 20;
+/// Debug info is read for at least so many bytes of an argument.
+const MAX_DESCRIBED_BYTES: usize = 1024;
 
 /// What stands in for all that was not given.
 pub struct Defaults {
     /// A count, a size or a pitch. As a float it is just above zero.
     pub number: u32,
+    /// An argument that only chooses among cases.
+    pub choice: u32,
     /// How many threads lie along x, in a block of several dimensions.
     pub width: u32,
     /// The group that is run, along each axis, where there is no grid.
@@ -30,9 +34,9 @@ pub struct Defaults {
 /// The usual ones, and the others that are tried. Two estimates are compared row by row, so a change needs a new `MODEL`.
 #[rustfmt::skip]
 pub const DEFAULTS: [Defaults; 3] = [
-    Defaults { number: 4096, width: 64, group: 0, guess: Guess { data: (1024, 16), lean: 4.0, turns: 16 } },
-    Defaults { number: 1032, width: 16, group: 0, guess: Guess { data: (64, 4), lean: 2.0, turns: 4 } },
-    Defaults { number: 12288, width: 32, group: 3, guess: Guess { data: (2048, 32), lean: 8.0, turns: 64 } },
+    Defaults { number: 4096, choice: 1, width: 64, group: 0, guess: Guess { data: (1024, 16), lean: 4.0, turns: 16 } },
+    Defaults { number: 1032, choice: 2, width: 16, group: 0, guess: Guess { data: (64, 4), lean: 2.0, turns: 4 } },
+    Defaults { number: 12288, choice: 1, width: 32, group: 3, guess: Guess { data: (2048, 32), lean: 8.0, turns: 64 } },
 ];
 
 /// A kernel, with all that is known of its launch.
@@ -122,12 +126,27 @@ impl Given<'_> {
                 end <= MAX_ARGUMENT_BYTES,
                 "its metadata has an argument out of range"
             );
-            let (bytes, basis) = self.default_value(index, argument, &start, defaults);
+            let (bytes, basis) = match argument.kind == "by_value" && arguments.is_choice(argument)
+            {
+                true => (defaults.choice.to_le_bytes().into(), Basis::argument(index)),
+                false => self.default_value(index, argument, &start, defaults),
+            };
             start
                 .arguments
                 .resize(end.max(start.arguments.len()), Default::default());
             let padded = bytes.into_iter().chain(std::iter::repeat(0));
             put(&mut start.arguments[argument.offset..end], padded, basis);
+            // Padding is loaded with the fields beside it, and means nothing.
+            let is_padding = |at: &usize| {
+                argument.fields.iter().all(|field| {
+                    !(field.offset..field.offset.saturating_add(field.size)).contains(at)
+                })
+            };
+            for at in (0..argument.size.min(MAX_DESCRIBED_BYTES))
+                .filter(|at| !argument.fields.is_empty() && is_padding(at))
+            {
+                start.arguments[argument.offset + at].1 = Basis::default();
+            }
             // In a struct, a word may be the upper half of a pointer, or of a count.
             let words = arguments.uses.range(argument.offset..end);
             for (&at, own) in

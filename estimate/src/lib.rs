@@ -41,7 +41,7 @@ pub use slowdown::{Slowdown, SlowdownKind};
 pub fn estimate(code: &Code, given: &Given) -> Result<Estimate> {
     let arguments = Arguments::of(code, given);
     let grid = Grid::new(code, given, &arguments, &DEFAULTS[0])?;
-    let assumptions = Assumptions::of(code, given, &grid.run);
+    let assumptions = Assumptions::of(code, given, &arguments, &grid.run);
     let is_varied = assumptions.all.iter().any(Assumption::is_varied);
     let other_defaults = DEFAULTS[1..].iter().filter(|_| is_varied);
     let others = Vec::from_iter(

@@ -106,13 +106,28 @@ impl Run {
             {
                 // What all of these share, so do the rest.
                 let sharing = if wanted / distinct > f64::from(count) - 0.5 {
-                    running.min(grid[axis]).into()
+                    f64::from(running.min(grid[axis])) * self.evenness(buffer)
                 } else {
                     wanted / distinct
                 };
                 *self.sharing.entry(buffer).or_insert(1.0) *= sharing.max(1.0);
             }
         }
+    }
+
+    /// What a mean group reads of a buffer, as a share of the most that one does.
+    fn evenness(&self, buffer: u64) -> f64 {
+        let (mut mean, mut most) = (0.0, 0.0);
+        for sample in &self.groups.samples {
+            let reads = touches(sample.trace.events()).filter(|(_, touch)| {
+                touch.buffer() == buffer && touch.direction != Direction::Store
+            });
+            let bytes: f64 = reads
+                .map(|(event, touch)| event.weight * f64::from(touch.new_bytes))
+                .sum();
+            (mean, most) = (mean + sample.share * bytes, bytes.max(most));
+        }
+        if most > 0.0 { mean / most } else { 1.0 }
     }
 
     /// The distinct bytes that a mean group writes to the buffer that gets the most.

@@ -22,7 +22,7 @@ pub struct Block {
     pub instructions: Range<usize>,
     pub successors: Vec<usize>,
     pub predecessors: Vec<usize>,
-    /// The loops around it, the outermost first, each by the block at which it is entered.
+    /// The loops around it, the outermost first, each by the block at which its turns start.
     pub loops: Vec<usize>,
 }
 
@@ -86,7 +86,14 @@ impl Graph {
                     let is_outside = |block| members.binary_search(block).is_err();
                     let is_entry =
                         |&&at: &&usize| self.blocks[at].predecessors.iter().any(is_outside);
-                    let header = *members.iter().find(is_entry).unwrap_or(&members[0]);
+                    let entry = *members.iter().find(is_entry).unwrap_or(&members[0]);
+                    // A loop may be entered at its inner loop. Its turns then start where it goes back to that.
+                    let mut latches = self.blocks[entry].predecessors.clone();
+                    latches.retain(|latch| members.binary_search(latch).is_ok());
+                    let header = match latches[..] {
+                        [one, other] | [other, one] if one == entry => other,
+                        _ => entry,
+                    };
                     members
                         .iter()
                         .for_each(|&at| self.blocks[at].loops.push(header));
@@ -163,6 +170,14 @@ mod tests {
             shape(&machine_code::decode("k", &bytes, Encoding::Gfx9).unwrap()),
             expected
         );
+    }
+
+    #[test]
+    fn a_loop_that_is_entered_at_its_inner_loop_is_still_two() {
+        let text = ".type k,@function\nk: s_branch .L2\n.L1: s_barrier\n.L2: s_cbranch_scc1 .L2\n\
+                    s_cbranch_scc1 .L1\ns_endpgm";
+        let graph = Graph::of(&Assembly::parse(text).unwrap().functions[0]);
+        assert_eq!([1, 2, 3].map(|at| graph.loops_around(at).len()), [1, 2, 1]);
     }
 
     #[test]

@@ -105,14 +105,22 @@ impl<'a> Types<'_, 'a> {
                 _,
             ) => {
                 for member in self.children(&own)? {
-                    // A base class has no name, and a static member or a bit field no place.
-                    let Some(place) = number(&member, gimli::DW_AT_data_member_location) else {
+                    // A base class has no name, and a static member no place.
+                    let in_bits =
+                        number(&member, gimli::DW_AT_data_bit_offset).map(|bits| bits / 8);
+                    let Some(place) =
+                        number(&member, gimli::DW_AT_data_member_location).or(in_bits)
+                    else {
                         continue;
                     };
-                    let name = String::from_iter(
-                        self.text(&member, gimli::DW_AT_name)
-                            .map(|name| format!(".{name}")),
-                    );
+                    // A bit field cannot be given by its name.
+                    let name = match in_bits {
+                        Some(_) => ".?".into(),
+                        None => String::from_iter(
+                            self.text(&member, gimli::DW_AT_name)
+                                .map(|name| format!(".{name}")),
+                        ),
+                    };
                     self.add_fields(
                         &member,
                         path.clone() + &name,

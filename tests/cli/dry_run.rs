@@ -9,6 +9,7 @@ pub fn scene(stems: &[&str]) -> Scene {
     let scene = Scene::new();
     for name in [
         "short.h",
+        "cases.hip",
         "harmless.hip",
         "slower.hip",
         "totals.hip",

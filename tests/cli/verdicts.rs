@@ -38,6 +38,9 @@ fn a_slower_kernel_fails_and_a_grid_stride_loop_does_not() {
     }
     build_both(&scene, "harmless.hip");
     scene.run("diff old/k.co new/k.co").exits(0);
+    build_both(&scene, "cases.hip");
+    scene.run("diff old/k.co new/k.co -k tail").exits(0);
+    scene.run("diff old/k.co new/k.co -k modes").exits(1);
 }
 
 /// The parts of a kernel that an edit can change.

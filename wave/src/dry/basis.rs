@@ -25,9 +25,9 @@ pub(super) fn counter_at(depth: usize) -> Counters {
     8 << depth.min(4)
 }
 
-const FIRST_AXIS: usize = 7;
+const FIRST_AXIS: usize = 9;
 /// The bit of argument 0. The last bit stands for all arguments from there on.
-const FIRST_ARGUMENT: usize = 10;
+const FIRST_ARGUMENT: usize = 12;
 
 impl Basis {
     /// A stand-in for what memory holds, or for what an unknown instruction gives.
@@ -43,6 +43,9 @@ impl Basis {
     pub const GRID: Basis = Basis::of(32);
     /// A float that was made a double.
     pub const WIDENED: Basis = Basis::of(64);
+    /// The result of arithmetic on floats, or on doubles, or a copy of one.
+    pub(super) const SINGLE: Basis = Basis::of(128);
+    pub(super) const DOUBLE: Basis = Basis::of(256);
     /// The work-group's number along any axis.
     pub const GROUP: Basis = Basis::of((AXES as u64) << FIRST_AXIS);
     /// Any argument that was not given.

@@ -86,7 +86,25 @@ impl Runner<'_> {
             _ => (0, 0),
         };
         let (results, sources) = (&operands[..results], &operands[first_source..]);
-        let mut basis = self.basis_of(sources) | self.implied_basis(instruction);
+        // Compilers use a wide sum for its lower half alone, with anything in the upper half of its last term.
+        let (mut basis, upper) = match (traits.growth, results, sources) {
+            (Growth::Product, [_, _], &[left, right, term @ Operand { words: 2, .. }]) => (
+                self.basis_of(&[left, right, Operand { words: 1, ..term }]),
+                Some(self.basis_of(&[term])),
+            ),
+            _ => (
+                self.basis_of(sources) | self.implied_basis(instruction),
+                None,
+            ),
+        };
+        if traits.growth != Growth::Linear || traits.takes_integers {
+            basis = basis.without(Basis::SINGLE | Basis::DOUBLE);
+        }
+        match (traits.float_bits, results) {
+            (Some(32), _) => basis |= Basis::SINGLE,
+            (Some(64), [Operand { words: 2, .. }]) => basis |= Basis::DOUBLE,
+            _ => {}
+        }
         if traits.widens {
             basis |= Basis::WIDENED;
         }
@@ -140,6 +158,11 @@ impl Runner<'_> {
             );
         }
         let masks = self.record(instruction, results, basis, open_bits);
+        if let Some((upper, register)) =
+            upper.zip(results.first().and_then(|result| result.registers().nth(1)))
+        {
+            self.bases[register] |= upper;
+        }
         if masks && is_open {
             self.steer_lanes(site, basis, open_bits);
         }
@@ -344,7 +367,7 @@ impl Runner<'_> {
     }
 }
 
-fn comparison(instruction: &Executable) -> Option<Comparison> {
+pub(super) fn comparison(instruction: &Executable) -> Option<Comparison> {
     match instruction.semantics {
         Semantics::Scalar(Scalar::Compare(test) | Scalar::CompareShort(test))
         | Semantics::Vector(Vector::Compare(test)) => Some(test),

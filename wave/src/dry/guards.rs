@@ -124,6 +124,11 @@ impl Runner<'_> {
         } else {
             taken.work_ahead
         };
+        // A test of a thread's place against a default is right, unless it ends the wave.
+        let is_bound = basis.has(Basis::LANE | Basis::GROUP) && !basis.has(Basis::DATA);
+        if is_bound && taken.min(following.work_ahead) > LOAD {
+            return None;
+        }
         let least = if basis.has(Basis::LANE_DATA) && !traps {
             TRIFLE
         } else {

@@ -51,6 +51,7 @@ pub struct Program<'a> {
     pub(super) spare_waves: RefCell<Vec<Wave>>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every step is known")]
 pub(super) enum Step {
     Known(Executable),
     /// The tables lack it.

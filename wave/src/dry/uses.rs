@@ -10,12 +10,14 @@ use isa::metadata::{ARGUMENTS_INPUT, Inputs};
 use isa::operand::{Operand, Place};
 use rustc_hash::FxHashMap;
 
+use super::execute::comparison;
 use super::program::{Program, Step};
 use crate::access::Parts;
 use crate::executable::{Executable, Semantics};
 
 /// A register is followed while it is the sum of no more words than this.
 const MOST_TERMS: usize = 4;
+const MOST_CASES: u64 = 16;
 
 #[derive(Clone, Copy, Default)]
 pub struct Use {
@@ -24,6 +26,15 @@ pub struct Use {
     /// As the upper half of an integer of 64 bits, and as that of an address.
     pub as_upper_half: bool,
     pub as_pointer: bool,
+    is_tested_for_a_case: bool,
+    has_other_use: bool,
+}
+
+impl Use {
+    /// Whether it only chooses among a few cases, as a flag or an enum does.
+    pub fn is_choice(self) -> bool {
+        self.is_tested_for_a_case && !self.has_other_use
+    }
 }
 
 #[derive(Clone, Default)]
@@ -106,12 +117,17 @@ impl Reader {
         }
         let (results, sources) = fields.operands.split_at(written.min(fields.operands.len()));
         let takes_carry = traits.reads_scc && traits.takes_integers;
+        let is_case = |operand: &Operand| matches!(operand.place, Place::Constant(..=MOST_CASES));
+        let case_test =
+            comparison(instruction).filter(|test| !test.is_float && sources.iter().any(is_case));
         for source in sources {
             for (register, word) in source.registers().zip(0..) {
                 if let Some(held) = self.held.get(&register).filter(|held| !held.is_changed) {
                     let own = self.uses.entry(held.offsets[0]).or_default();
                     own.as_float |= traits.float_bits.is_some();
                     own.as_integer |= traits.takes_integers;
+                    own.is_tested_for_a_case |= case_test.is_some_and(|test| test.is_equality());
+                    own.has_other_use |= case_test.is_none() && !is_copy;
                     let is_integer = traits.takes_integers || traits.growth == Growth::Product;
                     own.as_upper_half |= word == 1 && is_integer || takes_carry;
                 }

@@ -86,25 +86,49 @@ impl Runner<'_> {
         let active = self.wave.active();
         for (at, (values, bases)) in self.parts().into_iter().enumerate() {
             let width = WIDTHS[at];
-            let earlier = oldest[at].chunks(width).zip(middle[at].chunks(width));
-            for ((now, (oldest, middle)), basis) in values.chunks_mut(width).zip(earlier).zip(bases)
-            {
-                if now == middle && now == oldest {
-                    continue;
-                }
-                for lane in 0..width {
-                    let last = [oldest[lane], middle[lane], now[lane]];
-                    let moved = match basis.bent {
-                        bent if bent & distrusted != 0 => None,
-                        0 => as_integer(last, steps),
-                        _ => as_float(last, steps).or(as_integer(last, steps)),
+            let count = bases.len().min(oldest[at].len() / width);
+            let mut register = 0;
+            while register < count {
+                let basis = bases[register];
+                let words = if basis.has(Basis::DOUBLE) && register + 1 < count {
+                    2
+                } else {
+                    1
+                };
+                let own = register * width..(register + words) * width;
+                let earlier = [&oldest[at][own.clone()], &middle[at][own.clone()]];
+                let now = &mut values[own];
+                let has_changed = earlier != [&*now; 2];
+                for lane in (0..width).filter(|_| has_changed) {
+                    let read = |rows: &[u32]| {
+                        (0..words).fold(0, |bits, word| {
+                            bits | u64::from(rows[word * width + lane]) << (32 * word)
+                        })
                     };
-                    match moved {
-                        Some(value) => now[lane] = value,
-                        None if width == 1 || active >> lane & 1 == 1 => *basis |= Basis::SKIPPED,
-                        None => {}
+                    let last = [earlier[0], earlier[1], now].map(read);
+                    let moved = match words {
+                        _ if last == [last[0]; 3] => Some(last[0]),
+                        _ if basis.bent & distrusted != 0 => None,
+                        2 => as_float(last.map(f64::from_bits), f64::EPSILON, steps)
+                            .map(f64::to_bits),
+                        _ if basis.has(Basis::SINGLE) => {
+                            let floats = last.map(|bits| f32::from_bits(bits as u32).into());
+                            as_float(floats, f32::EPSILON.into(), steps)
+                                .map(|value| (value as f32).to_bits().into())
+                        }
+                        _ => as_integer(last.map(|bits| bits as u32), steps).map(u64::from),
+                    };
+                    for word in 0..words {
+                        match moved {
+                            Some(bits) => now[word * width + lane] = (bits >> (32 * word)) as u32,
+                            None if width == 1 || active >> lane & 1 == 1 => {
+                                bases[register + word] |= Basis::SKIPPED
+                            }
+                            None => {}
+                        }
                     }
                 }
+                register += words;
             }
         }
     }
@@ -115,11 +139,10 @@ fn as_integer([oldest, middle, now]: [u32; 3], steps: u64) -> Option<u32> {
     (step == middle.wrapping_sub(oldest)).then(|| now.wrapping_add(step.wrapping_mul(steps as u32)))
 }
 
-/// The two steps may differ by their rounding.
-fn as_float(last: [u32; 3], steps: u64) -> Option<u32> {
-    let [oldest, middle, now] = last.map(|bits| f64::from(f32::from_bits(bits)));
-    let (step, rounding) = ((now - oldest) / 2.0, now.abs() * f64::from(f32::EPSILON));
-    let is_even = (now - middle - step).abs() <= rounding && step.abs() > 16.0 * rounding;
-    (is_even && f32::from_bits(last[2]).is_normal())
-        .then(|| ((now + step * steps as f64) as f32).to_bits())
+/// The two steps may differ by their rounding, as long as that stays a small part of a step.
+fn as_float([oldest, middle, now]: [f64; 3], epsilon: f64, steps: u64) -> Option<f64> {
+    let step = (now - oldest) / 2.0;
+    let moved = now + step * steps as f64;
+    let is_even = (now - middle - step).abs() <= now.abs().max(oldest.abs()) * epsilon;
+    (is_even && step.abs() > 8.0 * epsilon * now.abs().max(moved.abs())).then_some(moved)
 }
