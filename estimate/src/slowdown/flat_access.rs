@@ -12,7 +12,7 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
         let loaded = event
             .basis
             .last_load()
-            .and_then(|at| evidence.events.get(at as usize));
+            .and_then(|at| evidence.events.get(at));
         let is_in_callee = evidence
             .code
             .program
