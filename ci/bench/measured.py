@@ -110,7 +110,9 @@ def main(data: Path, built: Path, count: int, seed: int) -> None:
         correlation, within = judge("the estimate", [sample.estimate for sample in samples], measured)
         judge("scratch, then waves", [sample.report["rank"] for sample in samples], measured)
         judge("three-line baseline", [benchmark.baseline(sample) for sample in samples], measured)
-        print("least", f"{benchmark.name}: rank correlation", round(correlation, 2), benchmark.least_correlation, sep="\t")
+        print(
+            "least", f"{benchmark.name}: rank correlation", round(correlation, 2), benchmark.least_correlation, sep="\t"
+        )
         share = f"{benchmark.name}: share within a factor of 2"
         print("least", share, round(within, 2), benchmark.least_within_two, sep="\t")
 

@@ -141,3 +141,20 @@ fn every_opcode_is_counted_as_its_text_is() {
         }
     }
 }
+
+#[test]
+fn a_tuning_file_in_utf16_is_read_by_the_plugin_too() {
+    let scene = Scene::new();
+    scene.copy("examples/latency.hip", "k.hip");
+    let text = "\u{feff}{\"wavefit_tuning\": 1, \"entries\": []}";
+    scene.write(
+        "tuning.json",
+        Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)),
+    );
+    let flags = scene.run("flags --tuning tuning.json").exits(0).stdout;
+    let clang = crate::support::LLVM_BIN.join("clang");
+    let build = "-x hip --cuda-device-only -nogpuinc -nogpulib -O3 --offload-arch=gfx942 -S k.hip";
+    scene
+        .shell(&format!("{} {build} {}", clang.display(), flags.trim()))
+        .exits(0);
+}

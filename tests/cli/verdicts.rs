@@ -273,3 +273,17 @@ fn a_report_saved_beside_its_code_object_is_whole() {
     let saved: Value = serde_json::from_str(&scene.text("totals.json")).unwrap();
     assert_eq!(saved["kernels"][0]["occupancy"], 8);
 }
+
+#[test]
+fn better_lists_the_builds_that_beat_the_first() {
+    let scene = scene(&[]);
+    build_both(&scene, "slower.hip -DCASE=6");
+    let better = |files: &str| {
+        scene
+            .run(&format!("better {files} -f json"))
+            .exits(0)
+            .kernels()
+    };
+    assert_eq!(better("new/k.co old/k.co")[0]["file"], "old/k.co");
+    assert!(better("old/k.co new/k.co").is_empty());
+}

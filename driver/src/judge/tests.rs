@@ -1,7 +1,10 @@
+use estimate::result::Timing;
+
 use super::configurations::{Configuration, better};
-use super::{Judge, guard, remedies};
+use super::{Judge, change, guard, remedies};
+use crate::model::observation::Subject;
 use crate::model::tests::kernel;
-use crate::model::{Kernel, Size, Trial};
+use crate::model::{Kernel, Size, Time, Trial};
 
 fn trial(kernel: Kernel, stock: &Kernel) -> Trial {
     Trial::new(kernel, Vec::new(), stock)
@@ -100,4 +103,33 @@ fn of_configurations_that_are_about_as_fast_the_one_with_less_scratch_is_first()
         .into_iter()
         .map(|kernel| kernel.figures.scratch_bytes);
     assert_eq!(Vec::from_iter(scratch.flatten()), [8, 32, 0]);
+}
+
+#[test]
+fn a_gain_under_only_some_assumptions_is_none() {
+    let stock = kernel(128, 0).taking(100.0);
+    for (otherwise, is_gain) in [(60.0, true), (99.0, false)] {
+        let mut estimate = stock.clone().taking(50.0).estimate().unwrap().clone();
+        estimate.alternatives = vec![
+            None,
+            Some(Timing {
+                cycles: otherwise,
+                ..estimate.timing
+            }),
+        ];
+        let changed = Kernel {
+            time: Time::Estimated(estimate.into()),
+            ..stock.clone()
+        };
+        let subjects = change::in_time(
+            stock.estimate().unwrap(),
+            changed.estimate().unwrap(),
+            true,
+            [20.0, 50.0],
+        );
+        assert_eq!(matches!(subjects[..], [Subject::Faster(_)]), is_gain);
+        let (start, tried) = (trial(stock.clone(), &stock), trial(changed, &stock));
+        assert_eq!(Judge::for_time(None).is_gain(&tried, &start), is_gain);
+        assert_eq!(remedies::saves_time(&stock, &tried), is_gain);
+    }
 }

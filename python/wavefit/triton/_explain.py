@@ -160,7 +160,9 @@ def explain(
     built = {str(after.path): (change, after) for change, after in builds if after}
     resized = [path for path, (change, _) in built.items() if not sizes.isdisjoint(change)]
     others = [path for path in built if path not in resized]
-    better = [built[each["file"]] for each in run_json("better", [before.path, *others], {"resized": resized})["kernels"]]
+    better = [
+        built[each["file"]] for each in run_json("better", [before.path, *others], {"resized": resized})["kernels"]
+    ]
     for change, after in better:
         config = _written(now | change, pre_hook_for(kernel, keywords | change))
         explanation.remedies.append(Remedy(change, after, config))
