@@ -41,7 +41,9 @@ class Kernel(Record):
 
     def __repr__(self) -> str:
         variant = f" [{self.variant}]" if self.variant else ""
-        return f"<{self.readable_name}{variant} on {self.target}: {figures(self)}>"
+        # An estimate has no figures.
+        summary = f": {figures(self)}" if hasattr(self, "scratch_bytes") else ""
+        return f"<{self.readable_name}{variant} on {self.target}{summary}>"
 
 
 def figures(kernel: Kernel) -> str:

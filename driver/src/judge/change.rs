@@ -105,9 +105,10 @@ pub fn outcome(old: &Kernel, new: &Kernel, observations: &[Observation]) -> Outc
             Regression(..) | NewSlowdown(_) | Slower(_) | MuchSlower(_)
         ) && (seen.verdict != Verdict::Pass || seen.waived.is_some())
     };
-    let has_risen = new
-        .time_against(old)
-        .is_some_and(|time| time.most() > 1.0 + ROUNDING);
+    let may_have_risen = has(|subject| matches!(subject, NotCompared(_)))
+        || new
+            .time_against(old)
+            .is_some_and(|time| time.most() > 1.0 + ROUNDING);
     // Assembly and its code object differ in what they record, which is no change in the kernel.
     let differs = |&figure: &Figure| {
         let values = old.figures.get(figure).zip(new.figures.get(figure));
@@ -118,15 +119,14 @@ pub fn outcome(old: &Kernel, new: &Kernel, observations: &[Observation]) -> Outc
     } else if observations.iter().any(hurts) {
         Outcome::Hurt
     } else if has(|subject| {
-        subject.is_a_rise()
-            || matches!(subject, NewSlowdown(_) | SlightlySlower(_) | NotCompared(_))
+        subject.is_a_rise() || matches!(subject, NewSlowdown(_) | SlightlySlower(_))
     }) {
         Outcome::Changed
     } else if has(|subject| matches!(subject, Faster(_))) {
         Outcome::Helped
     } else if has(|subject| matches!(subject, Regression(..))) {
         Outcome::Changed
-    } else if has(|subject| matches!(subject, Improvement(_))) && !has_risen {
+    } else if has(|subject| matches!(subject, Improvement(_))) && !may_have_risen {
         Outcome::Helped
     } else if has(|subject| matches!(subject, Unmeasured(_) | Renamed))
         || Figure::ALL.iter().any(differs)

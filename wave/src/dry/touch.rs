@@ -39,6 +39,8 @@ pub struct Touch {
     pub fewest_cycles: u32,
     /// The rest is for global memory.
     pub lines: u32,
+    /// In all of those.
+    distinct_bytes: u32,
     /// How many of the lines this wave, and its whole work-group, touch for the first time.
     pub new_to_wave: f32,
     pub new_to_group: f32,
@@ -92,8 +94,8 @@ impl Touch {
         }
         self.step = self.first.wrapping_sub(earlier.first) as i64;
         if (1..line_bytes).contains(&self.step.unsigned_abs()) {
-            self.miss_rate =
-                self.step.unsigned_abs().min(self.bytes.into()) as f32 / line_bytes as f32;
+            let of_a_line = self.distinct_bytes as f32 / self.lines.max(1) as f32;
+            self.miss_rate = of_a_line.min(self.step.unsigned_abs() as f32) / line_bytes as f32;
             self.new_to_group = self.new_bytes / line_bytes as f32;
             self.new_to_wave = self.new_to_group.max(self.lines as f32 * self.miss_rate);
         }
@@ -150,6 +152,7 @@ impl Footprint {
             fewest_cycles: (hardware.lanes * access.bytes.max(4)) as u32
                 / hardware.l1_bytes_per_cycle as u32,
             lines: 0,
+            distinct_bytes: 0,
             new_to_wave: 0.0,
             new_to_group: 0.0,
             new_bytes: 0.0,
@@ -216,6 +219,7 @@ impl Footprint {
                 clock,
             });
             touch.lines += 1;
+            touch.distinct_bytes += bytes.count_ones();
             touch.new_to_group += f32::from(line.bytes == 0);
             touch.new_bytes += (bytes & !line.bytes).count_ones() as f32;
             let is_known = line.waves & wave != 0;
