@@ -262,8 +262,9 @@ impl Sampler<'_> {
             };
             if deviation <= 2.0 * SETTLED {
                 // An end that differs, or an equality that never held, hints at a rare kind of group.
-                let is_suspect = roughness > 4.0 * SETTLED
-                    || self.by_group.equalities.values().any(|was_met| !was_met);
+                let equalities = interpolated(row).by_group.equalities;
+                let is_suspect =
+                    roughness > 4.0 * SETTLED || equalities.values().any(|was_met| !was_met);
                 let is_enough = match is_suspect {
                     true => {
                         count >= 4 * MOST_DRAWN_EQUALS

@@ -76,7 +76,7 @@ impl ByGroup {
             let outcomes = self.outcomes.entry(site).or_default();
             *outcomes |= seen.outcomes();
             // Whether a loop steps over an equality is a matter of remainders.
-            if is_equality && *outcomes == Seen::LESS_AND_GREATER && basis.moves & !AXES != 0 {
+            if is_equality && *outcomes == Seen::LESS_AND_GREATER {
                 self.note(basis.bent_by(AXES));
             }
         } else if is_equality {
