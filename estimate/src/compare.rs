@@ -3,6 +3,7 @@
 use amdgpu::text::list;
 
 use crate::given::DEFAULTS;
+use crate::launch::volume;
 use crate::result::{Estimate, Timing};
 
 /// Two counts of results that are this close are of the same work. Skipped turns make them inexact.
@@ -50,10 +51,6 @@ impl PartialEq for Ratio {
 
 fn is_near(one: f64, other: f64) -> bool {
     one <= SAME_RESULTS * other && other <= SAME_RESULTS * one
-}
-
-fn volume(axes: [u32; 3]) -> f64 {
-    axes.map(f64::from).iter().product()
 }
 
 impl Estimate {

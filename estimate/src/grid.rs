@@ -7,6 +7,7 @@ use crate::code::Code;
 use crate::cost::Machine;
 use crate::given::{Defaults, Given};
 use crate::groups::Sample;
+use crate::launch::volume;
 use crate::model::Profile;
 use crate::result::Timing;
 use crate::run::Run;
@@ -49,10 +50,7 @@ impl<'a> Grid<'a> {
             groups_in_unit: (given.resident_groups)(run.start.threads() as u32)?.into(),
             waves_for_group: run.start.waves() as f64 / f64::from(gpu.simds()),
         };
-        let groups = given
-            .launch
-            .grid
-            .map(|grid| grid.axes().map(f64::from).iter().product());
+        let groups = given.launch.grid.map(|grid| volume(grid.axes()));
         if groups.is_some() {
             run.find_sharing(code, packing.resident() as u32, product.l2_bytes);
         }

@@ -91,12 +91,32 @@ impl Groups {
     }
 
     pub fn just(code: &Code, start: &Start, group: [u32; 3]) -> Result<Groups> {
-        let follow =
-            |start: &Start| code.follow(start, (0..start.waves()).map(|number| (group, number)));
-        let mut trace = follow(start)?;
+        let sample = Sample::of(code, start, group)?;
+        Ok(Groups {
+            effort: sample.trace.effort,
+            samples: vec![sample],
+            are_settled: true,
+        })
+    }
+}
+
+impl Sample {
+    /// It stands for all groups, until it is given its share.
+    fn of(code: &Code, start: &Start, group: [u32; 3]) -> Result<Sample> {
+        let follow = |start: &Start| -> Result<Sample> {
+            let trace = code.follow(start, (0..start.waves()).map(|number| (group, number)))?;
+            Ok(Sample {
+                group,
+                amount: Amount::of(trace.events()),
+                trace,
+                share: 1.0,
+            })
+        };
+        let sample = follow(start)?;
+        let trace = &sample.trace;
         let is_unsure = trace.may_overlap || !trace.unsure_loops.is_empty();
         if is_unsure
-            && Amount::of(trace.events()).0[0] <= FULL_RUN as f64
+            && sample.amount.0[0] <= FULL_RUN as f64
             && !trace
                 .events()
                 .any(|event| event.bearing().has(Basis::ASSUMED))
@@ -105,19 +125,9 @@ impl Groups {
                 ..start.clone()
             })
         {
-            trace = full;
+            return Ok(full);
         }
-        let amount = Amount::of(trace.events());
-        Ok(Groups {
-            effort: trace.effort,
-            samples: vec![Sample {
-                group,
-                trace,
-                share: 1.0,
-                amount,
-            }],
-            are_settled: true,
-        })
+        Ok(sample)
     }
 }
 
@@ -144,9 +154,7 @@ impl Sampler<'_> {
         if let Some(probe) = self.done.get(&group) {
             return Ok(probe.clone());
         }
-        let mut sample = Groups::just(self.code, self.start, group)?
-            .samples
-            .remove(0);
+        let mut sample = Sample::of(self.code, self.start, group)?;
         let (amount, by_group) = (sample.amount, sample.trace.by_group.clone());
         self.by_group.absorb(&by_group);
         self.groups.effort += sample.trace.effort;

@@ -225,3 +225,8 @@ impl FromStr for Number {
         }
     }
 }
+
+/// The groups of a grid, or the threads of a block.
+pub(crate) fn volume(axes: [u32; 3]) -> f64 {
+    axes.map(f64::from).iter().product()
+}

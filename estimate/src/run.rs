@@ -10,6 +10,7 @@ use crate::arguments::Arguments;
 use crate::code::Code;
 use crate::given::{Defaults, Given};
 use crate::groups::{Groups, Sample};
+use crate::launch::volume;
 
 /// How many work-groups along x and along y are looked at, to see what they share.
 const NEIGHBOURS: [u32; 2] = [32, 4];
@@ -72,7 +73,7 @@ impl Run {
         let bytes: f64 = for_all
             .map(|(event, touch)| event.weight * f64::from(touch.new_bytes))
             .sum();
-        let groups: f64 = grid.map(f64::from).iter().product();
+        let groups = volume(grid);
         // What does not fit the cache is read again by each round of groups.
         self.sharing_by_all = if bytes <= l2_bytes.into() {
             groups

@@ -168,9 +168,14 @@ impl Entry {
         verdicts.max().unwrap_or(Verdict::Pass)
     }
 
+    /// What concerns this kernel in particular. The notes say once which kernels were checked on resources alone.
+    pub(crate) fn own_observations(&self) -> impl Iterator<Item = &Observation> {
+        let all = self.observations.iter();
+        all.filter(|seen| !matches!(seen.subject, Subject::NotAnalysed(_)))
+    }
+
     /// Whether there is anything to say about this kernel in particular.
     pub fn is_notable(&self) -> bool {
-        let is_its_own = |seen: &Observation| !matches!(seen.subject, Subject::NotAnalysed(_));
-        self.outcome != Outcome::Unchanged || self.observations.iter().any(is_its_own)
+        self.outcome != Outcome::Unchanged || self.own_observations().next().is_some()
     }
 }

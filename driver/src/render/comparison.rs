@@ -201,9 +201,7 @@ pub fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
         format!(" on {}, in ", kernel.target).into(),
         Span::name(&kernel.file),
     ]);
-    // The notes say once which kernels were checked on resources alone.
-    let is_its_own = |seen: &&Observation| !matches!(seen.subject, Subject::NotAnalysed(_));
-    for seen in entry.observations.iter().filter(is_its_own) {
+    for seen in entry.own_observations() {
         let style = match seen.subject {
             _ if seen.verdict == Verdict::Fail => BAD,
             Subject::Improvement(_) | Subject::Faster(_) => GOOD,

@@ -303,7 +303,7 @@ impl Runner<'_> {
     }
 
     fn tells_groups_apart(&self, basis: Basis) -> bool {
-        basis.axes() != 0 && !self.start.grid_basis.has(Basis::GRID)
+        basis.axes() != 0 && !self.start.is_grid_assumed()
     }
 
     fn is_watched(&self, basis: Basis) -> bool {

@@ -59,9 +59,7 @@ impl Runner<'_> {
     /// Whether a value could as well be another. With no grid, so could the number of the group.
     pub(super) fn is_open(&self, basis: Basis) -> bool {
         basis.has(Basis::ASSUMED)
-            || self.start.grid_basis.has(Basis::GRID)
-                && basis.has(Basis::GROUP)
-                && !basis.has(Basis::LANE)
+            || self.start.is_grid_assumed() && basis.has(Basis::GROUP) && !basis.has(Basis::LANE)
     }
 
     fn open_bits_of(&self, operand: &Operand) -> u64 {
@@ -106,7 +104,7 @@ impl Runner<'_> {
         );
         let stays = |next| {
             here.within
-                .is_none_or(|id| self.program.loops_around(next).any(|around| around == id))
+                .is_none_or(|id| self.program.is_inside(next, id))
         };
         let goes_round = here.within.map(|id| self.program.loops[id].header) == here.branch;
         // The remainder of a count, or a test such as `i % n == 0`, means what it says.

@@ -308,11 +308,10 @@ impl<'a> Runner<'a> {
         if self.program.sites[site].instruction.flow != Flow::Branch {
             return chosen;
         }
-        let is_inside = |line, id| self.program.loops_around(line).any(|around| around == id);
         let is_way_out = |visit: &Visit| {
             self.is_lost_in(visit, basis)
-                && is_inside(chosen, visit.id)
-                && !is_inside(other, visit.id)
+                && self.program.is_inside(chosen, visit.id)
+                && !self.program.is_inside(other, visit.id)
         };
         let own = self.callers_loops();
         if let Some(level) = self.visits[own..].iter().position(is_way_out) {

@@ -138,6 +138,10 @@ impl<'a> Program<'a> {
         std::iter::successors(innermost, |&inner| self.loops[inner].within)
     }
 
+    pub(super) fn is_inside(&self, site: usize, id: usize) -> bool {
+        self.loops_around(site).any(|around| around == id)
+    }
+
     pub(super) fn address_of(site: usize) -> u64 {
         CODE + site as u64 * INSTRUCTION_BYTES
     }

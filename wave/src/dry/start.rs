@@ -72,6 +72,10 @@ impl Start {
         self.threads().div_ceil(self.hardware.lanes)
     }
 
+    pub(super) fn is_grid_assumed(&self) -> bool {
+        self.grid_basis.has(Basis::GRID)
+    }
+
     pub(super) fn packet(&self) -> Vec<(u8, Basis)> {
         let dimensions = self.dimensions().to_le_bytes();
         let mut packet = Vec::from([0, 0, dimensions[0], 0].map(|byte| (byte, Basis::default())));

@@ -313,7 +313,7 @@ impl Runner<'_> {
         };
         let can_be_exact = self.effort < EARLY
             && !visit.steering.has(Basis::ASSUMED)
-            && !self.start.grid_basis.has(Basis::GRID);
+            && !self.start.is_grid_assumed();
         let worth = self.memory.scratch.len() as u64
             + if can_be_exact {
                 WORTH_ROUNDING
