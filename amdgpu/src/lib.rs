@@ -1,10 +1,11 @@
-//! What the plugin and the driver must agree on. Nothing here uses LLVM or does I/O.
+//! What the driver must agree on with the plugin and with the recorder. Nothing here uses LLVM or does I/O.
 
 pub mod llvm;
 pub mod message;
 pub mod occupancy;
 mod processor;
 pub mod product;
+pub mod recorder;
 pub mod setting;
 mod target;
 pub mod text;

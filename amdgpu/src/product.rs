@@ -132,6 +132,19 @@ impl Product {
             .find(|each| each.name.eq_ignore_ascii_case(&name))
     }
 
+    /// By what a driver calls it, such as `AMD Instinct MI300A`, or else the default for its processor, which may be empty.
+    pub fn known_as(name: &str, processor: &str) -> Option<&'static Product> {
+        let name = name.replace([' ', '-'], "").to_uppercase();
+        let fits = |product: &&Product| {
+            name.contains(product.name) && [product.processor, ""].contains(&processor)
+        };
+        let named = PRODUCTS
+            .iter()
+            .filter(fits)
+            .max_by_key(|product| product.name.len());
+        named.or(Product::default_for(processor))
+    }
+
     pub fn default_for(processor: &str) -> Option<&'static Product> {
         PRODUCTS.iter().find(|each| each.processor == processor)
     }

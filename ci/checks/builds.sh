@@ -13,7 +13,7 @@ default=$(tr -d '[:space:]' <"$repository/llvm-version.txt")
 export XDG_CACHE_HOME=$repository/target/versions CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$repository/target}
 export CMAKE_TOOLCHAIN_FILE=$work/toolchain.cmake CMAKE_GENERATOR=Ninja CCACHE_DIR=$work/ccache
 cd "$work"
-cp -r "$repository"/tests/cli/data/project/* "$repository"/examples/cmake/{launch.h,rocm} .
+cp -r "$repository"/tests/cli/data/project/* "$repository"/examples/cmake/rocm .
 cat launch.h "$repository/examples/pressure.hip" | grep -v pragma.once >kernels.hip
 cat launch.h "$repository/examples/explain.hip" | grep -v pragma.once >arrays.hip
 

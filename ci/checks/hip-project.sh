@@ -13,17 +13,9 @@ source "$repository/ci/lib/compilers.sh"
 PATH=$(conda cmake cmake ninja actionlint):$PATH
 sources=${SOURCES:-@(argsort|binbcast|getrows|norm|rope|softmax|ssm-scan|wkv)}
 
-# A ROCm of headers and device libraries alone: nothing here is run. Triton's wheel has HIP's headers.
-rocm=$(dirname "$(conda device-libs --no-deps rocm-device-libs=6.4.3)")
-ggml=$compilers/llama_cpp_python-0.3.16/vendor/llama.cpp/ggml
-if [ ! -d "$ggml" ]; then
-  (cd "$work" && pip download -q --no-deps triton==3.3.1 && unzip -q triton-*.whl '*/amd/include/*' &&
-    cp -r triton/backends/amd/include "$rocm/" &&
-    pip download -q --no-deps --no-binary llama-cpp-python llama-cpp-python==0.3.16 &&
-    tar -C "$compilers" -xf llama*.tar.gz "${ggml#"$compilers"/}")
-fi
-mkdir -p "$rocm"/{share/hip,include/hipblas,lib/cmake/{hip,hip-lang,hipblas,rocblas}}
-printf 'HIP_VERSION_MAJOR=6\nHIP_VERSION_MINOR=2\nHIP_VERSION_PATCH=0\n' >"$rocm/share/hip/version"
+# shellcheck source=ci/lib/ggml.sh
+source "$repository/ci/lib/ggml.sh"
+mkdir -p "$rocm"/lib/cmake/{hip,hip-lang,hipblas,rocblas}
 # package NAME TARGET
 package() {
   echo "set($1_VERSION 6.2.0)
@@ -33,11 +25,6 @@ endif()
 set(_CMAKE_HIP_DEVICE_RUNTIME_TARGET hip-lang::device)" >"$rocm/lib/cmake/$1/$1-config.cmake"
 }
 package hip hip::host && package hip-lang hip-lang::device && package hipblas roc::hipblas && package rocblas roc::rocblas
-# ggml names hipBLAS in host code only.
-echo "typedef void *hipblasHandle_t;
-enum hipblasStatus_t { $(printf 'HIPBLAS_STATUS_%s, ' SUCCESS NOT_INITIALIZED ALLOC_FAILED INVALID_VALUE \
-  ARCH_MISMATCH MAPPING_ERROR EXECUTION_FAILED INTERNAL_ERROR NOT_SUPPORTED)};
-hipblasStatus_t hipblasCreate(hipblasHandle_t *);" >"$rocm/include/hipblas/hipblas.h"
 
 cp -r "$ggml" "$work/ggml"
 rm "$work"/ggml/src/ggml-cuda/template-instances/*.cu

@@ -9,6 +9,7 @@ use crate::measure::guard;
 use crate::request::Request;
 use crate::system::files;
 use crate::system::process::ToolError;
+use crate::text::printable;
 use crate::toolchain::{Build, Compiled, DebugInfo, Output, Recipe};
 
 /// Builds a source or IR file for one target. `None` if `deny` refuses the result.
@@ -22,7 +23,8 @@ pub fn compile(request: &Request, form: Output) -> Result<Option<Vec<u8>>> {
 fn deliver(request: &Request, path: &Path, form: Output) -> Result<Option<Vec<u8>>> {
     let observer = &*request.runner.observer;
     let mut job = Planner::new(request).jobs(&Input::open(path)?)?.remove(0);
-    job.debug_info = DebugInfo::AsGiven;
+    (job.debug_info, job.guards_by_launches) =
+        (DebugInfo::AsGiven, request.launches.observed.is_some());
     let build = Build::new(&job, &request.runner)?;
     let (recipe, mut compiled) = match request.stock {
         true => (Recipe::stock(&job), build.run(&Recipe::stock(&job))?),
@@ -35,6 +37,12 @@ fn deliver(request: &Request, path: &Path, form: Output) -> Result<Option<Vec<u8
     let assembly = std::mem::take(&mut compiled.assembly);
     let report = compiled.with_findings(&job);
     (report.caveats.iter()).for_each(|caveat| observer.warning(caveat));
+    for kernel in report.measured().filter(|kernel| kernel.usage.is_some()) {
+        let name = printable(&kernel.readable_name());
+        kernel
+            .why_it_cannot_launch()
+            .inspect(|why| observer.warning(&format!("`{name}` cannot launch: {why}")));
+    }
     if !request.denied(&report).is_empty() {
         return Ok(None);
     }

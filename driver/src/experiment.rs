@@ -62,7 +62,12 @@ impl<'a> Experiment<'a> {
         let original = |new: &Kernel| originals.iter().find(|old| old.name == new.name);
         Ok(self.compile(recipe)?.map(|mut compiled| {
             let mut kernels = std::mem::take(&mut compiled.report.kernels);
-            kernels.retain(|kernel| original(kernel).is_some());
+            kernels.retain_mut(|kernel| {
+                // Among fewer kernels, a name in a trace might fit another.
+                let old = original(kernel).inspect(|old| kernel.set_launch(old.launch.clone()));
+                kernel.usage = old.and_then(|old| old.usage.clone());
+                old.is_some()
+            });
             time::add(self.build.runner, compiled.code(), &mut kernels);
             let trial = |kernel| original(&kernel).map(|old| Trial::new(kernel, Vec::new(), old));
             Round {

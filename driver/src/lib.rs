@@ -27,6 +27,7 @@ mod doctor;
 mod explain;
 mod frame;
 mod launcher;
+mod record;
 mod report;
 
 mod tune;
@@ -37,6 +38,7 @@ mod flags;
 mod measure;
 
 mod discover;
+mod observed;
 mod sources;
 
 mod request;
@@ -60,6 +62,8 @@ pub use flags::{flags, plugin_for};
 pub use frame::frames;
 pub use launcher::launch;
 pub use model::{Kernel, Report, Status, Target};
+pub use observed::read_launches;
+pub use record::{Program, record};
 pub use report::{better, estimate, registers, report};
 pub use request::{NothingMeasured, Patterns, Request};
 pub use store::read_tuning;

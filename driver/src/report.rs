@@ -20,7 +20,8 @@ const NO_CODE: &str = "a saved report holds no code: give the file that it was m
 ///
 /// An input that cannot be measured is listed in the report's `errors`, and the others go on.
 pub fn report(request: &Request) -> Result<Report> {
-    both_builds(request, request.slowdowns && !request.resources_only, false)
+    let needs_time = request.slowdowns || request.launches.observed.is_some();
+    both_builds(request, needs_time && !request.resources_only, false)
 }
 
 /// Each kernel's estimated time, and where that goes.
@@ -47,6 +48,7 @@ fn both_builds(request: &Request, time: bool, detail: bool) -> Result<Report> {
         both_builds: true,
         time,
         detail,
+        skips_idle: request.launches.observed.is_some(),
         ..Scope::default()
     };
     let mut report = measure(request, &request.paths, &scope)?;

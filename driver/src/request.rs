@@ -9,6 +9,7 @@ use amdgpu::tuning::Tuning;
 use anyhow::{Result, ensure};
 use wildmatch::WildMatch;
 
+use crate::model::observed::Observed;
 use crate::model::{Failure, Kernel, Launches, Report, Target};
 use crate::system::Runner;
 use crate::toolchain::{Compiler, DebugInfo, Job, Origin};
@@ -33,6 +34,8 @@ pub struct Request {
     /// Files to leave out. A pattern covers a whole path, or its end from any `/` on.
     pub exclude: Patterns,
     pub launches: Launches,
+    /// For `diff`: the recordings and traces of the earlier build, if they are others.
+    pub old_launches: Option<Arc<Observed>>,
     /// Have a report look for slowdowns in built code too, which may need a disassembler.
     pub slowdowns: bool,
     /// Have an estimate also count each line's live registers.
@@ -88,6 +91,7 @@ impl Request {
             unreadable_tuning: None,
             skipped: Vec::new(),
             is_guarded: true,
+            guards_by_launches: false,
             ships_as_stock: false,
         }
     }

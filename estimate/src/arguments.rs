@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use amdgpu::recorder::Piece;
 use amdgpu::text::{count, list};
 use half::f16;
 use isa::metadata::{Argument, Kind};
@@ -11,13 +12,18 @@ use wave::dry::uses::{self, Use};
 use crate::code::Code;
 use crate::given::Given;
 use crate::launch::Number;
+use crate::recorded;
 
 const MOST_LISTED: usize = 12;
+/// The key of a refusal of all the arguments that were recorded.
+pub const RECORDING: &str = "the recording";
 
 #[derive(Default)]
 pub struct Arguments {
     /// By their offset among all the arguments.
     pub values: BTreeMap<usize, Value>,
+    /// Those of a recording, in the same way. The others go over them.
+    pub recorded: BTreeMap<usize, Vec<u8>>,
     pub refused: Vec<Refusal>,
     pub uses: BTreeMap<usize, Use>,
 }
@@ -53,6 +59,9 @@ impl Arguments {
         if all.iter().any(|argument| argument.kind == "by_value") {
             arguments.uses = uses::of(&code.program, &given.inputs);
         }
+        if let Some(recorded) = &given.launch.recorded {
+            arguments.add_recorded(&recorded.arguments, &all);
+        }
         for (key, number) in stated {
             let refusal = |is_absent, why| Refusal {
                 key: key.clone(),
@@ -87,6 +96,35 @@ impl Arguments {
             }
         }
         arguments
+    }
+
+    fn add_recorded(&mut self, recorded: &[Vec<Piece>], all: &[&Argument]) {
+        let fits = |(pieces, argument): (&Vec<Piece>, &&Argument)| {
+            let is_number = matches!(pieces[..], [Piece::Bytes(ref bytes)] if bytes.iter().any(|&byte| byte != 0));
+            pieces.iter().map(Piece::size).sum::<usize>() == argument.size
+                && !(is_number && argument.kind == "global_buffer")
+        };
+        if recorded.len() != all.len() || !recorded.iter().zip(all).all(fits) {
+            let why = "its arguments are no longer those that were recorded".into();
+            return self.refused.push(Refusal {
+                key: RECORDING.into(),
+                is_absent: true,
+                why,
+            });
+        }
+        for (pieces, argument) in recorded.iter().zip(all) {
+            let mut at = argument.offset;
+            for piece in pieces {
+                self.recorded.extend(match piece {
+                    Piece::Bytes(bytes) => Some((at, bytes.clone())),
+                    Piece::Pointer(pointer) => {
+                        Some((at, recorded::address(*pointer).to_le_bytes().into()))
+                    }
+                    Piece::Unknown(_) => None,
+                });
+                at = at.saturating_add(piece.size());
+            }
+        }
     }
 
     pub fn is_choice(&self, argument: &Argument) -> bool {

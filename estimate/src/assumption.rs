@@ -30,6 +30,7 @@ pub enum Assumption {
     Turns,
     Overlap,
     Groups,
+    Launches,
 }
 
 impl Assumption {
@@ -46,6 +47,7 @@ impl Assumption {
             Assumption::Turns => "the turns of a loop".into(),
             Assumption::Overlap => "how much data its loops come back to".into(),
             Assumption::Groups => "work-groups that were not run".into(),
+            Assumption::Launches => "launches that were not kept".into(),
         }
     }
 
@@ -57,6 +59,7 @@ impl Assumption {
                 | Assumption::DynamicLds
                 | Assumption::Overlap
                 | Assumption::Groups
+                | Assumption::Launches
         )
     }
 }
@@ -132,8 +135,13 @@ impl Assumptions {
             found.add(
                 Assumption::Data,
                 format!(
-                    "Some {} depend on data in memory, for which small numbers stand in.",
-                    list(&by_data)
+                    "Some {} depend on data {}, for which small numbers stand in.",
+                    list(&by_data),
+                    if given.launch.recorded.is_some() {
+                        "that a kernel wrote or that the recording lacks"
+                    } else {
+                        "in memory"
+                    }
                 ),
             );
         }

@@ -4,9 +4,11 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use amdgpu::message::Location;
+use amdgpu::recorder::Pointers;
 use anyhow::{Result, anyhow};
 use isa::blame::Blame;
 use isa::lines::Lines;
+use isa::metadata::Inputs;
 use isa::work::Work;
 use isa::{Function, Instruction};
 use wave::dry::{self, Program, Start, Trace};
@@ -82,6 +84,10 @@ impl<'a> Code<'a> {
             Some(place) => anyhow!("{stop} (line {})", place.line),
             None => anyhow!("{stop}"),
         })
+    }
+
+    pub fn pointers(&self, inputs: &Inputs) -> Pointers {
+        dry::pointers::of(&self.program, inputs)
     }
 
     /// Whether it takes apart the register that holds a thread's coordinates, beyond the first.

@@ -5,6 +5,7 @@ use amdgpu::text::list;
 use crate::given::DEFAULTS;
 use crate::launch::volume;
 use crate::result::{Estimate, Timing};
+use crate::total::Total;
 
 /// Two counts of results that are this close are of the same work. Skipped turns make them inexact.
 const SAME_RESULTS: f64 = 1.25;
@@ -12,7 +13,7 @@ const SAME_RESULTS: f64 = 1.25;
 /// One build's time as a multiple of another's.
 #[derive(Clone, Copy, Debug)]
 pub struct Ratio {
-    /// Under the usual defaults: for the grid, or else for the same results with the GPU full.
+    /// Under the usual defaults: for all launches or for the grid, or else for the same results with the GPU full.
     pub whole: f64,
     /// For the grid, or else for one work-group.
     pub alone: f64,
@@ -71,6 +72,8 @@ impl Estimate {
         };
         let results = |side: &Estimate| side.grid.map(|grid| volume(grid) * side.timing.results);
         let is_same_work = match results(self).zip(results(old)) {
+            // The program's work is the same, however it shares that out.
+            _ if self.total.is_some() && old.total.is_some() => true,
             Some((new, old)) if new > 0.0 && (new / old - 1.0).abs() <= 0.05 => true,
             Some(_) => (self.grid, self.block) == (old.grid, old.block),
             None => self.grid == old.grid,
@@ -120,7 +123,11 @@ impl Estimate {
             new.time() / old.time() / work
         };
         let (after, before) = (&self.timing, &old.timing);
-        let (plain, whole) = (after.time() / before.time(), for_same_work(after, before));
+        let totals = self.total.as_ref().zip(old.total.as_ref());
+        let (plain, whole) = match totals {
+            Some((new, old)) => (new.seconds / old.seconds, new.seconds / old.seconds),
+            None => (after.time() / before.time(), for_same_work(after, before)),
+        };
         let by_thread = if after.seconds.is_some() {
             plain
         } else {
@@ -134,9 +141,14 @@ impl Estimate {
                     .copied()
                     .unwrap_or(Some(side.timing))
             };
-            *ratio = under(self)
-                .zip(under(old))
-                .map_or(f64::NAN, |(new, old)| for_same_work(&new, &old));
+            let seconds = |total: &Total| total.alternatives.get(at).copied().flatten();
+            let found = match totals {
+                Some((new, old)) => seconds(new).zip(seconds(old)).map(|(new, old)| new / old),
+                None => under(self)
+                    .zip(under(old))
+                    .map(|(new, old)| for_same_work(&new, &old)),
+            };
+            *ratio = found.unwrap_or(f64::NAN);
         }
         tried[DEFAULTS.len()] = match results(after, before) {
             // The same grid no longer covers as much.

@@ -119,6 +119,12 @@ impl Given<'_> {
                 Basis::GRID
             },
             arguments: Vec::new(),
+            regions: self
+                .launch
+                .recorded
+                .iter()
+                .flat_map(|recorded| recorded.regions(code))
+                .collect(),
         };
         for (index, argument) in self.signature.arguments.iter().enumerate() {
             let end = argument.offset.saturating_add(argument.size);
@@ -164,10 +170,14 @@ impl Given<'_> {
                 }
             }
         }
-        for (&at, value) in &arguments.values {
+        let stated = arguments
+            .values
+            .iter()
+            .map(|(at, value)| (at, &value.bytes));
+        for (&at, bytes) in arguments.recorded.iter().chain(stated) {
             put(
                 &mut start.arguments[at..],
-                value.bytes.iter().copied(),
+                bytes.iter().copied(),
                 Basis::default(),
             );
         }

@@ -190,6 +190,6 @@ impl Packing {
 }
 
 /// To six digits, so that a stored figure is the same on every machine.
-fn rounded(value: f64) -> f64 {
+pub fn rounded(value: f64) -> f64 {
     format!("{value:.5e}").parse().unwrap_or(value)
 }

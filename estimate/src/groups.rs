@@ -165,7 +165,7 @@ impl Sampler<'_> {
             .position(|other| other.amount == amount)
             .unwrap_or(samples.len());
         match samples.get_mut(at) {
-            Some(equal) => equal.trace.unsure_loops.extend(sample.trace.unsure_loops),
+            Some(equal) => equal.trace.share_doubts_of(sample.trace),
             None => samples.push(sample),
         }
         let probe = Probe {

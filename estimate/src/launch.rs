@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use amdgpu::MAX_WORKGROUP_SIZE;
 use amdgpu::product::{PRODUCTS, Product};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::recorded::Recorded;
 
 /// What a launch decides and the code does not record. What is absent was not stated.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -39,6 +42,9 @@ pub struct Launch {
     #[arg(long, value_name = "NAME")]
     #[serde(rename = "gpu", skip_serializing_if = "Option::is_none")]
     pub gpu: Option<String>,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub recorded: Option<Arc<Recorded>>,
 }
 
 impl Launch {
@@ -81,6 +87,7 @@ impl Launch {
             grid: self.grid.or(other.grid),
             arguments: arguments.cloned().collect(),
             gpu: self.gpu.clone().or(other.gpu.clone()),
+            recorded: self.recorded.clone().or(other.recorded.clone()),
         }
     }
 
@@ -227,6 +234,6 @@ impl FromStr for Number {
 }
 
 /// The groups of a grid, or the threads of a block.
-pub(crate) fn volume(axes: [u32; 3]) -> f64 {
+pub fn volume(axes: [u32; 3]) -> f64 {
     axes.map(f64::from).iter().product()
 }

@@ -18,10 +18,12 @@ mod grid;
 pub mod groups;
 pub mod launch;
 mod model;
+pub mod recorded;
 pub mod result;
 mod run;
 mod slowdown;
 mod summary;
+pub mod total;
 
 use anyhow::Result;
 
@@ -96,6 +98,7 @@ pub fn estimate(code: &Code, given: &Given) -> Result<Estimate> {
             profile.bound(waves, &crowded)
         },
         slowdowns: slowdown::find(&evidence, given, other_run),
+        total: None,
         detail: Some(detail),
     })
 }

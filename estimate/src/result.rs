@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::arguments::Refusal;
 use crate::assumption::Assumption;
 use crate::slowdown::Slowdown;
+use crate::total::Total;
 
 /// Raise this when a change makes stored estimates incomparable, or adds a kind of slowdown.
 pub const MODEL: u32 = 2;
@@ -31,6 +32,8 @@ pub struct Estimate {
     pub bound: Bound,
     /// The costliest first.
     pub slowdowns: Vec<Slowdown>,
+    /// For all of its launches, if a recording or a trace gave those. The rest is then for the costliest.
+    pub total: Option<Total>,
     /// A stored estimate has none.
     pub detail: Option<Detail>,
 }
@@ -141,6 +144,14 @@ pub struct Roofline {
 }
 
 impl Estimate {
+    pub fn basis(&self) -> &'static str {
+        if self.assumed.is_empty() {
+            "stated"
+        } else {
+            "assumed"
+        }
+    }
+
     /// The least and the most that a figure comes to, under the defaults that were tried.
     pub fn range(&self, figure: impl Fn(&Timing) -> f64) -> [f64; 2] {
         let (usual, others) = (

@@ -4,9 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 use object::read::elf::{ElfFile64, ElfSymbol64, SectionHeader};
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{
+    LittleEndian, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget,
+    SymbolKind,
+};
 use serde::de::DeserializeOwned;
 
+use crate::listing::OWN_OFFSET;
 use crate::machine_code;
 use crate::metadata::Metadata;
 
@@ -120,4 +124,58 @@ pub fn symbols<'a>(elf: &Elf<'a>) -> Result<HashMap<&'a str, &'a [u8]>> {
 
 pub fn word(bytes: &[u8], at: usize) -> Option<u32> {
     Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
+}
+
+/// The variables of a code object, and their entries in its global offset table.
+pub struct Variables<'a> {
+    /// By address, each with its size. An entry has none.
+    all: BTreeMap<u64, (&'a str, Option<u64>)>,
+}
+
+impl<'a> Variables<'a> {
+    pub fn of(elf: &Elf<'a>) -> Variables<'a> {
+        let symbols = elf.symbols().chain(elf.dynamic_symbols());
+        let data =
+            symbols.filter(|symbol| symbol.kind() == SymbolKind::Data && symbol.is_definition());
+        let mut all = BTreeMap::from_iter(data.filter_map(|symbol| {
+            Some((symbol.address(), (symbol.name().ok()?, Some(symbol.size()))))
+        }));
+        let table = elf.section_by_name(".got").map_or(0..0, |table| {
+            table.address()..table.address().saturating_add(table.size())
+        });
+        for (address, relocation) in elf
+            .dynamic_relocations()
+            .into_iter()
+            .flatten()
+            .filter(|(address, _)| table.contains(address))
+        {
+            if let RelocationTarget::Symbol(index) = relocation.target()
+                && let Some(symbol) = elf
+                    .dynamic_symbol_table()
+                    .and_then(|symbols| symbols.symbol_by_index(index).ok())
+                && let (SymbolKind::Data, Ok(name)) = (symbol.kind(), symbol.name())
+            {
+                all.insert(address, (name, None));
+            }
+        }
+        Variables { all }
+    }
+
+    pub fn size(&self, name: &str) -> Option<u64> {
+        self.all
+            .values()
+            .find_map(|&(own, size)| size.filter(|_| own == name))
+    }
+
+    /// How assembly would name an address.
+    pub(crate) fn relocation(&self, address: u64) -> Option<String> {
+        let (&start, &(name, size)) = self.all.range(..=address).next_back()?;
+        let kind = if size.is_some() {
+            "rel32"
+        } else {
+            "gotpcrel32"
+        };
+        (address - start < size.unwrap_or(1))
+            .then(|| format!("\"{name}\"@{kind}{OWN_OFFSET}+{}", address - start))
+    }
 }

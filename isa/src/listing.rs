@@ -20,6 +20,9 @@ const WAVE32: u32 = 1 << 10;
 /// What the hardware skips of a kernel whose arguments it preloads.
 const HEADER_BYTES: u64 = 256;
 
+/// In a disassembly, the mark of a relocation whose addend is nothing but the offset into its variable.
+pub const OWN_OFFSET: &str = "@at";
+
 pub struct Listing<'a> {
     pub text: Cow<'a, str>,
     pub lines: Lines,
@@ -56,6 +59,7 @@ impl<'a> Listing<'a> {
     pub fn of_code_object(bytes: &[u8], disassemblies: &[(u32, String)]) -> Result<Listing<'a>> {
         let elf = Elf::parse(bytes)?;
         let symbols = elf::symbols(&elf)?;
+        let variables = elf::Variables::of(&elf);
         let damaged = "its debug info is damaged";
         let sections = dwarf::sections(&elf).context(damaged)?;
         let dwarf = Dwarf::of(&sections).context(damaged)?;
@@ -84,7 +88,7 @@ impl<'a> Listing<'a> {
                 words.map(|(resources, properties)| Inputs::of_descriptor(resources, properties));
             entries.extend(inputs.map(|inputs| (name.clone(), inputs)));
             let has_header = inputs.is_some_and(|inputs| inputs.preloaded_words > 0);
-            let mut counters = HashMap::new();
+            let (mut counters, mut last_variable) = (HashMap::new(), None);
             for line in body {
                 number += 1;
                 let own = body[0].address..=body[body.len() - 1].address;
@@ -94,9 +98,23 @@ impl<'a> Listing<'a> {
                             Some(callee) => Some(format!("\"{callee}\"@rel32")),
                             None => own
                                 .contains(&target)
-                                .then(|| format!("(.L{target:x}-.Lpost_getpc)")),
+                                .then(|| format!("(.L{target:x}-.Lpost_getpc)"))
+                                .or_else(|| variables.relocation(target)),
                         }
                     });
+                // The upper half of a variable's distance goes with the lower.
+                if let Some((start, _)) = line.text.rsplit_once(", ").filter(|_| {
+                    line.text.starts_with("s_addc") || line.text.starts_with("s_add_co_ci")
+                }) && let Some(variable) = last_variable.take()
+                {
+                    named = Some(format!("{start}, {variable}@hi"));
+                } else if let Some(own) = named.as_ref().filter(|own| own.contains(OWN_OFFSET)) {
+                    last_variable = own
+                        .rsplit(", ")
+                        .next()
+                        .and_then(|word| word.split(OWN_OFFSET).next())
+                        .map(String::from);
+                }
                 if has_header && line.address == body[0].address {
                     named = Some(format!("s_branch .L{:x}", line.address + HEADER_BYTES));
                 }

@@ -61,6 +61,7 @@ def test_labels_tell_configurations_apart_and_old_baselines_still_match():
 def test_a_cache_of_binaries_alone_is_read_and_labelled(monkeypatch):
     monkeypatch.setenv("TRITON_STORE_BINARY_ONLY", "1")
     monkeypatch.setattr(triton.knobs.compilation, "listener", None)
+    monkeypatch.setattr(triton.JITFunction, "run", triton.JITFunction.run)
     wt.label_cache()
     wt.compile(softmax, *ROWS, target="gfx942", BLOCK=1024)
     [kernel] = wavefit.report(os.environ["TRITON_CACHE_DIR"])

@@ -42,22 +42,30 @@ def run(command: str, paths: Iterable[PathLike], options: Mapping[str, object]) 
                 for value in values
                 if value is not None and value is not False
             ]
-    environment = {**os.environ, "NO_COLOR": "1"}
     done = subprocess.run(
         words,
         capture_output=True,
         check=False,
         encoding="utf-8",
         errors="replace",
-        env=environment,
+        env=environment(),
         stdin=subprocess.DEVNULL,
     )
-    if done.returncode not in range(UNTRUSTED):
-        raise Error(done.stderr.strip().removeprefix("error: "))
-    for line in done.stderr.splitlines():
-        if line.startswith("warning: "):
-            warnings.warn(line.removeprefix("warning: "), stacklevel=4)
+    outcome(done.returncode, done.stderr)
     return done.stdout
+
+
+def environment() -> dict[str, str]:
+    return {**os.environ, "NO_COLOR": "1"}
+
+
+def outcome(status: int, messages: str) -> None:
+    """Raises the command's error, or gives its warnings."""
+    if status not in range(UNTRUSTED):
+        raise Error(messages.strip().removeprefix("error: "))
+    for line in messages.splitlines():
+        if line.startswith("warning: "):
+            warnings.warn(line.removeprefix("warning: "), stacklevel=5)
 
 
 def run_json(command: str, paths: Iterable[PathLike], options: Mapping[str, object]) -> dict[str, Any]:

@@ -28,6 +28,7 @@ mod occupancy;
 mod policy;
 mod project;
 mod readme;
+mod record;
 mod registers;
 mod released;
 mod report;
@@ -37,6 +38,7 @@ mod slowdowns;
 mod stress;
 #[path = "../support/mod.rs"]
 mod support;
+mod traces;
 mod triage;
 mod tune;
 mod tune_time;

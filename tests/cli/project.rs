@@ -17,9 +17,9 @@ pub fn project() -> Scene {
     for name in ["CMakeLists.txt", "toolchain.cmake"] {
         scene.copy(&format!("tests/cli/data/project/{name}"), name);
     }
-    for name in ["launch.h", "rocm/lib/cmake/hip-lang/hip-lang-config.cmake"] {
-        scene.copy(&format!("examples/cmake/{name}"), name);
-    }
+    scene.copy("tests/cli/data/project/launch.h", "launch.h");
+    let config = "rocm/lib/cmake/hip-lang/hip-lang-config.cmake";
+    scene.copy(&format!("examples/cmake/{config}"), config);
     for (example, name) in [("pressure", "kernels.hip"), ("explain", "arrays.hip")] {
         scene.copy(&format!("examples/{example}.hip"), name);
         // Its second kernel takes long to compile.

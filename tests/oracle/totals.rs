@@ -85,6 +85,7 @@ fn compare(code: &Code, given: &Given, start: Start) -> Outcome {
     }
     let (start, mut full) = (
         Start {
+            regions: Vec::new(),
             in_full: Some(100_000_000),
             ..start
         },

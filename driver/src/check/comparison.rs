@@ -1,13 +1,14 @@
 //! Old kernels against new ones, under a policy.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
 use super::policy::Policy;
 use super::verdicts::Examiner;
 use super::{identity, renamed};
+use crate::model::application::Application;
 use crate::model::observation::{Entry, Outcome, Subject};
 use crate::model::{Failure, Figure, Kernel, Report, Status, Target, Verdict};
 use crate::request::Request;
@@ -29,6 +30,53 @@ pub struct Comparison {
     pub stale_verdict: Verdict,
     /// For each checked figure, how many kernels have it on neither side.
     pub never_measured: BTreeMap<Figure, usize>,
+    /// One for each target on which both sides have launches.
+    pub times: Vec<TotalTime>,
+    /// That of the new side.
+    pub application: Option<Application>,
+}
+
+/// The estimated time of all launches.
+#[derive(Serialize)]
+pub struct TotalTime {
+    pub target: String,
+    pub old_seconds: f64,
+    pub new_seconds: f64,
+    /// Kernels with an estimate on one side alone, though the other has them. Neither sum has those.
+    pub left_out: usize,
+}
+
+fn times(entries: &[Entry]) -> Vec<TotalTime> {
+    let (mut times, mut seen) = (BTreeMap::new(), HashSet::new());
+    for entry in entries {
+        let (kernel, sides) = (&entry.kernel, [entry.old.as_ref(), entry.new_side()]);
+        let [old, new] = sides.map(|side| side?.estimated_seconds());
+        // One kernel may be in several files.
+        if old.or(new).is_none() || !seen.insert((&kernel.target, &kernel.name, &kernel.variant)) {
+            continue;
+        }
+        let target = kernel.target.clone();
+        let time = times.entry(&kernel.target).or_insert(TotalTime {
+            target,
+            old_seconds: 0.0,
+            new_seconds: 0.0,
+            left_out: 0,
+        });
+        if sides
+            .iter()
+            .flatten()
+            .any(|side| side.usage.is_some() && side.estimated_seconds().is_none())
+        {
+            time.left_out += 1;
+        } else {
+            time.old_seconds += old.unwrap_or(0.0);
+            time.new_seconds += new.unwrap_or(0.0);
+        }
+    }
+    times
+        .into_values()
+        .filter(|time| time.old_seconds > 0.0 && time.new_seconds > 0.0)
+        .collect()
 }
 
 #[derive(Serialize)]
@@ -109,6 +157,10 @@ impl Comparison {
                 ));
             }
         }
+        let is_same_model = old
+            .measured()
+            .flat_map(Kernel::estimate)
+            .all(|old| old.total.is_none() || old.model == estimate::MODEL);
         let errors = [&old.errors[..], &new.errors].concat();
         let fails = !new.denied.is_empty()
             || (!stale.is_empty() && policy.verdict.stale == Verdict::Fail)
@@ -119,6 +171,11 @@ impl Comparison {
             toolchain: new.toolchain.clone(),
             errors,
             denied: new.denied.clone(),
+            times: times(&entries)
+                .into_iter()
+                .filter(|_| is_same_model)
+                .collect(),
+            application: new.application.clone(),
             entries,
             stale,
             stale_verdict: policy.verdict.stale,

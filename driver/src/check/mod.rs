@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use comparison::{Comparison, Total};
+pub use comparison::{Comparison, Total, TotalTime};
 pub use policy::Policy;
 
 use crate::containers::{MachineCode, Visitor};
@@ -139,10 +139,23 @@ pub fn init(request: &Request, baseline: &Path) -> Result<Comparison> {
 /// Compares the request's kernels with those of an earlier build.
 pub fn diff(request: &Request, old: &Path, policy: &Policy) -> Result<Comparison> {
     let (old, mut scope) = ([old.to_owned()], scope(request, None));
-    if scope.time {
-        scope.known = unchanged(request, &old);
+    let mut earlier = request.clone();
+    earlier.launches.observed = request.old_launches.clone().or(earlier.launches.observed);
+    if request.old_launches.is_none()
+        && request
+            .launches
+            .observed
+            .as_ref()
+            .is_some_and(|observed| observed.recordings > 1)
+    {
+        request.runner.observer.note(
+            "the recordings add up, on both sides; --old-launches gives the earlier build its own",
+        );
     }
-    let mut old = measure(request, &old, &scope)?;
+    if scope.time {
+        scope.known = unchanged([&earlier, request], &old);
+    }
+    let mut old = measure(&earlier, &old, &scope)?;
     let mut new = measure_new(request, &scope, &old, policy)?;
     narrow(request, &mut old, &mut new)?;
     Ok(Comparison::new(&old, &new, policy, request))
@@ -191,20 +204,27 @@ fn known(old: &Report, policy: &Policy) -> HashMap<String, Time> {
 }
 
 /// Of two large libraries, the kernels that have the same code in both are not run.
-fn unchanged(request: &Request, old: &[PathBuf]) -> HashMap<String, Time> {
+fn unchanged([earlier, request]: [&Request; 2], old: &[PathBuf]) -> HashMap<String, Time> {
     let visit: Visitor = &|code, kernels| match code {
         MachineCode::Object(bytes) => time::add_digests(bytes, &mut Vec::from_iter(kernels)),
         MachineCode::Assembly(_) => Ok(()),
     };
-    let digests = |paths| {
-        let kernels = survey(request, paths, Some(visit)).unwrap_or_default();
-        BTreeSet::from_iter(kernels.into_iter().filter_map(|kernel| kernel.digest))
+    let digests = |request, paths| {
+        let kernels = survey(request, paths, Some(visit))
+            .unwrap_or_default()
+            .into_iter();
+        // The total needs all that are launched.
+        BTreeSet::from_iter(
+            kernels
+                .filter(|kernel| kernel.usage.is_none())
+                .filter_map(|kernel| kernel.digest),
+        )
     };
-    let before = digests(old);
+    let before = digests(earlier, old);
     if before.len() <= MOST_RUN_UNCHANGED {
         return HashMap::new();
     }
-    let same = &before & &digests(&request.paths);
+    let same = &before & &digests(request, &request.paths);
     HashMap::from_iter(same.into_iter().map(|digest| (digest, Time::NotAsked)))
 }
 

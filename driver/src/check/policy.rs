@@ -28,6 +28,9 @@ pub struct Policy {
     pub(super) waivers: Vec<Waiver>,
     #[serde(default, rename = "launch")]
     launches: Vec<LaunchRule>,
+    /// Recordings and traces, for a run that names none.
+    #[serde(default, rename = "launches")]
+    pub launch_files: Vec<PathBuf>,
     #[serde(default)]
     exclude: Vec<String>,
     /// Whether its own file speaks of time. A saved report must then have estimates.
@@ -100,7 +103,12 @@ impl Policy {
             return Ok(Policy::default());
         };
         let policy = files::read_text(path).and_then(|text| Policy::parse(&text));
-        policy.with_context(|| path.display().to_string())
+        let mut policy = policy.with_context(|| path.display().to_string())?;
+        policy
+            .launch_files
+            .iter_mut()
+            .for_each(|file| *file = path.with_file_name("").join(&file));
+        Ok(policy)
     }
 
     pub(super) fn usual_path(baseline: Option<&Path>) -> Option<PathBuf> {

@@ -9,7 +9,7 @@ use wavefit::system::files;
 use wavefit::{Output, Status, Target};
 
 use super::console;
-use super::options::{PassOptions, ToolOptions};
+use super::options::{LaunchFiles, PassOptions, ToolOptions, observed};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -28,6 +28,8 @@ pub struct Arguments {
     passes: PassOptions,
     #[command(flatten)]
     tools: ToolOptions,
+    #[command(flatten)]
+    files: LaunchFiles,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
@@ -43,6 +45,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let mut request =
         (arguments.tools).request(slice::from_ref(input), arguments.target.as_slice())?;
     arguments.passes.apply(&mut request)?;
+    request.launches.observed = observed(&arguments.files.launches, &request)?;
     match wavefit::compile(&request, form)? {
         None => return Ok(Status::Failed),
         Some(bytes) if output == Path::new("-") => console::print(&bytes, false)?,

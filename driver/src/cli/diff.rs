@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use wavefit::{Comparison, Status};
 
-use super::options::{MeasureOptions, Paths, Printer};
+use super::options::{MeasureOptions, Paths, Printer, observed};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -18,6 +18,9 @@ pub struct Arguments {
     old: PathBuf,
     /// The later build
     new: PathBuf,
+    /// The recording or trace of the earlier build [default: that of --launches]
+    #[arg(long, value_name = "FILE", requires = "launches")]
+    old_launches: Vec<PathBuf>,
     #[command(flatten)]
     printer: Printer<Comparison>,
     #[command(flatten)]
@@ -29,7 +32,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         paths: vec![arguments.new.clone()],
         build: None,
     };
-    let (request, policy) = arguments.measuring.request(&files, None)?;
+    let (mut request, policy) = arguments.measuring.request(&files, None)?;
+    request.old_launches = observed(&arguments.old_launches, &request)?;
     let comparison = wavefit::diff(&request, &arguments.old, &policy)?;
     let view = arguments.measuring.view(&request);
     arguments.printer.print(&comparison, &view)?;

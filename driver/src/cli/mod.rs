@@ -11,6 +11,7 @@ mod explain;
 mod frame;
 mod init;
 mod options;
+mod record;
 mod registers;
 mod report;
 mod tune;
@@ -48,6 +49,8 @@ pub struct CommandLine {
 enum Command {
     /// Compile a source or IR file with the passes
     Compile(compile::Arguments),
+    /// Run a HIP program with no GPU, and write down how it launches its kernels
+    Record(record::Arguments),
     /// Show each kernel's registers, scratch, occupancy and instruction counts
     Report(report::Arguments),
     /// Estimate where each kernel's time goes, and what bounds it
@@ -92,6 +95,7 @@ impl CommandLine {
         let print = |bytes: &[u8]| console::print(bytes, false).map(|()| Status::Fine);
         let status = match &self.command {
             Some(Command::Compile(arguments)) => compile::run(arguments),
+            Some(Command::Record(arguments)) => record::run(arguments),
             Some(Command::Report(arguments)) => report::run(arguments),
             Some(Command::Estimate(arguments)) => estimate::run(arguments),
             Some(Command::Check(arguments)) => check::run(arguments),

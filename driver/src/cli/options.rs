@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use wavefit::model::observed::Observed;
 use wavefit::model::{Figure, Launch};
 use wavefit::read_tuning;
 use wavefit::render::{Order, Shown, View};
@@ -88,9 +89,9 @@ pub struct MeasureOptions {
     #[command(flatten)]
     inputs: InputOptions,
 
-    /// Put the worst first, by severity or in one figure
+    /// Put the worst first, by severity, by time or in one figure
     #[arg(long, value_name = "FIGURE", help_heading = CHOOSING, value_parser = orders())]
-    sort: Option<Order>,
+    pub sort: Option<Order>,
 
     /// List only this many kernels, the worst
     #[arg(long, value_name = "N", help_heading = CHOOSING)]
@@ -150,6 +151,21 @@ pub struct InputOptions {
     kernels: Vec<String>,
     #[command(flatten)]
     launch: Launch,
+    #[command(flatten)]
+    files: LaunchFiles,
+}
+
+#[derive(Args)]
+#[command(about = None, long_about = None, next_help_heading = "The launch")]
+pub struct LaunchFiles {
+    /// A recording from `wavefit record`, or a trace from rocprofv3 or PyTorch; several add up
+    #[arg(long, value_name = "FILE")]
+    pub launches: Vec<PathBuf>,
+}
+
+pub fn observed(paths: &[PathBuf], request: &Request) -> Result<Option<Arc<Observed>>> {
+    let read = || wavefit::read_launches(paths, &*request.runner.observer).map(Arc::new);
+    (!paths.is_empty()).then(read).transpose()
 }
 
 impl ToolOptions {
@@ -201,6 +217,12 @@ impl InputOptions {
         }
         let policy = Policy::find(self.config.as_deref(), baseline)?;
         policy.configure(request);
+        let files = if self.files.launches.is_empty() {
+            &policy.launch_files
+        } else {
+            &self.files.launches
+        };
+        request.launches.observed = observed(files, request)?;
         Ok(policy)
     }
 }
@@ -228,10 +250,12 @@ impl MeasureOptions {
 
 fn orders() -> impl TypedValueParser<Value = Order> {
     let keys = || Figure::ALL.iter().map(|figure| figure.key());
-    PossibleValuesParser::new(["severity"].into_iter().chain(keys())).map(move |name| {
-        keys()
-            .position(|key| key == name)
-            .map_or(Order::Severity, |at| Order::By(Figure::ALL[at]))
+    PossibleValuesParser::new(["severity", "time"].into_iter().chain(keys())).map(move |name| {
+        match keys().position(|key| key == name) {
+            Some(at) => Order::By(Figure::ALL[at]),
+            None if name == "time" => Order::Time,
+            None => Order::Severity,
+        }
     })
 }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use wavefit::model::Condition;
+use wavefit::render::Order;
 use wavefit::{Report, Status};
 
 use super::options::{MeasureOptions, Paths, Printer};
@@ -37,6 +38,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     // A policy that checks time needs it only of a report that is saved.
     request.slowdowns = policy.saves_time && arguments.printer.format == "json"
         || arguments.slowdowns
+        || matches!(arguments.measuring.sort, Some(Order::Time))
         || arguments.conditions.iter().any(Condition::needs_slowdowns);
     let mut report = wavefit::report(&request)?;
     (report.kernels).retain(|kernel| {

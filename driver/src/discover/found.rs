@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::forms::Covered;
 use super::{Input, Kind, Planner, built, walk};
 use crate::containers::Visitor;
+use crate::model::application::Application;
 use crate::model::{Failure, Kernel, Report, Target};
 use crate::request::{NothingMeasured, Request};
 use crate::store;
@@ -136,6 +137,9 @@ impl<'a> Found<'a> {
         (report.errors.iter()).for_each(|failure| observer.error(&failure.to_string()));
         if report.kernels.is_empty() {
             return Err(NothingMeasured(report.errors).into());
+        }
+        if let Some(observed) = &request.launches.observed {
+            report.application = Some(Application::of(observed, report.measured_mut().collect()));
         }
         Ok(report)
     }

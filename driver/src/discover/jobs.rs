@@ -27,7 +27,7 @@ impl<'a> Planner<'a> {
         Planner { request, compilers }
     }
 
-    /// For the targets asked for; else those that the input names; else the defaults.
+    /// For the targets asked for; else those that the input names; else the one that it was launched on; else the defaults.
     ///
     /// Only a file of a build can have none: it has those of its commands that were asked for.
     pub fn jobs(&self, input: &Input) -> Result<Vec<Job>> {
@@ -60,7 +60,16 @@ impl<'a> Planner<'a> {
         let mut requested = self.request.targets.clone();
         requested.sort();
         requested.dedup();
-        let choices = [requested, origin.targets()];
+        let observed = self
+            .request
+            .launches
+            .observed
+            .iter()
+            .flat_map(|observed| &observed.processor);
+        let launched = observed
+            .map(|processor| Target::new(processor))
+            .filter(|target| target.facts().is_some());
+        let choices = [requested, origin.targets(), launched.collect()];
         let targets = choices.into_iter().find(|targets| !targets.is_empty());
         let targets = targets.unwrap_or_else(|| DEFAULT_PROCESSORS.map(Target::new).into());
         let compiler = self.compiler(None)?;

@@ -26,6 +26,7 @@ struct Options {
     wavefit_constexprs: BTreeMap<String, String>,
     #[serde(default)]
     wavefit_launch: Launch,
+    wavefit_specialisation: Option<String>,
 }
 
 /// Adds what the `.json` and `.ttir` files beside `path` say, if they are Triton's.
@@ -81,6 +82,9 @@ pub fn complete(path: &Path, kernels: &mut [Kernel]) -> Result<()> {
             (own.min_workgroup_size, own.max_workgroup_size) = (size, size);
             kernel.max_workgroup_size = block_size;
         }
+        kernel
+            .specialisation
+            .clone_from(&options.wavefit_specialisation);
         kernel.needs_dynamic_lds();
         kernel.set_launch(Launch {
             dynamic_lds_bytes: Some(options.shared),

@@ -12,6 +12,7 @@ mod search;
 mod stock;
 mod trials;
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -87,7 +88,7 @@ fn identity(kernel: &Kernel) -> (String, String) {
 
 impl Chosen {
     fn among(request: &Request, mut kernels: Vec<Kernel>) -> Chosen {
-        kernels.sort_by_cached_key(Kernel::severity);
+        kernels.sort_by_cached_key(|kernel| (kernel.usage.is_none(), kernel.severity()));
         let for_time = kernels.iter().take(MOST_TIMED).map(identity).collect();
         let mut all = Vec::from_iter(kernels.into_iter().map(built::from_metadata));
         let worth_it = worth_analysing(request, &mut all).into_iter();
@@ -108,7 +109,7 @@ impl Chosen {
     }
 }
 
-/// Those with scratch or spills, and the few below full occupancy that are nearest to a step.
+/// Those with scratch or spills, and the few below full occupancy that take the most time, or else are nearest to a step.
 /// With `--kernel` it is all that are below.
 fn worth_analysing<'a>(request: &Request, all: &'a mut [Explained]) -> Vec<&'a mut Kernel> {
     let chosen = all
@@ -117,7 +118,12 @@ fn worth_analysing<'a>(request: &Request, all: &'a mut [Explained]) -> Vec<&'a m
     let (troubled, mut others): (Vec<_>, Vec<_>) =
         chosen.partition(|found| !found.causes().is_empty());
     others.retain(|other| other.kernel.distance_to_step().is_some());
-    others.sort_by_key(|other| other.kernel.distance_to_step());
+    others.sort_by_key(|other| {
+        (
+            Reverse(other.kernel.total_seconds().map(f64::to_bits)),
+            other.kernel.distance_to_step(),
+        )
+    });
     if request.kernels.is_everything() {
         others.truncate(NEAREST);
     }
@@ -156,7 +162,7 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
     let chosen = report
         .kernels
         .iter_mut()
-        .filter(is_chosen)
+        .filter(|found| is_chosen(found) || found.kernel.usage.is_some())
         .map(AsMut::as_mut);
     time::add(&request.runner, compiled.code(), chosen);
     let worth_it = worth_analysing(request, &mut report.kernels);
@@ -164,6 +170,7 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
 
     let mut troubled = Vec::from_iter(&mut report.kernels);
     troubled.retain(|found| found.has_something_to_explain() && !time_limit.is_zero());
+    troubled.sort_by_cached_key(|found| found.kernel.by_time());
     let step = (request.runner.observer).progress("trying remedies", troubled.len());
     troubled
         .into_par_iter()

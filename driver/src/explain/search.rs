@@ -107,9 +107,12 @@ impl Options {
                 .map(|waves| waves * threads_per_wave(kernel)),
         );
         threads.dedup_by_key(|threads| vgprs_for_threads(kernel, *threads));
-        let fewest = bounds
-            .min_threads
-            .max(kernel.launch.block_size.unwrap_or(0));
+        let fewest = bounds.min_threads.max(
+            kernel
+                .largest_block()
+                .or(kernel.launch.block_size)
+                .unwrap_or(0),
+        );
         let smaller = threads.into_iter().skip(1).filter(|&size| size >= fewest);
         let spills = |frame: &&Frame| frame.slots.iter().any(|slot| slot.kind == SlotKind::Spill);
         Ok(Options {

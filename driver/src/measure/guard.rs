@@ -2,6 +2,7 @@
 //!
 //! The passes guess before llc has run, and can be wrong. So `compile`, `cc` and `report` build both
 //! ways and measure. All three come here, and take no launch into account, so they give one result.
+//! Only `compile --launches` asks for more.
 
 use amdgpu::DEFAULT_MAX_ELEMENTS;
 use amdgpu::message::Message;
@@ -69,7 +70,12 @@ fn worse_kernels(
             after.push(new.clone());
         }
     }
-    for kernel in before.iter_mut().chain(&mut after) {
+    for kernel in before
+        .iter_mut()
+        .chain(&mut after)
+        .filter(|_| !job.guards_by_launches)
+    {
+        kernel.usage = None;
         kernel.set_launch(Launch::default());
     }
     time::add(build.runner, stock.code(), &mut before);

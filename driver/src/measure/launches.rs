@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use estimate::Assumption;
+use estimate::arguments::RECORDING;
 
 use crate::model::{Kernel, Launch};
 use crate::request::Request;
@@ -32,6 +33,21 @@ pub fn verify<'a>(request: &Request, kernels: impl Iterator<Item = &'a Kernel>) 
             is_whole || !is_wide,
             &format!("{source}: argument"),
         )?;
+    }
+    let is_stale = |kernel: &&&Kernel| {
+        kernel.estimate().is_some_and(|estimate| {
+            estimate
+                .refused
+                .iter()
+                .any(|refusal| refusal.key == RECORDING)
+        })
+    };
+    if let stale @ [first, ..] = &Vec::from_iter(kernels.iter().filter(is_stale))[..] {
+        let (number, name) = (
+            count(stale.len(), "kernel"),
+            printable(&first.readable_name()),
+        );
+        observer.warning(&format!("the recorded arguments no longer fit {number}, such as `{name}`, and are left out; record again"));
     }
     let lacks_lds = |kernel: &&&Kernel| {
         let estimate = kernel.estimate();

@@ -57,15 +57,25 @@ fn read_and_add(runner: &Runner, code: MachineCode, kernels: &mut [&mut Kernel])
                 bail!("only an assembler can work out its `{directive}`: give its code object");
             }
             let code = Code::new(functions[&*kernel.name], functions, &listing.lines);
-            let resident_groups = |threads| resident_groups(kernel, threads);
-            let mut given = given(kernel, &listing, part, &resident_groups)?;
-            if let Some(code_object) = described
-                .as_ref()
-                .filter(|_| !kernel.launch.arguments.is_empty())
-            {
-                given.signature.describe(code_object, &kernel.name)?;
-            }
-            estimate::estimate(&code, &given)
+            let of_launch = |kernel: &Kernel| {
+                let resident_groups = |threads| resident_groups(kernel, threads);
+                let mut given = given(kernel, &listing, part, &resident_groups)?;
+                if let Some(code_object) = described
+                    .as_ref()
+                    .filter(|_| !kernel.launch.arguments.is_empty())
+                {
+                    given.signature.describe(code_object, &kernel.name)?;
+                }
+                estimate::estimate(&code, &given)
+            };
+            let Some(usage) = &kernel.usage else {
+                return of_launch(kernel);
+            };
+            let all = usage
+                .launches
+                .iter()
+                .map(|counted| Ok((of_launch(&kernel.launched(&counted.launch))?, counted.calls)));
+            all.collect::<Result<_>>().map(estimate::total::of_launches)
         };
         kernel.time = match estimate() {
             Ok(estimate) => Time::Estimated(estimate.into()),
@@ -96,7 +106,7 @@ fn given<'a>(
     })
 }
 
-fn resident_groups(kernel: &Kernel, threads: u32) -> Result<u32> {
+pub fn resident_groups(kernel: &Kernel, threads: u32) -> Result<u32> {
     let mut launched = kernel.clone();
     launched.launch.block_size = Some(threads);
     launched.update_occupancy();
@@ -133,7 +143,7 @@ pub fn add_digests(code_object: &[u8], kernels: &mut [&mut Kernel]) -> Result<()
         let rest = json!([
             kernel.figures.lds_bytes,
             kernel.max_workgroup_size,
-            kernel.launch
+            kernel.launch_key()
         ]);
         let digest = digest.chain_update(rest.to_string()).finalize();
         kernel.digest = Some(hexadecimal(&digest[..8]));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use estimate::result::Detail;
 
+use super::observed::Usage;
 use super::pressure::Pressure;
 use super::{Allocation, Estimate, Figures, Finding, Launch, OccupancyLimit, Ratio, Slowdown};
 use super::{Target, readable_name};
@@ -27,8 +28,14 @@ pub struct Kernel {
     /// The threads in a block that `occupancy` assumes.
     pub block_size: Option<u32>,
     pub occupancy_limit: Option<OccupancyLimit>,
-    /// What is known of its launch.
+    /// Triton's: a hash of the types, the constants and the options that it was compiled for.
+    pub specialisation: Option<String>,
+    /// What is known of its launch, or of the largest of several.
     pub launch: Launch,
+    /// Present where a recording or a trace has it.
+    pub usage: Option<Arc<Usage>>,
+    /// Of the time of all that those have.
+    pub share: Option<f64>,
     pub allocation: Option<Allocation>,
     pub time: Time,
     /// It stands for the machine code and the launch, so a kernel with the same need not be run again.

@@ -1,12 +1,15 @@
 //! How a kernel is launched, and the occupancy that follows from that.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use amdgpu::occupancy::{Demand, Occupancy};
 use amdgpu::{Gpu, Processor};
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::json;
 use wildmatch::WildMatch;
 
+use super::observed::{Counted, Observed};
 use super::{Figures, Kernel, Launch, OccupancyLimit, Resource, Step};
 
 /// A `[[launch]]` of `wavefit.toml`.
@@ -26,6 +29,8 @@ pub struct Launches {
     pub every_kernel: Launch,
     /// For each value, the first rule that gives it counts.
     pub rules: Vec<LaunchRule>,
+    /// What recordings and traces hold. It comes after the rules.
+    pub observed: Option<Arc<Observed>>,
 }
 
 /// What occupancy depends on, besides a kernel's figures and its launch.
@@ -69,20 +74,53 @@ impl Launches {
         })
     }
 
-    /// What a kernel came with counts last.
+    /// What flags and rules state for a kernel.
+    pub(crate) fn stated_for(&self, kernel: &Kernel) -> Launch {
+        let rules = self
+            .rules
+            .iter()
+            .filter(|rule| kernel.matches(&rule.kernel));
+        rules.fold(self.every_kernel.clone(), |launch, rule| {
+            launch.or(&rule.launch)
+        })
+    }
+
+    /// For kernels that were built together. What a kernel came with counts last.
     pub(crate) fn apply(&self, kernels: &mut [Kernel]) {
+        let mut usages = self
+            .observed
+            .iter()
+            .flat_map(|observed| observed.usages(kernels))
+            .collect::<Vec<_>>()
+            .into_iter();
         for kernel in kernels {
-            let mut launch = self.every_kernel.clone();
-            for rule in self
-                .rules
-                .iter()
-                .filter(|rule| kernel.matches(&rule.kernel))
-            {
-                launch = launch.or(&rule.launch);
+            let stated = self.stated_for(kernel);
+            let Some(mut usage) = usages.next().flatten() else {
+                if stated != Launch::default() {
+                    kernel.set_launch(stated.or(&kernel.launch));
+                }
+                continue;
+            };
+            // Triton knows its LDS exactly, and a trace may not.
+            let own = kernel
+                .launch
+                .dynamic_lds_bytes
+                .filter(|_| kernel.has_triton_options());
+            let stated = Launch {
+                dynamic_lds_bytes: stated.dynamic_lds_bytes.or(own),
+                ..stated
+            };
+            for counted in &mut usage.launches {
+                counted.launch = stated.or(&counted.launch);
             }
-            if launch != Launch::default() {
-                kernel.set_launch(launch.or(&kernel.launch));
+            // A saved estimate stays with the launches that it was made for.
+            if kernel.estimated_seconds().is_none() {
+                let mut launches = usage.launches.iter().map(|counted| &counted.launch);
+                let stuck =
+                    launches.find(|launch| kernel.launched(launch).figures.occupancy == Some(0));
+                kernel.set_launch(stuck.unwrap_or(usage.largest()).clone());
             }
+            kernel.usage = Some(usage.into());
         }
     }
 }
@@ -115,6 +153,36 @@ impl Kernel {
         }
         self.launch = launch;
         self.update_occupancy();
+    }
+
+    pub(crate) fn launched(&self, launch: &Launch) -> Kernel {
+        let mut kernel = self.clone();
+        kernel.set_launch(launch.clone());
+        kernel
+    }
+
+    /// All of its launches, for a digest.
+    pub(crate) fn launch_key(&self) -> serde_json::Value {
+        let Some(usage) = &self.usage else {
+            return json!(self.launch);
+        };
+        let key = |Counted { launch, calls }: &Counted| {
+            json!([
+                launch,
+                launch.recorded.as_ref().map(|own| &own.digest),
+                calls.count,
+                calls.is_sample
+            ])
+        };
+        usage.launches.iter().map(key).collect()
+    }
+
+    /// The threads in the largest block of all its launches, if each is known.
+    pub(crate) fn largest_block(&self) -> Option<u32> {
+        let mut launches = self.usage.iter().flat_map(|usage| &usage.launches);
+        launches.try_fold(self.launch.block_size?, |most, counted| {
+            Some(most.max(counted.launch.block_size?))
+        })
     }
 
     /// Works out the LDS and the occupancy anew.

@@ -1,5 +1,6 @@
 //! What wavefit knows about a kernel. Plain data: nothing here reads a file or runs a program.
 
+pub mod application;
 mod condition;
 mod diagnosis;
 mod edit;
@@ -9,8 +10,10 @@ mod kernel;
 mod launch;
 mod names;
 pub mod observation;
+pub mod observed;
 pub mod pressure;
 mod report;
+mod spelling;
 #[cfg(test)]
 pub(crate) mod tests;
 pub mod triage;

@@ -6,6 +6,7 @@ use derive_more::{AsMut, AsRef};
 use isa::frame::map::FrameMap;
 use serde::{Deserialize, Serialize};
 
+use super::application::Application;
 use super::{Finding, Kernel, Target};
 use crate::text::printable;
 
@@ -51,6 +52,8 @@ pub struct Report<K = Kernel> {
     pub denied: Vec<String>,
     /// Why figures may be off, each as a sentence.
     pub caveats: BTreeSet<String>,
+    /// Present where recordings or traces were given.
+    pub application: Option<Application>,
     /// The text of the source files that it points into.
     pub sources: HashMap<String, String>,
 }
@@ -91,6 +94,7 @@ impl<K> Report<K> {
             errors: Vec::new(),
             denied: Vec::new(),
             caveats: BTreeSet::new(),
+            application: None,
             sources: HashMap::new(),
         }
     }
@@ -116,6 +120,7 @@ impl<K> Report<K> {
             errors: self.errors,
             denied: self.denied,
             caveats: self.caveats,
+            application: self.application,
             sources: self.sources,
         }
     }

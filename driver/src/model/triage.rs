@@ -10,6 +10,9 @@ use super::{Kernel, readable_names, split_template};
 /// A step that asks for no more than this, in thousandths of a resource, is just out of reach.
 const NEAR: u32 = 50;
 
+/// The share of its time that a kernel is taken to lose to a lack of waves, against all of it for worse troubles.
+const LESSER_STAKE: f64 = 0.1;
+
 /// The worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,6 +21,7 @@ pub enum Trouble {
     ScratchInLoops,
     SpillsToScratch,
     Scratch,
+    Slowdown,
     JustOverAStep,
     SpillsToRegisters,
     LowOccupancy,
@@ -26,13 +30,14 @@ pub enum Trouble {
 }
 
 impl Trouble {
-    pub const ALL: [Trouble; 9] = {
+    pub const ALL: [Trouble; 10] = {
         use Trouble::*;
         [
             CannotLaunch,
             ScratchInLoops,
             SpillsToScratch,
             Scratch,
+            Slowdown,
             JustOverAStep,
             SpillsToRegisters,
             LowOccupancy,
@@ -47,6 +52,7 @@ impl Trouble {
             Trouble::ScratchInLoops => "scratch in loops",
             Trouble::SpillsToScratch => "spills to scratch",
             Trouble::Scratch => "scratch",
+            Trouble::Slowdown => "slowdown",
             Trouble::JustOverAStep => "just over a step",
             Trouble::SpillsToRegisters => "spills to registers",
             Trouble::LowOccupancy => "low occupancy",
@@ -64,6 +70,7 @@ impl Kernel {
             true if self.scratch_in_loops > Some(0) => Trouble::ScratchInLoops,
             true if figures.vgpr_spills > Some(0) => Trouble::SpillsToScratch,
             true => Trouble::Scratch,
+            _ if self.slowdowns().next().is_some() => Trouble::Slowdown,
             _ if distance.is_some_and(|distance| distance <= NEAR) => Trouble::JustOverAStep,
             _ if figures.has_spills() => Trouble::SpillsToRegisters,
             _ if distance.is_some() => Trouble::LowOccupancy,
@@ -72,14 +79,24 @@ impl Kernel {
         }
     }
 
-    /// Sorts the worst first: by trouble, then the most scratch accesses in loops, the most scratch, the fewest waves and the nearest step.
+    /// Sorts the worst first. Where launches are known, that goes by the time at stake. Then it goes by trouble,
+    /// the most scratch accesses in loops, the most scratch, the fewest waves and the nearest step.
     pub fn severity(&self) -> impl Ord + use<> {
+        let trouble = self.trouble();
+        let weight = match trouble {
+            Trouble::CannotLaunch => f64::INFINITY,
+            Trouble::None => 0.0,
+            _ if trouble <= Trouble::Slowdown => self.total_seconds().unwrap_or(0.0),
+            _ => self.total_seconds().unwrap_or(0.0) * LESSER_STAKE,
+        };
         (
-            self.trouble(),
+            Reverse(weight.to_bits()),
+            trouble,
             Reverse(self.scratch_in_loops),
             Reverse(self.figures.scratch_bytes),
             self.figures.occupancy,
             self.distance_to_step(),
+            self.by_time(),
         )
     }
 }

@@ -9,7 +9,7 @@ use super::names::Names;
 use super::page::{Align, Page, Span, Table};
 use super::style::{BAD, BOLD, CAUTION, GOOD, of_change};
 use super::{View, estimate};
-use crate::check::Comparison;
+use crate::check::{Comparison, TotalTime};
 use crate::model::observation::{Entry, Observation, Outcome, Subject};
 use crate::model::{Figure, Kernel, Ratio, Status, Verdict, readable_name};
 use crate::text::count;
@@ -28,6 +28,10 @@ const IN_BRIEF: [Figure; 4] = [
 pub fn page(comparison: &Comparison, view: &View, with_table: bool) -> Page {
     let mut page = Page::default();
     page.line([Span::styled(comparison.headline(), BOLD)]);
+    comparison
+        .times
+        .iter()
+        .for_each(|time| page.line([total_time(time).into()]));
     totals(&mut page, comparison);
 
     let mut notable = view.entries(comparison);
@@ -68,6 +72,21 @@ pub fn page(comparison: &Comparison, view: &View, with_table: bool) -> Page {
         conclude(&mut page, comparison, view, command);
     }
     page
+}
+
+fn total_time(time: &TotalTime) -> String {
+    let [old, new] = [time.old_seconds, time.new_seconds].map(estimate::seconds);
+    let change = (time.new_seconds / time.old_seconds - 1.0) * 100.0;
+    let without = String::from_iter((time.left_out > 0).then(|| {
+        format!(
+            ", without {} that lack an estimate",
+            count(time.left_out, "kernel")
+        )
+    }));
+    format!(
+        "Estimated total of all launches on {}: {old} → {new} ({change:+.1}%){without}.",
+        time.target
+    )
 }
 
 pub fn verdict(comparison: &Comparison) -> Span {
@@ -212,9 +231,20 @@ pub fn list(page: &mut Page, entry: &Entry, names: &Names, width: usize) {
     if let Some(ratio) = entry.time_ratio().filter(|&ratio| ratio != 1.0) {
         let [old, new] = [entry.old.as_ref(), Some(kernel)].map(|side| {
             let estimate = side.and_then(Kernel::estimate);
-            String::from_iter(
-                estimate.map(|time| format!("{} ({})", estimate::time(time), time.bound.words())),
-            )
+            String::from_iter(estimate.map(|time| {
+                let total = time.total.as_ref().map(|total| {
+                    format!(
+                        "{} in {}",
+                        estimate::seconds(total.seconds),
+                        count(total.calls as usize, "call")
+                    )
+                });
+                format!(
+                    "{} ({})",
+                    total.unwrap_or(estimate::time(time)),
+                    time.bound.words()
+                )
+            }))
         });
         page.figure(json!({ "bars": [["old", old, 1.0], ["new", new, ratio]] }));
         let line = format!("estimate {old} → {new}: {ratio:.2}x");
@@ -335,6 +365,13 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
             false => Vec::from_iter(only).join("; "),
         });
         notes.push(format!("The toolchain changed: {old} → {new}."));
+    }
+    if let Some(application) = &comparison.application {
+        notes.extend(application.caveats.iter().cloned());
+        if let all @ [first, ..] = &application.unmatched[..] {
+            let kernels = count(all.len(), "kernel");
+            notes.push(format!("The launches have {kernels} that this build lacks, such as `{}`. If a name has changed, record again.", first.name));
+        }
     }
     for finding in &comparison.denied {
         notes.push(format!("Denied: {finding}."));

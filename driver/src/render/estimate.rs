@@ -25,16 +25,29 @@ const LEGEND: &str =
 
 pub fn page(report: &Report<Estimated>, view: &View) -> Page {
     let (mut page, most) = (Page::default(), view.top.unwrap_or(MAX_KERNELS));
-    for kernel in view.kernels(report).iter().take(most) {
+    super::application::add(&mut page, report);
+    let mut kernels = view.kernels(report);
+    // Next to a program's own kernels, the rest of its libraries are of no interest.
+    let is_launched = |row: &&Estimated| {
+        row.kernel.share.is_some() || row.kernel.usage.is_some() && row.kernel.estimate().is_none()
+    };
+    let has_launches = view.request.kernels.is_everything() && kernels.iter().any(is_launched);
+    kernels.retain(|row| !has_launches || is_launched(row));
+    kernels.truncate(most);
+    for kernel in &kernels {
         page.kernel(|page| of_kernel(page, kernel, &report.sources));
         page.gap();
     }
-    if report.kernels.len() > most {
-        let rest = count(report.kernels.len() - most, "more kernel");
+    if report.kernels.len() > kernels.len() {
+        let rest = count(report.kernels.len() - kernels.len(), "more kernel");
         let advice = format!("--kernel shows any of {rest}, and --format json all.");
         page.listing(|page| page.line([advice.into()]));
     }
-    if let Some(kernels) = without_estimate(report.measured()) {
+    if let Some(kernels) = without_estimate(
+        report
+            .measured()
+            .filter(|kernel| !has_launches || kernel.usage.is_some()),
+    ) {
         let caution = format!("There is no estimate for {kernels}.");
         page.line([Span::styled(caution, CAUTION)]);
     }
@@ -45,6 +58,9 @@ pub fn page(report: &Report<Estimated>, view: &View) -> Page {
 
 pub fn of_kernel(page: &mut Page, Estimated { kernel }: &Estimated, sources: &Sources) {
     page.heading(kernel, "");
+    usage(kernel)
+        .into_iter()
+        .for_each(|usage| page.item([usage.into()]));
     page.item([Span::styled(verdict(kernel), BOLD)]);
     let Some((estimate, detail)) = kernel.estimate().zip(kernel.detail()) else {
         return;
@@ -129,12 +145,51 @@ pub fn verdict(kernel: &Kernel) -> String {
     format!("Estimated {time} on {gpu}, bound by {bound}{waves}.{rests}")
 }
 
+pub fn seconds(seconds: f64) -> String {
+    match seconds {
+        ..1e-3 => format!("{:.1} µs", seconds * 1e6),
+        ..1.0 => format!("{:.2} ms", seconds * 1e3),
+        _ => format!("{seconds:.2} s"),
+    }
+}
+
+/// Its part in the program's time, if that is known.
+pub fn usage(kernel: &Kernel) -> Option<String> {
+    let (calls, total) = (kernel.calls()?, kernel.total_seconds()?);
+    let share = String::from_iter(
+        kernel
+            .share
+            .map(|share| format!(", {} of the time", percent(share))),
+    );
+    let how = if kernel.measured_seconds().is_some() {
+        "a measured"
+    } else {
+        "an estimated"
+    };
+    let mut text = format!(
+        "{}: {how} {} in all{share}.",
+        count(calls as usize, "call"),
+        seconds(total)
+    );
+    text.extend(
+        kernel
+            .gap()
+            .map(|ratio| format!(" The estimate is {ratio:.2} times that, so do not rely on it.")),
+    );
+    let launches = kernel
+        .usage
+        .as_ref()
+        .map_or(1, |usage| usage.launches.len());
+    text.extend((launches > 1).then(|| {
+        format!(" The rest is for one call of the costliest of its {launches} launches.")
+    }));
+    Some(text)
+}
+
 /// A range, if it rests on assumptions that make a difference.
 pub fn time(estimate: &Estimate) -> String {
-    let text = |time: f64| match estimate.grid.and(Some(time)) {
-        Some(seconds @ ..1e-3) => format!("{:.1} µs", seconds * 1e6),
-        Some(seconds @ ..1.0) => format!("{:.2} ms", seconds * 1e3),
-        Some(seconds) => format!("{seconds:.2} s"),
+    let text = |time: f64| match estimate.grid {
+        Some(_) => seconds(time),
         None => amount(time, "").trim_end().into(),
     };
     let unit = if estimate.grid.is_some() {

@@ -17,6 +17,10 @@ const PART: &str = "of which";
 pub fn page(report: &Report<Explained>) -> Page {
     let (mut page, mut troubled) = (Page::default(), Vec::from_iter(&report.kernels));
     troubled.retain(|explained| explained.has_something_to_explain());
+    if report.application.is_some() {
+        troubled.sort_by_cached_key(|explained| explained.kernel.by_time());
+    }
+    super::application::add(&mut page, report);
     for explained in &troubled {
         page.kernel(|page| of_kernel(page, explained, &report.sources));
         page.gap();
@@ -102,6 +106,9 @@ pub fn trouble(explained: &Explained) -> String {
 fn heading(page: &mut Page, explained: &Explained) {
     let kernel = &explained.kernel;
     page.heading(kernel, &format!(" {}", trouble(explained)));
+    estimate::usage(kernel)
+        .into_iter()
+        .for_each(|usage| page.item([usage.into()]));
     if kernel.estimate().is_some() || kernel.no_estimate().is_some() {
         page.item([estimate::verdict(kernel).into()]);
     }

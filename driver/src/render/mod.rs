@@ -3,6 +3,7 @@
 //! `format/` has a file for each format. The other files lay out the pages for people, which the
 //! text and Markdown formats share.
 
+mod application;
 mod comparison;
 mod doctor;
 mod estimate;
@@ -32,6 +33,7 @@ use crate::request::Request;
 #[derive(Clone, Copy)]
 pub enum Order {
     Severity,
+    Time,
     /// The worst in this figure.
     By(Figure),
 }
@@ -62,10 +64,16 @@ impl<'a> View<'a> {
         }
     }
 
+    fn order<K>(&self, report: &Report<K>) -> Option<Order> {
+        self.sort
+            .or(report.application.as_ref().map(|_| Order::Time))
+    }
+
     fn kernels<'r, K: AsRef<Kernel>>(&self, report: &'r Report<K>) -> Vec<&'r K> {
         let mut kernels = Vec::from_iter(&report.kernels);
         let is_cut = self.top.is_some_and(|top| top < kernels.len());
-        match self.sort.or(is_cut.then_some(Order::Severity)) {
+        match self.order(report).or(is_cut.then_some(Order::Severity)) {
+            Some(Order::Time) => kernels.sort_by_cached_key(|row| row.as_ref().by_time()),
             Some(Order::Severity) => kernels.sort_by_cached_key(|row| row.as_ref().severity()),
             Some(Order::By(figure)) => kernels.sort_by_key(|row| {
                 let value = row.as_ref().figures.get(figure);
@@ -80,8 +88,10 @@ impl<'a> View<'a> {
     /// All of them, in the order to show them in.
     fn entries<'c>(&self, comparison: &'c Comparison) -> Vec<&'c Entry> {
         let mut entries = Vec::from_iter(&comparison.entries);
-        if let Some(Order::By(figure)) = self.sort {
-            entries.sort_by_key(|entry| Reverse(entry.loss(figure)));
+        match self.sort {
+            Some(Order::By(figure)) => entries.sort_by_key(|entry| Reverse(entry.loss(figure))),
+            Some(Order::Time) => entries.sort_by_cached_key(|entry| entry.kernel.by_time()),
+            Some(Order::Severity) | None => {}
         }
         entries
     }
@@ -106,6 +116,20 @@ impl<'a> View<'a> {
         }
         words.extend(request.no_opt.then(|| "--no-opt".into()));
         let mut launch = kernel.launch.clone();
+        if let Some(observed) = request
+            .launches
+            .observed
+            .as_ref()
+            .filter(|_| kernel.usage.is_some())
+        {
+            words.extend(
+                observed
+                    .files
+                    .iter()
+                    .map(|file| format!("--launches={}", file.display())),
+            );
+            launch = request.launches.stated_for(kernel);
+        }
         for refusal in kernel
             .estimate()
             .iter()

@@ -41,6 +41,7 @@ const MAX_LISTED: usize = 60;
 pub fn page(report: &Report, view: &View) -> Page {
     let is_large = report.kernels.len() > MAX_LISTED && view.sort.is_none() && view.top.is_none();
     let mut page = Page::default();
+    super::application::add(&mut page, report);
     if report.kernels.is_empty() {
         page.line(["No kernel meets the condition.".into()]);
         page.incomplete(&report.errors);
@@ -57,8 +58,8 @@ pub fn page(report: &Report, view: &View) -> Page {
 /// Each file has a table of its own, unless the kernels are ranked.
 fn list(page: &mut Page, report: &Report, view: &View) {
     let (shown, names) = (view.kernels(report), Names::among(&report.kernels));
-    let by_file = view.sort.is_none() && shown.len() == report.kernels.len();
-    let is_ranked = !by_file && !matches!(view.sort, Some(Order::By(_)));
+    let by_file = view.order(report).is_none() && shown.len() == report.kernels.len();
+    let is_ranked = !by_file && !matches!(view.order(report), Some(Order::By(_) | Order::Time));
     let with_file = !by_file
         && report
             .kernels
@@ -70,7 +71,7 @@ fn list(page: &mut Page, report: &Report, view: &View) {
             if by_file {
                 page.line([Span::name(&kernels[0].file)]);
             }
-            page.table(table(kernels, with_file, is_ranked, &names, view.width));
+            page.table(table(kernels, with_file, is_ranked, &names, view));
         });
         // Each target repeats the findings of the others, as a rule.
         let mut shown = HashSet::new();
@@ -88,15 +89,28 @@ fn list(page: &mut Page, report: &Report, view: &View) {
     page.gap();
     totals(page, report, true);
     if is_ranked {
-        let order = Trouble::ALL[..7].iter().map(|trouble| trouble.words());
+        let order = Trouble::ALL[..8].iter().map(|trouble| trouble.words());
         page.line([Span::styled(
-            format!("Order: {}.", Vec::from_iter(order).join(", ")),
+            format!(
+                "Order: {}{}.",
+                if report.application.is_some() {
+                    "the time at stake, then "
+                } else {
+                    ""
+                },
+                Vec::from_iter(order).join(", ")
+            ),
             DIM,
         )]);
     }
     let worst = (shown.iter())
         .filter(|kernel| kernel.figures.uses_scratch() || kernel.figures.has_spills())
-        .min_by_key(|kernel| Reverse(kernel.figures.scratch_bytes));
+        .min_by_key(|kernel| {
+            Reverse((
+                kernel.total_seconds().map(f64::to_bits),
+                kernel.figures.scratch_bytes,
+            ))
+        });
     if let Some(kernel) = worst {
         let short =
             (kernel.name.len() > view.width / 2).then(|| names.short(kernel, view.width / 2));
@@ -114,7 +128,11 @@ pub fn of_kernel(page: &mut Page, kernel: &Kernel, shown: &mut HashSet<String>) 
     if let Some(first) = kernel.slowdowns().next()
         && shown.insert(format!("{} {}", kernel.name, first.kind.key()))
     {
-        page.item(super::estimate::slowdown(first));
+        let of = first
+            .location
+            .is_none()
+            .then(|| format!(", in `{}`", kernel.readable_name()).into());
+        page.item(super::estimate::slowdown(first).into_iter().chain(of));
     }
     findings(page, Some(kernel), &kernel.findings, shown);
 }
@@ -124,7 +142,7 @@ fn table(
     with_file: bool,
     is_ranked: bool,
     names: &Names,
-    width: usize,
+    view: &View,
 ) -> Table {
     let builds = || {
         kernels
@@ -145,6 +163,9 @@ fn table(
     }
     let has_ratios = !is_ranked && kernels.iter().any(|kernel| kernel.time_ratio().is_some());
     columns.extend(has_ratios.then_some(("est. time", Align::Right)));
+    let has_times = matches!(view.sort, Some(Order::Time))
+        && kernels.iter().all(|kernel| kernel.usage.is_none());
+    columns.extend(has_times.then_some(("estimate", Align::Right)));
     let rows = kernels.iter().map(|kernel| {
         let mut row = vec![Span::from(&kernel.target)];
         row.extend(figures.iter().map(|&figure| cell(kernel, figure)));
@@ -157,13 +178,19 @@ fn table(
                 .time_ratio()
                 .map_or("?".into(), super::estimate::ratio)
         }));
+        row.extend(has_times.then(|| {
+            kernel
+                .estimate()
+                .map_or("?".into(), super::estimate::time)
+                .into()
+        }));
         row
     });
     let mut table = Table {
         columns,
         rows: rows.collect(),
     };
-    let room = width.saturating_sub(table.width() + 2);
+    let room = view.width.saturating_sub(table.width() + 2);
     table.columns.push(("kernel", Align::Left));
     table
         .columns

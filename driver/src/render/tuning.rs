@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use amdgpu::setting::Setting;
+
+use super::estimate::seconds;
 use super::page::{Align, Page, Span, Table};
 use super::style::{BOLD, DIM, of_change};
 use crate::flags;
@@ -14,8 +17,11 @@ const FIGURES: [Figure; 3] = [Figure::ScratchBytes, Figure::Occupancy, Figure::V
 
 pub fn page(report: &Report<Tuned>) -> Page {
     let (mut page, all) = (Page::default(), &report.kernels);
-    let written = all.iter().filter(|tuned| !tuned.chosen.settings.is_empty());
-    let rows = Vec::from_iter(written.map(row));
+    let mut written = Vec::from_iter(all.iter().filter(|tuned| !tuned.chosen.settings.is_empty()));
+    if report.application.is_some() {
+        written.sort_by_cached_key(|tuned| tuned.kernel.by_time());
+    }
+    let rows = Vec::from_iter(written.iter().copied().map(row));
     let left_alone = all.len() - rows.len();
     if !rows.is_empty() {
         let mut columns = vec![("kernel", Align::Left), ("target", Align::Left)];
@@ -38,6 +44,26 @@ pub fn page(report: &Report<Tuned>) -> Page {
         number(|stock, chosen| stock.uses_scratch() && !chosen.figures().uses_scratch()),
     );
     page.line([Span::styled(summary, BOLD)]);
+    let totals = all.iter().filter(|tuned| tuned.kernel.share.is_some());
+    let totals = totals.filter_map(|tuned| {
+        tuned
+            .kernel
+            .estimated_seconds()
+            .zip(tuned.chosen.kernel.estimated_seconds())
+    });
+    if let Some((old, new)) = totals.reduce(|sums, own| (sums.0 + own.0, sums.1 + own.1)) {
+        page.line([format!(
+            "The estimate for all their launches: {} → {}.",
+            seconds(old),
+            seconds(new)
+        )
+        .into()]);
+    }
+    list(
+        &mut page,
+        "Be sure of this, since a larger block then fails to launch:",
+        written.into_iter().filter_map(bound).collect(),
+    );
     if left_alone < all.len() && report.errors.is_empty() {
         page.line(["To build with the tuning file, give it to one of these:".into()]);
         for line in flags::WITH_A_TUNING {
@@ -76,6 +102,16 @@ fn row(Tuned { kernel, chosen, .. }: &Tuned) -> Vec<Span> {
     let cost = percent_more(chosen.ratios.weight).unwrap_or(0.0);
     row.extend([format!("{cost:+.1}%"), in_words(&chosen.settings)].map(Span::from));
     row
+}
+
+fn bound(Tuned { kernel, chosen, .. }: &Tuned) -> Option<String> {
+    chosen.settings.iter().find_map(|setting| match setting {
+        Setting::BlockSize(threads) => Some(format!(
+            "`{}` is never launched with more than {threads} threads in a block",
+            kernel.title()
+        )),
+        _ => None,
+    })
 }
 
 /// Against stock.

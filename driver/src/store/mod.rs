@@ -1,9 +1,10 @@
-//! The baselines, reports and tunings that users keep. Every release must open what an earlier one wrote.
+//! The baselines, reports, recordings and tunings that users keep. Every release must open what an earlier one wrote.
 //!
 //! A new version gets a file like `schema1.rs`, and an arm in [`parse`] that brings the last one up to it.
 
 pub mod baseline;
 pub mod first_release;
+pub mod recording;
 mod schema1;
 
 use std::path::Path;

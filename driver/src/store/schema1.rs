@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use estimate::Assumption;
 use estimate::arguments::Refusal;
 use estimate::result::{Bound, Timing};
+use estimate::total::Total;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Allocation, Estimate, Failure, Figures, Finding, Kernel, Launch, Location};
@@ -81,6 +82,8 @@ pub struct StoredEstimate {
     assumed: Vec<Assumption>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     alternatives: Vec<Option<Timing>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    total: Option<Total>,
     /// Only model 1 has this. It stays with a kernel that an update does not measure.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     lowered: Vec<(usize, u32)>,
@@ -227,6 +230,7 @@ impl StoredTime {
             refused: estimate.refused.clone(),
             assumed: estimate.assumed.clone(),
             alternatives: estimate.alternatives.clone(),
+            total: estimate.total.clone(),
             lowered: Vec::new(),
         });
         StoredTime {
@@ -269,6 +273,7 @@ impl StoredTime {
             alternatives: stored.alternatives,
             bound: stored.bound,
             slowdowns: slowdowns.collect(),
+            total: stored.total,
             detail: None,
         };
         Time::Estimated(estimate.into())

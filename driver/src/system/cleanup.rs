@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, waitpid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
@@ -16,11 +16,14 @@ pub struct Pending {
     /// Each leads a process group of its own.
     pub children: Vec<Pid>,
     pub directories: Vec<PathBuf>,
+    /// The first signal goes to this child alone, so that what it has done can be kept.
+    pub attached: Option<Pid>,
 }
 
 static PENDING: Mutex<Pending> = Mutex::new(Pending {
     children: Vec::new(),
     directories: Vec::new(),
+    attached: None,
 });
 
 pub fn pending() -> MutexGuard<'static, Pending> {
@@ -35,8 +38,15 @@ pub fn watch_signals() -> io::Result<()> {
     }
     thread::spawn(move || {
         // Catching SIGXFSZ turns a file size limit into an ordinary failed write.
-        if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
-            let pending = pending();
+        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
+            let mut pending = pending();
+            if let Some(child) = pending.attached.take() {
+                let _ = kill_process(
+                    child,
+                    Signal::from_named_raw(signal).unwrap_or(Signal::TERM),
+                );
+                continue;
+            }
             for &child in &pending.children {
                 let _ = kill_process_group(child, Signal::KILL);
                 let _ = waitpid(Some(child), WaitOptions::empty());

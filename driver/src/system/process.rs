@@ -126,6 +126,24 @@ pub fn run_as_self(command: &mut Command) -> Result<u8> {
     })?))
 }
 
+/// The same, but a signal ends only the program, and so does the limit. There is then no status.
+pub fn run_attached(command: &mut Command, limit: Duration) -> Result<Option<ExitStatus>> {
+    let (program, start) = (command.get_program().to_owned(), Instant::now());
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot run {}", program.display()))?;
+    cleanup::pending().attached = Some(Pid::from_child(&child));
+    loop {
+        thread::sleep(Duration::from_millis(5));
+        let (mut pending, status) = (cleanup::pending(), child.try_wait()?);
+        if status.is_some() || start.elapsed() > limit {
+            pending.attached = None;
+            child.kill().and_then(|()| child.wait())?;
+            return Ok(status);
+        }
+    }
+}
+
 /// As a shell gives it: for a signal, 128 plus its number.
 pub fn status_of(status: ExitStatus) -> u8 {
     let code = status.code().or(status.signal().map(|signal| 128 + signal));

@@ -47,7 +47,8 @@ impl Cache {
         let stored = fs::read(&path).ok();
         let stored = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok());
         if let Some((report, caveats)) = stored {
-            let report = StoredReport::open(report);
+            let mut report = StoredReport::open(report);
+            build.job.launches.apply(&mut report.kernels);
             return Ok(Report { caveats, ..report });
         }
         let report = measure()?;

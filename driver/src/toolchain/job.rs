@@ -26,6 +26,8 @@ pub struct Job {
     pub skipped: Vec<String>,
     /// Whether a kernel that the passes make worse is built as stock. Flags alone cannot see to that.
     pub is_guarded: bool,
+    /// Whether that is judged by its launches, and not by the defaults.
+    pub guards_by_launches: bool,
     /// Whether it is from a build that has no passes in it, and none were asked for.
     pub ships_as_stock: bool,
 }

@@ -75,7 +75,7 @@ impl Limits {
             "versions": [env!("CARGO_PKG_VERSION"), estimate::MODEL],
             "aim": [self.aim == Aim::Time, self.max_cost_percent, self.trade_waves],
             "search": [self.most_trials(), self.benchmark],
-            "launch": kernel.launch,
+            "launch": kernel.launch_key(),
         });
         hexadecimal(&Md5::digest(question.to_string())[..4])
     }

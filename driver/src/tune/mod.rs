@@ -139,6 +139,11 @@ fn tune_job(
             .insert(format!("`{name}` is not tuned: {why}"));
     }
 
+    if request.launches.observed.is_some() {
+        first
+            .chosen
+            .sort_by_cached_key(|untuned| untuned.kernel.by_time());
+    }
     let batches = batches(first.chosen, limits);
     let step = runner.observer.progress("tuning", batches.len());
     let run = |batch| {

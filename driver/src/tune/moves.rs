@@ -86,8 +86,7 @@ pub fn plan(
     let may_lose_waves = limits.trade_waves || timed.is_some();
     let against_scratch = [
         stock
-            .launch
-            .block_size
+            .largest_block()
             .filter(is_tighter)
             .map(Setting::BlockSize),
         // The least gate that lets arrays cost waves. It compiles far sooner than a high one.

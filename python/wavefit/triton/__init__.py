@@ -1,14 +1,17 @@
-"""Measures, prunes, explains and checks Triton kernels, with no GPU."""
+"""Records, measures, prunes, explains and checks Triton kernels, with no GPU."""
 
+from ._cache import label_cache
 from ._check import assert_baseline, assert_budget
-from ._compile import Compiled, compile, compile_all, label_cache
+from ._compile import Compiled, compile, compile_all
 from ._explain import Explanation, Remedy, explain
 from ._prune import prune
+from ._record import Recording, record
 from ._tensor import Tensor
 
 __all__ = [
     "Compiled",
     "Explanation",
+    "Recording",
     "Remedy",
     "Tensor",
     "assert_baseline",
@@ -18,4 +21,5 @@ __all__ = [
     "explain",
     "label_cache",
     "prune",
+    "record",
 ]

@@ -1,24 +1,17 @@
 """Compiles a kernel as a launch would, and measures it."""
 
-import json
-import os
 import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from .. import Error, Kernel, estimate, report
 from . import _hooks
-
-# The keys that the command reads in Triton's `.json`.
-LABELS = "wavefit_constexprs"
-LAUNCH = "wavefit_launch"
-
-Grid = Sequence[int] | Callable[[dict[str, object]], Sequence[int]]
+from ._cache import Grid, add, fields, grid_of
 
 
 class Compiled(Kernel):
@@ -48,8 +41,7 @@ def compile_one(
     keywords = _with_heuristics(layers, arguments, given)
     built = _hooks.warm_up(function, target, arguments, keywords)
     values = _hooks.bound(function, arguments, keywords)
-    blocks = grid(values) if callable(grid) else grid
-    launch = {"args": _hooks.numbers(built, values), "grid": blocks and [max(int(axis), 1) for axis in blocks]}
+    blocks = None if grid is None else grid_of(grid, values)
     root = Path(tempfile.mkdtemp(prefix="wavefit-"))
     # A baseline leaves a hash out of a file's path.
     directory = root / built.hash
@@ -58,7 +50,7 @@ def compile_one(
         for name, cached in built.metadata_group.items():
             if name.endswith((".json", ".hsaco", ".amdgcn", ".ttir")):
                 shutil.copyfile(cached, directory / name)
-        _add(next(directory.glob("*.json")), {LABELS: _hooks.constexprs(built.src), LAUNCH: launch})
+        add(next(directory.glob("*.json")), fields(built, values, blocks))
         compiled = Compiled()
         vars(compiled).update(
             vars(report(directory)[0]), path=directory, code_object=built.asm["hsaco"], config=dict(given)
@@ -113,30 +105,3 @@ def compile_all(
     """The same for each configuration of `@triton.autotune`, pruned or not."""
     configs = [(config.pre_hook, config.all_kwargs()) for config in configs_of(kernel)] or [(None, {})]
     return [compile_one(kernel, target, grid, hook, arguments, own | keywords) for hook, own in configs]
-
-
-def label_cache() -> None:
-    """From now on, each kernel that Triton compiles or loads gets its constexprs as labels in Triton's cache."""
-    import triton
-
-    _hooks.require(triton, "knobs")
-    _hooks.require(triton.knobs.compilation, "listener")
-    before = triton.knobs.compilation.listener
-
-    def listener(**event: Any) -> None:
-        for name, cached in event["metadata_group"].items():
-            if name.endswith(".json"):
-                _add(Path(cached), {LABELS: _hooks.constexprs(event["src"])})
-        if before is not None:
-            before(**event)
-
-    triton.knobs.compilation.listener = listener
-
-
-def _add(path: Path, fields: Mapping[str, object]) -> None:
-    metadata = json.loads(path.read_bytes())
-    if fields.keys() - metadata.keys():
-        # Other processes may be reading the cache.
-        partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-        partial.write_text(json.dumps(metadata | dict(fields)))
-        partial.replace(path)

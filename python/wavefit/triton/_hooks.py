@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from math import isfinite
 from types import ModuleType
 from typing import Any
 
@@ -29,13 +28,27 @@ def require(owner: object, *names: str) -> None:
             raise Error(f"Triton {triton.__version__} has no `{name}`, which wavefit needs; it is tried with {TRIED}")
 
 
-class _AbsentGpu:
+class AbsentGpu:
     """What a launch asks its driver before it compiles. It is also its own device."""
 
-    def __init__(self, processor: str) -> None:
+    def __init__(self, processor: str, facts: Mapping[str, int] | None = None, device: str = "cpu") -> None:
         from triton.backends.compiler import GPUTarget
 
         self._target = GPUTarget("hip", processor, 64 if processor.startswith("gfx9") else 32)
+        self._facts, self._device, self.utils = facts or {}, device, self
+
+    def get_device_properties(self, device: object = None) -> dict[str, object]:
+        facts = self._facts
+        return {
+            "arch": self._target.arch,
+            "warpSize": self._target.warp_size,
+            "multiprocessor_count": facts["units"],
+            "max_shared_mem": facts["lds_bytes"],
+            "max_threads_per_sm": facts["threads_in_unit"],
+        }
+
+    def get_active_torch_device(self) -> Any:
+        return sys.modules["torch"].device(self._device)
 
     def get_current_device(self) -> object:
         return self
@@ -74,22 +87,34 @@ def _torch_or_stand_in() -> Iterator[None]:
             del sys.modules["torch"]
 
 
-def warm_up(function: Any, processor: str, arguments: Sequence[object], keywords: Mapping[str, object]) -> Any:
-    """Compiles through the launch's own code, which specialises on the arguments."""
-    drivers, gpu = triton.runtime.driver, _AbsentGpu(processor)
+@contextmanager
+def active(gpu: AbsentGpu) -> Iterator[None]:
+    drivers = triton.runtime.driver
     require(drivers, "_active", "set_active")
-    require(function, "device_caches", "pre_run_hooks")
-    with _swapping:
-        active, hooks = drivers._active, function.pre_run_hooks
+    with _swapping, _torch_or_stand_in():
+        before = drivers._active
         try:
             drivers.set_active(gpu)
-            # They prepare tensors for a launch, and there is none.
-            function.pre_run_hooks = []
-            with _torch_or_stand_in():
-                compiled = function.warmup(*arguments, grid=(1,), **keywords)
+            yield
         finally:
-            drivers._active, function.pre_run_hooks = active, hooks
+            drivers._active = before
+
+
+def warm_up(function: Any, processor: str, arguments: Sequence[object], keywords: Mapping[str, object]) -> Any:
+    """Compiles through the launch's own code, which specialises on the arguments."""
+    gpu = AbsentGpu(processor)
+    require(function, "device_caches", "pre_run_hooks")
+    with active(gpu):
+        # They prepare tensors for a launch, and there is none.
+        hooks, function.pre_run_hooks = function.pre_run_hooks, []
+        try:
+            return finished(function.warmup(*arguments, grid=(1,), **keywords))
+        finally:
+            function.pre_run_hooks = hooks
             function.device_caches.pop(gpu, None)
+
+
+def finished(compiled: Any) -> Any:
     if compiled is None:
         raise Error("Triton compiled nothing, since its `jit_cache_hook` told it not to")
     compiled = compiled.result() if hasattr(compiled, "result") else compiled
@@ -132,23 +157,25 @@ def bound(function: Any, arguments: Sequence[object], keywords: Mapping[str, obj
     return {each.name: given.get(each.name, each.default) for each in function.params}
 
 
-def numbers(built: Any, values: Mapping[str, object]) -> dict[int, float]:
-    """The numbers among the arguments, by their places in the machine code's signature."""
+def passed(built: Any, values: Mapping[str, object]) -> list[tuple[str, Any]]:
+    """The arguments that the machine code takes, each with its type."""
 
-    def passed(kind: Any, value: Any, flags: int) -> Iterator[object]:
+    def parts(kind: Any, value: Any, flags: int) -> Iterator[tuple[str, Any]]:
         if isinstance(kind, tuple):
             for own, part in zip(kind, value):
-                yield from passed(own, part, flags)
+                yield from parts(own, part, flags)
         elif kind.startswith("tensordesc"):
-            yield from (value.base, *value.shape, *value.strides, *[0] * flags, *value.shape, *value.strides)
+            yield "*", value.base
+            yield from (("i64", size) for size in (*value.shape, *value.strides, *[0] * flags, *value.shape, *value.strides))
         elif kind != "constexpr":
-            yield value
+            yield kind, value
 
+    def with_flags(flags: int) -> list[tuple[str, Any]]:
+        return [part for name, kind in built.src.signature.items() for part in parts(kind, values[name], flags)]
+
+    if not any("tensordesc" in str(kind) for kind in built.src.signature.values()):
+        return with_flags(0)
     header = re.search(r"tt\.func public .*", built.asm.get("ttir", ""))
     count = len(re.findall(r"%[\w.]+: ", header[0])) if header else 0
     # How many flags a descriptor has depends on the release.
-    for flags in range(MAX_DESCRIPTOR_FLAGS + 1):
-        every = [each for name, kind in built.src.signature.items() for each in passed(kind, values[name], flags)]
-        if len(every) == count or not any("tensordesc" in str(kind) for kind in built.src.signature.values()):
-            return {at: each * 1 for at, each in enumerate(every) if isinstance(each, int | float) and isfinite(each)}
-    return {}
+    return next((every for every in map(with_flags, range(MAX_DESCRIPTOR_FLAGS + 1)) if len(every) == count), [])

@@ -8,6 +8,19 @@ from .. import Error
 from . import _hooks
 
 
+class Storage:
+    """What a tensor and its views share. It holds no data."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def data_ptr(self) -> int:
+        return 0
+
+    def nbytes(self) -> int:
+        return self._size
+
+
 class Tensor:
     """Stands for a tensor: `Tensor("float16", 4096, 4096)`. Its size and its alignment change the code."""
 
@@ -18,6 +31,13 @@ class Tensor:
         self.shape = shape
         self._strides = tuple(math.prod(shape[at + 1 :]) for at in range(len(shape)))
         self._address = 0 if aligned else 1
+        self._storage = Storage(self.numel() * self.element_size())
+
+    def untyped_storage(self) -> Storage:
+        return self._storage
+
+    def storage_offset(self) -> int:
+        return self._address
 
     def data_ptr(self) -> int:
         return self._address

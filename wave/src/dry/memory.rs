@@ -1,10 +1,10 @@
-//! Memory without data. Scratch and LDS keep what was stored; a buffer holds stand-ins.
+//! The memory of a dry run. Scratch and LDS keep what was stored; a buffer holds stand-ins, or what was recorded.
 
 use anyhow::Result;
 
 use super::program::{CODE, IN_TABLE};
 use super::start::{ARGUMENTS, DISPATCH_PACKET, buffer};
-use super::{Basis, Start};
+use super::{Basis, Region, Start};
 use crate::access::Space;
 use crate::bits::{LANES, Row};
 
@@ -29,6 +29,9 @@ pub struct Memory<'a> {
     pub scratch_bases: Vec<Basis>,
     pub lds: Lds,
     data: (u32, u32),
+    regions: &'a [Region],
+    /// Whether the present access reads those.
+    pub reads_recorded: bool,
     /// What the data that is being stored rests on, word by word.
     pub storing: [Basis; 4],
 }
@@ -42,6 +45,8 @@ impl<'a> Memory<'a> {
             scratch_bases: Vec::new(),
             lds: Vec::new(),
             data: start.guess.data,
+            regions: &start.regions,
+            reads_recorded: false,
             storing: Default::default(),
         }
     }
@@ -61,6 +66,15 @@ impl<'a> Memory<'a> {
         low >= buffer(0) >> 1 && high < ARGUMENTS
     }
 
+    pub fn recorded(&self, at: u64) -> Option<u8> {
+        let region =
+            self.regions[..self.regions.partition_point(|region| region.start <= at)].last()?;
+        region
+            .bytes
+            .get(usize::try_from(at - region.start).ok()?)
+            .copied()
+    }
+
     pub fn stand_in(&self, word: u64) -> u32 {
         stand_in(self.data, word)
     }
@@ -72,7 +86,9 @@ impl<'a> Memory<'a> {
     pub fn basis(&self, space: Space, at: u64) -> Basis {
         let word = (at / 4) as usize;
         let known = match space {
-            Space::Global if Memory::is_in_table(at) => Some(Basis::default()),
+            Space::Global if self.reads_recorded || Memory::is_in_table(at) => {
+                Some(Basis::default())
+            }
             Space::Global => (0..4)
                 .map(|byte| Some(self.of_launch(at.wrapping_add(byte))?.1))
                 .collect(),
@@ -85,6 +101,9 @@ impl<'a> Memory<'a> {
     fn word(&self, space: Space, lane: usize, word: u64) -> u32 {
         let (at, index) = (word * 4, word as usize);
         let known = match space {
+            Space::Global if self.reads_recorded => Some(u32::from_le_bytes(
+                [0, 1, 2, 3].map(|byte| self.recorded(at + byte).unwrap_or(0)),
+            )),
             Space::Global if Memory::is_in_table(at) => {
                 Some([at & !IN_TABLE, CODE >> 32][index % 2] as u32)
             }

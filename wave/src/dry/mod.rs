@@ -1,7 +1,7 @@
 //! The dry run: one work-group of a kernel, with real lane numbers and arguments, but without data.
 //!
 //! Every value is a number, and has a [`Basis`] that says where it came from. What memory holds is
-//! a stand-in. The result is a list of events for each wave, in which some count many times. It
+//! a stand-in, unless it was recorded. The result is a list of events for each wave, in which some count many times. It
 //! knows nothing of time.
 
 mod banks;
@@ -11,6 +11,7 @@ mod guards;
 mod loops;
 mod memory;
 mod overlap;
+pub mod pointers;
 mod program;
 mod start;
 mod touch;
@@ -30,7 +31,7 @@ use basis::Counters;
 use loops::Visit;
 use memory::{Lds, Memory};
 pub use program::{Loop, Program, Site};
-pub use start::{ARGUMENTS, DISPATCH_PACKET, Guess, Hardware, Start, buffer, buffer_of};
+pub use start::{ARGUMENTS, DISPATCH_PACKET, Guess, Hardware, Region, Start, buffer, buffer_of};
 pub use touch::Touch;
 use touch::{Footprint, Toucher};
 pub use trace::{Amount, ByGroup, Event, Trace, period};

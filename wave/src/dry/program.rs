@@ -1,13 +1,12 @@
 //! The code that a dry run follows: a kernel and its callees, each instruction made executable when first reached.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
-use std::hash::BuildHasher;
+use std::collections::{BTreeSet, HashMap};
 
 use isa::graph::Graph;
-use isa::operand::Operand;
+use isa::listing::OWN_OFFSET;
+use isa::operand::{Operand, number};
 use isa::{Function, Instruction};
-use rustc_hash::FxBuildHasher;
 
 use super::guards;
 use crate::executable::{Condition, Executable, Semantics};
@@ -47,6 +46,8 @@ pub struct Program<'a> {
     pub loops: Vec<Loop>,
     /// With their first sites.
     pub functions: Vec<(&'a Function<'a>, usize)>,
+    /// The other symbols that it names, in order. They share the room for variables equally.
+    variables: Vec<&'a str>,
     /// Registers that earlier runs have cleared. They are slow to allocate.
     pub(super) spare_waves: RefCell<Vec<Wave>>,
 }
@@ -68,6 +69,7 @@ impl<'a> Program<'a> {
             sites: Vec::new(),
             loops: Vec::new(),
             functions: Vec::new(),
+            variables: Vec::new(),
             spare_waves: RefCell::default(),
         };
         program.add(kernel);
@@ -79,6 +81,16 @@ impl<'a> Program<'a> {
             }
             next += 1;
         }
+        let named = BTreeSet::from_iter(
+            program
+                .sites
+                .iter()
+                .filter_map(|site| site.instruction.symbol()),
+        );
+        program.variables = named
+            .into_iter()
+            .filter(|name| program.start_of(name).is_none())
+            .collect();
         program
     }
 
@@ -163,11 +175,16 @@ impl<'a> Program<'a> {
         let Site {
             instruction, steps, ..
         } = &self.sites[site];
-        steps.get_or_init(|| instruction.halves().map(|half| self.step(&half)).collect())
+        steps.get_or_init(|| {
+            instruction
+                .halves()
+                .map(|half| self.step(site, &half))
+                .collect()
+        })
     }
 
-    fn step(&self, instruction: &Instruction) -> Step {
-        if let Ok(executable) = Executable::of(instruction, |word| Some(self.resolve(word))) {
+    fn step(&self, site: usize, instruction: &Instruction) -> Step {
+        if let Ok(executable) = Executable::of(instruction, |word| Some(self.resolve(site, word))) {
             return Step::Known(executable);
         }
         let operands = instruction.decoded_operands().into_iter();
@@ -177,11 +194,13 @@ impl<'a> Program<'a> {
     }
 
     /// A relocation such as `table@gotpcrel32@lo+4`. A label is left to the site's `branch`.
-    fn resolve(&self, word: &str) -> u64 {
+    fn resolve(&self, site: usize, word: &str) -> u64 {
         match word.split_once('@') {
             Some((_, kind)) if kind.contains("@hi") => 0,
             Some((name, kind)) if kind.starts_with("got") => self.symbol(name) | IN_TABLE,
-            Some((name, _)) => self.symbol(name),
+            Some((name, _)) => self
+                .symbol(name)
+                .wrapping_add_signed(self.variable_at(site).map_or(0, |(_, offset)| offset)),
             None => self.start_of(word).map_or(0, Program::address_of),
         }
     }
@@ -190,7 +209,43 @@ impl<'a> Program<'a> {
         let name = name.trim_matches('"');
         match self.start_of(name) {
             Some(site) => site as u64 * INSTRUCTION_BYTES,
-            None => VARIABLES | FxBuildHasher.hash_one(name) >> 50 << 16,
+            None => {
+                VARIABLES
+                    + self.variables.binary_search(&name).unwrap_or(0) as u64
+                        * self.room_for_variable()
+            }
         }
+    }
+
+    fn room_for_variable(&self) -> u64 {
+        VARIABLES / self.variables.len().next_power_of_two() as u64
+    }
+
+    /// Its address, if the code names it and there is room for so many bytes.
+    pub fn variable(&self, name: &str, bytes: u64) -> Option<u64> {
+        (self.variables.contains(&name) && bytes <= self.room_for_variable())
+            .then(|| CODE | self.symbol(name))
+    }
+
+    /// The variable whose address the instruction at a site starts to make, and how far into it that points.
+    pub(super) fn variable_at(&self, site: usize) -> Option<(&'a str, i64)> {
+        let instruction = self.sites[site].instruction;
+        let name = instruction
+            .symbol()
+            .filter(|name| self.variables.binary_search(name).is_ok())?;
+        let (_, kind) = instruction
+            .arguments
+            .split_once('@')
+            .filter(|(_, kind)| !kind.contains("@hi"))?;
+        let addend = kind
+            .find(['+', '-'])
+            .and_then(|at| number(kind[at..].trim_start_matches('+')));
+        // The addend also makes up for the words between the program counter and the literal.
+        let mut before = self.sites[..site].iter().rev().take(4);
+        let between = before.position(|site| site.instruction.is_any(&["s_getpc", "s_get_pc"]));
+        let own = between
+            .filter(|_| !kind.contains(OWN_OFFSET))
+            .map_or(0, |between| 4 + 4 * between as i64);
+        Some((name, addend.map_or(0, |addend| addend - own)))
     }
 }

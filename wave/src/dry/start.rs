@@ -1,5 +1,7 @@
 //! What the hardware and the runtime give a kernel when it starts.
 
+use std::sync::Arc;
+
 use isa::metadata::Inputs;
 use isa::operand::{EXEC, FIRST_TTMP, FIRST_VGPR, SCRATCH_APERTURE};
 
@@ -47,6 +49,13 @@ pub struct Guess {
     pub turns: u64,
 }
 
+/// Memory whose contents are known.
+#[derive(Clone)]
+pub struct Region {
+    pub start: u64,
+    pub bytes: Arc<[u8]>,
+}
+
 #[derive(Clone)]
 pub struct Start {
     pub guess: Guess,
@@ -61,6 +70,8 @@ pub struct Start {
     pub grid_basis: Basis,
     /// The segment of arguments, hidden ones included, with what each byte rests on.
     pub arguments: Vec<(u8, Basis)>,
+    /// In the order of their addresses.
+    pub regions: Vec<Region>,
 }
 
 impl Start {

@@ -1,7 +1,7 @@
 //! What one access touches: its cache lines or LDS banks, and whether it was there before.
 
 use isa::access::{Access, Direction, Unit};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::banks;
 use super::start::{Hardware, buffer_of};
@@ -68,6 +68,7 @@ struct Line {
 #[derive(Default)]
 pub struct Footprint {
     lines: FxHashMap<(u64, bool), Line>,
+    buffers_with_atomics: FxHashSet<u64>,
 }
 
 /// What one wave has done to a footprint.
@@ -103,6 +104,13 @@ impl Touch {
 }
 
 impl Footprint {
+    /// Whether the waves may have changed this byte.
+    pub fn has_changed(&self, at: u64, line_bytes: u64) -> bool {
+        let stored = self.lines.get(&(at / line_bytes, true));
+        stored.is_some_and(|line| line.bytes >> (at % line_bytes) & 1 == 1)
+            || self.buffers_with_atomics.contains(&buffer_of(at))
+    }
+
     /// Takes back all but the first so many of a wave's additions.
     pub fn take_back(&mut self, toucher: &mut Toucher, kept: usize) {
         for (key, bytes, was_first) in toucher.added.drain(kept..) {
@@ -178,6 +186,8 @@ impl Footprint {
             Space::Global => {
                 touch.cycles =
                     l1_cycles(reach, access.bytes as u64, hardware).max(touch.fewest_cycles);
+                self.buffers_with_atomics
+                    .extend((direction == Direction::Atomic).then(|| touch.buffer()));
                 self.add_lines(&mut touch, addresses(), hardware.line_bytes, wave);
                 let highest = addresses().max().unwrap_or(0);
                 touch.span = (

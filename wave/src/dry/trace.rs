@@ -145,6 +145,13 @@ impl Event {
 }
 
 impl Trace {
+    /// It now stands for the other too.
+    pub fn share_doubts_of(&mut self, other: Trace) {
+        self.unsure_loops.extend(other.unsure_loops);
+        self.may_overlap |= other.may_overlap;
+        self.was_steered |= other.was_steered;
+    }
+
     pub fn events(&self) -> impl Iterator<Item = &Event> {
         self.waves.iter().flatten()
     }

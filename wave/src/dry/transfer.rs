@@ -8,7 +8,7 @@ use isa::operand::{Operand, Place};
 use super::memory::Memory;
 use super::touch::Touch;
 use super::{Basis, Runner};
-use crate::access::{Parts, Space};
+use crate::access::{Parts, Reach, Space};
 use crate::bits::lanes;
 use crate::fields::Fields;
 
@@ -26,6 +26,28 @@ impl Runner<'_> {
             && is_whole
             && rows.end <= self.memory.scratch.len())
         .then_some(rows)
+    }
+
+    /// Whether a load finds what the recording has. One that goes past the caches waits for another group's store.
+    fn is_recorded(&self, touch: &Touch, reach: &Reach) -> bool {
+        // A scalar load may be wider than what it needs.
+        let last = if touch.unit == Unit::Scalar {
+            0
+        } else {
+            touch.bytes.max(1) - 1
+        };
+        let is_known = |at: u64| {
+            let is_own = self
+                .shared
+                .footprint
+                .has_changed(at, self.start.hardware.line_bytes);
+            self.memory.recorded(at).is_some() && !is_own
+        };
+        let mut addresses = lanes(reach.lanes).map(|lane| reach.places[lane].1);
+        !self.start.regions.is_empty()
+            && (touch.space, touch.direction, touch.is_coherent)
+                == (Space::Global, Direction::Load, false)
+            && addresses.all(|at| is_known(at) && is_known(at.wrapping_add(last.into())))
     }
 
     /// Returns what its address rests on.
@@ -53,7 +75,17 @@ impl Runner<'_> {
         touch.returns |= !result.is_empty();
         touch.is_coherent = fields.traits.is_coherent;
         let stored = data.iter().flat_map(Operand::registers);
-        self.memory.storing = [Basis::DATA | Basis::LANE_DATA; 4];
+        let is_recorded = self.is_recorded(&touch, &reach);
+        let known = match is_recorded {
+            true => basis.bent_by(!0).after_load(self.events.len()),
+            false => basis.bent_by(!0),
+        };
+        self.memory.reads_recorded = is_recorded;
+        self.memory.storing = [if is_recorded {
+            known
+        } else {
+            Basis::DATA | Basis::LANE_DATA
+        }; 4];
         for (word, register) in self.memory.storing.iter_mut().zip(stored) {
             *word = self.bases[register];
         }
@@ -67,7 +99,7 @@ impl Runner<'_> {
         let of_data = |held: Basis| match held.has(Basis::DATA) {
             true if differs => loaded | held | Basis::LANE_DATA,
             true => loaded | held,
-            false => basis.bent_by(!0) | held,
+            false => known | held,
         };
         if access.direction == Direction::Atomic {
             // A swap succeeds at once: memory holds what it is compared with.
@@ -90,7 +122,10 @@ impl Runner<'_> {
             self.set_basis(result, of_data(Basis::DATA));
             return (basis, touch);
         }
-        let is_plain = access.bytes >= 4 && access.half.is_none() && Memory::is_buffer(touch.span);
+        let is_plain = access.bytes >= 4
+            && access.half.is_none()
+            && Memory::is_buffer(touch.span)
+            && !is_recorded;
         if let Some(Place::Vector(first)) = result
             .first()
             .map(|result| result.place)

@@ -17,6 +17,13 @@ pub fn report(report: &Report, view: &View) -> Result<String> {
     header.extend(keys("").chain(["warnings".into()]));
     header.extend(keys("stock_").filter(|_| with_stock));
     header.push("block_size".into());
+    let has_launches = report.application.is_some();
+    header.extend(
+        ["calls", "total_seconds", "share"]
+            .map(String::from)
+            .into_iter()
+            .filter(|_| has_launches),
+    );
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(header)?;
     for kernel in view.kernels(report) {
@@ -32,6 +39,17 @@ pub fn report(report: &Report, view: &View) -> Result<String> {
         row.extend(cells(kernel.stock()).filter(|_| with_stock));
         let size = kernel.with_passes().block_size;
         row.push(size.map_or(String::new(), |size| size.to_string()));
+        let usage = [
+            kernel.calls().map(|calls| calls as f64),
+            kernel.total_seconds(),
+            kernel.share,
+        ];
+        row.extend(
+            usage
+                .map(|value| String::from_iter(value.map(|value| value.to_string())))
+                .into_iter()
+                .filter(|_| has_launches),
+        );
         writer.write_record(row)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

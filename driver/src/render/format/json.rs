@@ -60,13 +60,31 @@ fn document<'a, K: AsRef<Kernel>, S: Serialize>(
         Lazily(view.kernels(report).into_iter().map(of_kernel)),
     );
     let rest = json!({ "other_findings": report.other_findings, "toolchain": report.toolchain, "errors": report.errors });
-    whole(&join(head, join(kernels, rest)), view)
+    let application = report
+        .application
+        .as_ref()
+        .map(|application| field("application", application));
+    whole(&join(join(head, application), join(kernels, rest)), view)
 }
 
 fn named(kernel: &Kernel, stored: StoredKernel) -> impl Serialize + use<> {
     let (name, rank) = (kernel.readable_name(), rank(kernel.with_passes()));
     let derived = json!({ "readable_name": name, "severity": kernel.trouble(), "rank": rank });
-    join(derived, stored)
+    join(
+        join(derived, kernel.usage.as_ref().map(|_| usage(kernel))),
+        stored,
+    )
+}
+
+fn usage(kernel: &Kernel) -> Value {
+    let for_one = kernel
+        .measured_seconds()
+        .zip(kernel.calls())
+        .map(|(seconds, calls)| seconds / calls as f64);
+    json!({
+        "calls": kernel.calls(), "total_seconds": kernel.total_seconds(), "share": kernel.share,
+        "estimated_total_seconds": kernel.estimated_seconds(), "measured_seconds": for_one,
+    })
 }
 
 fn plain(kernel: &Kernel) -> impl Serialize + use<> {
@@ -161,19 +179,12 @@ pub fn estimates(report: &Report<Estimated>, view: &View) -> Result<String> {
         json!({ "kind": "estimate" }),
         |Estimated { kernel }| {
             let time = StoredTime::of(kernel, None);
-            let basis = |estimate: &Estimate| {
-                if estimate.assumed.is_empty() {
-                    "stated"
-                } else {
-                    "assumed"
-                }
-            };
             let range = |estimate: &Estimate| {
                 let seconds = estimate.grid.map(|_| estimate.range(Timing::time));
                 json!({ "seconds": seconds, "cycles": estimate.range(|timing| timing.cycles) })
             };
             let always = json!({
-                "basis": kernel.estimate().map(basis), "range": kernel.estimate().map(range),
+                "basis": kernel.estimate().map(Estimate::basis), "range": kernel.estimate().map(range),
                 "no_estimate": time.no_estimate, "time_ratio": kernel.time_ratio(),
                 "slowdowns": time.slowdowns, "occupancy": kernel.figures.occupancy,
             });
@@ -189,7 +200,7 @@ pub fn estimates(report: &Report<Estimated>, view: &View) -> Result<String> {
                 join(time.estimate, no_time),
                 join(kernel.detail(), no_detail),
             );
-            join(join(identity(kernel), always), known)
+            join(join(identity(kernel), usage(kernel)), join(always, known))
         },
     )
 }
@@ -202,6 +213,7 @@ pub fn comparison(comparison: &Comparison, view: &View) -> Result<String> {
         "passed": comparison.status == Status::Fine,
         "outcomes": BTreeMap::from(outcomes),
         "totals": comparison.totals(),
+        "total_times": comparison.times,
         "stale": comparison.stale,
         "never_measured": comparison.never_measured,
         "old_toolchain": comparison.old_toolchain,
