@@ -1,121 +1,154 @@
-"""Holds `wavefit estimate` to times that were measured on an MI250X. See measured.sh."""
+"""Holds `wavefit estimate` to times that were measured on GPUs, beside a plain roofline. See measured.sh."""
 
 import csv
 import json
 import math
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 KERNELS = Path(__file__).resolve().parents[1] / "inputs" / "measured"
-SIMDS, HERTZ, BYTES_PER_SECOND = 440, 1.7e9, 1.3e12
+DATA, BUILT, PRODUCTS = map(Path, sys.argv[1:4])
+COUNT, SEED = map(int, sys.argv[4:6])
+TARGETS = {"MI250X": "gfx90a", "MI300A": "gfx942", "MI355X": "gfx950"}
+LEAST_CORRELATION = {"convolution": 0.9, "laplacian": 0.9, "dedispersion": 0.8}
+UNITS = 256
+
+Row = dict[str, str]
 
 
 @dataclass
-class Sample:
-    macros: dict[str, int]
+class Launch:
+    family: str
+    gpu: str
+    code: Callable[[], Path]
+    options: list[str]
     seconds: float
-    waves: int
-    report: dict[str, Any]
-    estimate: float
 
 
-def convolution_baseline(sample: Sample) -> float:
-    figures = sample.report
-    scratch = figures["scratch_loads"] + figures["scratch_stores"]
-    return float(sample.waves * (figures["instructions"] * 4 / SIMDS / HERTZ + scratch * 256 / BYTES_PER_SECOND))
+def table(name: str, count: int | None = None) -> list[Row]:
+    with (DATA / name).open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    return rows if count is None else random.Random(SEED).sample(rows, len(rows))[:count]
 
 
-def dedispersion_baseline(sample: Sample) -> float:
-    """The dwords that each four lanes touch, at one cycle of a compute unit for every four."""
-    macros = sample.macros
-    step = 1 if macros["SX"] else macros["TX"]
-    quads = [{lane % macros["BX"] * step // 4 for lane in range(first, first + 4)} for first in range(0, 64, 4)]
-    loads = sample.waves * macros["TX"] * macros["TY"] * 1536
-    return loads * sum(map(len, quads)) / SIMDS / HERTZ
+def built(source: str, clang: str, gpu: str, macros: Sequence[str]) -> Callable[[], Path]:
+    """Each is built with the clang that made the code which was timed."""
+
+    def build() -> Path:
+        assembly = BUILT / f"{source}-{'-'.join(macros)}.s"
+        if not assembly.exists():
+            flags = ["-O3", "-S", f"--offload-arch={TARGETS[gpu]}", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-w"]
+            command = [os.environ[f"CLANG_{clang}"], *flags, *(f"-D{macro}" for macro in macros), str(KERNELS / source)]
+            assembly.write_bytes(subprocess.run([*command, "-o", "-"], check=True, stdout=subprocess.PIPE).stdout)
+        return assembly
+
+    return build
 
 
-@dataclass
-class Benchmark:
-    name: str
-    size: tuple[int, int]
-    baseline: Callable[[Sample], float]
-    least_correlation: float
-    least_within_two: float
+def tuned(family: str, size: tuple[int, int]) -> Iterator[Launch]:
+    for row in table(f"{family}-mi250x.csv", COUNT):
+        macros = {name: int(value) for name, value in row.items() if name != "ms"}
+        x, y = (math.ceil(side / (macros[f"B{axis}"] * macros[f"T{axis}"])) for side, axis in zip(size, "XY"))
+        code = built(f"{family}.hip", "14", "MI250X", [f"{name}={value}" for name, value in macros.items()])
+        yield Launch(family, "MI250X", code, [f"--block={row['BX']},{row['BY']}", f"--grid={x},{y}"], float(row["ms"]) / 1e3)
 
 
-BENCHMARKS = [
-    Benchmark("convolution", (4096, 4096), convolution_baseline, 0.85, 0.8),
-    Benchmark("dedispersion", (25000, 2048), dedispersion_baseline, 0.75, 0),
-]
+def listed() -> Iterator[Launch]:
+    for row in table("launches.csv"):
+        options = [f"--kernel={row['kernel']}", f"--block={row['block']}", f"--grid={row['grid'].replace('x', ',')}"]
+        options += [f"--arg={argument}" for argument in row["args"].split()]
+        code = built(row["source"], row["clang"], row["gpu"], row["macros"].split())
+        yield Launch(Path(row["source"]).stem, row["gpu"], code, options, float(row["us"]) / 1e6)
 
 
-def wavefit(*arguments: str) -> dict[str, Any]:
-    output = subprocess.run([os.environ["WAVEFIT"], *arguments, "-f", "json"], capture_output=True, check=True)
-    kernel: dict[str, Any] = json.loads(output.stdout)["kernels"][0]
+def tile(name: str) -> tuple[int, int]:
+    rows, columns = re.findall(r"(\d+)x(\d+)\.co", name)[0]
+    return int(rows), int(columns)
+
+
+def product(row: Row, name: str) -> Launch:
+    rows, columns = tile(name)
+    grid = f"--grid={math.ceil(int(row['N']) / columns)},{math.ceil(int(row['M']) / rows)}"
+    options = ["--block=256", grid, *(f"--arg={argument}" for argument in row["args"].split())]
+    return Launch("fp4 products", "MI355X", lambda: PRODUCTS / name, options, float(row["us"]) / 1e6)
+
+
+def estimate(launch: Launch) -> dict[str, Any]:
+    command = [os.environ["WAVEFIT"], "estimate", "-j1", "-f", "json", "--gpu", launch.gpu, str(launch.code()), *launch.options]
+    kernel: dict[str, Any] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["kernels"][0]
     return kernel
 
 
-def measure(benchmark: Benchmark, row: dict[str, str], built: Path) -> Sample:
-    macros = {name: int(value) for name, value in row.items() if name != "ms"}
-    assembly = built / f"{benchmark.name}-{'-'.join(map(str, macros.values()))}.s"
-    if not assembly.exists():
-        flags = ["-O3", "-S", "--offload-arch=gfx90a", "--offload-device-only", "-nogpuinc", "-nogpulib", "-w"]
-        flags += [f"-D{name}={value}" for name, value in macros.items()]
-        subprocess.run([os.environ["CLANG"], *flags, KERNELS / f"{benchmark.name}.hip", "-o", assembly], check=True)
-    block = macros["BX"], macros["BY"]
-    grid = [math.ceil(size / (macros[f"B{axis}"] * macros[f"T{axis}"])) for size, axis in zip(benchmark.size, "XY")]
-    launch = ["--block", f"{block[0]},{block[1]}", "--grid", f"{grid[0]},{grid[1]}"]
-    return Sample(
-        macros,
-        float(row["ms"]) / 1000,
-        math.prod(grid) * math.ceil(math.prod(block) / 64),
-        wavefit("report", str(assembly), "--block-size", str(math.prod(block))),
-        wavefit("estimate", str(assembly), *launch)["seconds"],
-    )
+def estimates(launches: Sequence[Launch]) -> list[dict[str, Any]]:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(estimate, launches))
 
 
-def ranks(values: list[Any]) -> list[float]:
+def roofline(kernel: dict[str, Any]) -> float:
+    own = kernel["roofline"]
+    return float(max(own["least_bytes"] / own["peak_bytes_per_second"], own["flops"] / max(own["peak_flops_per_second"], 1)))
+
+
+def ranks(values: Sequence[float]) -> list[float]:
     """Equal values share the mean of their places."""
     ordered = sorted(values)
     return [ordered.index(value) + (ordered.count(value) - 1) / 2 for value in values]
 
 
-def judge(name: str, predicted: list[Any], measured: list[float]) -> tuple[float, float]:
-    correlation = statistics.correlation(ranks(predicted), ranks(measured))
-    is_time = isinstance(predicted[0], float)
-    within = statistics.mean(0.5 <= ours / real <= 2 for ours, real in zip(predicted, measured)) if is_time else 0
-    top = sorted(range(len(measured)), key=lambda at: predicted[at])[: math.ceil(len(measured) / 20)]
-    best = min(measured[at] for at in top) / min(measured)
-    print(f"  {name:22} {correlation:16.3f} {f'{within:.0%}' if is_time else '-':>12} {best:20.2f}")
-    return correlation, within
+def errors(predicted: Sequence[float], measured: Sequence[float]) -> tuple[float, float, float]:
+    """The median error, the share within a factor of 2, and the rank correlation."""
+    ratios = [ours / real for ours, real in zip(predicted, measured)]
+    correlation = statistics.correlation(ranks(predicted), ranks(measured)) if len(set(predicted)) > 1 else 0
+    return statistics.median(abs(ratio - 1) for ratio in ratios), statistics.mean(0.5 <= ratio <= 2 for ratio in ratios), correlation
 
 
-def main(data: Path, built: Path, count: int, seed: int) -> None:
-    for benchmark in BENCHMARKS:
-        with (data / f"{benchmark.name}-mi250x.csv").open(newline="") as file:
-            rows = random.Random(seed).sample(list(csv.DictReader(file)), count)
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            samples = list(pool.map(measure, [benchmark] * count, rows, [built] * count))
-        measured = [sample.seconds for sample in samples]
-        print(f"{benchmark.name}, {count} configurations")
-        print(f"  {'':22} {'rank correlation':>16} {'within 2x':>12} {'best of the top 5%':>20}")
-        correlation, within = judge("the estimate", [sample.estimate for sample in samples], measured)
-        judge("scratch, then waves", [sample.report["rank"] for sample in samples], measured)
-        judge("three-line baseline", [benchmark.baseline(sample) for sample in samples], measured)
-        print(
-            "least", f"{benchmark.name}: rank correlation", round(correlation, 2), benchmark.least_correlation, sep="\t"
-        )
-        share = f"{benchmark.name}: share within a factor of 2"
-        print("least", share, round(within, 2), benchmark.least_within_two, sep="\t")
+def hold(side: str, what: str, value: float, goal: float) -> None:
+    print(side, what, round(value, 2), goal, sep="\t")
+
+
+def families(launches: Sequence[Launch]) -> None:
+    print("| Family | GPU | Launches | Median error | Within 2 times | Rank correlation | The same for a roofline |")
+    results = {}
+    for family, gpu in dict.fromkeys((launch.family, launch.gpu) for launch in launches):
+        own = [launch for launch in launches if launch.family == family]
+        found, measured = estimates(own), [launch.seconds for launch in own]
+        ours, plain = errors([kernel["seconds"] for kernel in found], measured), errors(list(map(roofline, found)), measured)
+        # Among launches of many sizes, a rank says only which is larger.
+        cells = [[f"{error:.0%}", f"{within:.0%}", f"{rank:.2f}" if family in LEAST_CORRELATION else "-"] for error, within, rank in (ours, plain)]
+        print(f"| {family} | {gpu} | {len(own)} | {' | '.join(cells[0])} | {', '.join(cells[1])} |")
+        results[family] = ours
+    for family, (error, within, rank) in results.items():
+        hold("most", f"{family}: median error", error, 0.2)
+        hold("least", f"{family}: share within a factor of 2", within, 0.9)
+        if family in LEAST_CORRELATION:
+            hold("least", f"{family}: rank correlation", rank, LEAST_CORRELATION[family])
+
+
+def tiles(rows: Sequence[Row]) -> None:
+    """Where the tile that AMD measured fastest comes, among all for its shape."""
+    names = sorted(path.name for path in PRODUCTS.glob("*_BpreShuffle_*.co"))
+    ours, plain = [], []
+    for row in rows:
+        times = [kernel["seconds"] or math.inf for kernel in estimates([product(row, name) for name in names])]
+        rounds = [math.ceil(math.ceil(int(row["M"]) / m) * math.ceil(int(row["N"]) / n) / UNITS) * (m + n) for m, n in map(tile, names)]
+        for scores, hits in ((times, ours), (rounds, plain)):
+            hits.append(ranks(scores)[names.index(row["code_object"])] < 3)
+    print(f"Of {len(rows)} shapes, rounds x (tile_m + tile_n) has the fastest tile in its top three for {statistics.mean(plain):.0%}")
+    hold("least", "shapes whose fastest tile is in our top three", statistics.mean(ours), 0.8)
+    hold("least", "how many more that is than for the formula", sum(ours) - sum(plain), 1)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))
+    shapes = table("aiter-fp4-gemm.csv", COUNT)
+    products = [product(row, row["code_object"]) for row in shapes]
+    families([*listed(), *tuned("convolution", (4096, 4096)), *tuned("dedispersion", (25000, 2048)), *products])
+    tiles(shapes[: COUNT // 4])

@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
-# Holds the estimate to times measured on an MI250X, beside two simpler rankings. Exits with 1 if it misses a goal.
-# usage: ci/bench/measured.sh DATA [COUNT [SEED]]     (default: 300 configurations of each kernel, seed 1)
-# DATA holds convolution-mi250x.csv and dedispersion-mi250x.csv: a column for each macro, then `ms`. The times
-# are from the FAIR Benchmark Hub for Auto-Tuning (DOI 10.5281/zenodo.15364124). BUILT keeps the assembly.
+# Holds the estimate to times that others measured, beside a plain roofline. docs/figures.md credits them.
+# usage: ci/bench/measured.sh DATA [COUNT [SEED]]     (default: 120 launches of each large family, seed 2)
+# DATA holds launches.csv, aiter-fp4-gemm.csv, and convolution- and dedispersion-mi250x.csv; measured.py has their columns.
+# BUILT keeps the assembly. Needs Debian 12, for clang 14 and 15.
 set -euo pipefail
 # shellcheck source=ci/lib/common.sh
 source "$(dirname "$0")/../lib/common.sh"
+# shellcheck source=ci/lib/compilers.sh
+source "$repository/ci/lib/compilers.sh"
 mkdir -p "${BUILT:=$work}"
-WAVEFIT=$WAVEFIT CLANG=$llvm/clang++ python3 "$repository/ci/bench/measured.py" "$1" "$BUILT" "${2:-300}" "${3:-1}" >"$work/lines"
+CLANG_14=$(old_clang 14) CLANG_15=$(old_clang 15) CLANG_22=$(clang_of 22)/clang++ WAVEFIT=$WAVEFIT \
+  python3 "$repository/ci/bench/measured.py" "$1" "$BUILT" "$(aiter_files)/aiter_meta/hsa/gfx950/f4gemm" "${2:-120}" "${3:-2}" >"$work/lines"
 hold_lines "$work/lines"
 exit "$missed"

@@ -27,3 +27,25 @@ clang_of() {
     *) conda "llvm$1" "llvmdev=$1" "clang=$1" "clangxx=$1" "clang-tools=$1" "lld=$1" ;;
   esac
 }
+
+# old_clang MAJOR: prints the path of a script that runs Debian's clang of that version, which is not installed.
+old_clang() {
+  local root=$compilers/debian-clang$1 package
+  if [ ! -x "$root/clang++" ]; then
+    mkdir -p "$root"
+    for package in "clang-$1" "libclang-common-$1-dev" "libclang-cpp$1" "libllvm$1"; do
+      cp -a "$(debian "$package")/usr" "$root"
+    done
+    printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
+      "$(echo "$root"/usr/lib/*-linux-gnu):$root/usr/lib/llvm-$1/lib" "$root/usr/lib/llvm-$1/bin/clang++" >"$root/clang++"
+    chmod +x "$root/clang++"
+  fi
+  echo "$root/clang++"
+}
+
+# aiter_files: prints the directory that amd-aiter is installed in, with the Triton that it is tried with.
+aiter_files() {
+  [ -d "$compilers/aiter" ] ||
+    python3 -m pip install -q --no-deps --target "$compilers/aiter" amd-aiter==0.1.7.post2.dev18 triton==3.7.1 packaging >&2
+  echo "$compilers/aiter"
+}

@@ -14,6 +14,8 @@ use crate::request::Request;
 use crate::sources;
 use crate::toolchain::{Build, Job, Recipe};
 
+/// A larger file has so many kernels that, given a program's launches, only those which it uses are estimated.
+const LIBRARY_BYTES: u64 = 16 << 20;
 const NO_CODE: &str = "a saved report holds no code: give the file that it was made from";
 
 /// Each kernel's figures. Sources and IR are built both with the passes and without.
@@ -44,11 +46,14 @@ pub fn estimate(request: &Request) -> Result<Report<Estimated>> {
 }
 
 fn both_builds(request: &Request, time: bool, detail: bool) -> Result<Report> {
+    let is_library = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > LIBRARY_BYTES);
     let scope = Scope {
         both_builds: true,
         time,
         detail,
-        skips_idle: request.launches.observed.is_some(),
+        skips_idle: request.launches.observed.is_some()
+            && request.kernels.is_everything()
+            && request.paths.iter().any(is_library),
         ..Scope::default()
     };
     let mut report = measure(request, &request.paths, &scope)?;

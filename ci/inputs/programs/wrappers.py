@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from importlib import import_module, util
+from typing import Any
 
 import torch
 import triton.language as tl
@@ -33,15 +34,18 @@ def experts() -> None:
     fused(*matrices, None, None, None, *routing, tl.float16, False, False, False, config=config)
 
 
-def hold(work: Callable[[], None], kernels: int, flops: float) -> None:
+def estimated(work: Callable[[], None], kernels: int) -> list[Any]:
     with wt.record(f"{sys.argv[1]}/{work.__name__}.json", target="MI300X") as recording:
         work()
-    found = recording.estimate()
+    found = list(recording.estimate())
     for kernel in found:
         print(f"        {kernel.calls} calls, {kernel.share:.0%}, {kernel.basis}: {kernel.name[:100]}")
     print(f"least\t{work.__name__}: kernels with an estimate\t{sum(bool(kernel.seconds) for kernel in found)}\t{kernels}")
-    print(f"most\t{work.__name__}: how far its FLOP are from arithmetic\t{abs(found[0].roofline.flops / flops - 1):.2f}\t0.3")
+    return found
 
 
-hold(attention, 1, 4 * 16 * 4096 * 4096 * 128 * 2)
-hold(experts, 5, 2 * 2048 * 4096 * 1024)
+flops = estimated(attention, 1)[0].roofline.flops
+print(f"most\tattention: how far its FLOP are from arithmetic\t{abs(flops / (4 * 16 * 4096 * 4096 * 128 * 2) - 1):.2f}\t0.3")
+# Other kernels write the routes that it follows, so its work is not known.
+products = [kernel for kernel in estimated(experts, 5) if "fused_moe" in kernel.name]
+print(f"least\texperts: products that are called assumed\t{sum(kernel.basis == 'assumed' for kernel in products)}\t1")

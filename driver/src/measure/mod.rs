@@ -18,9 +18,6 @@ use crate::sources;
 use crate::toolchain::{Build, Cache, Compiled, Job, Recipe};
 use guard::Guarded;
 
-/// A code object with more kernels than this is a library, of which a program uses little.
-const MOST_IDLE: usize = 32;
-
 /// What to find out, beyond the figures of the build that ships.
 #[derive(Default)]
 pub struct Scope<'a> {
@@ -30,7 +27,7 @@ pub struct Scope<'a> {
     pub time: bool,
     /// Keep each estimate's detail, which the cache does not hold.
     pub detail: bool,
-    /// In a large code object, estimate only the kernels that are launched.
+    /// Of built code, estimate only the kernels that are launched.
     pub skips_idle: bool,
     /// By digest, the times of kernels that need not be run again.
     pub known: HashMap<String, Time>,
@@ -61,15 +58,13 @@ fn of_built(
     code: MachineCode,
     kernels: &mut [Kernel],
 ) -> Result<()> {
-    let skips_idle =
-        scope.skips_idle && kernels.len() > MOST_IDLE && request.kernels.is_everything();
     // A kernel's share of the time needs the time of all that are launched.
     let is_needed = |kernel: &&mut Kernel| {
         request.covers(kernel)
             || kernel.usage.is_some() && kernel.target_id().is_among(&request.targets)
     };
     let mut pending = Vec::from_iter(kernels.iter_mut().filter(is_needed));
-    for idle in pending.extract_if(.., |kernel| skips_idle && kernel.usage.is_none()) {
+    for idle in pending.extract_if(.., |kernel| scope.skips_idle && kernel.usage.is_none()) {
         idle.time =
             Time::Unknown("it is never launched; --kernel estimates it all the same".into());
     }
