@@ -31,6 +31,8 @@ pub enum Assumption {
     Overlap,
     Groups,
     Launches,
+    /// The model has no figures for the processor.
+    Relative,
 }
 
 impl Assumption {
@@ -48,6 +50,7 @@ impl Assumption {
             Assumption::Overlap => "how much data its loops come back to".into(),
             Assumption::Groups => "work-groups that were not run".into(),
             Assumption::Launches => "launches that were not kept".into(),
+            Assumption::Relative => "the figures of a related GPU".into(),
         }
     }
 
@@ -60,6 +63,7 @@ impl Assumption {
                 | Assumption::Overlap
                 | Assumption::Groups
                 | Assumption::Launches
+                | Assumption::Relative
         )
     }
 }
@@ -87,6 +91,14 @@ impl Assumptions {
                 .map(|event| event.basis),
         );
         let ([wide, high, _], mut found) = (run.start.block, Assumptions::default());
+        let (processor, product) = (given.gpu.processor.name, given.product);
+        if processor != product.processor {
+            let sentence = format!(
+                "The model has no figures for {processor}, so it takes those of its nearest relative, the {} ({}).",
+                product.name, product.processor
+            );
+            found.add(Assumption::Relative, sentence);
+        }
         if all.has(Basis::SHAPE) {
             let others = list(
                 &DEFAULTS[1..]

@@ -120,13 +120,16 @@ impl Estimate {
                 Some(results) if !is_near(results, threads) => results,
                 _ => threads,
             };
-            new.time() / old.time() / work
+            new.running() / old.running() / work
         };
         let (after, before) = (&self.timing, &old.timing);
         let totals = self.total.as_ref().zip(old.total.as_ref());
         let (plain, whole) = match totals {
             Some((new, old)) => (new.seconds / old.seconds, new.seconds / old.seconds),
-            None => (after.time() / before.time(), for_same_work(after, before)),
+            None => (
+                after.running() / before.running(),
+                for_same_work(after, before),
+            ),
         };
         let by_thread = if after.seconds.is_some() {
             plain

@@ -3,34 +3,45 @@
 //! A part that a compute unit or the whole GPU shares is divided among the SIMDs. So every figure
 //! is in cycles of one SIMD's share.
 
+use std::collections::BTreeSet;
+
 use amdgpu::Gpu;
-use amdgpu::product::Product;
+use amdgpu::product::{
+    ATOMIC_NANOSECONDS, CHANNEL_BYTES, GROUP_START_NANOSECONDS, Product, WRITE_BACK_NANOSECONDS,
+};
 use isa::access::{Direction, Unit};
+use isa::work::{MatrixForm, MatrixRate, Rate, Work};
 use wave::Space;
 use wave::dry::{self, Basis, Event, Touch, Trace};
 
-use super::code::Code;
+use crate::code::Code;
 use crate::result::Bound;
-use crate::run::{Run, touches};
-use isa::work::{MatrixRate, Rate, Work};
+use crate::reuse::{Reuse, overflow};
+use crate::run::touches;
 
 /// The parts of the GPU that waves queue for.
-pub const PARTS: [Bound; 7] = [
+pub const PARTS: [Bound; 10] = [
     Bound::Vector,
     Bound::Matrix,
     Bound::Scalar,
     Bound::Lds,
     Bound::L1,
     Bound::L2,
+    Bound::LastCache,
     Bound::Memory,
+    Bound::Atomics,
+    Bound::Fences,
 ];
 pub const VECTOR: usize = 0;
 pub const MATRIX: usize = 1;
-const SCALAR: usize = 2;
+pub const SCALAR: usize = 2;
 pub const LDS: usize = 3;
 pub const L1: usize = 4;
+/// The parts from here on serve the whole GPU.
 pub const L2: usize = 5;
-pub const MEMORY: usize = 6;
+pub const MEMORY: usize = 7;
+pub const ATOMICS: usize = 8;
+const FENCES: usize = 9;
 
 /// Cycles for each of [`PARTS`].
 pub type Demands = [f64; PARTS.len()];
@@ -42,31 +53,73 @@ pub struct Cost {
     pub demands: Demands,
     /// Until an access is done.
     pub latency: f64,
+    /// The cycles in which it draws as much power as the densest arithmetic.
+    pub load: f64,
 }
 
-/// A GPU that is full of one kernel's waves.
+/// How many work-groups run together.
+#[derive(Clone, Copy)]
+pub struct Company {
+    pub groups_in_unit: f64,
+    pub groups_in_gpu: f64,
+    /// The groups that a unit runs from first to last.
+    pub groups_for_unit: f64,
+}
+
+/// A GPU that runs one kernel's waves.
 pub struct Machine<'a> {
     pub product: &'a Product,
     pub gpu: Gpu,
-    run: &'a Run,
+    reuse: &'a Reuse,
+    company: Company,
     /// In a compute unit.
     pub simds: f64,
-    waves_in_unit: f64,
+    pub waves_in_group: f64,
     /// The share of a wave's lines that no other wave of its group wants.
     own_lines: f64,
     scratch_bytes: f64,
+    /// The share of instructions that are not in their cache.
+    fetched: f64,
+}
+
+/// The bytes of an access that get as far as each level, and the chance that the wave must wait for that.
+#[derive(Default)]
+pub struct Traffic {
+    pub to_l1: f64,
+    pub past_l1: Miss,
+    pub past_l2: Miss,
+    pub to_memory: Miss,
+    /// The bytes that no group has touched before, which any order would have to move.
+    pub needed: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Miss {
+    pub bytes: f64,
+    chance: f64,
+}
+
+impl Cost {
+    pub fn scale(&mut self, factor: f64) {
+        (self.issue, self.latency, self.load) = (
+            self.issue * factor,
+            self.latency * factor,
+            self.load * factor,
+        );
+        self.demands = self.demands.map(|demand| demand * factor);
+    }
 }
 
 impl<'a> Machine<'a> {
     pub fn new(
         product: &'a Product,
         gpu: Gpu,
-        run: &'a Run,
+        reuse: &'a Reuse,
+        company: Company,
+        code: &Code,
         trace: &Trace,
-        waves_per_simd: f64,
     ) -> Machine<'a> {
-        let (mut by_waves, mut by_group, mut scratch) =
-            (0.0, 0.0, std::collections::BTreeSet::new());
+        let (mut by_waves, mut by_group, mut scratch) = (0.0, 0.0, BTreeSet::new());
         for (event, touch) in touches(trace.events()) {
             by_waves += event.weight * f64::from(touch.new_to_wave);
             by_group += event.weight * f64::from(touch.new_to_group);
@@ -75,19 +128,29 @@ impl<'a> Machine<'a> {
                 scratch.extend(words(touch.first).chain(words(touch.last)));
             }
         }
-        let simds = f64::from(gpu.simds() / gpu.units());
+        let mut sizes = vec![0; code.instructions.len()];
+        for event in &trace.waves[0] {
+            if sizes[event.site] == 0 {
+                sizes[event.site] = code.instructions[event.site].usual_bytes();
+            }
+        }
         Machine {
             product,
             gpu,
-            run,
-            simds,
-            waves_in_unit: waves_per_simd * simds,
+            reuse,
+            company,
+            simds: f64::from(gpu.simds() / gpu.units()),
+            waves_in_group: trace.waves.len() as f64,
             own_lines: if by_waves > 0.0 {
                 by_group / by_waves
             } else {
                 1.0
             },
             scratch_bytes: (4 * scratch.len()) as f64 * f64::from(gpu.wave_size),
+            fetched: overflow(
+                sizes.iter().sum::<u32>().into(),
+                product.instruction_cache_bytes.into(),
+            ),
         }
     }
 
@@ -95,16 +158,32 @@ impl<'a> Machine<'a> {
         self.simds * f64::from(self.product.compute_units)
     }
 
-    /// The bytes that memory moves in so many cycles of one SIMD's share.
-    pub fn memory_bytes(&self, cycles: f64) -> f64 {
-        cycles * self.product.bytes_per_cycle() / self.all_simds()
+    /// A wave's part in the time between the starts of two work-groups.
+    pub fn start_cycles(&self) -> f64 {
+        GROUP_START_NANOSECONDS * self.product.gigahertz * self.simds / self.waves_in_group
+    }
+
+    /// The share of the L2, of the last-level cache and of memory that so many bytes take.
+    pub fn streaming(&self, [past_l1, past_l2, to_memory]: [f64; 3]) -> [f64; 3] {
+        let product = self.product;
+        let last_cache = if product.last_cache_bytes > 0 {
+            past_l2 / f64::from(product.last_cache_bytes_per_cycle)
+        } else {
+            0.0
+        };
+        [
+            past_l1 / f64::from(product.l2_bytes_per_cycle),
+            last_cache,
+            to_memory / product.bytes_per_cycle(),
+        ]
+        .map(|cycles| cycles * self.all_simds())
     }
 
     pub fn cost(&self, code: &Code, event: &Event) -> Cost {
         let (cycles, latency) = (self.product.cycles, self.product.latency);
-        let slot = f64::from(cycles.plain);
+        let (slot, is_rdna) = (f64::from(cycles.plain), self.gpu.processor.has_wgp_mode);
         // RDNA takes two passes over a wave of 64 lanes.
-        let passes = if self.gpu.processor.has_wgp_mode {
+        let passes = if is_rdna {
             f64::from(self.gpu.wave_size / 32)
         } else {
             1.0
@@ -114,44 +193,39 @@ impl<'a> Machine<'a> {
             ..Cost::default()
         };
         match (code.work(event.site), event.touch.as_deref()) {
-            (_, Some(touch)) => self.access(&mut cost, event, touch),
-            (Work::Vector(rate, _), _) => {
+            (_, Some(touch)) => self.access(&mut cost, code, event, touch),
+            (Work::Vector(rate, flops), _) => {
                 cost.issue = passes
                     * f64::from(match rate {
                         Rate::Plain => cycles.plain,
                         Rate::Transcendental => cycles.transcendental,
                         Rate::IntegerProduct => cycles.integer_product,
                         Rate::Double => cycles.double,
-                        Rate::DoubleTranscendental => cycles.double.max(cycles.transcendental),
+                        Rate::DoubleTranscendental => cycles.double.max(4 * cycles.plain),
                     });
                 cost.demands[VECTOR] = cost.issue;
+                // The densest is a multiply-add of two floats, or of one double.
+                let most = if rate == Rate::Double { 2.0 } else { 4.0 };
+                cost.load =
+                    slot * f64::from(flops * event.lanes) / f64::from(self.gpu.wave_size) / most;
             }
-            (
-                Work::Matrix(
-                    MatrixRate {
-                        factor,
-                        is_double,
-                        is_float,
-                    },
-                    _,
-                ),
-                _,
-            ) => {
-                let base = if is_double {
-                    cycles.double_matrix
-                } else if is_float {
-                    cycles.float_matrix
-                } else {
-                    cycles.matrix
+            (Work::Matrix(MatrixRate { factor, form }, _), _) => {
+                let (base, overlaps) = match form {
+                    MatrixForm::Halves => (cycles.matrix[0], true),
+                    MatrixForm::Bytes => (cycles.matrix[1], true),
+                    MatrixForm::Nibbles => (cycles.matrix[2], true),
+                    MatrixForm::Blocks => (cycles.float_matrix, true),
+                    MatrixForm::Floats => (cycles.float_matrix, self.product.overlaps_float_matrix),
+                    MatrixForm::Doubles => (cycles.double_matrix, false),
                 };
-                cost.demands[MATRIX] = factor * f64::from(base);
+                cost.load = factor * f64::from(base);
                 // RDNA has no unit of its own for these.
-                cost.issue = if self.gpu.processor.has_wgp_mode {
-                    cost.demands[MATRIX]
-                } else {
+                cost.issue = if overlaps && !is_rdna {
                     slot
+                } else {
+                    cost.load
                 };
-                cost.demands[VECTOR] = cost.issue;
+                (cost.demands[MATRIX], cost.demands[VECTOR]) = (cost.load, cost.issue);
             }
             (Work::Scalar | Work::Branch, _) => cost.demands[SCALAR] = slot,
             (Work::Pause(slots), _) => cost.issue = slot * f64::from(slots),
@@ -164,111 +238,198 @@ impl<'a> Machine<'a> {
                 cost.demands[L1] = self.simds * f64::from(self.gpu.wave_size / 4);
                 cost.latency = latency.l2.into();
             }
+            (Work::WriteBack, _) => {
+                cost.demands[FENCES] =
+                    WRITE_BACK_NANOSECONDS * self.product.gigahertz * self.all_simds()
+                        / f64::from(self.product.dies);
+                cost.latency = latency.last_cache.into();
+            }
             (Work::Wait(_) | Work::Barrier, _) => {}
+        }
+        if self.fetched > 0.0 {
+            let lines = f64::from(code.instructions[event.site].usual_bytes())
+                / f64::from(self.product.line_bytes);
+            cost.issue += self.fetched * lines * f64::from(latency.l2);
         }
         cost
     }
 
-    fn access(&self, cost: &mut Cost, event: &Event, touch: &Touch) {
+    /// What a flat access adds. Its addresses pass through both LDS and the L1 before either knows whose it is.
+    pub fn flat_demands(&self) -> [(usize, f64); 2] {
+        [(LDS, 32), (L1, 16)]
+            .map(|(part, lanes)| (part, self.simds * f64::from(self.gpu.wave_size / lanes)))
+    }
+
+    fn access(&self, cost: &mut Cost, code: &Code, event: &Event, touch: &Touch) {
         let (product, latency) = (self.product, self.product.latency);
         if touch.unit == Unit::Flat {
-            // Its addresses pass through both, at their full rates, before either knows whose it is.
-            cost.demands[LDS] = self.simds * f64::from(self.gpu.wave_size / 32);
-            cost.demands[L1] = self.simds * f64::from(self.gpu.wave_size / 16);
+            self.flat_demands()
+                .into_iter()
+                .for_each(|(part, cycles)| cost.demands[part] = cycles);
         }
-        let (part, cycles) = match (touch.space, touch.unit) {
-            (Space::Lds, _) => (LDS, self.simds * f64::from(touch.cycles)),
-            (_, Unit::Scalar) => (SCALAR, product.cycles.plain.into()),
-            _ => (L1, self.simds * f64::from(touch.cycles)),
-        };
-        cost.demands[part] += cycles;
         if touch.space == Space::Lds {
+            let is_by_lane = is_misaligned(event, touch)
+                || touch.direction == Direction::Atomic
+                    && code.instructions[event.site].adds_floats_in_lds();
+            let by_lane = if is_by_lane {
+                event.lanes * (touch.bytes / touch.piece.max(1))
+            } else {
+                0
+            };
+            cost.demands[LDS] += self.simds * f64::from(touch.cycles.max(by_lane));
             cost.latency = latency.lds.into();
             return;
         }
-        let (past_l1, past_l2) = self.traffic(event, touch);
-        cost.demands[L2] = past_l1.bytes * self.all_simds() / f64::from(product.l2_bytes_per_cycle);
-        cost.demands[MEMORY] = past_l2.bytes * self.all_simds() / product.bytes_per_cycle();
-        let [l1, l2, store, memory] =
-            [latency.l1, latency.l2, latency.store, latency.memory].map(f64::from);
+        match touch.unit {
+            Unit::Scalar => cost.demands[SCALAR] += f64::from(product.cycles.plain),
+            _ => cost.demands[L1] += self.simds * f64::from(touch.cycles),
+        }
+        let Traffic {
+            past_l1,
+            past_l2,
+            to_memory,
+            ..
+        } = self.traffic(event, touch);
+        // Rows of scratch start a power of two apart. If few lanes are on, some channels get none of them.
+        let row = 4 * self.gpu.wave_size;
+        let crowding = match touch.space {
+            Space::Scratch => f64::from(row) / f64::from((4 * event.lanes).max(CHANNEL_BYTES)),
+            _ => 1.0,
+        };
+        cost.demands[L2..=MEMORY].copy_from_slice(
+            &self.streaming([past_l1, past_l2, to_memory].map(|miss| crowding * miss.bytes)),
+        );
+        let [l1, l2, last_cache, memory] =
+            [latency.l1, latency.l2, latency.last_cache, latency.memory].map(f64::from);
         cost.latency = match touch.direction {
             // A spill is done once the L2 has it.
             Direction::Store if touch.space == Space::Scratch => l2,
-            Direction::Store => l2 + past_l2.chance * (store - l2),
-            _ => l1 + past_l1.chance * (l2 - l1) + past_l2.chance * (memory - l2),
+            Direction::Store => l2 + past_l2.chance * (last_cache - l2),
+            _ => {
+                l1 + past_l1.chance * (l2 - l1)
+                    + past_l2.chance * (last_cache - l2)
+                    + to_memory.chance * (memory - last_cache)
+            }
         };
+        // Where data gives the addresses, it is not known whether they meet.
+        if (touch.space, touch.direction) == (Space::Global, Direction::Atomic)
+            && !event.basis.has(Basis::DATA)
+        {
+            let (each, lines) = (
+                ATOMIC_NANOSECONDS * product.gigahertz * f64::from(touch.crowd),
+                f64::from(touch.lines),
+            );
+            cost.demands[ATOMICS] = each * lines * self.all_simds()
+                / self
+                    .reuse
+                    .fate(event, touch)
+                    .lines_in_round
+                    .max(lines)
+                    .max(1.0);
+            cost.latency += each;
+        }
     }
 
-    /// What goes on to the L2, and what goes on to memory.
-    fn traffic(&self, event: &Event, touch: &Touch) -> (Miss, Miss) {
+    /// For an access to global memory or scratch.
+    pub fn traffic(&self, event: &Event, touch: &Touch) -> Traffic {
         let (product, line) = (self.product, f64::from(self.product.line_bytes));
-        let l2_in_unit = f64::from(product.l2_bytes / product.compute_units);
-        // The share of uses that miss, when so many bytes compete for a cache.
-        let overflow = |wanted: f64, capacity: f64| (1.0 - capacity / wanted).max(0.0);
+        let waves_in_unit =
+            self.company.groups_in_unit * self.waves_in_group / f64::from(self.gpu.units());
+        let waves_in_gpu = self.company.groups_in_gpu * self.waves_in_group;
+        // The chances to miss each cache, if every wave has brought in so many bytes in between.
+        let chances = |bytes: f64, past_l2: f64| {
+            let [l2, last_cache] = [product.l2_bytes, product.last_cache_bytes]
+                .map(|capacity| overflow(bytes * past_l2 * waves_in_gpu, capacity.into()));
+            [
+                overflow(bytes * waves_in_unit, product.l1_bytes.into()),
+                l2,
+                last_cache.min(l2),
+            ]
+        };
         let writes_through = touch.direction != Direction::Load || touch.is_coherent;
         if touch.space == Space::Scratch {
-            let (bytes, wanted) = (
+            let (bytes, mut chances) = (
                 f64::from(event.lanes * touch.bytes.max(4)),
-                self.scratch_bytes * self.waves_in_unit,
+                chances(self.scratch_bytes, 1.0),
             );
-            let past_l1 = if writes_through {
-                1.0
-            } else {
-                overflow(wanted, product.l1_bytes.into())
+            chances[0] = if writes_through { 1.0 } else { chances[0] };
+            let [past_l1, past_l2, to_memory] = chances.map(|chance| Miss {
+                bytes: chance * bytes,
+                chance,
+            });
+            return Traffic {
+                to_l1: bytes,
+                past_l1,
+                past_l2,
+                to_memory,
+                needed: 0.0,
             };
-            return [past_l1, overflow(wanted, l2_in_unit)]
-                .map(|chance| Miss {
-                    bytes: chance * bytes,
-                    chance,
-                })
-                .into();
         }
         if touch.buffer() == dry::buffer_of(dry::DISPATCH_PACKET) {
             // The packet lies in memory that the GPU does not cache.
-            return (
-                Miss {
-                    bytes: line,
-                    chance: 1.0,
-                },
-                Miss {
-                    bytes: 0.0,
-                    chance: 1.0,
-                },
-            );
+            let [past_l1, past_l2, to_memory] =
+                [line, 0.0, 0.0].map(|bytes| Miss { bytes, chance: 1.0 });
+            return Traffic {
+                to_l1: line,
+                past_l1,
+                past_l2,
+                to_memory,
+                needed: 0.0,
+            };
         }
         let is_for_all = !event.basis.has(Basis::GROUP);
-        let sharing = match self.run.sharing.get(&touch.buffer()) {
-            _ if is_for_all => self.run.sharing_by_all,
-            Some(&sharing) if touch.direction != Direction::Store => sharing,
-            _ => 1.0,
-        };
         if is_for_all && touch.unit == Unit::Scalar && touch.step == 0 {
-            return Default::default();
+            return Traffic::default();
         }
-        let since = f64::from(touch.distance) * line * self.waves_in_unit * self.own_lines;
-        let seen =
-            (f64::from(touch.lines) - f64::from(touch.new_to_wave)).max(0.0) * self.own_lines;
+        let (fate, all) = (self.reuse.fate(event, touch), f64::from(touch.lines) * line);
+        let again = chances(
+            f64::from(touch.distance) * line * self.own_lines,
+            self.reuse.past_l2,
+        );
+        let seen = (all - f64::from(touch.new_to_wave) * line).max(0.0) * self.own_lines;
+        let new = f64::from(touch.new_to_group) * line;
         let miss = |again: f64, share: f64| Miss {
-            bytes: (f64::from(touch.new_to_group) + again * seen) * line * share,
+            bytes: (new + again * seen) * share,
             chance: f64::from(touch.miss_rate).max(again) * share,
         };
-        let past_l1 = match writes_through {
-            true => Miss {
-                bytes: f64::from(touch.lines) * line,
-                chance: 1.0,
-            },
-            false => miss(overflow(since, product.l1_bytes.into()), 1.0),
+        // A unit fetches a small table once, and a large one for each round of its groups.
+        let in_l1 = match is_for_all {
+            true => (overflow(self.reuse.bytes_for_all, product.l1_bytes.into())
+                / self.company.groups_in_unit)
+                .max(self.company.groups_for_unit.recip()),
+            false => 1.0,
         };
-        (
-            past_l1,
-            miss(overflow(since / sharing, l2_in_unit), sharing.recip()),
-        )
+        let mut traffic = Traffic {
+            to_l1: all,
+            past_l1: if writes_through {
+                Miss {
+                    bytes: all,
+                    chance: 1.0,
+                }
+            } else {
+                miss(again[0], in_l1)
+            },
+            past_l2: miss(again[1], fate.past_l2),
+            to_memory: miss(again[2], fate.to_memory),
+            needed: new * fate.first,
+        };
+        for bytes in [
+            &mut traffic.past_l2.bytes,
+            &mut traffic.to_memory.bytes,
+            &mut traffic.needed,
+        ] {
+            match touch.direction {
+                Direction::Atomic => *bytes *= 2.0,
+                // The turns that were run may have filled only the start of each line.
+                Direction::Store if !is_for_all => *bytes = bytes.max(touch.new_bytes.into()),
+                _ => {}
+            }
+        }
+        traffic
     }
 }
 
-#[derive(Default)]
-struct Miss {
-    bytes: f64,
-    /// That the wave must wait for them.
-    chance: f64,
+/// A stand-in's alignment says nothing.
+pub fn is_misaligned(event: &Event, touch: &Touch) -> bool {
+    touch.is_misaligned && !event.basis.has(Basis::DATA | Basis::SKIPPED)
 }

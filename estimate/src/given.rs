@@ -75,6 +75,7 @@ impl Given<'_> {
             line_bytes: self.product.line_bytes.into(),
             l1_bytes_per_cycle: self.product.l1_bytes_per_cycle.into(),
             lds_banks: self.product.lds_banks as usize,
+            reads_lds_in_order: gpu.processor.generation >= 12,
             has_group_in_ttmps: gpu.processor.generation >= 12,
             packs_coordinates: gpu.processor.generation >= 11
                 || gpu.processor.agprs == amdgpu::Agprs::Shared,
@@ -108,6 +109,7 @@ impl Given<'_> {
         let mut start = Start {
             guess: defaults.guess,
             in_full: None,
+            only_first: None,
             hardware,
             inputs: self.inputs,
             block,

@@ -4,13 +4,16 @@ use anyhow::Result;
 
 use crate::arguments::Arguments;
 use crate::code::Code;
-use crate::cost::Machine;
+use crate::cost::{Company, Cost, Machine};
 use crate::given::{Defaults, Given};
 use crate::groups::Sample;
 use crate::launch::volume;
 use crate::model::Profile;
 use crate::result::Timing;
+use crate::reuse::Reuse;
 use crate::run::Run;
+use amdgpu::product::LAUNCH_SECONDS;
+use wave::dry::Event;
 
 /// A grid bounds a kernel if a full GPU would take less than this share of the time for each group.
 const FULL_ENOUGH: f64 = 0.6;
@@ -27,8 +30,10 @@ struct Packing {
 
 /// A kernel on a GPU, under one set of defaults.
 pub struct Grid<'a> {
+    code: &'a Code<'a>,
     given: &'a Given<'a>,
     pub run: Run,
+    reuse: Reuse,
     /// One for each of the run's samples.
     pub profiles: Vec<Profile>,
     packing: Packing,
@@ -38,31 +43,30 @@ pub struct Grid<'a> {
 
 impl<'a> Grid<'a> {
     pub fn new(
-        code: &Code,
+        code: &'a Code<'a>,
         given: &'a Given<'a>,
         arguments: &Arguments,
         defaults: &Defaults,
     ) -> Result<Grid<'a>> {
         let (product, gpu) = (given.product, given.gpu);
-        let mut run = Run::new(code, given, arguments, defaults)?;
+        let run = Run::new(code, given, arguments, defaults)?;
         let packing = Packing {
             units: f64::from(product.compute_units / gpu.units()),
             groups_in_unit: (given.resident_groups)(run.start.threads() as u32)?.into(),
             waves_for_group: run.start.waves() as f64 / f64::from(gpu.simds()),
         };
         let groups = given.launch.grid.map(|grid| volume(grid.axes()));
-        if groups.is_some() {
-            run.find_sharing(code, packing.resident() as u32, product.l2_bytes);
-        }
         let mut grid = Grid {
+            code,
             given,
+            reuse: Reuse::of(code, &run, product, groups.is_some(), packing.resident()),
             run,
             profiles: Vec::new(),
             packing,
             groups,
         };
         let profile = |(at, sample): (usize, &Sample)| {
-            let mut profile = Profile::of(code, &sample.trace, &grid.machine(sample));
+            let mut profile = Profile::of(code, &sample.trace, &grid.machine(sample), &|_, _| {});
             // Only the typical group is looked at line by line.
             if at > 0 {
                 profile.sites = Vec::new();
@@ -86,13 +90,29 @@ impl<'a> Grid<'a> {
     }
 
     pub fn machine(&self, sample: &Sample) -> Machine<'_> {
+        let (groups, packing) = (self.groups.unwrap_or(f64::INFINITY), self.packing);
+        let groups_for_unit = (groups / packing.units).ceil();
+        let company = Company {
+            groups_in_unit: packing.groups_in_unit.min(groups_for_unit),
+            groups_in_gpu: packing.resident().min(groups),
+            groups_for_unit,
+        };
         Machine::new(
             self.given.product,
             self.given.gpu,
-            &self.run,
+            &self.reuse,
+            company,
+            self.code,
             &sample.trace,
-            self.waves(),
         )
+    }
+
+    /// The share of the time that the typical group would save, if its events cost less.
+    pub fn saving(&self, machine: &Machine, cure: &dyn Fn(&Event, &mut Cost)) -> f64 {
+        let cured = Profile::of(self.code, &self.run.typical().trace, machine, cure);
+        let groups = self.groups.unwrap_or(self.packing.resident());
+        (1.0 - self.packing.cycles(&cured, groups) / self.packing.cycles(&self.profiles[0], groups))
+            .max(0.0)
     }
 
     pub fn samples(&self) -> impl Iterator<Item = (&Sample, &Profile)> {
@@ -122,7 +142,7 @@ impl<'a> Grid<'a> {
         most
     }
 
-    /// For the grid, or else for one group while the GPU is full.
+    /// For the grid without its launch, or else for one group while the GPU is full.
     pub fn seconds(&self) -> f64 {
         let whole = self.groups.map(|groups| self.cycles(self.packing, groups));
         whole.unwrap_or_else(|| self.cycles_for_group() / self.packing.units) / self.hertz()
@@ -134,7 +154,9 @@ impl<'a> Grid<'a> {
 
     pub fn timing(&self) -> Timing {
         Timing {
-            seconds: self.groups.map(|_| rounded(self.seconds())),
+            seconds: self
+                .groups
+                .map(|_| rounded(self.seconds()) + LAUNCH_SECONDS),
             cycles: rounded(self.cycles_for_group() * f64::from(self.given.gpu.units())),
             cycles_alone: rounded(self.cycles(self.packing, 1.0)),
             results: rounded(self.run.results()),

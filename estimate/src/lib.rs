@@ -1,7 +1,7 @@
 //! Estimates a kernel's time from its machine code, and finds what slows it down. No I/O happens here.
 //!
 //! ```text
-//! code, launch ─▶ groups, run ─▶ events ─┬▶ cost, model, grid ─▶ timing, summary
+//! code, launch ─▶ groups, run ─▶ events ─┬▶ streams, reuse ─▶ cost, model, grid ─▶ timing, summary, roofline
 //!                                        └▶ assumption, slowdown
 //! ```
 //!
@@ -20,8 +20,11 @@ pub mod launch;
 mod model;
 pub mod recorded;
 pub mod result;
+mod reuse;
+mod roofline;
 mod run;
 mod slowdown;
+mod streams;
 mod summary;
 pub mod total;
 
@@ -53,10 +56,6 @@ pub fn estimate(code: &Code, given: &Given) -> Result<Estimate> {
     let (run, profile, waves) = (&grid.run, &grid.profiles[0], grid.waves());
     let crowded = profile.crowded(waves, 1.0);
     let evidence = Evidence::new(code, run, profile, &crowded, given.gpu);
-    let mut output = summary::Output::default();
-    for (sample, profile) in grid.samples() {
-        output.add(code, sample, profile, &grid.machine(sample));
-    }
     let detail = Detail {
         assumptions: assumptions.sentences,
         lines: summary::lines(&evidence),
@@ -67,11 +66,7 @@ pub fn estimate(code: &Code, given: &Given) -> Result<Estimate> {
         with_most_waves: grid.with_most_waves(),
         hottest_loop: summary::hottest_loop(&evidence),
         executed: summary::mix(&evidence, 1.0, |_| true),
-        roofline: output.roofline(
-            &grid.machine(run.typical()),
-            grid.groups.unwrap_or(1.0),
-            grid.seconds(),
-        ),
+        roofline: roofline::of(code, &grid),
         reached: run.reached(code),
     };
     let other_run = others.iter().flatten().next().map(|other| &other.run);

@@ -2,7 +2,7 @@
 //!
 //! 1. A wave by itself issues its instructions in order, and stalls where it waits. That is its `life`.
 //! 2. The waves on a SIMD queue for each part of the GPU. Mean value analysis gives how much longer
-//!    each then lives, and no part works faster than it can.
+//!    each then lives, and no part works faster than it can. Dense arithmetic then lowers the clock.
 //! 3. A grid is some full rounds of work-groups, and a last round that may leave the GPU part empty.
 
 use std::collections::VecDeque;
@@ -12,7 +12,7 @@ use wave::Space;
 use wave::dry::{Event, Touch, Trace};
 
 use super::code::Code;
-use super::cost::{Demands, L1, L2, LDS, MATRIX, MEMORY, Machine, PARTS};
+use super::cost::{Cost, Demands, L1, L2, LDS, MATRIX, Machine, PARTS};
 use crate::result::Bound;
 use isa::work::{Counter, Work};
 
@@ -36,10 +36,14 @@ pub struct Tally {
 #[derive(Default)]
 pub struct Profile {
     pub sites: Vec<Tally>,
-    /// Of the slowest wave, since a group's places are given back together.
+    /// Of the slowest wave between each two barriers. A group's places are given back together.
     pub life: f64,
     pub demands: Demands,
     scratch_demands: Demands,
+    /// The cycles that it adds by lowering the clock, if the whole GPU does the same.
+    throttling: f64,
+    /// Waves start no closer together than this.
+    start: f64,
 }
 
 /// A wave among others.
@@ -47,6 +51,8 @@ pub struct Crowded {
     pub life: f64,
     /// How long it waits for each part.
     pub queued: Demands,
+    /// The part of its life that comes from a lower clock.
+    throttled: f64,
 }
 
 /// The counter that an access counts on.
@@ -55,7 +61,7 @@ pub fn counter(work: Work, touch: Option<&Touch>, generation: u32) -> Option<Cou
         Work::Memory if generation >= 10 && touch.is_some_and(|touch| !touch.returns) => {
             Counter::Stores
         }
-        Work::Memory => Counter::Loads,
+        Work::Memory | Work::WriteBack => Counter::Loads,
         Work::ScalarMemory if generation >= 12 => Counter::ScalarLoads,
         Work::ScalarMemory | Work::Lds => Counter::Lds,
         _ => return None,
@@ -63,15 +69,45 @@ pub fn counter(work: Work, touch: Option<&Touch>, generation: u32) -> Option<Cou
 }
 
 impl Profile {
-    pub fn of(code: &Code, trace: &Trace, machine: &Machine) -> Profile {
+    /// `cure` may lower what an event costs.
+    pub fn of(
+        code: &Code,
+        trace: &Trace,
+        machine: &Machine,
+        cure: &dyn Fn(&Event, &mut Cost),
+    ) -> Profile {
         let mut profile = Profile {
             sites: vec![Tally::default(); code.instructions.len()],
+            start: machine.start_cycles(),
             ..Profile::default()
         };
-        for events in &trace.waves {
-            let life = profile.add_wave(code, events, machine, (trace.waves.len() as f64).recip());
-            profile.life = profile.life.max(life);
-        }
+        let waves = Vec::from_iter(
+            trace
+                .waves
+                .iter()
+                .map(|events| profile.add_wave(code, events, machine, cure)),
+        );
+        let slowest = |phase: usize| waves.iter().map(|phases| phases[phase]).fold(0.0, f64::max);
+        // Waves that skipped other turns do not have their barriers in the same places.
+        let barriers = |events: &Vec<Event>| {
+            Vec::from_iter(
+                events
+                    .iter()
+                    .filter(|event| code.work(event.site) == Work::Barrier)
+                    .map(|event| event.weight),
+            )
+        };
+        let first = barriers(&trace.waves[0]);
+        profile.life = match trace.waves[1..]
+            .iter()
+            .all(|events| barriers(events) == first)
+        {
+            true => (0..waves[0].len()).map(slowest).sum(),
+            false => waves
+                .iter()
+                .map(|phases| phases.iter().sum())
+                .fold(0.0, f64::max),
+        };
         profile
     }
 
@@ -79,23 +115,33 @@ impl Profile {
     pub fn mix_in(&mut self, share: f64, other: &Profile) {
         let mix = |own: &mut f64, other: f64| *own += share * (other - *own);
         mix(&mut self.life, other.life);
+        mix(&mut self.throttling, other.throttling);
+        mix(&mut self.start, other.start);
         for part in 0..PARTS.len() {
             mix(&mut self.demands[part], other.demands[part]);
             mix(&mut self.scratch_demands[part], other.scratch_demands[part]);
         }
     }
 
-    /// Returns its life. The clock counts each event once, and the life by its weight.
-    fn add_wave(&mut self, code: &Code, events: &[Event], machine: &Machine, share: f64) -> f64 {
+    /// Returns its life from each barrier to the next. The clock counts each event once, and the life by its weight.
+    fn add_wave(
+        &mut self,
+        code: &Code,
+        events: &[Event],
+        machine: &Machine,
+        cure: &dyn Fn(&Event, &mut Cost),
+    ) -> Vec<f64> {
         let (mut clock, mut life, mut free_at) = (0.0, 0.0, Demands::default());
         // When each access is done, with its site.
         let mut under_way: [VecDeque<(f64, usize)>; 4] = Default::default();
+        let mut phases = Vec::new();
         for (at, event) in events.iter().enumerate() {
-            let (work, cost, weight) = (
-                code.work(event.site),
-                machine.cost(code, event),
-                event.weight * share,
-            );
+            let (work, mut cost) = (code.work(event.site), machine.cost(code, event));
+            let weight = event.weight / machine.waves_in_group;
+            cure(event, &mut cost);
+            self.throttling +=
+                weight * cost.load * (machine.product.clock_under_load.recip() - 1.0);
+            phases.extend((work == Work::Barrier).then(|| std::mem::take(&mut life)));
             let limits = match work {
                 _ if at + 1 == events.len() => [Some(0); 4],
                 Work::Wait(limits) => limits,
@@ -152,15 +198,16 @@ impl Profile {
                 self.scratch_demands[part] += if is_scratch { demand * weight } else { 0.0 };
             }
         }
-        life
+        phases.push(life);
+        phases
     }
 
     /// With so many waves on a SIMD, and that share of the GPU's compute units at work.
     pub fn crowded(&self, waves: f64, at_work: f64) -> Crowded {
         let mut demands = self.demands;
-        [L2, MEMORY]
-            .into_iter()
-            .for_each(|part| demands[part] *= at_work);
+        demands[L2..]
+            .iter_mut()
+            .for_each(|demand| *demand *= at_work);
         let (mut lengths, mut queued) = (Demands::default(), Demands::default());
         for count in 1..=waves.ceil() as u32 {
             // Of a wave that is there only part of the time, that part counts.
@@ -175,19 +222,24 @@ impl Profile {
         }
         let (life, (part, demand)) = (self.life + queued.iter().sum::<f64>(), largest(&demands));
         queued[part] += (waves * demand - life).max(0.0);
+        let life = life.max(waves * demand).max(waves * self.start);
+        let throttled = waves * at_work * self.throttling;
         Crowded {
-            life: life.max(waves * demand) + TIE_BREAK * self.life,
+            life: life + throttled + TIE_BREAK * self.life,
             queued,
+            throttled,
         }
     }
 
     /// The share of the time in which each part is busy.
     pub fn busy(&self, waves: f64, crowded: &Crowded) -> Demands {
-        self.demands.map(|demand| waves * demand / crowded.life)
+        self.demands
+            .map(|demand| waves * demand / (crowded.life - crowded.throttled))
     }
 
     pub fn bound(&self, waves: f64, crowded: &Crowded) -> Bound {
         match largest(&self.busy(waves, crowded)) {
+            (_, ..BOUNDING) if waves * self.start >= BOUNDING * crowded.life => Bound::Starts,
             (_, ..BOUNDING) => Bound::Latency,
             (part, _) if self.scratch_demands[part] > self.demands[part] / 2.0 => Bound::Scratch,
             (part, _) => PARTS[part],
@@ -205,7 +257,8 @@ impl Profile {
             let parts = (0..PARTS.len()).filter(|&part| site.demands[part] > 0.0);
             let queued =
                 parts.map(|part| crowded.queued[part] * site.demands[part] / self.demands[part]);
-            ((site.issue + site.stall) * self.life / alone + queued.sum::<f64>()) / crowded.life
+            ((site.issue + site.stall) * self.life / alone + queued.sum::<f64>())
+                / (crowded.life - crowded.throttled)
         };
         self.sites.iter().map(share).collect()
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use amdgpu::message::Location;
+use amdgpu::product::LAUNCH_SECONDS;
 use isa::access::Direction;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,7 @@ use crate::slowdown::Slowdown;
 use crate::total::Total;
 
 /// Raise this when a change makes stored estimates incomparable, or adds a kind of slowdown.
-pub const MODEL: u32 = 2;
+pub const MODEL: u32 = 3;
 
 #[derive(Clone, Debug)]
 pub struct Estimate {
@@ -41,7 +42,7 @@ pub struct Estimate {
 /// Stored files have these keys.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Timing {
-    /// For the whole grid, without the cost of launching it.
+    /// For the whole grid, with the cost of launching it.
     pub seconds: Option<f64>,
     /// The cycles that a compute unit spends for each work-group, while the GPU is full.
     pub cycles: f64,
@@ -57,6 +58,12 @@ impl Timing {
     pub fn time(&self) -> f64 {
         self.seconds.unwrap_or(self.cycles)
     }
+
+    /// The same without the launch, which no change to a kernel's code can shorten.
+    pub fn running(&self) -> f64 {
+        self.seconds
+            .map_or(self.cycles, |seconds| seconds - LAUNCH_SECONDS)
+    }
 }
 
 /// What a kernel's time depends on most.
@@ -69,9 +76,14 @@ pub enum Bound {
     Lds,
     L1,
     L2,
+    LastCache,
     Memory,
-    /// Any of the last three, where most of the traffic is scratch.
+    /// Any of the last four, where most of the traffic is scratch.
     Scratch,
+    Atomics,
+    Fences,
+    /// The GPU cannot start work-groups as fast as they end.
+    Starts,
     Latency,
     /// The grid leaves much of the GPU idle.
     Grid,
@@ -132,8 +144,13 @@ pub struct Accesses {
 /// Bytes and operations are for the whole grid, or else for one work-group.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Roofline {
-    /// To and from memory, past the caches.
+    /// Between the L2s and what lies behind them, and the least that this could be.
     pub bytes: f64,
+    pub least_bytes: f64,
+    /// The share of the bytes that each cache is asked for which it need not pass on.
+    pub hit_rates: BTreeMap<Bound, f64>,
+    /// The time that the least bytes or the operations need, as a share of the estimate without its launch.
+    pub attained: f64,
     pub flops: f64,
     /// With the GPU full.
     pub bytes_per_second: f64,
@@ -191,6 +208,10 @@ impl Bound {
             Bound::Lds => "LDS",
             Bound::L1 => "the L1 cache",
             Bound::L2 => "the L2 cache",
+            Bound::LastCache => "the last-level cache",
+            Bound::Atomics => "atomics that meet at an address",
+            Bound::Fences => "fences",
+            Bound::Starts => "the rate at which work-groups start",
             Bound::Memory => "memory bandwidth",
             Bound::Scratch => "scratch traffic",
             Bound::Latency => "latency",

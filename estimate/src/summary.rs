@@ -1,4 +1,4 @@
-//! What a reader wants besides the time: its lines, its hottest loop, and its place on the roofline.
+//! What a reader wants besides the time: its lines, and its hottest loop.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,8 @@ use isa::access::Unit;
 use wave::Space;
 use wave::dry::{Event, Touch};
 
-use super::cost::{MATRIX, MEMORY, Machine, VECTOR};
-use crate::code::Code;
 use crate::evidence::Evidence;
-use crate::groups::Sample;
-use crate::model::Profile;
-use crate::result::{Accesses, LineTime, Mix, Roofline};
+use crate::result::{Accesses, LineTime, Mix};
 use crate::run::touches;
 use isa::work::Work;
 
@@ -76,7 +72,7 @@ pub fn mix(evidence: &Evidence, turns: f64, is_chosen: impl Fn(&Event) -> bool) 
             Work::Memory | Work::ScalarMemory => "memory",
             Work::Lds => "lds",
             Work::Wait(_) => "wait",
-            Work::Pause(_) | Work::Barrier => "other",
+            Work::Pause(_) | Work::Barrier | Work::WriteBack => "other",
         };
         *mix.instructions.entry(kind).or_default() += count;
         mix.register_moves += if instruction.is_register_move() {
@@ -122,54 +118,5 @@ fn memory(touch: &Touch) -> &'static str {
         (_, Space::Global) => "global",
         (_, Space::Scratch) => "scratch",
         (_, Space::Lds) => "lds",
-    }
-}
-
-/// What a mean work-group moves and computes.
-#[derive(Default)]
-pub struct Output {
-    bytes: f64,
-    flops: f64,
-    /// What its instructions could compute with all lanes on, and their cycles.
-    possible_flops: f64,
-    cycles: f64,
-}
-
-impl Output {
-    pub fn add(&mut self, code: &Code, sample: &Sample, profile: &Profile, machine: &Machine) {
-        for event in sample.trace.events() {
-            let (done, most, part) = match code.work(event.site) {
-                Work::Vector(_, flops @ 1..) => {
-                    (flops * event.lanes, flops * machine.gpu.wave_size, VECTOR)
-                }
-                Work::Matrix(_, all) => (all, all, MATRIX),
-                _ => continue,
-            };
-            let weight = sample.share * event.weight;
-            self.flops += weight * f64::from(done);
-            self.possible_flops += weight * f64::from(most);
-            self.cycles += weight * machine.cost(code, event).demands[part];
-        }
-        let waves = sample.share * sample.trace.waves.len() as f64;
-        self.bytes += waves * machine.memory_bytes(profile.demands[MEMORY]);
-    }
-
-    /// For so many work-groups, which take so many seconds.
-    pub fn roofline(&self, machine: &Machine, groups: f64, seconds: f64) -> Roofline {
-        let (hertz, bytes, flops) = (
-            machine.product.gigahertz * 1e9,
-            self.bytes * groups,
-            self.flops * groups,
-        );
-        Roofline {
-            bytes,
-            flops,
-            bytes_per_second: bytes / seconds,
-            flops_per_second: flops / seconds,
-            peak_bytes_per_second: machine.product.bytes_per_cycle() * hertz,
-            peak_flops_per_second: self.possible_flops / self.cycles.max(1e-9)
-                * machine.all_simds()
-                * hertz,
-        }
     }
 }

@@ -21,6 +21,8 @@ pub enum Work {
     /// For so many instructions' time.
     Pause(u32),
     Barrier,
+    /// The part of a fence that writes the L2 back.
+    WriteBack,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,9 +38,18 @@ pub enum Rate {
 #[derive(Clone, Copy, PartialEq)]
 pub struct MatrixRate {
     pub factor: f64,
-    pub is_double: bool,
-    /// Floats take as long on every GPU, however fast its halves are.
-    pub is_float: bool,
+    pub form: MatrixForm,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum MatrixForm {
+    Halves,
+    Bytes,
+    Nibbles,
+    /// Several small products of narrow numbers. These take as long as one of floats.
+    Blocks,
+    Floats,
+    Doubles,
 }
 
 /// What a wave counts, in order to wait for it.
@@ -62,6 +73,7 @@ impl Instruction<'_> {
             _ if self.operation == Operation::Matrix => self.matrix_work(),
             "v" => Work::Vector(self.rate(), self.halves().map(|half| half.flops()).sum()),
             "ds" => Work::Lds,
+            "buffer" if action == "wbl2" => Work::WriteBack,
             "s" if action.starts_with("wait") => Work::Wait(self.counts()),
             "s" if action.contains("load_") => Work::ScalarMemory,
             "s" if self.is_barrier() && !action.contains("signal") => Work::Barrier,
@@ -80,6 +92,17 @@ impl Instruction<'_> {
             }
             _ => Work::Pause(1),
         }
+    }
+
+    /// LDS does these one lane at a time.
+    pub fn adds_floats_in_lds(&self) -> bool {
+        self.is_any(&["ds_add_f", "ds_add_rtn_f", "ds_pk_add_"])
+    }
+
+    /// Its usual size. Assembly does not give the real one.
+    pub fn usual_bytes(&self) -> u32 {
+        let is_short = self.is_any(&["s_"]) || self.mnemonic.ends_with("_e32");
+        if is_short { 4 } else { 8 }
     }
 
     pub fn is_agpr_move(&self) -> bool {
@@ -161,19 +184,17 @@ impl Instruction<'_> {
         // Of gfx950's mixed formats, only those of 4 and 6 bits run at the full rate.
         let format = |name| self.modifier(name).and_then(number).unwrap_or(0);
         let is_slow = self.mnemonic.contains("f8f6f4") && format("cbsz").min(format("blgp")) < 2;
-        let factor = match (m, is_double) {
-            (4, true) => 0.5,
-            (4, false) => 0.5 / f64::from(1 + u32::from(is_float)),
-            _ => f64::from(m) / 16.0 * f64::from(1 + u32::from(is_slow || blocks > 1 && !is_float)),
+        let ends = |end| self.mnemonic.ends_with(end);
+        let form = match () {
+            _ if is_double => MatrixForm::Doubles,
+            _ if is_float => MatrixForm::Floats,
+            _ if blocks > 1 => MatrixForm::Blocks,
+            _ if ends("iu4") => MatrixForm::Nibbles,
+            _ if ends("8") => MatrixForm::Bytes,
+            _ => MatrixForm::Halves,
         };
-        Work::Matrix(
-            MatrixRate {
-                factor,
-                is_double,
-                is_float,
-            },
-            2 * m * n * k * blocks,
-        )
+        let factor = f64::from(m) / 16.0 * f64::from(1 + u32::from(is_slow || is_double && m == 4));
+        Work::Matrix(MatrixRate { factor, form }, 2 * m * n * k * blocks)
     }
 
     fn counts(&self) -> [Option<u32>; 4] {

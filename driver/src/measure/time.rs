@@ -1,6 +1,6 @@
 //! Gives kernels their estimates: reads their code, and hands it to the model.
 
-use amdgpu::product::{PRODUCTS, Product};
+use amdgpu::product::Product;
 use anyhow::{Context, Result, bail};
 use estimate::{Code, Given};
 use isa::assembly::Assembly;
@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::containers::{self, MachineCode};
 use crate::model::{Kernel, Time};
 use crate::system::Runner;
-use crate::text::{hexadecimal, list};
+use crate::text::hexadecimal;
 use crate::toolchain::{self, NoDisassembler};
 
 pub fn add<'a>(
@@ -19,13 +19,7 @@ pub fn add<'a>(
     code: MachineCode,
     kernels: impl IntoIterator<Item = &'a mut Kernel>,
 ) {
-    let mut pending = Vec::new();
-    for kernel in kernels {
-        match product(kernel) {
-            Ok(_) => pending.push(kernel),
-            Err(why) => kernel.time = Time::Unknown(why.to_string()),
-        }
-    }
+    let mut pending = Vec::from_iter(kernels);
     if let Err(error) = read_and_add(runner, code, &mut pending) {
         let time = match error.is::<NoDisassembler>() {
             true => Time::NoDisassembler(format!("{error:#}")),
@@ -95,7 +89,7 @@ fn given<'a>(
     let hardware = kernel.gpu().zip(kernel.allocation.as_ref());
     let (gpu, allocation) = hardware.context("its occupancy is unknown")?;
     Ok(Given {
-        product: product(kernel)?,
+        product: product(kernel),
         gpu,
         signature: signature.context("its metadata lacks its arguments")?,
         inputs: listing.inputs(part, &kernel.name),
@@ -122,17 +116,10 @@ pub fn resident_groups(kernel: &Kernel, threads: u32) -> Result<u32> {
 }
 
 /// `--gpu` counts for the kernels that can run on it.
-fn product(kernel: &Kernel) -> Result<&'static Product> {
-    let target = &kernel.target;
-    let named = kernel
-        .launch
-        .product()
-        .filter(|named| named.processor == target);
-    named.or(Product::default_for(target)).with_context(|| {
-        let mut known = Vec::from_iter(PRODUCTS.iter().map(|product| product.processor));
-        known.dedup();
-        format!("there is no model of {target}, only of {}", list(&known))
-    })
+fn product(kernel: &Kernel) -> &'static Product {
+    let named = kernel.launch.product();
+    let named = named.filter(|named| named.processor == kernel.target);
+    named.unwrap_or_else(|| Product::nearest_to(&kernel.target))
 }
 
 /// Gives each kernel of a code object the digest of all that its estimate depends on, but for the model.

@@ -32,8 +32,8 @@ use loops::Visit;
 use memory::{Lds, Memory};
 pub use program::{Loop, Program, Site};
 pub use start::{ARGUMENTS, DISPATCH_PACKET, Guess, Hardware, Region, Start, buffer, buffer_of};
-pub use touch::Touch;
 use touch::{Footprint, Toucher};
+pub use touch::{Touch, TouchedLine};
 pub use trace::{Amount, ByGroup, Event, Trace, period};
 
 use crate::executable::Next;
@@ -155,6 +155,7 @@ pub fn run<'a>(
         }
     }
     overlap::settle(&mut shared.trace, program, start.hardware.line_bytes);
+    shared.trace.lines = shared.footprint.into_lines();
     Ok(shared.trace)
 }
 
@@ -212,6 +213,9 @@ impl<'a> Runner<'a> {
     /// Runs up to the next barrier. Returns whether the wave has ended instead.
     fn follow(&mut self) -> Result<bool, (usize, Stop)> {
         while self.effort < self.budget {
+            if self.start.only_first == Some(self.effort) {
+                return Ok(true);
+            }
             self.effort += 1;
             if self.site >= self.program.sites.len() {
                 let last = self.events.last().map_or(0, |event| event.site);

@@ -32,6 +32,8 @@ pub struct Hardware {
     pub l1_bytes_per_cycle: u64,
     /// 32 or 64.
     pub lds_banks: usize,
+    /// Whether a wide read of LDS serves neighbouring lanes together, as from gfx12 on.
+    pub reads_lds_in_order: bool,
     /// Whether a work-group's number comes in `ttmp` registers, as from gfx12 on.
     pub has_group_in_ttmps: bool,
     /// Whether a thread's coordinates share one register.
@@ -61,6 +63,8 @@ pub struct Start {
     pub guess: Guess,
     /// With this, no turn is skipped, and a wave may run so many instructions.
     pub in_full: Option<usize>,
+    /// With this, a wave ends after so many instructions.
+    pub only_first: Option<usize>,
     pub hardware: Hardware,
     pub inputs: Inputs,
     pub block: [u32; 3],

@@ -37,7 +37,10 @@ pub struct Touch {
     /// The cycles that LDS or the L1 takes over it, and the fewest that so wide an access can take.
     pub cycles: u32,
     pub fewest_cycles: u32,
-    /// The rest is for global memory.
+    /// For LDS: whether a piece of several words lies off its boundary.
+    pub is_misaligned: bool,
+    /// The rest is for global memory. For an atomic, this is the most lanes that have one address.
+    pub crowd: u32,
     pub lines: u32,
     /// In all of those.
     distinct_bytes: u32,
@@ -49,15 +52,29 @@ pub struct Touch {
     /// Whether it stands for turns of an uneven loop.
     pub(super) is_sampled: bool,
     /// The lowest address of a byte, and the highest.
-    pub(super) span: (u64, u64),
+    pub span: (u64, u64),
     /// The most lines that the wave has touched since it last touched one of these.
     pub distance: f32,
     /// The share of turns in which it waits for a new line.
     pub miss_rate: f32,
 }
 
+/// A line of global memory that a run has touched.
+#[derive(Clone, Copy)]
+pub struct TouchedLine {
+    pub address: u64,
+    /// A bit for each that was touched.
+    pub bytes: u128,
+    /// The first to touch it.
+    pub site: usize,
+}
+
 struct Line {
     bytes: u128,
+    address: u64,
+    site: usize,
+    /// How many lines were touched before it.
+    arrival: usize,
     /// A bit for each wave that has touched it.
     waves: u64,
     /// That of the last of them. Waves that take turns have much the same.
@@ -76,6 +93,8 @@ pub struct Footprint {
 pub struct Toucher {
     /// Its place among the waves of the run.
     pub number: usize,
+    /// Of the access that it is making.
+    pub site: usize,
     /// Counts the lines that it has brought into its cache.
     pub clock: f64,
     /// Each line to which it added, with the bytes, and whether that was its first touch.
@@ -109,6 +128,22 @@ impl Footprint {
         let stored = self.lines.get(&(at / line_bytes, true));
         stored.is_some_and(|line| line.bytes >> (at % line_bytes) & 1 == 1)
             || self.buffers_with_atomics.contains(&buffer_of(at))
+    }
+
+    pub fn into_lines(self) -> Vec<TouchedLine> {
+        let mut lines = Vec::from_iter(self.lines.into_values().filter(|line| line.bytes != 0));
+        lines.sort_unstable_by_key(|line| line.arrival);
+        let touched = |Line {
+                           address,
+                           bytes,
+                           site,
+                           ..
+                       }| TouchedLine {
+            address,
+            bytes,
+            site,
+        };
+        lines.into_iter().map(touched).collect()
     }
 
     /// Takes back all but the first so many of a wave's additions.
@@ -159,6 +194,8 @@ impl Footprint {
             cycles: 0,
             fewest_cycles: (hardware.lanes * access.bytes.max(4)) as u32
                 / hardware.l1_bytes_per_cycle as u32,
+            is_misaligned: false,
+            crowd: 1,
             lines: 0,
             distinct_bytes: 0,
             new_to_wave: 0.0,
@@ -171,14 +208,8 @@ impl Footprint {
         };
         match touch.space {
             Space::Lds => {
-                let is_read = direction == Direction::Load;
-                (touch.cycles, touch.fewest_cycles) = banks::cycles(
-                    reach,
-                    access.bytes,
-                    is_read,
-                    hardware.lds_banks,
-                    hardware.lanes,
-                );
+                (touch.cycles, touch.fewest_cycles) = banks::cycles(reach, access, hardware);
+                touch.is_misaligned = banks::is_misaligned(reach, access.bytes);
             }
             // The lanes' words lie side by side.
             Space::Scratch if touch.is_uniform => touch.cycles = touch.fewest_cycles,
@@ -186,8 +217,14 @@ impl Footprint {
             Space::Global => {
                 touch.cycles =
                     l1_cycles(reach, access.bytes as u64, hardware).max(touch.fewest_cycles);
-                self.buffers_with_atomics
-                    .extend((direction == Direction::Atomic).then(|| touch.buffer()));
+                if direction == Direction::Atomic {
+                    self.buffers_with_atomics.insert(touch.buffer());
+                    let mut sorted = Vec::from_iter(addresses());
+                    sorted.sort_unstable();
+                    touch.crowd = sorted
+                        .chunk_by(u64::eq)
+                        .fold(1, |most, same| most.max(same.len() as u32));
+                }
                 self.add_lines(&mut touch, addresses(), hardware.line_bytes, wave);
                 let highest = addresses().max().unwrap_or(0);
                 touch.span = (
@@ -223,8 +260,12 @@ impl Footprint {
         for same in pieces.chunk_by(|a, b| a.0 == b.0) {
             let bytes = same.iter().fold(0, |all, piece| all | piece.1);
             let key = (same[0].0, touch.direction == Direction::Store);
+            let arrival = self.lines.len();
             let line = self.lines.entry(key).or_insert(Line {
                 bytes: 0,
+                address: key.0 * line_bytes,
+                site: toucher.site,
+                arrival,
                 waves: 0,
                 clock,
             });
@@ -245,6 +286,7 @@ impl Footprint {
                 bytes: line.bytes | bytes,
                 waves: line.waves | wave,
                 clock,
+                ..*line
             };
         }
     }

@@ -6,7 +6,7 @@ use isa::access::Unit;
 
 use super::basis::{AXES, Counters};
 use super::loops::Seen;
-use super::{Basis, Touch};
+use super::{Basis, Touch, TouchedLine};
 use crate::access::Space;
 
 /// An instruction that ran.
@@ -28,6 +28,8 @@ pub struct Event {
 #[derive(Default)]
 pub struct Trace {
     pub waves: Vec<Vec<Event>>,
+    /// Those of the turns that were run, in the order in which they were first touched.
+    pub lines: Vec<TouchedLine>,
     /// The loops whose turns could not be counted.
     pub unsure_loops: BTreeSet<usize>,
     /// Whether skipped turns may have touched the same bytes, so that their count is unsure.

@@ -68,6 +68,7 @@ impl Runner<'_> {
             self.shared.trace.by_group.note(basis.bent_by(!0));
         }
         let wave = &mut self.toucher;
+        wave.site = self.site;
         let mut touch = self
             .shared
             .footprint
