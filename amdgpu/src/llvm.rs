@@ -25,6 +25,8 @@ pub enum Ability {
     SecondPluginInterface,
     /// The optimizer leaves out an `amdgpu-waves-per-eu` that the block size implies.
     OmitsImpliedWaves,
+    /// An option keeps the accumulators of matrix instructions in VGPRs.
+    ChoosesMatrixForm,
 }
 
 impl Ability {
@@ -33,7 +35,7 @@ impl Ability {
         use Ability::*;
         match self {
             ChoosesScheduler => 20,
-            HooksCodeGenerator | LimitsPromotion => 21,
+            HooksCodeGenerator | LimitsPromotion | ChoosesMatrixForm => 21,
             LoadsPluginsEarly | SecondPluginInterface | OmitsImpliedWaves => 22,
         }
     }

@@ -26,8 +26,6 @@ pub const ATOMIC_NANOSECONDS: f64 = 9.46;
 pub const WRITE_BACK_NANOSECONDS: f64 = 48.0;
 /// A cache writes back only the parts of a line, of this size, that were changed.
 pub const SECTOR_BYTES: u32 = 32;
-/// So many neighbouring bytes go to one channel of the L2, by the CDNA 2 white paper.
-pub const CHANNEL_BYTES: u32 = 128;
 pub const MAX_DIES: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
@@ -193,6 +191,17 @@ impl Product {
         };
         let nearest = PRODUCTS.iter().rev().max_by_key(likeness);
         nearest.expect("the table has rows")
+    }
+
+    /// The median error of estimates against times from this GPU, in the family of kernels where it is largest.
+    /// `ci/bench/measured.sh` fails if it finds more.
+    pub fn measured_error(&self) -> Option<f64> {
+        match self.name {
+            "MI250X" => Some(0.25),
+            "MI300A" => Some(0.15),
+            "MI355X" => Some(0.15),
+            _ => None,
+        }
     }
 
     /// What memory sustains.

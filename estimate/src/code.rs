@@ -13,14 +13,17 @@ use isa::work::Work;
 use isa::{Function, Instruction};
 use wave::dry::{self, Program, Start, Trace};
 
+/// The user's line, and the outermost of the user's calls that it was inlined through.
+type Place = [Option<Location>; 2];
+
 /// A site is an index into its instructions.
 pub struct Code<'a> {
     pub(crate) program: Program<'a>,
     pub(crate) instructions: Vec<&'a Instruction<'a>>,
     lines: &'a Lines,
     work: Vec<OnceCell<Work>>,
-    /// Each place, with the site from which it holds.
-    places: OnceCell<Vec<(usize, Option<Location>)>>,
+    /// Each with the site from which it holds.
+    places: OnceCell<Vec<(usize, Place)>>,
 }
 
 impl<'a> Code<'a> {
@@ -50,9 +53,19 @@ impl<'a> Code<'a> {
 
     /// The user's line.
     pub fn place(&self, site: usize) -> Option<&Location> {
+        self.places(site)?[0].as_ref()
+    }
+
+    /// Where the function of that line is called, if it was inlined.
+    pub fn call(&self, site: usize) -> Option<&Location> {
+        let [own, call] = self.places(site)?;
+        call.as_ref().filter(|_| call != own)
+    }
+
+    fn places(&self, site: usize) -> Option<&Place> {
         let of_function = |&(function, _): &(&Function, _)| {
             let blame = Blame::new(function, self.lines);
-            (0..function.instructions.len()).map(move |at| blame.line(at))
+            (0..function.instructions.len()).map(move |at| [blame.line(at), blame.lines(at).last()])
         };
         let places = self.places.get_or_init(|| {
             let all = self.program.functions.iter().flat_map(of_function);
@@ -61,11 +74,11 @@ impl<'a> Code<'a> {
             Vec::from_iter(
                 places
                     .into_iter()
-                    .map(|(site, place)| (site, place.cloned())),
+                    .map(|(site, place)| (site, place.map(Option::<&_>::cloned))),
             )
         });
         let after = places.partition_point(|&(first, _)| first <= site);
-        places[..after].last().and_then(|(_, place)| place.as_ref())
+        places[..after].last().map(|(_, place)| place)
     }
 
     /// A loop is where its last branch is.

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use amdgpu::Gpu;
 use amdgpu::product::{
-    ATOMIC_NANOSECONDS, CHANNEL_BYTES, GROUP_START_NANOSECONDS, Product, WRITE_BACK_NANOSECONDS,
+    ATOMIC_NANOSECONDS, GROUP_START_NANOSECONDS, Product, WRITE_BACK_NANOSECONDS,
 };
 use isa::access::{Direction, Unit};
 use isa::work::{MatrixForm, MatrixRate, Rate, Work};
@@ -80,6 +80,8 @@ pub struct Machine<'a> {
     scratch_bytes: f64,
     /// The share of instructions that are not in their cache.
     fetched: f64,
+    /// Of the instructions that a wave runs.
+    pub code_bytes: u32,
 }
 
 /// The bytes of an access that get as far as each level, and the chance that the wave must wait for that.
@@ -134,6 +136,7 @@ impl<'a> Machine<'a> {
                 sizes[event.site] = code.instructions[event.site].usual_bytes();
             }
         }
+        let code_bytes: u32 = sizes.iter().sum();
         Machine {
             product,
             gpu,
@@ -147,10 +150,8 @@ impl<'a> Machine<'a> {
                 1.0
             },
             scratch_bytes: (4 * scratch.len()) as f64 * f64::from(gpu.wave_size),
-            fetched: overflow(
-                sizes.iter().sum::<u32>().into(),
-                product.instruction_cache_bytes.into(),
-            ),
+            fetched: overflow(code_bytes.into(), product.instruction_cache_bytes.into()),
+            code_bytes,
         }
     }
 
@@ -290,15 +291,8 @@ impl<'a> Machine<'a> {
             to_memory,
             ..
         } = self.traffic(event, touch);
-        // Rows of scratch start a power of two apart. If few lanes are on, some channels get none of them.
-        let row = 4 * self.gpu.wave_size;
-        let crowding = match touch.space {
-            Space::Scratch => f64::from(row) / f64::from((4 * event.lanes).max(CHANNEL_BYTES)),
-            _ => 1.0,
-        };
-        cost.demands[L2..=MEMORY].copy_from_slice(
-            &self.streaming([past_l1, past_l2, to_memory].map(|miss| crowding * miss.bytes)),
-        );
+        cost.demands[L2..=MEMORY]
+            .copy_from_slice(&self.streaming([past_l1, past_l2, to_memory].map(|miss| miss.bytes)));
         let [l1, l2, last_cache, memory] =
             [latency.l1, latency.l2, latency.last_cache, latency.memory].map(f64::from);
         cost.latency = match touch.direction {
@@ -327,6 +321,9 @@ impl<'a> Machine<'a> {
                     .max(lines)
                     .max(1.0);
             cost.latency += each;
+            if touch.swaps {
+                cost.scale(retries(touch));
+            }
         }
     }
 
@@ -413,17 +410,11 @@ impl<'a> Machine<'a> {
             to_memory: miss(again[2], fate.to_memory),
             needed: new * fate.first,
         };
-        for bytes in [
-            &mut traffic.past_l2.bytes,
-            &mut traffic.to_memory.bytes,
-            &mut traffic.needed,
-        ] {
-            match touch.direction {
-                Direction::Atomic => *bytes *= 2.0,
-                // The turns that were run may have filled only the start of each line.
-                Direction::Store if !is_for_all => *bytes = bytes.max(touch.new_bytes.into()),
-                _ => {}
-            }
+        // An atomic reads and writes. A swap follows a load, which has done the first.
+        if touch.direction == Direction::Atomic && !touch.swaps {
+            traffic.past_l2.bytes *= 2.0;
+            traffic.to_memory.bytes *= 2.0;
+            traffic.needed *= 2.0;
         }
         traffic
     }
@@ -432,4 +423,9 @@ impl<'a> Machine<'a> {
 /// A stand-in's alignment says nothing.
 pub fn is_misaligned(event: &Event, touch: &Touch) -> bool {
     touch.is_misaligned && !event.basis.has(Basis::DATA | Basis::SKIPPED)
+}
+
+/// Of the lanes that swap at one address, one succeeds in each turn. The dry run makes only the first turn.
+pub fn retries(touch: &Touch) -> f64 {
+    touch.crowd.into()
 }

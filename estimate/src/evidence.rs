@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use wave::dry::Event;
 
 use crate::code::Code;
+use crate::cost::Machine;
+use crate::grid::Grid;
 use crate::model::{self, Crowded, Profile, RoundTrip};
 use crate::run::Run;
 
@@ -22,6 +24,8 @@ pub struct RegionTally<'a> {
 /// A run's typical group, with what the model made of it.
 pub struct Evidence<'a> {
     pub code: &'a Code<'a>,
+    pub grid: &'a Grid<'a>,
+    pub machine: Machine<'a>,
     pub run: &'a Run,
     pub profile: &'a Profile,
     /// Of the busiest wave.
@@ -33,13 +37,8 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(
-        code: &'a Code<'a>,
-        run: &'a Run,
-        profile: &'a Profile,
-        crowded: &Crowded,
-        gpu: amdgpu::Gpu,
-    ) -> Evidence<'a> {
+    pub fn new(grid: &'a Grid<'a>, crowded: &Crowded) -> Evidence<'a> {
+        let (code, run, profile) = (grid.code, &grid.run, &grid.profiles[0]);
         let (events, shares) = (run.typical().busiest_wave(), profile.shares(crowded));
         let mut regions = BTreeMap::<Region, RegionTally>::new();
         for (site, tally) in profile
@@ -59,9 +58,11 @@ impl<'a> Evidence<'a> {
                 .events
                 .push(event);
         }
-        let trips = model::round_trips(code, events, gpu.processor.generation);
+        let trips = model::round_trips(code, events, grid.given.gpu.processor.generation);
         Evidence {
             code,
+            grid,
+            machine: grid.machine(run.typical()),
             run,
             profile,
             events,

@@ -40,6 +40,7 @@ pub const DEFAULTS: [Defaults; 3] = [
 ];
 
 /// A kernel, with all that is known of its launch.
+#[derive(Clone)]
 pub struct Given<'a> {
     pub product: &'static Product,
     pub gpu: Gpu,
@@ -48,6 +49,8 @@ pub struct Given<'a> {
     /// The threads that a block may have.
     pub block_sizes: RangeInclusive<u32>,
     pub static_lds_bytes: u32,
+    /// Whether its author writes Triton, and not C.
+    pub is_triton: bool,
     pub launch: &'a Launch,
     /// How many blocks of so many threads a compute unit holds, or why it holds none.
     pub resident_groups: &'a dyn Fn(u32) -> Result<u32>,
@@ -110,6 +113,7 @@ impl Given<'_> {
             guess: defaults.guess,
             in_full: None,
             only_first: None,
+            digests_stores: false,
             hardware,
             inputs: self.inputs,
             block,

@@ -30,8 +30,8 @@ struct Packing {
 
 /// A kernel on a GPU, under one set of defaults.
 pub struct Grid<'a> {
-    code: &'a Code<'a>,
-    given: &'a Given<'a>,
+    pub code: &'a Code<'a>,
+    pub given: &'a Given<'a>,
     pub run: Run,
     reuse: Reuse,
     /// One for each of the run's samples.
@@ -107,12 +107,23 @@ impl<'a> Grid<'a> {
         )
     }
 
-    /// The share of the time that the typical group would save, if its events cost less.
-    pub fn saving(&self, machine: &Machine, cure: &dyn Fn(&Event, &mut Cost)) -> f64 {
+    /// The share of the time that the typical group would save if its events cost less. With no grid,
+    /// that is with the GPU full, and the second is for a lone group.
+    pub fn saving(
+        &self,
+        machine: &Machine,
+        cure: &dyn Fn(&Event, &mut Cost),
+    ) -> (f64, Option<f64>) {
         let cured = Profile::of(self.code, &self.run.typical().trace, machine, cure);
-        let groups = self.groups.unwrap_or(self.packing.resident());
-        (1.0 - self.packing.cycles(&cured, groups) / self.packing.cycles(&self.profiles[0], groups))
-            .max(0.0)
+        let saving = |groups: f64| {
+            let [after, before] =
+                [&cured, &self.profiles[0]].map(|profile| self.packing.cycles(profile, groups));
+            ((1.0 - after / before).max(0.0) * 1000.0).round() / 1000.0
+        };
+        (
+            saving(self.groups.unwrap_or(self.packing.resident())),
+            self.groups.is_none().then(|| saving(1.0)),
+        )
     }
 
     pub fn samples(&self) -> impl Iterator<Item = (&Sample, &Profile)> {

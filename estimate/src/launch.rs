@@ -91,6 +91,19 @@ impl Launch {
         }
     }
 
+    /// The same with another block and grid, if a launch can have those.
+    pub fn with_shape(&self, block: [u32; 3], grid: [u32; 3]) -> Option<Launch> {
+        let (block, grid) = (Some(Extent(block)), Some(Extent(grid)));
+        Launch {
+            block,
+            grid,
+            block_size: None,
+            ..self.clone()
+        }
+        .checked()
+        .ok()
+    }
+
     /// The flags that state it.
     pub fn flags(&self) -> Vec<String> {
         let size = self.block_size.map(|size| format!("--block-size={size}"));

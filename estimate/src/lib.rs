@@ -1,12 +1,13 @@
 //! Estimates a kernel's time from its machine code, and finds what slows it down. No I/O happens here.
 //!
 //! ```text
-//! code, launch ─▶ groups, run ─▶ events ─┬▶ streams, reuse ─▶ cost, model, grid ─▶ timing, summary, roofline
+//! code, launch ─▶ groups, run ─▶ events ─┬▶ streams, reuse ─▶ cost, model, grid ─▶ timing, summary, activity, roofline
 //!                                        └▶ assumption, slowdown
 //! ```
 //!
 //! docs/estimate.md explains the model.
 
+mod activity;
 pub mod arguments;
 mod assumption;
 mod code;
@@ -19,6 +20,7 @@ pub mod groups;
 pub mod launch;
 mod model;
 pub mod recorded;
+mod relaunch;
 pub mod result;
 mod reuse;
 mod roofline;
@@ -39,9 +41,10 @@ use evidence::Evidence;
 pub use given::{DEFAULTS, Given};
 use grid::Grid;
 pub use launch::Launch;
+pub use relaunch::better_launch;
 use result::{Bound, Detail};
 pub use result::{Estimate, MODEL};
-pub use slowdown::{Slowdown, SlowdownKind};
+pub use slowdown::{Advice, Means, Slowdown, SlowdownKind};
 
 pub fn estimate(code: &Code, given: &Given) -> Result<Estimate> {
     let arguments = Arguments::of(code, given);
@@ -55,10 +58,15 @@ pub fn estimate(code: &Code, given: &Given) -> Result<Estimate> {
 
     let (run, profile, waves) = (&grid.run, &grid.profiles[0], grid.waves());
     let crowded = profile.crowded(waves, 1.0);
-    let evidence = Evidence::new(code, run, profile, &crowded, given.gpu);
+    let evidence = Evidence::new(&grid, &crowded);
     let detail = Detail {
         assumptions: assumptions.sentences,
-        lines: summary::lines(&evidence),
+        lines: activity::lines(&evidence),
+        spent_on: activity::of_kernel(&evidence),
+        overflowing_code_bytes: Some(evidence.machine.code_bytes)
+            .filter(|&bytes| bytes > given.product.instruction_cache_bytes),
+        median_error: given.product.measured_error(),
+        better_launch: None,
         busy: cost::PARTS
             .into_iter()
             .zip(profile.busy(waves, &crowded))
@@ -92,7 +100,7 @@ pub fn estimate(code: &Code, given: &Given) -> Result<Estimate> {
         } else {
             profile.bound(waves, &crowded)
         },
-        slowdowns: slowdown::find(&evidence, given, other_run),
+        slowdowns: slowdown::find(&evidence, &detail.roofline, other_run),
         total: None,
         detail: Some(detail),
     })

@@ -78,7 +78,7 @@ pub enum Bound {
     L2,
     LastCache,
     Memory,
-    /// Any of the last four, where most of the traffic is scratch.
+    /// Any of those four, where most of the traffic is scratch.
     Scratch,
     Atomics,
     Fences,
@@ -95,6 +95,15 @@ pub struct Detail {
     pub assumptions: Vec<String>,
     /// The costliest first. Empty without line tables.
     pub lines: Vec<LineTime>,
+    /// What the whole kernel spends its time on, the costliest first.
+    pub spent_on: Vec<Spent>,
+    /// Of the instructions that a wave runs, if they do not fit their cache.
+    pub overflowing_code_bytes: Option<u32>,
+    /// Of estimates for its GPU, if any were held to measured times.
+    pub median_error: Option<f64>,
+    /// For another block or grid that writes the same results sooner, if one was looked for and found.
+    #[serde(skip)]
+    pub better_launch: Option<Box<Estimate>>,
     /// The share of the time in which each part of the GPU is busy.
     pub busy: BTreeMap<Bound, f64>,
     /// The time with as many waves as a SIMD holds, as a multiple of the present one.
@@ -111,6 +120,16 @@ pub struct Detail {
 pub struct LineTime {
     pub file: String,
     pub line: u32,
+    pub share: f64,
+    /// What takes the most of that.
+    pub spent_on: &'static str,
+    /// If it was inlined: the kernel's own line through which it takes the most time.
+    pub called_from: Option<Location>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Spent {
+    pub on: &'static str,
     pub share: f64,
 }
 
@@ -160,6 +179,18 @@ pub struct Roofline {
     pub peak_flops_per_second: f64,
 }
 
+impl Roofline {
+    /// Whether the kernel is within a tenth of what the GPU could do for its bytes and its arithmetic.
+    pub fn is_reached(&self) -> bool {
+        self.attained >= 0.9
+    }
+
+    /// Whether its least bytes take longer than its arithmetic.
+    pub fn is_under_memory(&self) -> bool {
+        self.flops * self.peak_bytes_per_second <= self.least_bytes * self.peak_flops_per_second
+    }
+}
+
 impl Estimate {
     pub fn basis(&self) -> &'static str {
         if self.assumed.is_empty() {
@@ -185,7 +216,10 @@ impl Estimate {
         let (mut files, slowdowns) = (Vec::new(), self.slowdowns.iter_mut());
         let mut places = Vec::from_iter(slowdowns.flat_map(|slowdown| &mut slowdown.location));
         if let Some(detail) = &mut self.detail {
-            files.extend(detail.lines.iter_mut().map(|line| &mut line.file));
+            for line in &mut detail.lines {
+                files.push(&mut line.file);
+                places.extend(&mut line.called_from);
+            }
             places.extend(
                 detail
                     .hottest_loop

@@ -6,6 +6,7 @@
 //! so only the groups that start between two of those come between them. The caches start empty.
 
 use amdgpu::product::{MAX_DIES, Product};
+use isa::access::Direction;
 use rustc_hash::FxHashMap;
 use wave::dry::{Event, Touch};
 
@@ -29,7 +30,7 @@ pub struct Fate {
     pub past_l2: f64,
     /// Past the last-level cache too.
     pub to_memory: f64,
-    /// No group has touched these before.
+    /// No group has touched these before, and they are used.
     pub first: f64,
     /// How many distinct lines a round of groups touches.
     pub lines_in_round: f64,
@@ -280,19 +281,26 @@ impl Reuse {
             streams.effort = 0;
             simulate(&mut streams, product, run.start.grid, resident as usize)
         });
-        let mut new_bytes = FxHashMap::<Source, f64>::default();
+        let mut new_bytes = FxHashMap::<Source, [f64; 2]>::default();
         for sample in samples {
             for (event, touch) in global(sample.trace.events()) {
-                *new_bytes.entry((event.site, touch.buffer())).or_default() +=
-                    sample.share * event.weight * f64::from(touch.new_to_group) * line;
+                let [in_lines, used] = new_bytes.entry((event.site, touch.buffer())).or_default();
+                *in_lines += sample.share * event.weight * f64::from(touch.new_to_group) * line;
+                *used += sample.share * event.weight * f64::from(touch.new_bytes);
             }
         }
         let (mut fates, mut bytes_for_all, mut all, mut past_l2) =
             (FxHashMap::default(), 0.0, 0.0, 0.0);
         for (at, stream) in streams.all.iter().enumerate() {
-            let own: f64 = stream.sources.iter().map(|source| new_bytes[source]).sum();
+            let [own, used]: [f64; 2] = [0, 1].map(|which| {
+                stream
+                    .sources
+                    .iter()
+                    .map(|source| new_bytes[source][which])
+                    .sum()
+            });
             let (is_for_all, most) = (stream.motion == Motion::Even([0; 3]), stream.filling);
-            let fate = match totals.as_ref().map(|totals| totals[at]) {
+            let mut fate = match totals.as_ref().map(|totals| totals[at]) {
                 Some(total) if total.first > 0.0 && own > 0.0 => {
                     let times = groups / total.groups;
                     // Skipped turns hide some of what neighbours have in common, but no more can be new than there is.
@@ -328,6 +336,13 @@ impl Reuse {
                     lines_in_round: (resident * own / line).max(1.0),
                 },
             };
+            let used = used / own.max(1.0);
+            // The turns that were run may have filled only the start of each line.
+            if stream.direction == Direction::Store && !is_for_all {
+                (fate.past_l2, fate.to_memory, fate.first) =
+                    (fate.past_l2.max(used), fate.to_memory.max(used), used);
+            }
+            fate.first = fate.first.min(used);
             bytes_for_all += if is_for_all { own } else { 0.0 };
             (all, past_l2) = (all + own, past_l2 + own * fate.past_l2);
             fates.extend(stream.sources.iter().map(|&source| (source, fate)));

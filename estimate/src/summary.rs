@@ -1,4 +1,4 @@
-//! What a reader wants besides the time: its lines, and its hottest loop.
+//! What a wave executes: in all, and in its hottest loop.
 
 use std::collections::BTreeMap;
 
@@ -7,26 +7,9 @@ use wave::Space;
 use wave::dry::{Event, Touch};
 
 use crate::evidence::Evidence;
-use crate::result::{Accesses, LineTime, Mix};
+use crate::result::{Accesses, Mix};
 use crate::run::touches;
 use isa::work::Work;
-
-pub fn lines(Evidence { code, shares, .. }: &Evidence) -> Vec<LineTime> {
-    let mut lines = BTreeMap::<_, f64>::new();
-    for (site, share) in shares.iter().enumerate().filter(|each| *each.1 > 0.0) {
-        if let Some(place) = code.place(site) {
-            *lines.entry((&place.file, place.line)).or_default() += share;
-        }
-    }
-    let line = |((file, line), share): ((&String, _), _)| LineTime {
-        file: file.clone(),
-        line,
-        share,
-    };
-    let mut lines = Vec::from_iter(lines.into_iter().map(line));
-    lines.sort_by(|a, b| b.share.total_cmp(&a.share));
-    lines
-}
 
 /// The loop whose own instructions take the most time, for each of its turns.
 pub fn hottest_loop(evidence: &Evidence) -> Option<Mix> {

@@ -105,6 +105,19 @@ impl Instruction<'_> {
         if is_short { 4 } else { 8 }
     }
 
+    /// Whether a lane learns of other lanes from it, by other means than LDS.
+    pub fn crosses_lanes(&self) -> bool {
+        self.mnemonic.ends_with("_dpp")
+            || self.is_any(&[
+                "v_permlane",
+                "v_readlane",
+                "v_mbcnt",
+                "s_bcnt",
+                "s_ff1",
+                "s_ctz",
+            ])
+    }
+
     pub fn is_agpr_move(&self) -> bool {
         self.is_any(&["v_accvgpr"])
     }

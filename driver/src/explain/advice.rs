@@ -5,10 +5,11 @@ use amdgpu::message::Message;
 use super::stock::Stock;
 use super::trials::{Trials, Tried};
 use crate::flags;
+use crate::judge::Pace;
 use crate::judge::remedies::losses;
-use crate::model::explanation::{Attempt, Change, Explained, Remedy, RemedyKind, Site};
+use crate::model::explanation::{Attempt, Change, Explained, Outcome, Remedy, RemedyKind, Site};
 use crate::model::tuning::{Setting, in_words};
-use crate::model::{Edit, Edits, Figure, Kernel, Trial, readable_name};
+use crate::model::{Edit, Edits, Figure, Kernel, Trial, UNSAFE_ATOMICS, VGPR_FORM, readable_name};
 use crate::text::list;
 use crate::toolchain::Ending;
 
@@ -42,7 +43,14 @@ pub fn attempts(trials: &Trials) -> Vec<Attempt> {
             Ending::Failed(error) => (None, Some(error.clone())),
         };
         let ((kind, message), outcome) = (summary(trials.explained, edits), trials.outcome(ending));
+        let ratio_alone = match (ending, outcome) {
+            (Ending::Built(tried), Outcome::NoGain) => {
+                tried.trial.ratios.time.map(|ratio| ratio.alone)
+            }
+            _ => None,
+        };
         attempts.push(Attempt {
+            ratio_alone: ratio_alone.filter(|&ratio| Pace::of(ratio) == Pace::Faster),
             kind,
             message,
             outcome,
@@ -92,6 +100,14 @@ fn in_a_phrase(explained: &Explained, edit: &Edit) -> (RemedyKind, String) {
         ),
         Edit::LaunchBound(threads) => (LaunchBound, format!("limit blocks to {threads} threads")),
         Edit::Restrict(_) => (Restrict, format!("mark {} `__restrict__`", pointers(edit))),
+        Edit::UnsafeAtomics => (
+            Flag,
+            format!("build with `{UNSAFE_ATOMICS}`, for the GPU's own float atomics"),
+        ),
+        Edit::VgprForm => (
+            Flag,
+            format!("build with `-mllvm {VGPR_FORM}`, to keep the accumulators in VGPRs"),
+        ),
         Edit::UnrollLoop(at, 1) => (
             Unroll,
             format!("keep the loop at line {} from being unrolled", at.line),
@@ -116,7 +132,7 @@ fn pointers(edit: &Edit) -> String {
 }
 
 fn is_more(explained: &Explained, waves: u32) -> bool {
-    explained.causes().is_empty() && Some(waves) > explained.kernel.figures.occupancy
+    waves > explained.explanation.asked_waves
 }
 
 fn change(trials: &Trials, stock: &Stock, tried: &Tried, edit: &Edit) -> Change {
@@ -128,6 +144,11 @@ fn change(trials: &Trials, stock: &Stock, tried: &Tried, edit: &Edit) -> Change 
             .frame(symbol)
             .ok()
             .and_then(|frame| frame.location.clone()),
+    };
+    let bound_in_hip = |change: &mut Change, arguments: String| {
+        if build.has_launch_bounds() {
+            change.hip = Some(format!("__launch_bounds__({arguments})"));
+        }
     };
     // Inlining and unrolling repeat a site.
     for message in &tried.messages {
@@ -162,7 +183,7 @@ fn change(trials: &Trials, stock: &Stock, tried: &Tried, edit: &Edit) -> Change 
                 let threads = kernel
                     .max_workgroup_size
                     .unwrap_or(amdgpu::MAX_WORKGROUP_SIZE);
-                change.hip = Some(format!("__launch_bounds__({threads}, {waves})"));
+                bound_in_hip(&mut change, format!("{threads}, {waves}"));
             } else {
                 let sure = "the kernel does not need more waves to hide memory latency";
                 change.be_sure = Some(sure.into());
@@ -172,7 +193,7 @@ fn change(trials: &Trials, stock: &Stock, tried: &Tried, edit: &Edit) -> Change 
             change.write(format!(
                 "__attribute__((amdgpu_flat_work_group_size(1, {threads})))"
             ));
-            change.hip = Some(format!("__launch_bounds__({threads})"));
+            bound_in_hip(&mut change, threads.to_string());
             (change.value, change.sites) = (Some(threads), vec![function(&kernel.name)]);
             change.be_sure = Some(format!(
                 "the kernel is never launched with more than {threads} threads in a block"
@@ -190,6 +211,12 @@ fn change(trials: &Trials, stock: &Stock, tried: &Tried, edit: &Edit) -> Change 
                 pointers(edit)
             ));
         }
+        Edit::UnsafeAtomics => {
+            change.write(UNSAFE_ATOMICS.into());
+            let sure = "every float atomic in this file, in any kernel, is on ordinary device memory from `hipMalloc`, and may flush denormal sums";
+            change.be_sure = Some(sure.into());
+        }
+        Edit::VgprForm => change.write(format!("-mllvm {VGPR_FORM}")),
         Edit::UnrollLoop(ref place, count) => {
             change.write(format!("#pragma unroll {count}"));
             let (name, location) = (None, Some(place.clone()));

@@ -1,4 +1,4 @@
-//! `explain`: the causes of each kernel's scratch in the stock build, and remedies that were measured.
+//! `explain`: what slows each kernel down in the stock build, and remedies that were measured.
 //!
 //! `stock` gathers the facts, and `causes` accounts for the bytes. `search` and `for_time` choose which
 //! edits to try, `trials` keeps what they gave, and `advice` puts that into words.
@@ -7,6 +7,7 @@ mod advice;
 mod built;
 mod causes;
 mod for_time;
+mod launch;
 mod registers;
 mod search;
 mod stock;
@@ -27,7 +28,7 @@ use crate::measure::{launches, pressure, time};
 use crate::model::explanation::{
     Attempt, CauseKind, Explained, Explanation, Outcome, Remedy, RemedyKind,
 };
-use crate::model::{Kernel, Report};
+use crate::model::{Kernel, Report, SlowdownKind};
 use crate::request::Request;
 use crate::toolchain::{Build, DebugInfo, Job, Origin};
 use crate::{sources, tune};
@@ -36,6 +37,8 @@ use trials::Trials;
 
 /// How many kernels without scratch are explained, of those built and of each file compiled.
 const NEAREST: usize = 5;
+/// How many kernels of a file get trials though nothing is wrong with them, the costliest first.
+const COSTLIEST: usize = 10;
 /// How many built kernels get an estimate, the worst first.
 const MOST_TIMED: usize = 200;
 
@@ -46,8 +49,13 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report<Explain
     let chosen = survey(request, &request.paths, None).map(|all| Chosen::among(request, all));
     let visit: Visitor = &|code, kernels| {
         let analysed = match &chosen {
-            Some(chosen) => chosen.analyse(request, code, kernels),
-            None => Chosen::among(request, kernels.to_vec()).analyse(request, code, kernels),
+            Some(chosen) => chosen.analyse(request, code, kernels, !time_limit.is_zero()),
+            None => Chosen::among(request, kernels.to_vec()).analyse(
+                request,
+                code,
+                kernels,
+                !time_limit.is_zero(),
+            ),
         };
         if let Err(error) = analysed {
             let warning = format!("its registers were not analysed, nor its time: {error:#}");
@@ -71,6 +79,14 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report<Explain
     let mut report = found.with(&jobs, explain, built::from_metadata)?;
     request.kernels.filter([&mut report.kernels])?;
     launches::verify(request, report.measured())?;
+    for Explained {
+        kernel,
+        explanation,
+    } in &mut report.kernels
+    {
+        explanation.remedies.extend(launch::remedy(kernel));
+        remedies::put_fastest_first(&mut explanation.remedies);
+    }
     sources::read(&mut report, Explained::files);
     Ok(report)
 }
@@ -98,11 +114,17 @@ impl Chosen {
         }
     }
 
-    fn analyse(&self, request: &Request, code: MachineCode, kernels: &mut [Kernel]) -> Result<()> {
+    fn analyse(
+        &self,
+        request: &Request,
+        code: MachineCode,
+        kernels: &mut [Kernel],
+        tries_launches: bool,
+    ) -> Result<()> {
         let timed = kernels
             .iter_mut()
             .filter(|kernel| self.for_time.contains(&identity(kernel)));
-        time::add(&request.runner, code, timed);
+        time::add_and_try(&request.runner, code, timed, tries_launches);
         let mut wanted = Vec::from_iter(kernels);
         wanted.retain(|kernel| self.for_registers.contains(&identity(kernel)));
         pressure::add(&request.runner, code, &mut wanted)
@@ -164,13 +186,25 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
         .iter_mut()
         .filter(|found| is_chosen(found) || found.kernel.usage.is_some())
         .map(AsMut::as_mut);
-    time::add(&request.runner, compiled.code(), chosen);
+    time::add_and_try(
+        &request.runner,
+        compiled.code(),
+        chosen,
+        !time_limit.is_zero(),
+    );
+    report.kernels.iter_mut().for_each(blame_moved_arrays);
     let worth_it = worth_analysing(request, &mut report.kernels);
     pressure::add_with_lds(&build, compiled.code(), worth_it)?;
 
     let mut troubled = Vec::from_iter(&mut report.kernels);
-    troubled.retain(|found| found.has_something_to_explain() && !time_limit.is_zero());
+    troubled.retain(|found| request.kernels.matches(&found.kernel) && !time_limit.is_zero());
     troubled.sort_by_cached_key(|found| found.kernel.by_time());
+    let mut others = 0..if request.kernels.is_everything() {
+        COSTLIEST
+    } else {
+        usize::MAX
+    };
+    troubled.retain(|found| found.has_trouble() || others.next().is_some());
     let step = (request.runner.observer).progress("trying remedies", troubled.len());
     troubled
         .into_par_iter()
@@ -179,6 +213,18 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
             add_remedies(explained, &stock, Experiment::new(&build, time_limit)).map(|()| step())
         })?;
     Ok(report)
+}
+
+/// The compiler reads the dispatch packet to give each thread its part of an array that it moved to LDS.
+fn blame_moved_arrays(explained: &mut Explained) {
+    let has_moved = explained.has_cause(CauseKind::LdsArray);
+    let slowdowns = explained.kernel.slowdowns_mut();
+    for slowdown in
+        slowdowns.filter(|found| has_moved && found.kind == SlowdownKind::DispatchPacket)
+    {
+        slowdown.message += ", to place a private array that the compiler moved to LDS";
+        slowdown.advice.clear();
+    }
 }
 
 fn add_causes(
@@ -194,6 +240,7 @@ fn add_causes(
         location: frame.location.clone(),
         causes: causes::of_kernel(stock, kernel)?,
         register_cap: Some(registers::cap(kernel, frame)),
+        asked_waves: frame.bounds.min_waves,
         untried: if time_limit.is_zero() {
             "No remedy was tried, since --time-limit is 0."
         } else if is_short_of_lds && !kernel.figures.uses_scratch() && !kernel.figures.has_spills()
@@ -235,7 +282,11 @@ fn add_remedies(explained: &mut Explained, stock: &Stock, experiment: Experiment
             .iter()
             .all(|tried| tried.trial.figures().uses_scratch());
     let may_tune = is_short && build.job.compiler.passes(build.runner).is_ok();
-    helpful.extend(for_time::remedies(&trials)?);
+    for tried in for_time::remedies(&trials, stock)? {
+        if helpful.iter().all(|other| other.edits != tried.edits) {
+            helpful.push(tried);
+        }
+    }
     let mut found = Vec::from_iter(
         helpful
             .iter()
@@ -248,8 +299,13 @@ fn add_remedies(explained: &mut Explained, stock: &Stock, experiment: Experiment
             Err(attempt) => tried.push(attempt),
         }
     }
-    remedies::put_fastest_first(&mut found);
+    let settled = for_time::settled(&trials);
     (explained.explanation.remedies, explained.explanation.tried) = (found, tried);
+    for slowdown in explained.kernel.slowdowns_mut() {
+        slowdown
+            .advice
+            .retain(|piece| !settled.contains(&piece.means));
+    }
     Ok(())
 }
 
@@ -266,6 +322,7 @@ fn tuning(experiment: &Experiment, kernel: &Kernel) -> Result<Option<Remedy>, At
         message: "tune the compiler for this kernel".into(),
         outcome,
         scratch_bytes: None,
+        ratio_alone: None,
         error,
     })
 }

@@ -83,10 +83,9 @@ impl<'a> Trials<'a> {
     }
 
     pub fn helped(&self, tried: &Tried) -> bool {
-        match tried.edits.iter().any(Edit::is_for_time) {
-            true => remedies::saves_time(&self.explained.kernel, &tried.trial),
-            false => remedies::helps(self.explained, &tried.trial),
-        }
+        remedies::saves_time(&self.explained.kernel, &tried.trial)
+            || !tried.edits.iter().any(Edit::is_for_time)
+                && remedies::helps(self.explained, &tried.trial)
     }
 
     pub fn is_enough(&self, tried: &Tried) -> bool {

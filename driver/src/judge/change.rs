@@ -1,10 +1,10 @@
 //! What became of a kernel between two versions of a program, for `check` and `diff`.
 
 use super::rules::{Effect, Gain, Judge, Tolerance};
-use super::time::{Pace, ROUNDING};
+use super::time::{HARM, Pace, ROUNDING};
 use crate::model::Figure::{self, *};
 use crate::model::observation::{Excuses, Observation, Outcome, Subject};
-use crate::model::{Estimate, Kernel, Ratios, Slowdown, SlowdownKind, Verdict};
+use crate::model::{Estimate, Kernel, Ratios, Slowdown, Verdict};
 
 /// A kind that the old build had too is new if a wave meets it this many times as often.
 const GROWTH: f64 = 2.0;
@@ -55,7 +55,8 @@ pub fn in_time(
         };
         let is_same = |had: &Slowdown| (had.kind, had.count) == (slowdown.kind, slowdown.count);
         let was_looked_for = slowdown.kind.since() <= old.model;
-        slowdown.matters
+        // With no grid, it is not known that the GPU is full enough to hide it.
+        (slowdown.matters || new.grid.is_none() && ratio.is_some_and(|ratio| ratio.alone > 1.0 + HARM))
             && was_looked_for
             && total(new) >= GROWTH * total(old)
             && !old.slowdowns.iter().any(is_same)
@@ -63,17 +64,20 @@ pub fn in_time(
     let mut subjects = Vec::new();
     // Another model may see other things in the same code, and ending one fault makes the next one matter.
     let is_same_code = old.model != new.model && has_same_figures;
-    if !is_same_code && ratio.is_none_or(|ratio| ratio.whole >= 1.0) {
+    if !is_same_code && ratio.is_none_or(|ratio| ratio.whole >= 1.0 - ROUNDING) {
         for mut slowdown in new.slowdowns.iter().filter(is_new).cloned() {
             if ratio.is_some_and(|ratio| Pace::of(ratio.least()) == Pace::Faster) {
                 slowdown
                     .assumed
                     .get_or_insert("under other assumptions the kernel got faster".into());
             }
-            // The model charges a read of the packet in full. Other kinds may cost more than it shows.
-            let is_free = ratio.is_some_and(|ratio| Pace::of(ratio.most()) != Pace::Slower);
-            if slowdown.kind == SlowdownKind::DispatchPacket && is_free {
-                slowdown.assumed.get_or_insert("other work hides it".into());
+            if ratio.is_some_and(|ratio| Pace::of(ratio.most().max(ratio.alone)) != Pace::Slower) {
+                slowdown
+                    .assumed
+                    .get_or_insert("the kernel is no slower than before".into());
+            }
+            if !slowdown.may_matter() {
+                slowdown.assumed.get_or_insert("that is too little to fail".into());
             }
             subjects.push(Subject::NewSlowdown(slowdown));
         }

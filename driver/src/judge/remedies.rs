@@ -4,10 +4,8 @@ use super::rules::{Criterion, Effect, Judge, strictly};
 use super::time::Pace;
 use crate::model::Figure::{self, *};
 use crate::model::explanation::{Explained, Remedy};
-use crate::model::{Kernel, Ratio, Trial};
+use crate::model::{Kernel, Trial};
 
-/// The most that an edit which frees many registers may add to the estimate.
-const PRICE_OF_REGISTERS: f64 = 1.1;
 /// An edit of fewer lines is as good if it takes at most this multiple of the time.
 const AS_GOOD: f64 = 1.01;
 
@@ -52,16 +50,11 @@ pub fn is_enough(explained: &Explained, trial: &Trial) -> bool {
 
 /// For a trial that aims at time.
 pub fn saves_time(kernel: &Kernel, trial: &Trial) -> bool {
-    let (before, after) = (&kernel.figures, trial.figures());
-    let ratio = trial.ratios.time.map_or(f64::INFINITY, Ratio::most);
-    let is_gone = |kind| trial.kernel.slowdowns().all(|left| left.kind != kind);
-    let ends_one = kernel.slowdowns().any(|slowdown| is_gone(slowdown.kind));
-    let frees_many =
-        after.occupancy > before.occupancy && after.vgpr.map(|count| count * 4 / 3) <= before.vgpr;
-    after.scratch_bytes <= before.scratch_bytes
-        && (Pace::of(ratio) == Pace::Faster
-            || ends_one && ratio < 1.0
-            || frees_many && ratio <= PRICE_OF_REGISTERS)
+    trial.figures().scratch_bytes <= kernel.figures.scratch_bytes
+        && trial
+            .ratios
+            .time
+            .is_some_and(|ratio| Pace::of_all(ratio) == Pace::Faster)
 }
 
 /// Whether a smaller edit gives all that a larger one does.

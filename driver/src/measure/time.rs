@@ -19,8 +19,18 @@ pub fn add<'a>(
     code: MachineCode,
     kernels: impl IntoIterator<Item = &'a mut Kernel>,
 ) {
+    add_and_try(runner, code, kernels, false);
+}
+
+/// With `tries_launches`, it also looks for a better block and grid.
+pub fn add_and_try<'a>(
+    runner: &Runner,
+    code: MachineCode,
+    kernels: impl IntoIterator<Item = &'a mut Kernel>,
+    tries_launches: bool,
+) {
     let mut pending = Vec::from_iter(kernels);
-    if let Err(error) = read_and_add(runner, code, &mut pending) {
+    if let Err(error) = read_and_add(runner, code, &mut pending, tries_launches) {
         let time = match error.is::<NoDisassembler>() {
             true => Time::NoDisassembler(format!("{error:#}")),
             false => Time::Unread(format!("{error:#}")),
@@ -31,7 +41,12 @@ pub fn add<'a>(
     }
 }
 
-fn read_and_add(runner: &Runner, code: MachineCode, kernels: &mut [&mut Kernel]) -> Result<()> {
+fn read_and_add(
+    runner: &Runner,
+    code: MachineCode,
+    kernels: &mut [&mut Kernel],
+    tries_launches: bool,
+) -> Result<()> {
     if kernels.is_empty() {
         return Ok(());
     }
@@ -51,7 +66,7 @@ fn read_and_add(runner: &Runner, code: MachineCode, kernels: &mut [&mut Kernel])
                 bail!("only an assembler can work out its `{directive}`: give its code object");
             }
             let code = Code::new(functions[&*kernel.name], functions, &listing.lines);
-            let of_launch = |kernel: &Kernel| {
+            let of_launch = |kernel: &Kernel, tries_launches: bool| {
                 let resident_groups = |threads| resident_groups(kernel, threads);
                 let mut given = given(kernel, &listing, part, &resident_groups)?;
                 if let Some(code_object) = described
@@ -60,15 +75,25 @@ fn read_and_add(runner: &Runner, code: MachineCode, kernels: &mut [&mut Kernel])
                 {
                     given.signature.describe(code_object, &kernel.name)?;
                 }
-                estimate::estimate(&code, &given)
+                let mut estimate = estimate::estimate(&code, &given)?;
+                let better =
+                    tries_launches.then(|| estimate::better_launch(&code, &given, &estimate));
+                if let Some(detail) = &mut estimate.detail {
+                    detail.better_launch = better.flatten().map(Box::new);
+                }
+                anyhow::Ok(estimate)
             };
             let Some(usage) = &kernel.usage else {
-                return of_launch(kernel);
+                return of_launch(kernel, tries_launches);
             };
-            let all = usage
-                .launches
-                .iter()
-                .map(|counted| Ok((of_launch(&kernel.launched(&counted.launch))?, counted.calls)));
+            // A block that suits one of many launches may not suit the others.
+            let tries_launches = tries_launches && usage.launches.len() == 1;
+            let all = usage.launches.iter().map(|counted| {
+                Ok((
+                    of_launch(&kernel.launched(&counted.launch), tries_launches)?,
+                    counted.calls,
+                ))
+            });
             all.collect::<Result<_>>().map(estimate::total::of_launches)
         };
         kernel.time = match estimate() {
@@ -95,6 +120,7 @@ fn given<'a>(
         inputs: listing.inputs(part, &kernel.name),
         block_sizes: allocation.allowed_sizes(),
         static_lds_bytes: allocation.static_lds_bytes,
+        is_triton: kernel.is_triton(),
         launch: &kernel.launch,
         resident_groups,
     })

@@ -21,7 +21,13 @@ pub enum Edit {
     Restrict(BTreeMap<usize, Option<String>>),
     /// `#pragma unroll` with this count, on the loop that starts there.
     UnrollLoop(Location, u32),
+    /// For the whole file, [`UNSAFE_ATOMICS`] or [`VGPR_FORM`].
+    UnsafeAtomics,
+    VgprForm,
 }
+
+pub const UNSAFE_ATOMICS: &str = "-munsafe-fp-atomics";
+pub const VGPR_FORM: &str = "-amdgpu-mfma-vgpr-form=1";
 
 pub type Edits = BTreeSet<Edit>;
 
@@ -42,6 +48,9 @@ impl Edit {
 
     /// These aim at time, and must come before the optimiser.
     pub(crate) fn is_for_time(&self) -> bool {
-        matches!(self, Edit::Restrict(_) | Edit::UnrollLoop(..))
+        matches!(
+            self,
+            Edit::Restrict(_) | Edit::UnrollLoop(..) | Edit::UnsafeAtomics | Edit::VgprForm
+        )
     }
 }

@@ -1,4 +1,4 @@
-//! Why a kernel uses scratch, and what would help.
+//! Why a kernel is slow, and what would help.
 
 pub use amdgpu::message::{Obstacle, Site, Traffic, Use};
 use derive_more::{AsMut, AsRef};
@@ -29,6 +29,9 @@ pub struct Explanation {
     /// What could not be found out or tried with this compiler, each as a sentence.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub limits: Vec<String>,
+    /// The waves per SIMD that its source asks for.
+    #[serde(skip)]
+    pub asked_waves: u32,
     /// What to tell the reader if nothing was tried.
     #[serde(skip)]
     pub untried: &'static str,
@@ -112,6 +115,10 @@ pub enum RemedyKind {
     WavesPerEu,
     LaunchBound,
     Restrict,
+    /// An option of the compiler, for the whole file.
+    Flag,
+    /// Another block or grid.
+    Launch,
     Combination,
     /// Settings from `wavefit tune`.
     Tuning,
@@ -142,6 +149,14 @@ pub struct Change {
     pub remove: Option<&'static str>,
     pub sites: Vec<Site>,
     pub be_sure: Option<String>,
+    #[serde(flatten)]
+    pub launch: Option<NewLaunch>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct NewLaunch {
+    pub block: [u32; 3],
+    pub grid: [u32; 3],
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -150,6 +165,9 @@ pub struct Attempt {
     pub message: String,
     pub outcome: Outcome,
     pub scratch_bytes: Option<u32>,
+    /// The time of a lone work-group, if that is all that gains.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ratio_alone: Option<f64>,
     /// What a tool said, if it failed.
     pub error: Option<String>,
 }
@@ -174,6 +192,7 @@ impl Change {
             remove: None,
             sites: Vec::new(),
             be_sure: None,
+            launch: None,
         }
     }
 
@@ -218,7 +237,7 @@ impl Explained {
         !self.causes().is_empty() || self.kernel.pressure.is_some()
     }
 
-    pub(crate) fn has_something_to_explain(&self) -> bool {
+    pub(crate) fn has_trouble(&self) -> bool {
         self.lacks_resources() || self.kernel.slowdowns().next().is_some()
     }
 

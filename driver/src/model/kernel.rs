@@ -133,6 +133,13 @@ impl Kernel {
         self.variant.iter().any(|text| text.contains("warps="))
     }
 
+    pub(crate) fn is_triton(&self) -> bool {
+        self.has_triton_options()
+            || [".amdgcn", ".llir"]
+                .iter()
+                .any(|end| self.file.ends_with(end))
+    }
+
     pub(crate) fn add_to_variant(&mut self, text: &str) {
         self.variant = Some(match self.variant.take() {
             Some(variant) => format!("{variant} {text}"),
@@ -159,12 +166,31 @@ impl Kernel {
         self.estimate()?.detail.as_ref()
     }
 
-    /// Those in code that takes a good part of the time, the costliest first.
+    /// Those that matter, the costliest first.
     pub fn slowdowns(&self) -> impl Iterator<Item = &Slowdown> {
         let all = self
             .estimate()
             .map_or(&[][..], |estimate| &estimate.slowdowns);
         all.iter().filter(|slowdown| slowdown.matters)
+    }
+
+    /// Those, and the ones that would matter for a small grid.
+    pub fn possible_slowdowns(&self) -> impl Iterator<Item = &Slowdown> {
+        let all = self
+            .estimate()
+            .into_iter()
+            .flat_map(|estimate| &estimate.slowdowns);
+        all.filter(|slowdown| slowdown.may_matter())
+    }
+
+    pub(crate) fn slowdowns_mut(&mut self) -> impl Iterator<Item = &mut Slowdown> {
+        let estimate = match &mut self.time {
+            Time::Estimated(estimate) => Some(Arc::make_mut(estimate)),
+            _ => None,
+        };
+        estimate
+            .into_iter()
+            .flat_map(|estimate| &mut estimate.slowdowns)
     }
 
     /// How often a wave waits for memory before it can ask for more.

@@ -25,7 +25,7 @@ pub use amdgpu::message::{Finding, Location, Severity};
 pub use amdgpu::occupancy::{OccupancyLimit, Resource, Step};
 pub use condition::Condition;
 pub use diagnosis::{Diagnosis, Examined};
-pub use edit::{Edit, Edits};
+pub use edit::{Edit, Edits, UNSAFE_ATOMICS, VGPR_FORM};
 pub use estimate::{Estimate, Launch, Ratio, Slowdown, SlowdownKind};
 pub use figures::{Figure, Figures};
 pub use kernel::{Kernel, OtherBuild, Size, Time};

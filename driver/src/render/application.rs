@@ -1,6 +1,6 @@
 //! Where a program's time goes, for any command that was given its launches.
 
-use super::estimate::{percent, seconds};
+use super::estimate::{percent, seconds, seconds_of};
 use super::names::Names;
 use super::page::{Align, Page, Span, Table};
 use super::style::{BOLD, CAUTION, DIM};
@@ -34,11 +34,14 @@ pub fn headline(application: &Application) -> String {
             seconds(total),
             application.target
         ),
-        _ if measured == total => format!("The kernels take {}, as measured{gpu}.", seconds(total)),
+        _ if measured == total => format!(
+            "The kernels take {}, as measured{gpu}.",
+            seconds_of(true, total)
+        ),
         _ => format!(
             "The kernels take {}: {} measured{gpu}, and the rest estimated.",
             seconds(total),
-            seconds(measured)
+            seconds_of(true, measured)
         ),
     }
 }
@@ -102,7 +105,9 @@ fn table(kernels: &[&Kernel], application: &Application) -> Table {
         let or_unknown = |text: Option<String>| Span::from(text.unwrap_or("?".into()));
         let cells = [
             kernel.share.map(percent),
-            kernel.total_seconds().map(seconds),
+            kernel
+                .total_seconds()
+                .map(|total| seconds_of(kernel.measured_seconds().is_some(), total)),
             kernel.calls().map(|calls| calls.to_string()),
         ];
         let mut row = Vec::from(cells.map(or_unknown));

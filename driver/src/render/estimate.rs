@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use estimate::Assumption;
 use estimate::result::{Bound, Detail, Mix, Timing};
+use estimate::{Advice, Assumption};
 use indexmap::IndexSet;
 use serde_json::json;
 
 use super::View;
-use super::page::{Align, Page, Span, Table};
+use super::page::{Page, Span};
 use super::snippet::{Sources, source_line};
 use super::style::{BAD, BOLD, CAUTION, DIM, GOOD};
 use crate::judge::Pace;
@@ -18,10 +18,7 @@ use crate::text::{count, list};
 const MAX_KERNELS: usize = 10;
 const MAX_ASSUMED: usize = 4;
 const MAX_LINES: usize = 6;
-const MAX_SOURCE_WIDTH: usize = 90;
 pub const MAX_SLOWDOWNS: usize = 3;
-const LEGEND: &str =
-    "Times are estimates from a model, and not measurements. docs/estimate.md gives its error.";
 
 pub fn page(report: &Report<Estimated>, view: &View) -> Page {
     let (mut page, most) = (Page::default(), view.top.unwrap_or(MAX_KERNELS));
@@ -51,9 +48,28 @@ pub fn page(report: &Report<Estimated>, view: &View) -> Page {
         let caution = format!("There is no estimate for {kernels}.");
         page.line([Span::styled(caution, CAUTION)]);
     }
-    page.line([Span::styled(LEGEND, DIM)]);
+    page.line([Span::styled(
+        legend(kernels.iter().map(|row| &row.kernel)),
+        DIM,
+    )]);
     page.incomplete(&report.errors);
     page
+}
+
+/// How far to trust the estimates for these kernels' GPUs.
+pub fn legend<'a>(kernels: impl Iterator<Item = &'a Kernel>) -> String {
+    let errors =
+        kernels.filter_map(|kernel| Some((&kernel.estimate()?.gpu, kernel.detail()?.median_error)));
+    let sentences = BTreeMap::from_iter(errors)
+        .into_iter()
+        .map(|(gpu, error)| match error {
+            Some(error) => format!(
+                " On the {gpu}, their measured median error is up to {}.",
+                percent(error)
+            ),
+            None => format!(" Their error on the {gpu} has not been measured."),
+        });
+    "Times are estimates from a model.".to_owned() + &String::from_iter(sentences)
 }
 
 pub fn of_kernel(page: &mut Page, Estimated { kernel }: &Estimated, sources: &Sources) {
@@ -76,20 +92,11 @@ pub fn of_kernel(page: &mut Page, Estimated { kernel }: &Estimated, sources: &So
     if !busy.is_empty() {
         page.item([format!("busy: {}", busy.join(", ")).into()]);
     }
-    page.item([roofline(estimate, detail).into()]);
-    figures(page, kernel, sources);
-    if !detail.lines.is_empty() {
-        let costly = detail.lines.iter().filter(|line| line.share >= 0.01);
-        let rows = Vec::from_iter(costly.take(MAX_LINES).map(|line| {
-            let text = source_line(sources, &line.file, line.line).replace('\t', " ");
-            let text = String::from_iter(text.trim().chars().take(MAX_SOURCE_WIDTH));
-            let place = Span::name(format!("{}:{}", line.file, line.line));
-            vec![percent(line.share).into(), place, text.into()]
-        }));
-        let (left, right) = (Align::Left, Align::Right);
-        let columns = vec![("time", right), ("line", left), ("", left)];
-        page.table(Table { columns, rows });
+    for line in roofline(estimate, detail) {
+        page.item([line.into()]);
     }
+    figures(page, kernel, sources);
+    super::answer::add(page, kernel, sources, MAX_LINES);
     if let Some(hottest) = &detail.hottest_loop {
         let at = String::from_iter(
             hottest
@@ -145,12 +152,26 @@ pub fn verdict(kernel: &Kernel) -> String {
     format!("Estimated {time} on {gpu}, bound by {bound}{waves}.{rests}")
 }
 
+/// An estimate supports two digits.
 pub fn seconds(seconds: f64) -> String {
-    match seconds {
-        ..1e-3 => format!("{:.1} µs", seconds * 1e6),
-        ..1.0 => format!("{:.2} ms", seconds * 1e3),
-        _ => format!("{seconds:.2} s"),
+    seconds_to(2, seconds)
+}
+
+/// With more digits if it was measured.
+pub fn seconds_of(is_measured: bool, seconds: f64) -> String {
+    seconds_to(if is_measured { 4 } else { 2 }, seconds)
+}
+
+fn seconds_to(digits: usize, seconds: f64) -> String {
+    match rounded(digits, seconds) {
+        seconds @ ..1e-3 => format!("{} µs", rounded(digits, seconds * 1e6)),
+        seconds @ ..1.0 => format!("{} ms", rounded(digits, seconds * 1e3)),
+        seconds => format!("{seconds} s"),
     }
+}
+
+fn rounded(digits: usize, value: f64) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
 }
 
 /// Its part in the program's time, if that is known.
@@ -169,7 +190,7 @@ pub fn usage(kernel: &Kernel) -> Option<String> {
     let mut text = format!(
         "{}: {how} {} in all{share}.",
         count(calls as usize, "call"),
-        seconds(total)
+        seconds_of(kernel.measured_seconds().is_some(), total)
     );
     text.extend(
         kernel
@@ -240,11 +261,28 @@ pub fn line_prefix(slowdown: &Slowdown) -> String {
     String::from_iter(slowdown.location.iter().map(|at| place(at) + ": "))
 }
 
-/// Its message, with its share and what it rests on.
+/// Its message, with its saving and what it rests on.
 pub fn weighed(slowdown: &Slowdown) -> String {
     let assumed = String::from_iter(slowdown.assumed.iter().map(|why| format!("; {why}")));
-    let share = percent(slowdown.share);
-    format!("{} ({share} of the estimate{assumed})", slowdown.message)
+    format!("{} ({}{assumed})", slowdown.message, worth(slowdown))
+}
+
+pub fn worth(slowdown: &Slowdown) -> String {
+    match slowdown.share_alone {
+        Some(share) => format!(
+            "a full GPU hides it, but a cure would save {} for a small grid; --grid gives yours",
+            percent(share)
+        ),
+        None => format!(
+            "a cure would save {} of the estimate",
+            percent(slowdown.share)
+        ),
+    }
+}
+
+/// The advice that no trial has settled.
+pub fn untried(slowdown: &Slowdown) -> Option<String> {
+    Some(Advice::joined(&slowdown.advice)).filter(|advice| !advice.is_empty())
 }
 
 pub fn slowdown(slowdown: &Slowdown) -> [Span; 2] {
@@ -257,36 +295,44 @@ pub fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
 }
 
-fn amount(value: f64, unit: &str) -> String {
-    let prefixes = ["", "k", "M", "G", "T", "P"];
+pub fn amount(value: f64, unit: &str) -> String {
+    let (prefixes, value) = (["", "k", "M", "G", "T", "P"], rounded(2, value));
     let step = ((value.max(1.0).log10() / 3.0) as usize).min(prefixes.len() - 1);
-    let (scaled, digits) = (value / 1000f64.powi(step as i32), usize::from(step > 0));
-    format!("{scaled:.digits$} {}{unit}", prefixes[step])
+    format!(
+        "{} {}{unit}",
+        rounded(2, value / 1000f64.powi(step as i32)),
+        prefixes[step]
+    )
 }
 
-fn roofline(estimate: &Estimate, Detail { roofline, .. }: &Detail) -> String {
+fn roofline(estimate: &Estimate, Detail { roofline, .. }: &Detail) -> Vec<String> {
     let scope = if estimate.grid.is_some() {
         "in all"
     } else {
         "a block"
     };
-    let mut text = format!(
-        "{scope}: {} to and from memory, at {} of the {} that it sustains",
+    let mut lines = vec![format!(
+        "traffic {scope}: {} past the L2, where it must move {}; that is {} of the {} that memory sustains",
         amount(roofline.bytes, "B"),
+        amount(roofline.least_bytes, "B"),
         percent(roofline.bytes_per_second / roofline.peak_bytes_per_second),
         amount(roofline.peak_bytes_per_second, "B/s")
+    )];
+    let rates = Vec::from_iter(
+        roofline
+            .hit_rates
+            .iter()
+            .map(|(cache, rate)| format!("{} in {}", percent(*rate), cache.words())),
     );
-    if roofline.flops > 0.0 {
-        let is_left = roofline.flops * roofline.peak_bytes_per_second
-            < roofline.bytes * roofline.peak_flops_per_second;
-        text += &format!(
-            "; {}, at {} of the peak. On the roofline it is under the {} roof",
-            amount(roofline.flops, "FLOP"),
-            percent(roofline.flops_per_second / roofline.peak_flops_per_second),
-            if is_left { "memory" } else { "arithmetic" }
-        );
-    }
-    text
+    lines.extend((!rates.is_empty()).then(|| format!("hits: {}", rates.join(", "))));
+    lines.extend((roofline.flops > 0.0).then(|| {
+        let share = percent(roofline.flops_per_second / roofline.peak_flops_per_second);
+        format!(
+            "arithmetic {scope}: {}, at {share} of the peak",
+            amount(roofline.flops, "FLOP")
+        )
+    }));
+    lines
 }
 
 fn mix(mix: &Mix) -> Vec<String> {
@@ -343,12 +389,9 @@ pub fn figures(page: &mut Page, kernel: &Kernel, sources: &Sources) {
             .slowdowns()
             .filter(|found| found.location.iter().any(is_here));
         let notes = here.map(|found| {
-            format!(
-                "{}: {}. Try: {}.",
-                found.kind.key(),
-                found.message,
-                found.advice
-            )
+            let advice =
+                String::from_iter(untried(found).map(|advice| format!(" Untried: {advice}.")));
+            format!("{}: {}.{advice}", found.kind.key(), found.message)
         });
         let (text, notes) = (source_line(sources, file, line), Vec::from_iter(notes));
         json!([file, line, marks.share, marks.vgpr, text, notes])

@@ -1,11 +1,12 @@
-//! `explain` for people: for each kernel in trouble, its figures, its causes and its remedies.
+//! `explain` for people: for each kernel, what bounds it, its figures, its causes and its remedies.
 
 use annotate_snippets::Level;
 
+use super::View;
 use super::page::{Block, Page, Span};
 use super::snippet::{Diagnostic, Mark, Sources};
 use super::style::{BOLD, DIM};
-use super::{estimate, pressure};
+use super::{answer, estimate, pressure};
 use crate::model::explanation::{Attempt, Cause, CauseKind, Change, Explained, Explanation};
 use crate::model::explanation::{Obstacle, Outcome, Remedy, RemedyKind, Traffic};
 use crate::model::{Figure, Kernel, Location, Report, Resource, Slowdown};
@@ -14,24 +15,42 @@ use crate::text::count;
 /// The heading of what a callee's frame holds.
 const PART: &str = "of which";
 
-pub fn page(report: &Report<Explained>) -> Page {
-    let (mut page, mut troubled) = (Page::default(), Vec::from_iter(&report.kernels));
-    troubled.retain(|explained| explained.has_something_to_explain());
-    if report.application.is_some() {
-        troubled.sort_by_cached_key(|explained| explained.kernel.by_time());
-    }
+/// How many kernels are shown though nothing is wrong with them, and how many lines of each.
+const MOST_HEALTHY: usize = 10;
+const MOST_LINES: usize = 3;
+
+pub fn page(report: &Report<Explained>, view: &View) -> Page {
+    let (mut page, mut shown) = (Page::default(), Vec::from_iter(&report.kernels));
+    let is_troubled = |explained: &Explained| {
+        explained.has_trouble() || !explained.explanation.remedies.is_empty()
+    };
+    shown.sort_by_cached_key(|explained| {
+        let is_healthy = !is_troubled(explained) && report.application.is_none();
+        (
+            is_healthy,
+            (is_healthy || report.application.is_some()).then(|| explained.kernel.by_time()),
+        )
+    });
+    let mut healthy = 0..if view.request.kernels.is_everything() {
+        MOST_HEALTHY
+    } else {
+        usize::MAX
+    };
+    shown.retain(|explained| {
+        is_troubled(explained) || explained.kernel.detail().is_some() && healthy.next().is_some()
+    });
     super::application::add(&mut page, report);
-    for explained in &troubled {
+    for explained in &shown {
         page.kernel(|page| of_kernel(page, explained, &report.sources));
         page.gap();
     }
-    totals(&mut page, report, troubled.len());
+    totals(&mut page, report, &shown);
     page
 }
 
 pub fn of_kernel(page: &mut Page, explained: &Explained, sources: &Sources) {
     let (kernel, explanation) = (&explained.kernel, &explained.explanation);
-    heading(page, explained);
+    heading(page, explained, sources);
     estimate::assumptions(page, kernel);
     estimate::figures(page, kernel, sources);
     let causes = explanation.causes.iter().flat_map(|cause| {
@@ -43,7 +62,7 @@ pub fn of_kernel(page: &mut Page, explained: &Explained, sources: &Sources) {
             .into_iter()
             .chain(parts)
     });
-    let slowdowns = kernel.slowdowns().take(estimate::MAX_SLOWDOWNS);
+    let slowdowns = kernel.possible_slowdowns().take(estimate::MAX_SLOWDOWNS);
     let slowdowns = slowdowns.map(|found| describe_slowdown(found).render(sources));
     let remedies = explanation
         .remedies
@@ -59,32 +78,39 @@ pub fn of_kernel(page: &mut Page, explained: &Explained, sources: &Sources) {
         page.0.push(Block::Verbatim(rendered));
     }
     let leftovers = leftovers(explanation);
-    if !leftovers.0.is_empty() && explained.lacks_resources() {
+    let has_slowdown = kernel.possible_slowdowns().next().is_some();
+    if !leftovers.0.is_empty()
+        && (explained.lacks_resources() || has_slowdown && !explanation.tried.is_empty())
+    {
         page.gap();
         page.0.extend(leftovers.0);
     }
 }
 
 fn describe_slowdown(each: &Slowdown) -> Diagnostic<'_> {
-    let label = format!("{} of the estimate", estimate::percent(each.share));
+    let label = estimate::worth(each);
     let mark = |location| Mark {
         location,
         word: None,
         label: label.clone(),
         is_primary: true,
     };
-    let mut notes = vec![("untried", each.advice.clone())];
-    notes.extend(each.location.is_none().then(|| ("share", label.clone())));
+    let mut notes = Vec::from_iter(estimate::untried(each).map(|advice| ("untried", advice)));
+    notes.extend(each.location.is_none().then(|| ("worth", label.clone())));
     notes.extend(each.assumed.clone().map(|why| ("assumed", why)));
     Diagnostic {
-        level: Level::WARNING.with_name("slowdown"),
+        level: if each.matters {
+            Level::WARNING.with_name("slowdown")
+        } else {
+            Level::NOTE
+        },
         title: format!("{}: {}", each.kind.key(), each.message),
         marks: each.location.iter().map(mark).collect(),
         notes,
     }
 }
 
-/// What is wrong with a kernel, in a few words.
+/// What is wrong with a kernel, or else what bounds it, in a few words.
 pub fn trouble(explained: &Explained) -> String {
     let figures = &explained.kernel.figures;
     let bytes = figures.scratch_bytes.unwrap_or(0);
@@ -95,7 +121,7 @@ pub fn trouble(explained: &Explained) -> String {
     } else if explained.has_cause(CauseKind::LdsArray) {
         "uses no scratch, but keeps private data in LDS".into()
     } else if !explained.lacks_resources() {
-        "is slower than it need be".into()
+        answer::in_brief(&explained.kernel).unwrap_or("uses no scratch".into())
     } else if explained.causes().is_empty() {
         "runs below full occupancy".into()
     } else {
@@ -103,7 +129,7 @@ pub fn trouble(explained: &Explained) -> String {
     }
 }
 
-fn heading(page: &mut Page, explained: &Explained) {
+fn heading(page: &mut Page, explained: &Explained, sources: &Sources) {
     let kernel = &explained.kernel;
     page.heading(kernel, &format!(" {}", trouble(explained)));
     estimate::usage(kernel)
@@ -112,6 +138,7 @@ fn heading(page: &mut Page, explained: &Explained) {
     if kernel.estimate().is_some() || kernel.no_estimate().is_some() {
         page.item([estimate::verdict(kernel).into()]);
     }
+    answer::add(page, kernel, sources, MOST_LINES);
     let show = |figure: Figure| figure.show(kernel.figures.get(figure));
     let registers = match &explained.explanation.register_cap {
         Some(cap) => format!("{} of {}", show(Figure::Vgpr), cap.message),
@@ -291,6 +318,12 @@ pub fn remedy_notes(kernel: &Kernel, remedy: &Remedy) -> Vec<(&'static str, Stri
 }
 
 fn instructions(change: &Change, is_opencl: bool) -> Vec<(&'static str, String)> {
+    if change.launch.is_some() {
+        return vec![(
+            "checked",
+            "dry runs of both launches write the same results".into(),
+        )];
+    }
     let (Some(hip), Some(opencl)) = (&change.hip, &change.opencl) else {
         let removal = |word| {
             (
@@ -304,7 +337,9 @@ fn instructions(change: &Change, is_opencl: bool) -> Vec<(&'static str, String)>
         _ if hip.starts_with("wavefit cc") => {
             return vec![("put before the compiler", hip.clone())];
         }
-        RemedyKind::Passes | RemedyKind::Gate => return vec![("add to clang", hip.clone())],
+        RemedyKind::Passes | RemedyKind::Gate | RemedyKind::Flag => {
+            return vec![("add to clang", hip.clone())];
+        }
         RemedyKind::Tuning => {
             return vec![(
                 "run",
@@ -314,7 +349,9 @@ fn instructions(change: &Change, is_opencl: bool) -> Vec<(&'static str, String)>
         RemedyKind::Unroll => "above the loop, in place of any other such pragma",
         RemedyKind::Restrict => "after the `*` of each",
         RemedyKind::Inline => "on the function, in place of any `noinline`",
-        RemedyKind::WavesPerEu if hip == opencl => "on the kernel, in place of its present request",
+        RemedyKind::WavesPerEu if hip == opencl => {
+            "on the kernel, in place of any other such request"
+        }
         _ => "before the kernel's name, in place of any other bound",
     };
     if is_opencl || hip == opencl {
@@ -332,7 +369,12 @@ fn leftovers(explanation: &Explanation) -> Page {
     let without_remedy = explanation.remedies.is_empty();
     let line = |attempt: &Attempt| {
         let result = match attempt.outcome {
-            Outcome::NoGain if without_remedy => "no gain".to_owned(),
+            Outcome::NoGain if without_remedy => match attempt.ratio_alone {
+                Some(ratio) => format!(
+                    "no gain while the GPU is full, but {ratio:.2} times the time for a small grid"
+                ),
+                None => "no gain".to_owned(),
+            },
             Outcome::Helped | Outcome::NoGain => return None,
             Outcome::OutOfTime => "out of time; --time-limit allows more".to_owned(),
             Outcome::Failed => {
@@ -358,20 +400,30 @@ fn leftovers(explanation: &Explanation) -> Page {
     page
 }
 
-fn totals(page: &mut Page, report: &Report<Explained>, troubled: usize) {
+fn totals(page: &mut Page, report: &Report<Explained>, shown: &[&Explained]) {
+    let explained = shown.len();
     let kernels = count(report.kernels.len(), "kernel");
     let names = Vec::from_iter(report.toolchain.iter().map(String::as_str));
-    let summary = if troubled == 0 {
-        format!("{kernels}: no scratch, no spills and no slowdown, so nothing to explain.")
-    } else if report.measured().any(|kernel| kernel.size.is_none()) {
-        format!("Explained {troubled} of {kernels}, as they were built.")
+    let summary = if report.measured().any(|kernel| kernel.size.is_none()) {
+        format!("Explained {explained} of {kernels}, as they were built.")
     } else if names.iter().all(|name| name.starts_with("LLVM ")) {
-        format!("Explained {troubled} of {kernels}, as stock LLVM builds them.")
+        format!("Explained {explained} of {kernels}, as stock LLVM builds them.")
     } else {
         let names = names.join(" or ");
-        format!("Explained {troubled} of {kernels}, as {names} builds them.")
+        format!("Explained {explained} of {kernels}, as {names} builds them.")
     };
     page.line([summary.into()]);
+    if report
+        .measured()
+        .filter(|kernel| kernel.detail().is_some())
+        .count()
+        > explained
+    {
+        page.line([
+            "The others have no scratch, no spills and no slowdown. --kernel explains any of them."
+                .into(),
+        ]);
+    }
     let is_left_out =
         |found: &&Explained| found.kernel.distance_to_step().is_some() && !found.lacks_resources();
     if let left_out @ 1.. = report.kernels.iter().filter(is_left_out).count() {
@@ -381,10 +433,13 @@ fn totals(page: &mut Page, report: &Report<Explained>, troubled: usize) {
         let advice = "`wavefit estimate` does that, or says why it cannot.";
         page.line([format!("Not searched for slowdowns: {kernels}. {advice}").into()]);
     }
-    if troubled > 0 {
-        let legend = "Scratch is per-thread memory, far slower than registers (VGPRs). \
-            Figures are static counts, and times are estimates.";
+    if shown.iter().any(|found| found.lacks_resources()) {
+        let legend = "Scratch is per-thread memory, far slower than registers (VGPRs). Its figures are static counts.";
         page.line([Span::styled(legend, DIM)]);
     }
+    page.line([Span::styled(
+        estimate::legend(shown.iter().map(|found| &found.kernel)),
+        DIM,
+    )]);
     page.incomplete(&report.errors);
 }

@@ -3,6 +3,7 @@
 //! `format/` has a file for each format. The other files lay out the pages for people, which the
 //! text and Markdown formats share.
 
+mod answer;
 mod application;
 mod comparison;
 mod doctor;

@@ -9,6 +9,7 @@ use estimate::Assumption;
 use estimate::arguments::Refusal;
 use estimate::result::{Bound, Timing};
 use estimate::total::Total;
+use estimate::{Advice, Means};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Allocation, Estimate, Failure, Figures, Finding, Kernel, Launch, Location};
@@ -108,6 +109,8 @@ pub struct Words {
     message: String,
     advice: String,
     share: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    share_alone: Option<f64>,
 }
 
 impl StoredReport {
@@ -211,8 +214,9 @@ pub fn stored_slowdowns<'a>(slowdowns: impl Iterator<Item = &'a Slowdown>) -> Ve
         words: Some(Words {
             location: slowdown.location,
             message: slowdown.message,
-            advice: slowdown.advice,
+            advice: Advice::joined(&slowdown.advice),
             share: slowdown.share,
+            share_alone: slowdown.share_alone,
         }),
     }))
 }
@@ -254,8 +258,9 @@ impl StoredTime {
                 kind: SlowdownKind::from_str(&slowdown.kind, false).ok()?,
                 location: words.location,
                 message: words.message,
-                advice: words.advice,
+                advice: vec![Means::Rewrite.to(words.advice)],
                 share: words.share,
+                share_alone: words.share_alone,
                 count: slowdown.count,
                 matters: slowdown.matters,
                 assumed: slowdown.assumed,

@@ -24,6 +24,7 @@ pub struct Build<'a> {
     /// By the limit on LLVM's own promotion.
     optimized: Mutex<HashMap<Option<u32>, PathBuf>>,
     unoptimized: OnceLock<String>,
+    has_launch_bounds: OnceLock<bool>,
     /// What the compiler said of the source.
     pub front_end_output: OnceLock<Output>,
     /// The warning, if variables had to be left out of the debug info.
@@ -65,6 +66,7 @@ impl<'a> Build<'a> {
             directory: runner.work_directory()?,
             optimized: Mutex::default(),
             unoptimized: OnceLock::new(),
+            has_launch_bounds: OnceLock::new(),
             front_end_output: OnceLock::new(),
             lost_debug_info: OnceLock::new(),
             files_made: AtomicU32::new(0),
@@ -182,15 +184,41 @@ impl<'a> Build<'a> {
         if let Some(text) = self.unoptimized.get() {
             return Ok(text);
         }
+        let text = self.front_end(invocation, &[])?;
+        Ok(self.unoptimized.get_or_init(|| text))
+    }
+
+    pub(super) fn front_end(&self, invocation: &Invocation, flags: &[&str]) -> Result<String> {
         let path = self.file("front.ll");
         let mut clang = invocation
             .clone()
             .with_debug_info(DebugInfo::OnlyLines)
             .whole("-emit-llvm");
-        self.runner
-            .run(clang.args(["-disable-llvm-passes", "-o"]).arg(&path))?;
-        let text = files::read_text(&path)?;
-        Ok(self.unoptimized.get_or_init(|| text))
+        self.runner.run(
+            clang
+                .args(flags)
+                .args(["-disable-llvm-passes", "-o"])
+                .arg(&path),
+        )?;
+        files::read_text(&path)
+    }
+
+    /// The command that compiles it, unless it is IR.
+    pub fn source(&self) -> Option<&Invocation> {
+        self.start
+            .invocation()
+            .filter(|_| !matches!(self.job.origin, Origin::Ir(_)))
+    }
+
+    /// Whether its source can use `__launch_bounds__`, which is a macro of HIP's headers. IR may have come from one that can.
+    pub fn has_launch_bounds(&self) -> bool {
+        let has_macro = |clang: &Invocation| {
+            let macros = self.runner.run(clang.whole("-E").args(["-dM", "-o", "-"]));
+            macros.is_ok_and(|macros| macros.stdout.contains("#define __launch_bounds__"))
+        };
+        *self
+            .has_launch_bounds
+            .get_or_init(|| self.source().is_none_or(has_macro))
     }
 
     /// The same for any input.

@@ -23,7 +23,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::build::{Build, Start};
 use super::{Compiled, Invocation, Output, Recipe, Watch, edit, ir, ir_text, remarks};
-use crate::model::{Edit, Edits};
+use crate::model::{Edit, Edits, UNSAFE_ATOMICS, VGPR_FORM};
 use crate::system::files;
 use crate::system::process::{ToolError, cpu_spent, option};
 
@@ -198,7 +198,13 @@ impl<'a> Run<'a> {
         let (build, recipe) = (self.build, self.recipe);
         let (listing, bitcode) = (build.file("edited.ll"), build.file("edited.bc"));
         let settings = Vec::from_iter(recipe.edits.iter().filter_map(Edit::setting));
-        let mut text = build.front_end_text()?.to_owned();
+        let mut text = match build
+            .source()
+            .filter(|_| recipe.edits.contains(&Edit::UnsafeAtomics))
+        {
+            Some(source) => build.front_end(source, &[UNSAFE_ATOMICS])?,
+            None => build.front_end_text()?.to_owned(),
+        };
         for change in &recipe.edits {
             text = edit::apply(text, change, &recipe.kernels[0]);
         }
@@ -292,7 +298,16 @@ impl<'a> Run<'a> {
     fn llvm_options(&self) -> Vec<OsString> {
         let flags = self.recipe.llvm_options.iter().cloned();
         let verify = self.recipe.verifies.then(|| "-verify-machineinstrs".into());
-        flags.chain(verify).map(OsString::from).collect()
+        let form = self
+            .recipe
+            .edits
+            .contains(&Edit::VgprForm)
+            .then(|| VGPR_FORM.into());
+        flags
+            .chain(form)
+            .chain(verify)
+            .map(OsString::from)
+            .collect()
     }
 
     fn linker(&self, ir: &Path, output: &Path) -> Result<Command> {

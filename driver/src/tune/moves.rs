@@ -9,7 +9,7 @@ use estimate::result::Bound;
 use super::limits::{Aim, Limits};
 use crate::judge::gains_by_waves;
 use crate::model::pressure::HolderKind;
-use crate::model::{Figures, Kernel};
+use crate::model::{Figures, Kernel, SlowdownKind};
 
 /// Each is tried on top of the moves that have helped.
 pub enum Move {
@@ -58,7 +58,10 @@ fn waits(kernel: &Kernel) -> Option<bool> {
     let (bound, detail) = (kernel.estimate()?.bound, kernel.detail()?);
     let in_loop = (detail.hottest_loop.iter()).any(|mix| mix.round_trips > 0.0 && mix.share > 0.2);
     let has_trips = detail.executed.round_trips > 2.0;
-    (matches!(bound, Bound::Latency | Bound::Grid) && has_trips).then_some(in_loop)
+    let is_serial = kernel
+        .slowdowns()
+        .any(|found| found.kind == SlowdownKind::SerialLoads);
+    (is_serial || matches!(bound, Bound::Latency | Bound::Grid) && has_trips).then_some(in_loop)
 }
 
 /// Whether a search could gain anything.

@@ -3,7 +3,7 @@
 //! Only matrix instructions compute on AGPRs. If a loop also scales or reads its accumulators, each
 //! is copied to a VGPR and back in every turn, and the matrix unit waits for that.
 
-use super::{Evidence, Found};
+use super::{Evidence, Found, Means};
 use crate::cost::{MATRIX, VECTOR};
 
 /// The copies take at least this share of the time that the loop's matrix instructions take.
@@ -27,15 +27,37 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
                 .into_iter()
                 .filter(|&site| tallies[site].demands[MATRIX] > 0.0),
         );
-        (!products.is_empty() && cycles(&copies, VECTOR) >= NOTABLE * cycles(&products, MATRIX)).then(|| {
-            let message = format!(
-                "this loop has {} moves between AGPRs and VGPRs, for {}",
-                copies.len(),
-                amdgpu::text::count(products.len(), "matrix instruction")
-            );
-            let advice = "keep the accumulators in VGPRs: ask for at least 2 waves per SIMD, or build with `-mllvm -amdgpu-mfma-vgpr-form=1`";
-            Found { culprit: Some(products[0]), ..Found::of(evidence.events_in(id).filter(|event| copies.binary_search(&event.site).is_ok()), message, advice) }
-        })
+        (!products.is_empty() && cycles(&copies, VECTOR) >= NOTABLE * cycles(&products, MATRIX))
+            .then(|| {
+                let message = format!(
+                    "this loop has {} moves between AGPRs and VGPRs, for {}",
+                    copies.len(),
+                    amdgpu::text::count(products.len(), "matrix instruction")
+                );
+                // gfx908's matrix instructions can only use AGPRs.
+                let has_choice = evidence.machine.gpu.processor.agprs == amdgpu::Agprs::Shared;
+                let advice = [
+                    Some(
+                        Means::Rewrite
+                            .to("scale or read the accumulators after the loop, and not in it"),
+                    ),
+                    has_choice.then(|| {
+                        Means::Waves
+                            .to("ask for at least 2 waves per SIMD, which keeps them in VGPRs")
+                    }),
+                ];
+                Found {
+                    culprit: Some(products[0]),
+                    ..Found::of(
+                        evidence
+                            .events_in(id)
+                            .filter(|event| copies.binary_search(&event.site).is_ok()),
+                        message,
+                        advice.into_iter().flatten(),
+                        |_, _, cost| cost.scale(0.0),
+                    )
+                }
+            })
     };
     evidence.loops().filter_map(of_loop).collect()
 }

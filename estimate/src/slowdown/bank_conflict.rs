@@ -6,17 +6,15 @@
 use wave::Space;
 use wave::dry::{Basis, Event, Touch};
 
-use super::{Accesses, Evidence, Found};
-use crate::cost::LDS;
-
-/// A conflict of fewer ways than this costs time only where LDS is busy for the given share of it.
-const MILD: (u32, f64) = (4, 0.15);
+use super::{Accesses, Evidence, Found, Means};
+use crate::cost::{Cost, LDS, is_misaligned};
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let conflicts = |event: &Event, touch: &Touch| {
         touch.space == Space::Lds
             && touch.cycles >= 2 * touch.fewest_cycles
             && !event.basis.has(Basis::LANE_DATA)
+            && !is_misaligned(event, touch)
     };
     let describe = |accesses: Accesses| {
         let worst = accesses
@@ -45,17 +43,24 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
                 "pad the array's rows by {padding} B, or by as many bytes as one row of lanes takes"
             ),
         };
-        let found = Found::of(accesses.iter().map(|each| each.0), message, advice)
-            .with_pattern((event, touch));
-        let cycles: f64 = found
-            .sites
-            .iter()
-            .map(|&site| evidence.profile.sites[site].demands[LDS])
-            .sum();
-        Found {
-            is_minor: ways < MILD.0 && cycles < MILD.1 * evidence.profile.life,
-            ..found
-        }
+        Found::of(
+            accesses.iter().map(|each| each.0),
+            message,
+            [Means::Rewrite.to(advice)],
+            cure,
+        )
+        .with_pattern((event, touch))
     };
     evidence.accesses_by_line(conflicts).map(describe).collect()
+}
+
+fn cure(evidence: &Evidence, event: &Event, cost: &mut Cost) {
+    if let Some(touch) = event
+        .touch
+        .as_deref()
+        .filter(|touch| touch.space == Space::Lds)
+    {
+        cost.demands[LDS] -=
+            evidence.machine.simds * f64::from(touch.cycles.saturating_sub(touch.fewest_cycles));
+    }
 }

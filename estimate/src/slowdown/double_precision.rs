@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use wave::dry::{Basis, Event};
 
-use super::{Evidence, Found};
+use super::{Evidence, Found, Means};
+use crate::cost::Cost;
 use isa::work::{Rate, Work};
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
@@ -41,11 +42,25 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             .find(|event| code.instructions[event.site].traits().widens)?
             .site;
         let message = "a float is made a double here, and the result is made a float again";
-        let advice = "write literals as `0.5f`, call `sqrtf` and the like, and keep sums in `float`, unless you need the precision";
+        let advice = [
+            Means::Rewrite.to("keep it in single precision, unless you need more"),
+            Means::C.to("write literals as `0.5f`, and call `sqrtf` and the like"),
+        ];
         Some(Found {
             culprit: Some(widens),
-            ..Found::of(events, message, advice)
+            ..Found::of(events, message, advice, cure)
         })
     };
     regions.into_values().filter_map(describe).collect()
+}
+
+/// The conversions go, and the rest runs at the rate of floats, which is at least twice that of doubles.
+fn cure(evidence: &Evidence, event: &Event, cost: &mut Cost) {
+    let cycles = evidence.machine.product.cycles;
+    match evidence.code.instructions[event.site].is_any(&["v_cvt"]) {
+        true => cost.scale(0.0),
+        false => {
+            cost.scale(f64::from(cycles.plain) / f64::from(cycles.double.max(2 * cycles.plain)))
+        }
+    }
 }

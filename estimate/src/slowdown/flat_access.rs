@@ -3,8 +3,12 @@
 //! A flat access goes to both LDS and the L1, needs a 64-bit address in each lane, and makes the
 //! wave wait for both. A pointer loses its address space in memory, in an integer, or in a call.
 
-use super::{Accesses, Evidence, Found};
+use super::{Accesses, Evidence, Found, Means};
+use crate::cost::Cost;
+use crate::run::touches;
 use isa::access::Unit;
+use wave::Space;
+use wave::dry::Event;
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let describe = |accesses: Accesses| {
@@ -28,18 +32,28 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             "this {} is flat, since the compiler does not know which memory its pointer is in{origin}",
             touch.direction.word()
         );
-        let advice = match is_in_callee {
-            true => {
-                "inline the function, or give the pointer its address space, such as `__attribute__((address_space(1)))`"
-            }
-            false => {
-                "cast the pointer to `__attribute__((address_space(1)))` where it is made, if it is always in global memory"
-            }
+        let is_own = |site| accesses.iter().any(|(own, _)| own.site == site);
+        let mut all = touches(evidence.run.events())
+            .filter(|(other, touch)| touch.unit == Unit::Flat && is_own(other.site));
+        let advice = match () {
+            // Its callers may give it pointers into any memory.
+            _ if is_in_callee => vec![Means::Inline.to("inline the function")],
+            _ if all.all(|(_, touch)| touch.space == Space::Global) => vec![
+                Means::C.to("cast the pointer to `__attribute__((address_space(1)))` where it is made, if it is always in global memory"),
+                Means::Rewrite.to("pass it as an argument of the kernel"),
+            ],
+            _ => vec![Means::Rewrite.to("keep an index into the array, and not a pointer")],
         };
-        Found::of(accesses.iter().map(|each| each.0), message, advice)
+        Found::of(accesses.iter().map(|each| each.0), message, advice, cure)
     };
     evidence
         .accesses_by_line(|_, touch| touch.unit == Unit::Flat)
         .map(describe)
         .collect()
+}
+
+fn cure(evidence: &Evidence, _: &Event, cost: &mut Cost) {
+    for (part, cycles) in evidence.machine.flat_demands() {
+        cost.demands[part] = (cost.demands[part] - cycles).max(0.0);
+    }
 }

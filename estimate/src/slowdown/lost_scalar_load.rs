@@ -7,7 +7,8 @@ use isa::access::{Direction, Unit};
 use wave::Space;
 use wave::dry::{Basis, Event, Touch};
 
-use super::{Accesses, Evidence, Found};
+use super::{Accesses, Evidence, Found, Means};
+use crate::cost::{Cost, L1, SCALAR};
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let is_lost = |event: &Event, touch: &Touch| {
@@ -22,17 +23,33 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     };
     let describe = |accesses: Accesses| {
         let bytes = accesses[0].1.bytes;
-        let advice = match bytes {
-            ..4 => "read it as part of an aligned 32-bit word, and take the bits that you need",
-            _ => {
-                "mark the pointer `const` and `__restrict__`, or read the value before the kernel's first store"
-            }
-        };
+        let advice =
+            match bytes {
+                ..4 => vec![Means::Rewrite.to(
+                    "read it as part of an aligned 32-bit word, and take the bits that you need",
+                )],
+                _ => vec![
+                    Means::Restrict.to("mark the pointer `const` and `__restrict__`"),
+                    Means::Rewrite.to("read the value before the kernel's first store"),
+                ],
+            };
         Found::of(
             accesses.iter().map(|each| each.0),
             format!("all lanes load the same {bytes} B, with a vector load and not a scalar one"),
             advice,
+            cure,
         )
     };
     evidence.accesses_by_line(is_lost).map(describe).collect()
+}
+
+/// The scalar cache then serves it.
+fn cure(evidence: &Evidence, event: &Event, cost: &mut Cost) {
+    let is_for_all =
+        event.touch.as_ref().is_some_and(|touch| touch.step == 0) && !event.basis.has(Basis::GROUP);
+    cost.demands[L1] = 0.0;
+    cost.demands[SCALAR] = cost.issue;
+    if is_for_all {
+        cost.latency = evidence.machine.product.latency.l1.into();
+    }
 }

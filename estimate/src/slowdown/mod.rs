@@ -1,13 +1,20 @@
 //! Slowdowns are patterns in a run's events and its code. Each kind has a file, and a row in [`RULES`].
+//!
+//! A rule also says what its instructions would cost if the fault were cured. The model then runs again
+//! with those costs, and the slowdown is worth the difference.
 
 mod agpr_copies;
 mod bank_conflict;
 mod cas_loop;
+mod contended_atomic;
+mod device_fence;
 mod dispatch_packet;
 mod double_precision;
 mod flat_access;
+mod idle_lanes;
 mod kind;
 mod lost_scalar_load;
+mod misaligned_lds;
 mod narrow_access;
 mod scattered_access;
 mod serial_loads;
@@ -18,14 +25,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use wave::dry::{Basis, Event, Touch};
 
+use crate::cost::Cost;
 use crate::evidence::Evidence;
-use crate::given::Given;
+use crate::result::Roofline;
 use crate::run::{Run, touches};
-pub use kind::{Slowdown, SlowdownKind};
+pub use kind::{Advice, Means, Slowdown, SlowdownKind};
 
 type Rule = fn(&Evidence) -> Vec<Found>;
 
-const RULES: [(SlowdownKind, Rule); 12] = [
+const RULES: [(SlowdownKind, Rule); 16] = [
     (SlowdownKind::SerialLoads, serial_loads::find),
     (SlowdownKind::NarrowAccess, narrow_access::find),
     (SlowdownKind::ScatteredAccess, scattered_access::find),
@@ -38,17 +46,25 @@ const RULES: [(SlowdownKind, Rule); 12] = [
     (SlowdownKind::AgprCopies, agpr_copies::find),
     (SlowdownKind::LostScalarLoad, lost_scalar_load::find),
     (SlowdownKind::DispatchPacket, dispatch_packet::find),
+    (SlowdownKind::ContendedAtomic, contended_atomic::find),
+    (SlowdownKind::DeviceFence, device_fence::find),
+    (SlowdownKind::IdleLanes, idle_lanes::find),
+    (SlowdownKind::MisalignedLds, misaligned_lds::find),
 ];
 
-/// A slowdown matters if its instructions take this share of the time.
-const NOTABLE_SHARE: f64 = 0.05;
-/// Arithmetic hides behind memory in the model more than it does in a GPU. So that also matters if its
-/// loop takes the first share of the time, and it is the second of the instructions there.
-const NOTABLE_PART: (f64, f64) = (0.2, 0.1);
+/// A slowdown matters if its cure saves this share of the time.
+const NOTABLE_SAVING: f64 = 0.05;
+/// Instructions with less of the time than this are not worth running the model again.
+const NEGLIGIBLE_SHARE: f64 = 0.002;
 const MOST_OF_A_KIND: usize = 5;
 
+/// Lowers the cost of an event to what it would be without the fault.
+type Cure = Box<dyn Fn(&Evidence, &Event, &mut Cost)>;
+
+/// Of the estimate, and with no grid also of a lone work-group's time.
+type Saving = (f64, Option<f64>);
+
 /// What a rule reports.
-#[derive(Default)]
 struct Found {
     sites: BTreeSet<usize>,
     /// The site to point at, if that is not the costliest.
@@ -56,11 +72,11 @@ struct Found {
     /// How often a wave meets it.
     count: f64,
     message: String,
-    advice: String,
+    advice: Vec<Advice>,
+    /// For the events of its sites.
+    cure: Cure,
     /// If it lies in how far apart lanes' addresses are.
     pattern: Option<Pattern>,
-    /// Set where the rule itself knows that it costs little.
-    is_minor: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -75,18 +91,23 @@ impl Found {
     fn of<'e>(
         events: impl IntoIterator<Item = &'e Event>,
         message: impl Into<String>,
-        advice: impl Into<String>,
+        advice: impl IntoIterator<Item = Advice>,
+        cure: impl Fn(&Evidence, &Event, &mut Cost) + 'static,
     ) -> Found {
-        let mut found = Found {
-            message: message.into(),
-            advice: advice.into(),
-            ..Found::default()
-        };
+        let (mut sites, mut count) = (BTreeSet::new(), 0.0);
         for event in events {
-            found.sites.insert(event.site);
-            found.count += event.weight;
+            sites.insert(event.site);
+            count += event.weight;
         }
-        found
+        Found {
+            sites,
+            culprit: None,
+            count,
+            message: message.into(),
+            advice: Vec::from_iter(advice),
+            cure: Box::new(cure),
+            pattern: None,
+        }
     }
 
     fn with_pattern(self, (event, touch): (&Event, &Touch)) -> Found {
@@ -141,26 +162,52 @@ impl<'a> Evidence<'a> {
         self.regions.keys().flatten().copied()
     }
 
-    fn is_notable_arithmetic(&self, sites: &BTreeSet<usize>) -> bool {
-        let mut executions = BTreeMap::<_, f64>::new();
-        for &site in sites
-            .iter()
-            .filter(|&&site| self.profile.sites[site].stall == 0.0)
-        {
-            *executions.entry(self.code.within(site)).or_default() +=
-                self.profile.sites[site].executions;
+    /// The share of the time that a finding's instructions take.
+    fn share(&self, found: &Found) -> f64 {
+        found.sites.iter().map(|&site| self.shares[site]).sum()
+    }
+
+    /// The share of the time that curing all of these would save.
+    fn saving(&self, founds: &[Found]) -> Saving {
+        if founds.iter().map(|found| self.share(found)).sum::<f64>() < NEGLIGIBLE_SHARE {
+            return (0.0, None);
         }
-        executions.iter().any(|(region, own)| {
-            region.is_some()
-                && self.regions.get(region).is_some_and(|all| {
-                    all.share >= NOTABLE_PART.0 && *own >= NOTABLE_PART.1 * all.executions
-                })
+        let mut cures = vec![None; self.shares.len()];
+        for found in founds {
+            found
+                .sites
+                .iter()
+                .for_each(|&site| cures[site] = Some(&found.cure));
+        }
+        self.grid.saving(&self.machine, &|event, cost| {
+            cures[event.site]
+                .iter()
+                .for_each(|cure| cure(self, event, cost))
         })
+    }
+
+    /// The costliest findings of one kind, each with its saving.
+    fn weigh(&self, mut founds: Vec<Found>) -> Vec<(Saving, Found)> {
+        founds.sort_by(|one, other| self.share(other).total_cmp(&self.share(one)));
+        let each = founds.chunks(1).take(MOST_OF_A_KIND);
+        let mut savings = Vec::from_iter(each.map(|one| self.saving(one)));
+        // Many lines may each have a little of one fault.
+        if founds.len() > 1
+            && savings.iter().all(|saving| saving.0 < NOTABLE_SAVING)
+            && let together @ ((NOTABLE_SAVING.., _) | (_, Some(NOTABLE_SAVING..))) =
+                self.saving(&founds)
+        {
+            let others = amdgpu::text::count(founds.len() - 1, "more place");
+            founds[0].message += &format!(", and so in {others}");
+            savings[0] = together;
+        }
+        savings.into_iter().zip(founds).collect()
     }
 }
 
 /// The costliest first. `other` is a run under other defaults.
-pub fn find(evidence: &Evidence, given: &Given, other: Option<&Run>) -> Vec<Slowdown> {
+pub fn find(evidence: &Evidence, roofline: &Roofline, other: Option<&Run>) -> Vec<Slowdown> {
+    let given = evidence.grid.given;
     // A default can itself cause a stride. If so, another default gives another.
     let assumed = |Pattern {
                        site,
@@ -187,40 +234,15 @@ pub fn find(evidence: &Evidence, given: &Given, other: Option<&Run>) -> Vec<Slow
     };
     let mut all = Vec::new();
     for (kind, rule) in RULES {
-        let share = |found: &Found| {
+        for ((saving, alone), mut found) in evidence.weigh(rule(evidence)) {
+            let sites = found.sites.iter().rev().copied();
+            let costliest =
+                sites.max_by(|&a, &b| evidence.shares[a].total_cmp(&evidence.shares[b]));
+            let matters = saving >= NOTABLE_SAVING && !roofline.is_reached();
+            let share_alone = alone.filter(|&alone| alone >= NOTABLE_SAVING && !matters);
             found
-                .sites
-                .iter()
-                .map(|&site| evidence.shares[site])
-                .sum::<f64>()
-        };
-        let mut founds = rule(evidence);
-        founds.sort_by(|a, b| share(b).total_cmp(&share(a)));
-        // Many lines may each have a little of one fault.
-        let is_widespread = founds
-            .iter()
-            .filter(|found| !found.is_minor)
-            .map(share)
-            .sum::<f64>()
-            >= 4.0 * NOTABLE_SHARE;
-        for (rank, found) in founds.into_iter().enumerate().take(MOST_OF_A_KIND) {
-            let costliest = found
-                .sites
-                .iter()
-                .rev()
-                .copied()
-                .max_by(|&a, &b| evidence.shares[a].total_cmp(&evidence.shares[b]));
-            let is_arithmetic = matches!(
-                kind,
-                SlowdownKind::DoublePrecision
-                    | SlowdownKind::SlowDivision
-                    | SlowdownKind::AgprCopies
-                    | SlowdownKind::WaterfallLoop
-            );
-            let is_notable = share(&found) >= NOTABLE_SHARE
-                || is_widespread && rank == 0
-                || is_arithmetic && evidence.is_notable_arithmetic(&found.sites);
-            let matters = is_notable && !found.is_minor;
+                .advice
+                .retain(|piece| piece.means.suits(given.is_triton));
             all.push(Slowdown {
                 kind,
                 location: found
@@ -228,10 +250,14 @@ pub fn find(evidence: &Evidence, given: &Given, other: Option<&Run>) -> Vec<Slow
                     .or(costliest)
                     .and_then(|site| evidence.code.place(site))
                     .cloned(),
-                share: (share(&found) * 1000.0).round() / 1000.0,
+                share: saving,
+                share_alone,
                 count: (found.count * 100.0).round() / 100.0,
                 matters,
-                assumed: found.pattern.filter(|_| matters).and_then(assumed),
+                assumed: found
+                    .pattern
+                    .filter(|_| matters || share_alone.is_some())
+                    .and_then(assumed),
                 message: found.message,
                 advice: found.advice,
             });

@@ -9,11 +9,12 @@ use isa::access::{Direction, Unit};
 use wave::Space;
 use wave::dry::{Basis, Event, Touch};
 
-use super::{Accesses, Evidence, Found};
+use super::{Accesses, Evidence, Found, Means};
+use crate::cost::{Cost, L1, L2, MEMORY};
 use crate::run::touches;
 
 const LEAST_PIECES: usize = 4;
-const ADVICE: &str = "tell the compiler that the address is aligned, mark the pointers `__restrict__`, and put one guard around all the pieces";
+const WIDEST: u32 = 16;
 
 fn is_narrow(event: &Event, touch: &Touch) -> bool {
     let is_plain = touch.space == Space::Global
@@ -77,15 +78,55 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             }
             None => format!("each thread {verb}s only {bytes} B at a time, many times over"),
         };
-        let advice = if narrow[&event.site].is_some() {
-            ADVICE
-        } else {
-            "give each thread 16 neighbouring bytes, at an address that is known to be aligned"
+        let advice = match narrow[&event.site] {
+            Some(_) => vec![
+                Means::C.to("tell the compiler that the address is aligned"),
+                Means::Triton.to("tell Triton with `tl.multiple_of` that the offsets are aligned"),
+                Means::Restrict.to("mark the pointers `__restrict__`"),
+                Means::Rewrite.to("put one guard around all the pieces"),
+            ],
+            None => vec![Means::Rewrite.to(
+                "give each thread 16 neighbouring bytes, at an address that is known to be aligned",
+            )],
         };
-        Found::of(accesses.iter().map(|each| each.0), message, advice)
+        let are_own = narrow[&event.site].is_some();
+        Found::of(
+            accesses.iter().map(|each| each.0),
+            message,
+            advice,
+            move |evidence, event, cost| cure(evidence, event, cost, are_own),
+        )
     };
     evidence
         .accesses_by_line(|event, _| narrow.contains_key(&event.site))
         .map(describe)
         .collect()
+}
+
+/// Several pieces become one access. If they are a thread's own, they then share one wait too.
+fn cure(evidence: &Evidence, event: &Event, cost: &mut Cost, are_own: bool) {
+    let Some(touch) = event.touch.as_deref() else {
+        return;
+    };
+    let (machine, part) = (
+        &evidence.machine,
+        f64::from(touch.bytes) / f64::from(WIDEST),
+    );
+    let wide_cycles = touch
+        .cycles
+        .max(WIDEST * event.lanes / machine.product.l1_bytes_per_cycle);
+    cost.issue *= part;
+    cost.demands[L1] = cost.demands[L1].min(part * machine.simds * f64::from(wide_cycles));
+    if are_own {
+        // Only the first piece of a line has to fetch it.
+        let new = machine.streaming([f64::from(touch.new_to_group) * f64::from(machine.product.line_bytes); 3]);
+        for (demand, new) in cost.demands[L2..=MEMORY].iter_mut().zip(new) {
+            *demand = demand.min(new.max(part * *demand));
+        }
+        cost.latency *= if touch.new_to_wave < touch.lines as f32 {
+            part
+        } else {
+            1.0
+        };
+    }
 }

@@ -9,7 +9,8 @@ use isa::access::Unit;
 use wave::Space;
 use wave::dry::{Basis, Event, Touch};
 
-use super::{Accesses, Evidence, Found};
+use super::{Accesses, Evidence, Found, Means};
+use crate::cost::{Cost, L1, L2, MEMORY};
 use crate::run::touches;
 
 /// The lines hold this many times what is used of them.
@@ -55,8 +56,13 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             touch.bytes
         );
         let advice = "let the thread's x be the index that moves fastest through memory, or pass the data through LDS";
-        let mut found = Found::of(accesses.iter().map(|each| each.0), message, advice)
-            .with_pattern((event, touch));
+        let mut found = Found::of(
+            accesses.iter().map(|each| each.0),
+            message,
+            [Means::Rewrite.to(advice)],
+            cure,
+        )
+        .with_pattern((event, touch));
         // Between rows the distance is not the stride, so a second run cannot clear a default.
         if let Some(pattern) = found
             .pattern
@@ -71,4 +77,17 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
         .accesses_by_line(is_scattered)
         .map(describe)
         .collect()
+}
+
+/// Only the bytes that are used are moved.
+fn cure(evidence: &Evidence, event: &Event, cost: &mut Cost) {
+    let Some(touch) = event.touch.as_deref() else {
+        return;
+    };
+    let machine = &evidence.machine;
+    let used = machine.streaming([f64::from(event.lanes * touch.bytes); 3]);
+    cost.demands[L1] = cost.demands[L1].min(machine.simds * f64::from(touch.fewest_cycles));
+    for (demand, used) in cost.demands[L2..=MEMORY].iter_mut().zip(used) {
+        *demand = demand.min(used);
+    }
 }

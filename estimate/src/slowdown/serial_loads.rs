@@ -4,23 +4,34 @@
 //! two, waits, and only then asks for the next, whose address it already had. A store that may
 //! alias, a guard on each load, or a loop that is not unrolled keeps the compiler from doing better.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Evidence, Found};
+use super::{Evidence, Found, Means};
 use crate::run::touches;
 use isa::access::Direction;
 use isa::work::Work;
+use wave::dry::Event;
 
 /// So many needless round trips, of so few loads each, are worth a mention.
 const LEAST_TRIPS: f64 = 3.0;
 const FEW_LOADS: usize = 2;
-/// The share of its time in which a wave by itself does nothing but wait for them.
-const NOTABLE_STALL: f64 = 0.4;
+/// The loads that are under way together once it is cured.
+const TOGETHER: f64 = 4.0;
+
+/// The needless round trips of a loop.
+#[derive(Default)]
+struct Waits<'a> {
+    /// The first load of each.
+    firsts: Vec<&'a Event>,
+    sites: BTreeSet<usize>,
+    /// Whether a store, or a guard, comes before any.
+    has_store: bool,
+    has_guard: bool,
+}
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
     let (code, events) = (evidence.code, evidence.events);
-    // For each loop: the needless trips, and whether a store, or a guard, comes before any.
-    let mut regions = BTreeMap::<_, (Found, bool, bool)>::new();
+    let mut regions = BTreeMap::<_, Waits>::new();
     for pair in evidence
         .trips
         .windows(2)
@@ -50,44 +61,42 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
         {
             continue;
         }
-        let (found, stores, guards) = regions.entry(region).or_default();
-        found.count += events[first].weight;
-        found.sites.extend(
+        let waits = regions.entry(region).or_default();
+        waits.firsts.push(&events[first]);
+        waits.sites.extend(
             pair.iter()
                 .flat_map(|trip| &trip.loads)
                 .map(|&at| events[at].site),
         );
-        found.culprit.get_or_insert(events[first].site);
-        *stores |= touches(between).any(|(_, touch)| {
+        waits.has_store |= touches(between).any(|(_, touch)| {
             touch.direction == Direction::Store && touch.space == wave::Space::Global
         });
-        *guards |= between.iter().filter(|event| event.steers).count() > 2;
+        waits.has_guard |= between.iter().filter(|event| event.steers).count() > 2;
     }
-    let describe = |(region, (found, stores, guards)): (Option<usize>, (Found, bool, bool))| {
-        let stall: f64 = found
-            .sites
-            .iter()
-            .map(|&site| evidence.profile.sites[site].stall)
-            .sum();
+    let describe = |(region, waits): (Option<usize>, Waits)| {
+        let trips: f64 = waits.firsts.iter().map(|event| event.weight).sum();
+        let message = match region {
+            Some(_) => "in this loop, each load is waited for before the next is issued, though none needs another".into(),
+            None => format!("{:.0} round trips to memory come one after another, though none needs the one before", trips + 1.0),
+        };
         let advice = [
-            stores.then_some("mark the pointers `__restrict__`, if the stores between the loads never touch what those read"),
-            guards.then_some("put one guard around all the loads"),
-            region.map(|_| "unroll the loop"),
+            waits.has_store.then(|| Means::Restrict.to("mark the pointers `__restrict__`, if the stores between the loads never touch what those read")),
+            region.map(|_| Means::Unroll.to("unroll the loop")),
+            Some(Means::Rewrite.to(match waits.has_guard {
+                true => "put one guard around all the loads",
+                false => "load several values first, and use them afterwards",
+            })),
         ];
-        let advice = Vec::from_iter(advice.into_iter().flatten());
-        Found {
-            message: match region {
-                Some(_) => "in this loop, each load is waited for before the next is issued, though none needs another".into(),
-                None => format!("{:.0} round trips to memory come one after another, though none needs the one before", found.count + 1.0),
-            },
-            advice: if advice.is_empty() { "load all the values first, and use them afterwards".into() } else { advice.join("; ") },
-            is_minor: stall < NOTABLE_STALL * evidence.profile.life,
-            ..found
-        }
+        (trips >= LEAST_TRIPS).then(|| Found {
+            culprit: Some(waits.firsts[0].site),
+            sites: waits.sites,
+            ..Found::of(
+                waits.firsts,
+                message,
+                advice.into_iter().flatten(),
+                |_, _, cost| cost.latency /= TOGETHER,
+            )
+        })
     };
-    regions
-        .into_iter()
-        .filter(|each| each.1.0.count >= LEAST_TRIPS)
-        .map(describe)
-        .collect()
+    regions.into_iter().filter_map(describe).collect()
 }

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Evidence, Found};
+use super::{Evidence, Found, Means};
 use isa::instruction::Instruction;
 use isa::operand::{number, registers};
 
@@ -17,6 +17,8 @@ const DIVISION_SCALE: &str = "0x5f7ffffc";
 const LOGARITHM_PIVOTS: [&str; 2] = ["0x3f2aaaab", "0x3fe55555"];
 /// How far the rest of either lies from its mark.
 const REACH: usize = 200;
+/// The instructions that are left of either, once it is cured.
+const CURED: f64 = 12.0;
 const MAX_EXPONENT: f64 = 8.0;
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
@@ -57,22 +59,32 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             instructions[site].is_any(&["v_", "s_"])
                 && !instructions[site].is_any(&["s_load", "s_wait"])
         };
+        let reach = match evidence.code.place(mark) {
+            Some(_) => mark.saturating_sub(REACH)..instructions.len().min(mark + 2 * REACH),
+            None => around,
+        };
         let sites = BTreeSet::from_iter(
-            around
+            reach
                 .filter(is_own)
                 .filter(is_arithmetic)
                 .filter(|&site| taken.insert(site)),
         );
-        let count = sites
+        let executions = sites
             .iter()
-            .map(|&site| evidence.profile.sites[site].executions)
-            .fold(0.0, f64::max);
+            .map(|&site| evidence.profile.sites[site].executions);
+        let count = executions.clone().fold(0.0, f64::max);
+        let left = (CURED * count / executions.sum::<f64>()).min(1.0);
         if count > 0.0 {
             all.push(Found {
                 sites,
                 culprit: Some(mark),
                 count,
-                ..Found::of([], message, advice)
+                ..Found::of(
+                    [],
+                    message,
+                    [Means::Rewrite.to(advice)],
+                    move |_, _, cost| cost.scale(left),
+                )
             });
         }
     }

@@ -56,7 +56,7 @@ impl Span {
 /// No more of a buffer can be new than lies between its lowest address and its highest.
 /// Where that does not settle the count, the trace is marked.
 pub fn settle(trace: &mut Trace, program: &Program, line_bytes: u64) {
-    let key = |touch: &Touch| (touch.buffer(), touch.direction == Direction::Store);
+    let key = |touch: &Touch| (touch.buffer(), touch.direction != Direction::Load);
     let mut by_loop = FxHashMap::<_, Span>::default();
     for event in trace.events() {
         if let Some(touch) = event.touch.as_deref().filter(|touch| touch.lines > 0) {

@@ -65,6 +65,8 @@ pub struct Start {
     pub in_full: Option<usize>,
     /// With this, a wave ends after so many instructions.
     pub only_first: Option<usize>,
+    /// Whether the trace is to have a digest of what is stored.
+    pub digests_stores: bool,
     pub hardware: Hardware,
     pub inputs: Inputs,
     pub block: [u32; 3],

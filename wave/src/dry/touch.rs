@@ -81,7 +81,7 @@ struct Line {
     clock: f64,
 }
 
-/// The lines that some waves have touched. Loads and stores are counted apart.
+/// The lines that some waves have touched. Loads are counted apart from stores and atomics.
 #[derive(Default)]
 pub struct Footprint {
     lines: FxHashMap<(u64, bool), Line>,
@@ -259,7 +259,7 @@ impl Footprint {
         let (wave, clock) = (1 << (toucher.number % 64), toucher.clock);
         for same in pieces.chunk_by(|a, b| a.0 == b.0) {
             let bytes = same.iter().fold(0, |all, piece| all | piece.1);
-            let key = (same[0].0, touch.direction == Direction::Store);
+            let key = (same[0].0, touch.direction != Direction::Load);
             let arrival = self.lines.len();
             let line = self.lines.entry(key).or_insert(Line {
                 bytes: 0,

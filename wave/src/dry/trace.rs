@@ -37,6 +37,8 @@ pub struct Trace {
     /// Whether a branch went against an assumed value, to reach the work.
     pub was_steered: bool,
     pub by_group: ByGroup,
+    /// If that was asked for: a digest of each word that was stored to global memory and its address, in any order.
+    pub stored: u64,
     /// The instructions that were really run.
     pub effort: usize,
 }

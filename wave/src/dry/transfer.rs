@@ -1,9 +1,11 @@
 //! A load, a store or an atomic in a dry run.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use isa::access::{Access, Direction, Unit};
 use isa::operand::{Operand, Place};
+use rustc_hash::FxBuildHasher;
 
 use super::memory::Memory;
 use super::touch::Touch;
@@ -50,6 +52,29 @@ impl Runner<'_> {
             && addresses.all(|at| is_known(at) && is_known(at.wrapping_add(last.into())))
     }
 
+    fn digest(&mut self, access: Access, data: &[Operand], reach: &Reach) {
+        let is_narrow = access.bytes < 4 && access.half.is_none();
+        let mask = if is_narrow {
+            (1 << (8 * access.bytes)) - 1
+        } else {
+            u32::MAX
+        };
+        for operand in data {
+            let Place::Vector(first) = operand.place else {
+                continue;
+            };
+            for (row, word) in self.wave.vectors[first..][..operand.words].iter().zip(0..) {
+                for lane in lanes(reach.lanes) {
+                    let one =
+                        FxBuildHasher.hash_one((reach.places[lane].1, word, row[lane] & mask));
+                    // The hash is nearly linear, so a plain sum would not see two words change places.
+                    let mixed = (one ^ one >> 29).wrapping_mul(one | 1);
+                    self.shared.trace.stored = self.shared.trace.stored.wrapping_add(mixed);
+                }
+            }
+        }
+    }
+
     /// Returns what its address rests on.
     pub(super) fn access(&mut self, access: Access, fields: &Fields) -> (Basis, Touch) {
         let Parts {
@@ -75,6 +100,12 @@ impl Runner<'_> {
             .touch(access, &reach, self.start.hardware, wave);
         touch.returns |= !result.is_empty();
         touch.is_coherent = fields.traits.is_coherent;
+        if self.start.digests_stores
+            && touch.space == Space::Global
+            && access.direction != Direction::Load
+        {
+            self.digest(access, data, &reach);
+        }
         let stored = data.iter().flat_map(Operand::registers);
         let is_recorded = self.is_recorded(&touch, &reach);
         let known = match is_recorded {

@@ -109,7 +109,7 @@ pub fn registers(report: &Report<Held>, view: &View) -> Result<String> {
 fn notable(kernel: &Kernel) -> Option<Vec<StoredSlowdown>> {
     kernel
         .estimate()
-        .map(|_| stored_slowdowns(kernel.slowdowns()))
+        .map(|_| stored_slowdowns(kernel.possible_slowdowns()))
 }
 
 pub fn explanations(report: &Report<Explained>, view: &View) -> Result<String> {
@@ -134,7 +134,11 @@ pub fn explanations(report: &Report<Explained>, view: &View) -> Result<String> {
             let mut stored = StoredKernel::of(kernel);
             stored.time.slowdowns = None;
             let remedies = Vec::from_iter(explanation.remedies.iter().map(of_remedy));
-            let found = json!({ "slowdowns": notable(kernel), "remedies": remedies });
+            let answer = kernel.estimate().zip(kernel.detail()).map(|(estimate, detail)| {
+                json!({ "bound": estimate.bound, "roofline": detail.roofline, "lines": detail.lines, "spent_on": detail.spent_on })
+            });
+            let found =
+                json!({ "answer": answer, "slowdowns": notable(kernel), "remedies": remedies });
             join(
                 join(named(kernel, stored), &kernel.pressure),
                 join(explanation, found),

@@ -69,8 +69,8 @@ impl Shown for Report<Explained> {
         ("sarif", sarif::explanations),
     ];
 
-    fn page(&self, _: &View) -> Page {
-        explain::page(self)
+    fn page(&self, view: &View) -> Page {
+        explain::page(self, view)
     }
 }
 

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::model::explanation::{Cause, CauseKind, Explained};
 use crate::model::{Kernel, Location, Report, SlowdownKind, readable_name};
 use crate::render::View;
+use crate::render::estimate::untried;
 use crate::render::explain::{cause_title, remedy_notes, trouble};
 use crate::render::snippet::{Sources, source_line};
 
@@ -80,8 +81,13 @@ pub fn explanations(report: &Report<Explained>, _: &View) -> Result<String> {
 fn slowdowns(sources: &Sources, kernel: &Kernel) -> impl Iterator<Item = Value> {
     kernel.slowdowns().map(|found| {
         let assumed = String::from_iter(found.assumed.iter().map(|why| format!(" But {why}.")));
-        let (title, message, advice) = (kernel.title(), &found.message, &found.advice);
-        let text = format!("In `{title}`, {message}.{assumed}\nUntried remedy: {advice}.");
+        let advice =
+            String::from_iter(untried(found).map(|advice| format!("\nUntried remedy: {advice}.")));
+        let text = format!(
+            "In `{}`, {}.{assumed}{advice}",
+            kernel.title(),
+            found.message
+        );
         let place = place(
             sources,
             found.location.as_ref(),
