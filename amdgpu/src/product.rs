@@ -198,7 +198,7 @@ impl Product {
     pub fn measured_error(&self) -> Option<f64> {
         match self.name {
             "MI250X" => Some(0.25),
-            "MI300A" => Some(0.15),
+            "MI300A" => Some(0.2),
             "MI355X" => Some(0.15),
             _ => None,
         }

@@ -125,8 +125,9 @@ def families(launches: Sequence[Launch]) -> None:
         # Among launches of many sizes, a rank says only which is larger.
         cells = [[f"{error:.0%}", f"{within:.0%}", f"{rank:.2f}" if family in LEAST_CORRELATION else "-"] for error, within, rank in (ours, plain)]
         print(f"| {family} | {gpu} | {len(own)} | {' | '.join(cells[0])} | {', '.join(cells[1])} |")
-        results[family] = ours
-    for family, (error, within, rank) in results.items():
+        results[family] = (*ours, found[0]["median_error"])
+    for family, (error, within, rank, stated) in results.items():
+        hold("most", f"{family}: median error, against the one that estimates state", error, stated)
         hold("most", f"{family}: median error", error, 0.2)
         hold("least", f"{family}: share within a factor of 2", within, 0.9)
         if family in LEAST_CORRELATION:

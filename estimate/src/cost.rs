@@ -379,10 +379,11 @@ impl<'a> Machine<'a> {
             return Traffic::default();
         }
         let (fate, all) = (self.reuse.fate(event, touch), f64::from(touch.lines) * line);
-        let again = chances(
-            f64::from(touch.distance) * line * self.own_lines,
-            self.reuse.past_l2,
-        );
+        let since =
+            |lines: f32| chances(f64::from(lines) * line * self.own_lines, self.reuse.past_l2);
+        let mut again = since(touch.distance);
+        // The L1 takes the waves' accesses in turn, so even between two in a row, each other wave makes one.
+        again[0] = since(touch.distance.max(touch.lines as f32))[0];
         let seen = (all - f64::from(touch.new_to_wave) * line).max(0.0) * self.own_lines;
         let new = f64::from(touch.new_to_group) * line;
         let miss = |again: f64, share: f64| Miss {

@@ -79,7 +79,8 @@ fn a_grid_moves_the_bytes_of_all_its_groups() {
             "totals.hip -t gfx942 -k closure --grid 131072 --arg f.begin=0 --arg f.end=33554432",
             805.3,
         ),
-        ("totals.co -k table --grid 100", 1.061),
+        // Each of the eight dies fetches it.
+        ("totals.co -k table --grid 100", 8.401),
         ("totals.co -k causal --grid 64,2", 17.06),
         ("totals.co -k causal --grid 64,3", 25.58),
     ];

@@ -232,7 +232,10 @@ fn a_trial_that_hangs_or_crashes_costs_only_itself() {
         r#"case "$*" in *drop-volatile*) kill -SEGV $$;; esac"#,
     );
     let kernel = &explain(&scene, "volatile.cl")[0];
-    assert_eq!(column(list(kernel, "tried"), "outcome"), ["failed"]);
+    assert_eq!(
+        column(list(kernel, "tried"), "outcome"),
+        ["no_gain", "failed"]
+    );
     assert!(list(kernel, "remedies").is_empty());
 }
 
@@ -248,7 +251,7 @@ fn bad_input_is_never_an_empty_explanation() {
     (scene
         .run("explain volatile.cl calls.hip --kernel clean")
         .exits(0))
-    .prints("nothing to explain")
+    .prints("`clean` is bound by")
     .never_says("no kernel");
 }
 

@@ -124,7 +124,7 @@ fn so_do_those_of_registers_estimate_and_explain() {
     );
     assert_says_all(
         &scene,
-        "estimate s.hip -t gfx942 -- -DSLOW",
+        "estimate s.hip -t gfx942 --grid 64 -- -DSLOW",
         &["serial_loads"],
     );
     assert_says_all(&scene, "explain e.hip -t gfx942", &["cause:", "remedy:"]);

@@ -8,6 +8,7 @@ mod compile;
 mod compilers;
 mod corruption;
 mod cost;
+mod costs;
 mod databases;
 mod directories;
 mod dry_run;
@@ -19,11 +20,15 @@ mod false_passes;
 mod flags;
 mod formats;
 mod frame;
+#[allow(dead_code, unused_imports, reason = "the oracle uses more of it")]
+#[path = "../oracle/wave/gpu/mod.rs"]
+mod gpu;
 mod html;
 mod install;
 mod kernels;
 mod launch;
 mod launcher;
+mod measured;
 mod occupancy;
 mod policy;
 mod project;

@@ -169,7 +169,7 @@ fn kernels_go_by_their_measured_time() {
     let run = scene
         .run("report k.s --launches t.csv")
         .exits(0)
-        .prints("1.00 ms, as measured")
+        .prints("1 ms, as measured")
         .prints("off by over 2 times");
     run.prints("1 kernel, with 25% of the time")
         .prints("25%, 1 call: Cijk_gemm");

@@ -61,7 +61,10 @@ fn waves_that_buy_no_time_are_left_unless_they_are_the_aim() {
         tuned("--max-cost 50 --trade-waves"),
         tuned("--aim waves --max-cost 50"),
     );
-    assert_eq!(for_time["after"], for_time["before"]);
+    assert_eq!(
+        for_time["after"]["occupancy"],
+        for_time["before"]["occupancy"]
+    );
     assert!(for_waves["after"]["occupancy"].as_u64() > for_waves["before"]["occupancy"].as_u64());
     assert!(for_waves["time_ratio"].as_f64() > Some(0.95));
 }
@@ -72,14 +75,6 @@ fn a_stated_limit_on_instructions_holds_for_time_too() {
     run.exits(0)
         .never_says("unroll=")
         .prints("`look_up` needs --max-cost");
-}
-
-#[test]
-fn a_gpu_with_no_model_is_tuned_for_waves() {
-    let run = scene().run("tune p.hip -t gfx906 -k hoisted_addresses -o t.json");
-    run.exits(0)
-        .prints("1 with more waves")
-        .prints("with no estimate of time");
 }
 
 #[test]

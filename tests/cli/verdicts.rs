@@ -30,10 +30,10 @@ fn a_slower_kernel_fails_and_a_grid_stride_loop_does_not() {
         let check = scene
             .run(&format!("check new/k.co -b {case}.json {launch}"))
             .exits(1);
-        check.prints(if case == 3 {
-            "argument 1 (`skip`)"
-        } else {
-            "times what it was"
+        check.prints(match case {
+            2 => "scattered_access",
+            3 => "argument 1 (`skip`)",
+            _ => "times what it was",
         });
     }
     build_both(&scene, "harmless.hip");

@@ -131,6 +131,6 @@ fn an_index_into_a_buffer_counts_records() {
         estimates(&scene, "k.s --block 64 --grid 1")[0]["roofline"]["bytes"]
             .as_f64()
             .map(f64::round),
-        Some(48.0 * 128.0)
+        Some(48.0 * 32.0)
     );
 }

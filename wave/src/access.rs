@@ -48,6 +48,7 @@ pub fn update(mnemonic: &str) -> Option<Update> {
         .1;
     Some(match &*name.replace("_rtn", "") {
         "add" | "add_u32" => |old, a, _| old.wrapping_add(a),
+        "add_f32" => |old, a, _| (f32::from_bits(old) + f32::from_bits(a)).to_bits(),
         "sub" | "sub_u32" => |old, a, _| old.wrapping_sub(a),
         "and" | "and_b32" => |old, a, _| old & a,
         "or" | "or_b32" => |old, a, _| old | a,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use amdgpu::message::{Call, Frame, Message, Object};
 use anyhow::{Context, Result};
 
-use crate::toolchain::{Build, Compiled, Recipe, Watch};
+use crate::toolchain::{Build, Compiled, DebugInfo, Recipe, Watch};
 
 #[derive(Default)]
 pub struct Stock {
@@ -16,11 +16,30 @@ pub struct Stock {
 impl Stock {
     /// Compiles these kernels, or all of them if none is named.
     pub fn build(build: &Build, kernels: Vec<String>) -> Result<(Stock, Compiled)> {
-        let mut compiled = build.run(&Recipe {
+        let recipe = Recipe {
             kernels,
             watch: Watch::Objects,
             ..Recipe::default()
-        })?;
+        };
+        let mut compiled = build.run(&recipe)?;
+        // Debug info for variables can change the code. Their names are then not worth wrong figures.
+        if matches!(build.job.debug_info, DebugInfo::Full) {
+            let plain = build.run(&Recipe {
+                has_only_lines: true,
+                ..recipe
+            })?;
+            let figures = |side: &Compiled| {
+                Vec::from_iter(
+                    side.report
+                        .kernels
+                        .iter()
+                        .map(|kernel| kernel.figures.clone()),
+                )
+            };
+            if figures(&plain) != figures(&compiled) {
+                compiled = plain;
+            }
+        }
         let mut stock = Stock::default();
         for message in compiled.messages.drain(..) {
             match message {

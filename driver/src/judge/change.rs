@@ -1,10 +1,12 @@
 //! What became of a kernel between two versions of a program, for `check` and `diff`.
 
+use estimate::Assumption;
+
 use super::rules::{Effect, Gain, Judge, Tolerance};
 use super::time::{HARM, Pace, ROUNDING};
 use crate::model::Figure::{self, *};
 use crate::model::observation::{Excuses, Observation, Outcome, Subject};
-use crate::model::{Estimate, Kernel, Ratios, Slowdown, Verdict};
+use crate::model::{Estimate, Kernel, Ratio, Ratios, Slowdown, Verdict};
 
 /// A kind that the old build had too is new if a wave meets it this many times as often.
 const GROWTH: f64 = 2.0;
@@ -24,7 +26,14 @@ impl Judge {
     pub fn changes(&self, old: &Kernel, new: &Kernel) -> Vec<Subject> {
         let ruling = self.compare(&old.figures, &new.figures, Ratios::default());
         let is_price = ruling.has(Effect::Price) && !ruling.has(Effect::Loss);
-        let pace = new.time_against(old).map(|time| Pace::of(time.whole));
+        // Another GPU's figures are too little to excuse anything.
+        let has_model = new
+            .estimate()
+            .is_some_and(|own| !own.assumed.contains(&Assumption::Relative));
+        let pace = new
+            .time_against(old)
+            .filter(|_| has_model)
+            .map(|time| Pace::of(time.whole));
         let subject = |&(figure, effect): &(Figure, Effect)| match effect {
             Effect::Gain => Subject::Improvement(figure),
             Effect::Unmeasured => Subject::Unmeasured(figure),
@@ -44,7 +53,10 @@ pub fn in_time(
     has_same_figures: bool,
     percents: [f64; 2],
 ) -> Vec<Subject> {
-    let ratio = new.against(old);
+    let (ratio, [tolerated, much]) = (
+        new.against(old),
+        percents.map(|percent| 1.0 + percent / 100.0),
+    );
     let is_new = |slowdown: &&Slowdown| {
         let total = |side: &Estimate| -> f64 {
             let alike = side
@@ -56,7 +68,8 @@ pub fn in_time(
         let is_same = |had: &Slowdown| (had.kind, had.count) == (slowdown.kind, slowdown.count);
         let was_looked_for = slowdown.kind.since() <= old.model;
         // With no grid, it is not known that the GPU is full enough to hide it.
-        (slowdown.matters || new.grid.is_none() && ratio.is_some_and(|ratio| ratio.alone > 1.0 + HARM))
+        (slowdown.matters
+            || new.grid.is_none() && ratio.is_some_and(|ratio| ratio.alone > 1.0 + HARM))
             && was_looked_for
             && total(new) >= GROWTH * total(old)
             && !old.slowdowns.iter().any(is_same)
@@ -64,25 +77,25 @@ pub fn in_time(
     let mut subjects = Vec::new();
     // Another model may see other things in the same code, and ending one fault makes the next one matter.
     let is_same_code = old.model != new.model && has_same_figures;
-    if !is_same_code && ratio.is_none_or(|ratio| ratio.whole >= 1.0 - ROUNDING) {
+    if !is_same_code && ratio.is_none_or(|ratio| Pace::of(ratio.whole) != Pace::Faster) {
         for mut slowdown in new.slowdowns.iter().filter(is_new).cloned() {
             if ratio.is_some_and(|ratio| Pace::of(ratio.least()) == Pace::Faster) {
                 slowdown
                     .assumed
                     .get_or_insert("under other assumptions the kernel got faster".into());
             }
-            if ratio.is_some_and(|ratio| Pace::of(ratio.most().max(ratio.alone)) != Pace::Slower) {
+            let is_slower = |ratio: Ratio| match slowdown.matters {
+                true => Pace::of(ratio.most()) == Pace::Slower,
+                false => slowdown.may_matter() && ratio.alone > tolerated,
+            };
+            if !ratio.is_none_or(is_slower) {
                 slowdown
                     .assumed
-                    .get_or_insert("the kernel is no slower than before".into());
-            }
-            if !slowdown.may_matter() {
-                slowdown.assumed.get_or_insert("that is too little to fail".into());
+                    .get_or_insert("the kernel is hardly slower than before".into());
             }
             subjects.push(Subject::NewSlowdown(slowdown));
         }
     }
-    let [tolerated, much] = percents.map(|percent| 1.0 + percent / 100.0);
     subjects.extend(ratio.and_then(|ratio| match Pace::of_all(ratio) {
         _ if ratio.least() >= much && ratio.least() > tolerated => Some(Subject::MuchSlower(ratio)),
         _ if ratio.most() > tolerated => Some(Subject::Slower(ratio)),

@@ -59,8 +59,8 @@ fn latches(text: &str) -> HashMap<usize, (&str, Location)> {
         let mut parts = nodes.get(node)?.split([' ', ',', '}']);
         let place = parts.find(|part| after(part, "!DILocation(").is_some())?;
         let file = field(field(place, "scope: ")?, "file: ")?;
-        let quoted = |key| after(file, key)?.split('"').nth(1);
-        let file = Path::new(quoted("directory:")?).join(quoted("filename:")?);
+        let quoted = |key| after(file, key)?.split('"').nth(1).map(ir_text::unescaped);
+        let file = Path::new(&quoted("directory:")?).join(quoted("filename:")?);
         let number = |key| field(place, key)?.parse().ok();
         Some(Location {
             file: file.display().to_string(),

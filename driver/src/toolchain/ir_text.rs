@@ -50,6 +50,18 @@ pub fn symbol(text: &str) -> &str {
     pieces.next().unwrap_or_default()
 }
 
+/// The text of a string, in which IR writes other bytes as `\C3`.
+pub fn unescaped(string: &str) -> String {
+    percent_encoding::percent_decode_str(
+        &string
+            .replace('%', "%25")
+            .replace("\\\\", "%5C")
+            .replace('\\', "%"),
+    )
+    .decode_utf8_lossy()
+    .into_owned()
+}
+
 pub fn retargeted(text: &str, processor: &str) -> String {
     let edit = |line: &str| {
         let own = |key: &str| attribute(attribute_lists(line).next()?, key);

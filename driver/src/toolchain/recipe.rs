@@ -31,6 +31,8 @@ pub struct Recipe {
     /// Kernels that are better without the passes, and so are left alone with all that they call.
     pub worse: Vec<String>,
     pub watch: Watch,
+    /// Whether a source's debug info is cut down to lines.
+    pub has_only_lines: bool,
     /// Whether the machine verifier runs, which takes as long as the rest.
     pub verifies: bool,
     /// Whether a source is built in one step, just as in the user's own build. That takes no edits.

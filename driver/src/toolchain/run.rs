@@ -22,7 +22,7 @@ use amdgpu::setting;
 use anyhow::{Context, Result, anyhow};
 
 use super::build::{Build, Start};
-use super::{Compiled, Invocation, Output, Recipe, Watch, edit, ir, ir_text, remarks};
+use super::{Compiled, DebugInfo, Invocation, Output, Recipe, Watch, edit, ir, ir_text, remarks};
 use crate::model::{Edit, Edits, UNSAFE_ATOMICS, VGPR_FORM};
 use crate::system::files;
 use crate::system::process::{ToolError, cpu_spent, option};
@@ -266,7 +266,12 @@ impl<'a> Run<'a> {
                 compiled.diagnostics = self.execute(&mut self.generator(ir, &compiled.file)?)?
             }
             (Input::Source(clang), _) => {
-                let mut command = clang.whole("-S");
+                let wanted = if self.recipe.has_only_lines {
+                    DebugInfo::OnlyLines
+                } else {
+                    DebugInfo::AsGiven
+                };
+                let mut command = (*clang).clone().with_debug_info(wanted).whole("-S");
                 command.arg("-o").arg(&compiled.file);
                 if self.unwatched.is_some() {
                     command.args(remarks::options(&record));

@@ -119,7 +119,8 @@ fn cure(evidence: &Evidence, event: &Event, cost: &mut Cost, are_own: bool) {
     cost.demands[L1] = cost.demands[L1].min(part * machine.simds * f64::from(wide_cycles));
     if are_own {
         // Only the first piece of a line has to fetch it.
-        let new = machine.streaming([f64::from(touch.new_to_group) * f64::from(machine.product.line_bytes); 3]);
+        let new = machine
+            .streaming([f64::from(touch.new_to_group) * f64::from(machine.product.line_bytes); 3]);
         for (demand, new) in cost.demands[L2..=MEMORY].iter_mut().zip(new) {
             *demand = demand.min(new.max(part * *demand));
         }

@@ -13,8 +13,8 @@ use super::{Accesses, Evidence, Found, Means};
 use crate::cost::{Cost, L1, L2, MEMORY};
 use crate::run::touches;
 
-/// The lines hold this many times what is used of them.
-const WASTE: u64 = 8;
+/// The lines hold this many times what one instruction uses of them, and what all of a loop's turn do.
+const WASTE: [u64; 2] = [8, 2];
 const LEAST_LINES: u32 = 8;
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
@@ -40,8 +40,12 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             .insert(event.site, touch.bytes.into());
     }
     let is_scattered = |event: &Event, touch: &Touch| {
-        let wanted = || used[&key(event, touch)].values().sum::<u64>() * u64::from(event.lanes);
-        is_wide(event, touch) && u64::from(touch.lines) * line_bytes >= WASTE * wanted()
+        let wastes = |times: u64, bytes: u64| {
+            u64::from(touch.lines) * line_bytes >= times * bytes * u64::from(event.lanes)
+        };
+        is_wide(event, touch)
+            && wastes(WASTE[0], touch.bytes.into())
+            && wastes(WASTE[1], used[&key(event, touch)].values().sum())
     };
     let describe = |accesses: Accesses| {
         let (event, touch) = accesses[0];
@@ -85,7 +89,9 @@ fn cure(evidence: &Evidence, event: &Event, cost: &mut Cost) {
         return;
     };
     let machine = &evidence.machine;
-    let used = machine.streaming([f64::from(event.lanes * touch.bytes); 3]);
+    let used = machine.streaming(
+        [f64::from(event.lanes * touch.bytes).max(machine.traffic(event, touch).needed); 3],
+    );
     cost.demands[L1] = cost.demands[L1].min(machine.simds * f64::from(touch.fewest_cycles));
     for (demand, used) in cost.demands[L2..=MEMORY].iter_mut().zip(used) {
         *demand = demand.min(used);

@@ -5,11 +5,11 @@
 //! between two barriers, and the last words are for other waves to change there.
 
 use super::builder::Builder;
+use crate::wave::FOR_OTHER_WAVES;
 
 /// In floats.
 pub const INPUT: usize = 512;
 pub const OWN: usize = 16;
-pub const FOR_OTHER_WAVES: std::ops::Range<usize> = 192..256;
 const SHARED: usize = 64;
 const ARRAY: usize = 8;
 

@@ -11,6 +11,8 @@ mod shuffles;
 mod source;
 mod versus;
 
+pub use gpu::FOR_OTHER_WAVES;
+
 use std::env;
 use std::ops::Range;
 

@@ -1,7 +1,10 @@
 //! One instruction of a dry run: its effect, and what its results rest on.
 
+use std::hash::BuildHasher;
+
 use isa::instruction::Growth;
 use isa::operand::{EXEC, FILE, FIRST_VGPR, Operand, Place, SCC, VCC};
+use rustc_hash::FxBuildHasher;
 
 use super::basis::{AXES, Counters};
 use super::loops::Seen;
@@ -59,7 +62,7 @@ impl Runner<'_> {
             Step::Known(instruction) => instruction,
             Step::Unknown { results, sources } => {
                 event.basis = self.basis_of(sources).of_data() | Basis::DATA;
-                self.make_unknown(results);
+                self.make_unknown(results, sources);
                 let differs = results.iter().any(Operand::is_vector);
                 let spread = if differs {
                     Basis::LANE_DATA
@@ -130,7 +133,7 @@ impl Runner<'_> {
         );
         let mut flow = Next::Following;
         if is_arithmetic && traits.float_bits.is_some() && basis.has(Basis::LANE_DATA) {
-            self.make_unknown(results);
+            self.make_unknown(results, sources);
         } else {
             let following = match instruction.semantics {
                 Semantics::Call => Program::address_of(site + 1),
@@ -323,7 +326,24 @@ impl Runner<'_> {
         }
     }
 
-    fn make_unknown(&mut self, results: &[Operand]) {
+    /// Each lane's result then differs if any of its sources does.
+    fn make_digests(&mut self, results: &[Operand], sources: &[Operand]) {
+        for lane in lanes(self.wave.active()) {
+            let values = sources.iter().map(|source| self.wave.value(source, lane));
+            let digest = values.fold(0, |digest, value| FxBuildHasher.hash_one((digest, value)));
+            for result in results.iter().filter(|result| result.is_vector()) {
+                (0..result.words).for_each(|word| {
+                    self.wave
+                        .set_word(result, word, lane, (digest >> 34) as u32)
+                });
+            }
+        }
+    }
+
+    fn make_unknown(&mut self, results: &[Operand], sources: &[Operand]) {
+        if self.start.digests_stores {
+            return self.make_digests(results, sources);
+        }
         for result in results {
             let active = if result.is_vector() {
                 self.wave.active()

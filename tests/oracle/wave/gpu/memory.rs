@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use wave::{LANES, Space};
 
-use crate::generate::floats::FOR_OTHER_WAVES;
+/// The words of LDS that other waves write at each barrier.
+pub const FOR_OTHER_WAVES: std::ops::Range<usize> = 192..256;
 
 /// Where global memory starts, with the module's variables.
 pub const IMAGE: u64 = 0x7f00_8000_0000;

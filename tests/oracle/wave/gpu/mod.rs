@@ -17,6 +17,7 @@ use wave::{Next, Reach, Wave};
 pub use assembly::Assembly;
 use assembly::{address_of, index_of};
 pub use launch::{Passed, Trace, interleave, run, watch};
+pub use memory::FOR_OTHER_WAVES;
 use memory::Memory;
 
 /// Generated programs take some thousands of steps.
