@@ -10,15 +10,16 @@ use crate::model::Kernel;
 
 pub type Pair<'a> = (Option<&'a Kernel>, Option<&'a Kernel>);
 
-/// A path's parts, with `*` for each cache hash in its directories.
+/// A path's parts, with `*` for each cache hash in its directories, or in the name of a file of FlyDSL's.
 pub fn portable_path(file: &str) -> Vec<String> {
     let mut parts: Vec<String> = file
         .split('/')
         .filter(|part| !["", "."].contains(part))
         .map(str::to_owned)
         .collect();
-    for directory in parts.iter_mut().rev().skip(1) {
-        *directory = without_hashes(directory);
+    let kept = usize::from(!file.ends_with(".pkl"));
+    for part in parts.iter_mut().rev().skip(kept) {
+        *part = without_hashes(part);
     }
     parts
 }

@@ -10,7 +10,7 @@ use object::read::archive::ArchiveFile;
 use object::{FileKind, LittleEndian, Object, ObjectSection};
 
 use super::bundle::{self, Entry};
-use super::{Reader, code_object, offloading};
+use super::{Reader, code_object, flydsl, offloading};
 use crate::model::{Report, Target};
 use crate::system::files;
 
@@ -41,6 +41,7 @@ pub fn is_binary(head: &[u8]) -> bool {
         offloading::MAGIC,
     ];
     bundle::is_bundle(head)
+        || flydsl::is_cached(head)
         || is_windows(head)
         || magics.iter().any(|magic| head.starts_with(magic))
 }
@@ -156,6 +157,8 @@ impl Reader<'_> {
             self.bundles(bytes)
         } else if bytes.starts_with(offloading::MAGIC) {
             self.offloading(bytes)
+        } else if flydsl::is_cached(bytes) {
+            flydsl::read(bytes, self)
         } else if bytes.starts_with(THIN_ARCHIVE_MAGIC) {
             bail!("a thin archive holds no code: give its members")
         } else if bytes.starts_with(KPACK_MAGIC) {
@@ -243,7 +246,7 @@ impl Reader<'_> {
         Ok(report)
     }
 
-    fn code_object(self, bytes: &[u8]) -> Result<Report> {
+    pub(super) fn code_object(self, bytes: &[u8]) -> Result<Report> {
         ensure!(!is_bitcode(bytes), NOT_LINKED);
         let elf = Elf::parse(bytes).context("the ELF file is damaged or cut short")?;
         code_object::read(&elf, self)

@@ -4,8 +4,11 @@ pub mod assembly;
 pub mod binary;
 pub mod bundle;
 mod code_object;
+pub mod flydsl;
 mod kernel;
+mod mlir;
 mod offloading;
+mod pickle;
 
 pub use code_object::digests;
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Input, Kind, large, triton};
-use crate::containers::{MachineCode, Reader, Visitor, assembly, binary};
+use crate::containers::{MachineCode, Reader, Visitor, assembly, binary, flydsl};
 use crate::model::{Kernel, Report};
 use crate::request::Request;
 use crate::store;
@@ -39,10 +39,8 @@ pub fn read(input: &Input, request: &Request, visitor: Option<Visitor>) -> Resul
     } else {
         large::read(&input.path, reader).unwrap_or_else(|| binary::read(&input.bytes()?, reader))?
     };
-    if report
-        .measured()
-        .any(|kernel| kernel.figures.lds_bytes.is_none())
-    {
+    let lacks_lds = |kernel: &Kernel| kernel.figures.lds_bytes.is_none();
+    if report.measured().any(lacks_lds) && !report.caveats.contains(flydsl::UNKNOWN_LDS) {
         report.caveats.insert(triton::UNKNOWN_LDS.into());
     }
     Ok(report)

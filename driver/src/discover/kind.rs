@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde::de::IgnoredAny;
 
-use crate::containers::binary;
+use crate::containers::{binary, flydsl};
 use crate::system::files;
 use crate::toolchain::Language;
 
@@ -19,7 +19,7 @@ pub enum Kind {
     Source(Language),
     Ir,
     Assembly,
-    /// A code object, an offload bundle, or a host file that may hold them.
+    /// A code object, an offload bundle, or a file that may hold them: a host's, or one of FlyDSL's cache.
     Binary,
     /// A JSON report or a baseline.
     Saved,
@@ -102,7 +102,7 @@ pub fn check_unrecognized(path: &Path, head: &[u8]) -> Result<()> {
         .to_string_lossy()
         .to_lowercase();
     binary::whole(&name, head)?;
-    let (_, extension) = name.rsplit_once('.').unwrap_or_default();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
     match extension {
         "s" | "json" => {
             let text = files::read_text(path)?;
@@ -118,6 +118,11 @@ pub fn check_unrecognized(path: &Path, head: &[u8]) -> Result<()> {
             };
             ensure!(!is_cut, "the file is cut short");
         }
+        // FlyDSL names a file by a hash, and keeps a lock beside it.
+        "pkl" if stem.len() >= 16 && stem.bytes().all(|byte| byte.is_ascii_hexdigit()) => ensure!(
+            !flydsl::is_remnant(head) && !path.with_extension("lock").exists(),
+            "it is named like a file of FlyDSL's cache, but is damaged or cut short"
+        ),
         _ => binary::unpacked(&name)?,
     }
     Ok(())

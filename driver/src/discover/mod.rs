@@ -61,7 +61,7 @@ impl Input {
         ensure!(!head.is_empty(), "the file is empty");
         let kind = Kind::of(path, &head).or_else(|| Kind::guess(path, &head)).context(
             "not a kind of file that wavefit reads (HIP, OpenCL, LLVM IR, AMDGPU assembly, a code object, \
-             a host binary with HIP kernels, or a JSON report)",
+             a host binary with HIP kernels, FlyDSL's cache, or a JSON report)",
         )?;
         Ok(Input {
             path: path.to_owned(),

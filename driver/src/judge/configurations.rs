@@ -1,7 +1,7 @@
 //! Which of a kernel's configurations are better than the present one.
 
 use super::rules::{Criterion, Judge};
-use super::time::HARM;
+use super::time::Pace;
 use crate::model::Figure::{Occupancy, ScratchBytes};
 use crate::model::Kernel;
 
@@ -25,40 +25,56 @@ pub fn rank(kernel: &Kernel) -> Vec<i64> {
     .rank(&kernel.figures)
 }
 
-/// For the grid, or else for one work-group on a full GPU.
-fn time(kernel: &Kernel) -> Option<f64> {
-    Some(kernel.estimate()?.timing.time())
+impl Configuration {
+    /// Its time over the present one's: for the grid, or else for the same results on a full GPU.
+    fn time_over(&self, present: &Kernel) -> Option<f64> {
+        let (new, old) = (self.kernel.estimate()?, present.estimate()?);
+        // With no grid, only their results say how many groups of another size there are.
+        match self.is_resized && old.grid.is_none() {
+            true => Some(new.against(old)?.whole),
+            false => Some(new.timing.time() / old.timing.time()),
+        }
+    }
+
+    fn beats(&self, present: &Kernel) -> bool {
+        let (new, old) = (&self.kernel.figures, &present.figures);
+        if new.occupancy == Some(0) || old.occupancy == Some(0) {
+            return new.occupancy != Some(0);
+        }
+        let Some(estimate) = present.estimate() else {
+            return rank(&self.kernel) < rank(present);
+        };
+        let Some(time) = self.time_over(present) else {
+            return false;
+        };
+        // With no grid, groups share no data in the cache, and their traffic hides part of the cost of scratch.
+        let ends_scratch = old.scratch_bytes > Some(0) && new.scratch_bytes == Some(0);
+        let is_enough = match estimate.grid.is_none() && ends_scratch {
+            true => Pace::of(time) == Pace::Faster,
+            false => time < 1.0 - LEAST_GAIN,
+        };
+        // Under the least kind assumption, some gain must remain.
+        let ratio = self.kernel.time_against(present);
+        is_enough && ratio.is_none_or(|ratio| ratio.most() * time < ratio.whole)
+    }
 }
 
 /// The best first.
 pub fn better(present: &Kernel, mut others: Vec<Configuration>) -> Vec<Kernel> {
-    let has_grid = present
-        .estimate()
-        .is_some_and(|estimate| estimate.grid.is_some());
-    // With no grid, nothing says how many groups of another size there are.
-    let is_timed = |other: &Configuration| has_grid || !other.is_resized;
-    others.retain(|other| {
-        let has_scratch = other.kernel.figures.scratch_bytes > Some(0);
-        // With no grid, groups share no data in the cache, and their traffic can hide the cost of scratch.
-        let may_gain_unseen = !has_grid && present.figures.scratch_bytes > Some(0) && !has_scratch;
-        match time(&other.kernel).zip(time(present)) {
-            _ if other.kernel.figures.occupancy == Some(0) => false,
-            _ if !is_timed(other) => !has_scratch,
-            Some((new, old)) if may_gain_unseen => new < old * (1.0 + HARM),
-            Some((new, old)) => {
-                // Under the least kind assumption, some gain must remain.
-                let ratio = other.kernel.time_against(present);
-                new < old * (1.0 - LEAST_GAIN)
-                    && ratio.is_none_or(|ratio| ratio.most() * new / old < ratio.whole)
-            }
-            None => rank(&other.kernel) < rank(present),
-        }
-    });
+    others.retain(|other| other.beats(present));
     others.sort_by_key(|other| rank(&other.kernel));
+    // A kernel that cannot launch has no time, so one that does the same work stands in for it.
+    let timed = others
+        .iter()
+        .filter(|other| other.kernel.estimate().is_some());
+    let measure = match timed.min_by_key(|other| other.is_resized) {
+        Some(other) if present.estimate().is_none() => other.kernel.clone(),
+        _ => present.clone(),
+    };
+    let time = |other: &Configuration| other.time_over(&measure);
     // Of those whose estimates are too close to tell apart, the one with the lower rank comes first.
     let mut ordered = Vec::new();
     while !others.is_empty() {
-        let time = |other: &Configuration| time(&other.kernel).filter(|_| is_timed(other));
         let least = others.iter().filter_map(time).fold(f64::INFINITY, f64::min);
         let is_close = |other| time(other).is_some_and(|time| time * (1.0 - LEAST_GAIN) <= least);
         let next = others.iter().position(is_close).unwrap_or(0);

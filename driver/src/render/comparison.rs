@@ -11,13 +11,14 @@ use super::style::{BAD, BOLD, CAUTION, GOOD, of_change};
 use super::{View, estimate};
 use crate::check::{Comparison, TotalTime};
 use crate::model::observation::{Entry, Observation, Outcome, Subject};
-use crate::model::{Figure, Kernel, Ratio, Status, Verdict, readable_name};
+use crate::model::{Figure, Kernel, Ratio, Status, Verdict};
 use crate::text::count;
 
 /// Enough to act on, and short enough for a comment on a pull request.
 const DEFAULT_TOP: usize = 40;
 /// A failed check gives the `explain` command for this many kernels, the worst first.
 const MOST_TO_EXPLAIN: usize = 3;
+const OLD_NAME_COLUMNS: usize = 72;
 const IN_BRIEF: [Figure; 4] = [
     Figure::ScratchBytes,
     Figure::Occupancy,
@@ -38,7 +39,9 @@ pub fn page(comparison: &Comparison, view: &View, with_table: bool) -> Page {
     notable.retain(|entry| entry.is_notable());
     let (listed, rest) = notable.split_at(view.top.unwrap_or(DEFAULT_TOP).min(notable.len()));
     page.gap();
-    let names = Names::among(comparison.entries.iter().map(|entry| &entry.kernel));
+    let sides =
+        (comparison.entries.iter()).flat_map(|entry| [Some(&entry.kernel), entry.old.as_ref()]);
+    let names = Names::among(sides.flatten());
     if with_table && !listed.is_empty() {
         page.table(table(listed, &names, view.width));
     }
@@ -319,10 +322,11 @@ pub fn phrase(entry: &Entry, seen: &Observation) -> String {
             "cannot launch: {}",
             kernel.why_it_cannot_launch().unwrap_or_default()
         ),
-        Renamed => format!(
-            "renamed: it was `{}`",
-            readable_name(entry.old_name().unwrap_or_default())
-        ),
+        Renamed => {
+            let old = entry.old.as_ref().unwrap_or(kernel);
+            let name = Names::among([old, kernel]).short(old, OLD_NAME_COLUMNS);
+            format!("renamed: it was `{name}`")
+        }
         Missing => "missing: it was there before".into(),
         New => format!("new: {}", changes(entry, &IN_BRIEF)),
         NewSlowdown(slowdown) => estimate::weighed(slowdown),
