@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the wheel in target/wheels, installs it in a fresh environment, and tests it on a PATH with
-# no LLVM and no cargo. usage: ci/package/wheel.sh [--debug] [TRITON_VERSION...]
+# no LLVM and no cargo. Only FlyDSL's test is told where LLVM is, for the linker.
+# usage: ci/package/wheel.sh [--debug] [TRITON_VERSION...]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 profile=release
@@ -17,6 +18,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 python3 -m venv "$work"
 for version; do
-  "$work/bin/pip" install -q --no-compile target/wheels/*.whl pytest numpy "triton==$version"
-  env -u WAVEFIT_LLVM_BIN PATH="$work/bin" PYTHONDONTWRITEBYTECODE=1 pytest -q -p no:cacheprovider python/tests
+  "$work/bin/pip" install -q --no-compile target/wheels/*.whl pytest numpy flydsl==0.5.0 "triton==$version"
+  env -u WAVEFIT_LLVM_BIN LLVM_BIN_FOR_FLYDSL="${WAVEFIT_LLVM_BIN:-}" PATH="$work/bin" PYTHONDONTWRITEBYTECODE=1 \
+    pytest -q -p no:cacheprovider python/tests
 done

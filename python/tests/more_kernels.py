@@ -19,3 +19,14 @@ def summed(source, result, turns):
     for turn in range(turns):
         total += source.load([tl.program_id(0) % 128 * 32, turn * 32])
     tl.store(result + tl.program_id(0) * 32 + tl.arange(0, 32), tl.sum(total, 1))
+
+
+@triton.jit
+def product(a, b, c, K, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    rows, columns = tl.program_id(0) * BLOCK + at[:, None], tl.program_id(1) * BLOCK + at[None, :]
+    total = tl.zeros((BLOCK, BLOCK), tl.float32)
+    for start in range(0, K, BLOCK):
+        left, right = tl.load(a + rows * K + start + at[None, :]), tl.load(b + columns * K + start + at[:, None])
+        total = tl.dot(left, right, total)
+    tl.store(c + rows * 4096 + columns, total.to(tl.float16))

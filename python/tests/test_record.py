@@ -63,3 +63,4 @@ def test_the_cache_keeps_a_real_launch(monkeypatch):
         softmax[(77,)](ROWS, ROWS, 1000, BLOCK=1024)
     [kernel] = wavefit.estimate(os.environ["TRITON_CACHE_DIR"])
     assert (kernel.grid, kernel.basis) == ([77, 1, 1], "stated")
+    softmax.device_caches.clear()

@@ -1,10 +1,13 @@
 """Launches with a grid, and advice that is safe to paste."""
 
+import re
+
 import pytest
 import triton
+import wavefit
 import wavefit.triton as wt
 from kernels import attention, matmul
-from more_kernels import described, rows, summed
+from more_kernels import described, product, rows, summed
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 HALVES = wt.Tensor("float16", 4096, 4096)
@@ -15,16 +18,25 @@ def tiles(meta):
     return triton.cdiv(meta["M"], meta["BLOCK_M"]), triton.cdiv(meta["N"], meta["BLOCK_N"])
 
 
-def test_a_tensor_answers_what_wrappers_ask():
-    tensor = wt.Tensor("float8_e4m3fnuz", 3, 32)
-    assert (tensor.dtype, tensor.numel(), tensor.size(), tensor.size(-1)) == (
-        triton.language.float8e4b8,
-        96,
-        (3, 32),
-        32,
-    )
-    assert (tensor.stride(), tensor.T.stride(), tensor.T.shape) == ((32, 1), (1, 32), (32, 3))
-    assert tensor.is_contiguous() and not tensor.T.is_contiguous()
+def test_a_gpus_name_chooses_the_processor_and_the_model():
+    def built(target):
+        return wt.compile(rows, HALVES, HALVES, 4096, target=target, grid=(4096,), BLOCK=2048)
+
+    small, usual = built("mi308x"), built("gfx942")
+    assert (small.target, small.estimate.gpu, usual.estimate.gpu) == ("gfx942", "MI308X", "MI300X")
+    assert small.code_object == usual.code_object and small.estimate.seconds > usual.estimate.seconds
+    with pytest.raises(wavefit.Error, match="`H100` is not the name of an AMD GPU.*MI300A"):
+        built("H100")
+
+
+def test_a_stage_is_added_and_the_verdict_comes_first():
+    said = []
+    keywords = {"target": "gfx950", "grid": (4, 64), "num_stages": 1, "BLOCK": 64}
+    found = wt.explain(product, HALVES, HALVES, HALVES, 4096, say=said.append, **keywords)
+    assert {"num_stages": 2} in [each.change for each in found.remedies]
+    assert all(each.after.estimate.seconds < 0.95 * found.kernel.estimate.seconds for each in found.remedies)
+    assert re.match(r"Try .*lowers the estimated time by \d+%", str(found))
+    assert len(said) == len(found.remedies) + len(found.tried)
 
 
 def test_the_estimate_has_the_launch():
@@ -54,7 +66,7 @@ def test_arguments_after_a_descriptor_reach_the_estimate():
         source = TensorDescriptor.from_tensor(HALVES, [32, 32])
         return wt.compile(summed, source, HALVES, turns, target="gfx942", grid=(1024,)).estimate.seconds
 
-    assert 3 < seconds(100) / seconds(20) < 6
+    assert 3 < (seconds(100) - seconds(1)) / (seconds(20) - seconds(1)) < 7
 
 
 def test_without_a_grid_waves_are_no_remedy_in_themselves():
@@ -88,7 +100,7 @@ def test_with_a_grid_a_small_tile_pays_for_its_traffic():
     found = wt.explain(kernel, *(HALVES,) * 3, *(4096,) * 3, target="gfx942", grid=tiles, **TILE)
     smaller = found.tried_kernels[found.tried.index({"BLOCK_M": 16})]
     assert smaller.vgpr < found.kernel.vgpr and smaller.estimate.seconds > found.kernel.estimate.seconds
-    assert "estimated" in str(found).splitlines()[-1]
+    assert {"BLOCK_M": 128, "num_warps": 8} in found.tried + [each.change for each in found.remedies]
 
 
 def test_pruning_keeps_the_best_by_the_estimate(gpu):

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import triton
@@ -92,6 +93,20 @@ def test_a_triton_whose_hooks_differ_is_named(monkeypatch):
         wt.compile(softmax, *ROWS, target="gfx942", BLOCK=64)
 
 
+def test_pruning_hides_no_error(monkeypatch):
+    def pruned(*blocks):
+        configs, said = [triton.Config({"BLOCK": block}) for block in blocks], []
+        tuner = wt.prune(target="gfx942", say=said.append)(triton.autotune(configs, key=[])(softmax))
+        return tuner.early_config_prune(configs, dict(zip(tuner.arg_names, ROWS))), said
+
+    kept, [said] = pruned(64, 100)
+    assert len(kept) == 2 and re.search("unmeasured: BLOCK: 100.*power of 2", said)
+    monkeypatch.setattr(wt._hooks, "RELEASE", (3, 0))
+    monkeypatch.setattr(softmax, "warmup", Mock(side_effect=ImportError("no module")))
+    with pytest.raises(wavefit.Error, match=r"fails where wavefit drives it \(no module\); it is tried with 3.7"):
+        pruned(64)
+
+
 def test_the_tutorial_runs_as_written():
     shutil.copy(REPOSITORY / "examples/triton/kernels.py", ".")
     blocks = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/tutorial-triton.md").read_text(), re.DOTALL)
@@ -102,3 +117,6 @@ def test_the_tutorial_runs_as_written():
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"peak: \d+ live.* at .*kernels.py:\d+", done.stdout), done.stdout
     assert re.search(r"before: [1-9]\d* B, after: 0 B", done.stdout), done.stdout
+    assert re.search(r"^BLOCK_M=128 .* µs\nBLOCK_M=32 .* µs\nBLOCK_M=100 .*not compile", done.stdout, re.MULTILINE), (
+        done.stdout
+    )

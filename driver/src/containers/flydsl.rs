@@ -35,7 +35,9 @@ pub fn read(bytes: &[u8], reader: Reader) -> Result<Report> {
     let visit: Visitor = &|code, kernels| {
         for kernel in kernels.iter_mut() {
             if let Some(launch) = module.launches.get(&kernel.name) {
-                kernel.needs_dynamic_lds();
+                if launch.dynamic_lds_bytes.is_none() {
+                    kernel.needs_dynamic_lds();
+                }
                 kernel.set_launch(launch.clone());
             }
         }

@@ -1,7 +1,7 @@
 //! Which of a kernel's configurations are better than the present one.
 
 use super::rules::{Criterion, Judge};
-use super::time::Pace;
+use super::time::{HARM, Pace};
 use crate::model::Figure::{Occupancy, ScratchBytes};
 use crate::model::Kernel;
 
@@ -41,21 +41,28 @@ impl Configuration {
         if new.occupancy == Some(0) || old.occupancy == Some(0) {
             return new.occupancy != Some(0);
         }
-        let Some(estimate) = present.estimate() else {
+        if present.estimate().is_none() {
             return rank(&self.kernel) < rank(present);
-        };
+        }
         let Some(time) = self.time_over(present) else {
             return false;
         };
-        // With no grid, groups share no data in the cache, and their traffic hides part of the cost of scratch.
-        let ends_scratch = old.scratch_bytes > Some(0) && new.scratch_bytes == Some(0);
-        let is_enough = match estimate.grid.is_none() && ends_scratch {
-            true => Pace::of(time) == Pace::Faster,
-            false => time < 1.0 - LEAST_GAIN,
-        };
         // Under the least kind assumption, some gain must remain.
         let ratio = self.kernel.time_against(present);
-        is_enough && ratio.is_none_or(|ratio| ratio.most() * time < ratio.whole)
+        let is_sure = ratio.is_none_or(|ratio| ratio.most() * time < ratio.whole);
+        time < 1.0 - LEAST_GAIN && is_sure || time < 1.0 + HARM && self.ends_costly_scratch(present)
+    }
+
+    /// With no grid, groups share no data in the cache, and on a full GPU their traffic hides the cost of scratch.
+    /// One group alone shows it.
+    fn ends_costly_scratch(&self, present: &Kernel) -> bool {
+        let [new, old] = [&self.kernel, present].map(|side| side.figures.scratch_bytes);
+        let has_no_grid = present.estimate().is_some_and(|own| own.grid.is_none());
+        let time = match self.is_resized {
+            true => self.time_over(present),
+            false => self.kernel.time_against(present).map(|ratio| ratio.alone),
+        };
+        has_no_grid && old > Some(0) && new == Some(0) && time.map(Pace::of) == Some(Pace::Faster)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::model::{Kernel, readable_names, split_template};
 /// No name is cut below this.
 const FEWEST_COLUMNS: usize = 36;
 /// A variant, or a name that is no template, is shown whole up to this length.
-const LONGEST_WHOLE: usize = 72;
+const LONGEST_WHOLE: usize = 100;
 /// Names that agree in so many letters at their start are taken for configurations of one kernel.
 const FAMILY_LETTERS: usize = 20;
 
@@ -146,9 +146,13 @@ impl<'a> Shared<'a> {
         shown
     }
 
+    /// The words in which the family differs, or else its start.
     fn short_variant(&self, variant: &str) -> String {
         let is_shared = |word: &str| self.variant_words.contains(word);
         let words = variant.split(' ');
+        if words.clone().all(is_shared) {
+            return String::from_iter(variant.chars().take(FEWEST_COLUMNS).chain(['*']));
+        }
         let mut shown = Vec::from_iter(words.map(|word| if is_shared(word) { "*" } else { word }));
         shown.dedup();
         shown.join(" ")

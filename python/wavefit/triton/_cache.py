@@ -22,7 +22,9 @@ def grid_of(grid: Grid, values: dict[str, object]) -> list[int]:
     return [int(axis) for axis in (grid(values) if callable(grid) else grid)]
 
 
-def fields(built: Any, values: Mapping[str, object], blocks: Sequence[int] | None) -> dict[str, object]:
+def fields(
+    built: Any, values: Mapping[str, object], blocks: Sequence[int] | None, gpu: str | None = None
+) -> dict[str, object]:
     """For a kernel that is launched so."""
     passed = enumerate(value for _, value in _hooks.passed(built, values))
     numbers = {at: value * 1 for at, value in passed if isinstance(value, int | float) and isfinite(value)}
@@ -31,7 +33,7 @@ def fields(built: Any, values: Mapping[str, object], blocks: Sequence[int] | Non
     identity = [labels, built.src.signature, built.src.attrs, [getattr(built.metadata, name, None) for name in OPTIONS]]
     return {
         LABELS: labels,
-        LAUNCH: {"args": numbers, "grid": blocks and [max(axis, 1) for axis in blocks]},
+        LAUNCH: {"args": numbers, "grid": blocks and [max(axis, 1) for axis in blocks], "gpu": gpu},
         SPECIALISATION: hashlib.sha256(repr(identity).encode()).hexdigest()[:16],
     }
 

@@ -1,6 +1,5 @@
 """Compiles a kernel as a launch would, and measures it."""
 
-import re
 import shutil
 import tempfile
 import weakref
@@ -10,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import Error, Kernel, estimate, report
+from .._results import figures
 from . import _hooks
 from ._cache import Grid, add, fields, grid_of
+from ._gpu import gpu_named
 
 
 class Compiled(Kernel):
@@ -28,38 +29,60 @@ class Compiled(Kernel):
         return estimate(self.path)[0]
 
 
-def compile_one(
-    kernel: Any, target: str, grid: Grid | None, hook: Any, arguments: Sequence[object], given: Mapping[str, object]
-) -> Compiled:
-    """Does what the decorators do before a launch. `hook` is the configuration's `pre_hook`, or `None`."""
-    if not re.fullmatch(r"gfx[0-9a-f]{3,4}", target):
-        raise Error(f"`{target}` is not the name of an AMD GPU, as gfx942 is")
-    layers = _hooks.layers(kernel)
-    function = layers[-1]
-    if hook is not None:
-        hook(dict(zip(function.arg_names, arguments)) | dict(given))
-    keywords = _with_heuristics(layers, arguments, given)
-    built = _hooks.warm_up(function, target, arguments, keywords)
-    values = _hooks.bound(function, arguments, keywords)
-    blocks = None if grid is None else grid_of(grid, values)
-    root = Path(tempfile.mkdtemp(prefix="wavefit-"))
-    # A baseline leaves a hash out of a file's path.
-    directory = root / built.hash
-    try:
+def summary(kernel: Compiled) -> str:
+    time = kernel.estimate
+    if time.seconds:
+        return f"{figures(kernel)}, estimated {time.seconds * 1e6:,.1f} µs"
+    if getattr(time, "cycles", None):
+        return f"{figures(kernel)}, estimated {time.cycles:,.0f} cycles a program, or {time.cycles_alone:,.0f} alone"
+    return figures(kernel)
+
+
+class Trial:
+    """One configuration of a launch, after what the decorators do to it. `hook` is its `pre_hook`, or `None`."""
+
+    def __init__(
+        self,
+        kernel: Any,
+        target: str,
+        grid: Grid | None,
+        hook: Any,
+        arguments: Sequence[object],
+        config: Mapping[str, object],
+    ) -> None:
+        self._gpu, layers = gpu_named(target), _hooks.layers(kernel)
+        self._function, self._arguments, self._config = layers[-1], arguments, dict(config)
+        if hook is not None:
+            hook(dict(zip(self._function.arg_names, arguments)) | self._config)
+        self._keywords = _with_heuristics(layers, arguments, config)
+        self._values = _hooks.bound(self._function, arguments, self._keywords)
+        self._blocks = None if grid is None else grid_of(grid, self._values)
+        self._root = Path(tempfile.mkdtemp(prefix="wavefit-"))
+        self._cleanup = weakref.finalize(self, shutil.rmtree, self._root, ignore_errors=True)
+
+    def measure(self) -> Compiled:
+        """Runs none of the caller's functions, so it is safe in a forked process. `adopt` completes the result."""
+        built = _hooks.warm_up(self._function, self._gpu.processor, self._arguments, self._keywords)
+        # A baseline leaves a hash out of a file's path.
+        directory = self._root / built.hash
         directory.mkdir()
         for name, cached in built.metadata_group.items():
             if name.endswith((".json", ".hsaco", ".amdgcn", ".ttir")):
                 shutil.copyfile(cached, directory / name)
-        add(next(directory.glob("*.json")), fields(built, values, blocks))
+        add(next(directory.glob("*.json")), fields(built, self._values, self._blocks, self._gpu.name))
         compiled = Compiled()
-        vars(compiled).update(
-            vars(report(directory)[0]), path=directory, code_object=built.asm["hsaco"], config=dict(given)
-        )
-    except BaseException:
-        shutil.rmtree(root)
-        raise
-    weakref.finalize(compiled, shutil.rmtree, root, ignore_errors=True)
-    return compiled
+        vars(compiled).update(vars(report(directory)[0]), path=directory, code_object=built.asm["hsaco"])
+        return compiled
+
+    def adopt(self, compiled: Compiled) -> Compiled:
+        """From now on the files live as long as the kernel does."""
+        compiled.config = self._config
+        self._cleanup.detach()
+        weakref.finalize(compiled, shutil.rmtree, self._root, ignore_errors=True)
+        return compiled
+
+    def compile(self) -> Compiled:
+        return self.adopt(self.measure())
 
 
 def _with_heuristics(
@@ -90,18 +113,18 @@ def pre_hook_for(kernel: Any, keywords: Mapping[str, object]) -> Any:
 
 
 def compile(kernel: Any, /, *arguments: object, target: str, grid: Grid | None = None, **keywords: object) -> Compiled:
-    """Compiles what `kernel[grid](*arguments, **keywords)` would on that GPU.
+    """Compiles what `kernel[grid](*arguments, **keywords)` would on that GPU, such as gfx942 or MI300A.
 
     For a kernel with `@triton.autotune`, the keywords take the place of a configuration.
     """
     if missing := sorted(configured_names(kernel) - keywords.keys()):
         raise Error(f"the kernel is autotuned: give {', '.join(missing)}, or use compile_all")
-    return compile_one(kernel, target, grid, pre_hook_for(kernel, keywords), arguments, keywords)
+    return Trial(kernel, target, grid, pre_hook_for(kernel, keywords), arguments, keywords).compile()
 
 
 def compile_all(
     kernel: Any, /, *arguments: object, target: str, grid: Grid | None = None, **keywords: object
 ) -> list[Compiled]:
-    """The same for each configuration of `@triton.autotune`, pruned or not."""
+    """The same for each configuration of `@triton.autotune`, pruned or not. `rank` goes on where one does not compile."""
     configs = [(config.pre_hook, config.all_kwargs()) for config in configs_of(kernel)] or [(None, {})]
-    return [compile_one(kernel, target, grid, hook, arguments, own | keywords) for hook, own in configs]
+    return [Trial(kernel, target, grid, hook, arguments, own | keywords).compile() for hook, own in configs]

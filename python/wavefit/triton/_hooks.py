@@ -16,16 +16,33 @@ try:
 except ImportError as missing:
     raise ImportError("wavefit.triton needs Triton: pip install triton") from missing
 
-TRIED = "3.7, 3.8 and 3.9"
+RELEASE = tuple(map(int, re.findall(r"\d+", triton.__version__)[:2]))
+TRIED = ((3, 7), (3, 8), (3, 9))
 MAX_DESCRIPTOR_FLAGS = 3
 # Triton has one active driver for the whole process.
 _swapping = threading.RLock()
 
 
+def _unsupported(fault: str) -> Error:
+    tried = ", ".join(f"{major}.{minor}" for major, minor in TRIED)
+    return Error(f"Triton {triton.__version__} {fault}; it is tried with {tried}")
+
+
+@contextmanager
+def _blaming_the_release() -> Iterator[None]:
+    """A module or an attribute that Triton lacks is no fault of a configuration's."""
+    try:
+        yield
+    except (ImportError, AttributeError) as error:
+        if RELEASE in TRIED:
+            raise
+        raise _unsupported(f"fails where wavefit drives it ({error})") from error
+
+
 def require(owner: object, *names: str) -> None:
     for name in names:
         if not hasattr(owner, name):
-            raise Error(f"Triton {triton.__version__} has no `{name}`, which wavefit needs; it is tried with {TRIED}")
+            raise _unsupported(f"has no `{name}`, which wavefit needs")
 
 
 class AbsentGpu:
@@ -76,8 +93,8 @@ def layers(kernel: Any) -> list[Any]:
 
 @contextmanager
 def _torch_or_stand_in() -> Iterator[None]:
-    """Triton 3.7 imports PyTorch to ask a tensor's size, and then does not use it for ours."""
-    is_needed = triton.__version__.startswith("3.7.") and "torch" not in sys.modules and not find_spec("torch")
+    """Before 3.8, Triton imports PyTorch to ask a tensor's size, and then does not use it for ours."""
+    is_needed = RELEASE < (3, 8) and "torch" not in sys.modules and not find_spec("torch")
     if is_needed:
         sys.modules["torch"] = ModuleType("torch")
     try:
@@ -104,7 +121,7 @@ def warm_up(function: Any, processor: str, arguments: Sequence[object], keywords
     """Compiles through the launch's own code, which specialises on the arguments."""
     gpu = AbsentGpu(processor)
     require(function, "device_caches", "pre_run_hooks")
-    with active(gpu):
+    with active(gpu), _blaming_the_release():
         # They prepare tensors for a launch, and there is none.
         hooks, function.pre_run_hooks = function.pre_run_hooks, []
         try:
@@ -112,6 +129,11 @@ def warm_up(function: Any, processor: str, arguments: Sequence[object], keywords
         finally:
             function.pre_run_hooks = hooks
             function.device_caches.pop(gpu, None)
+
+
+def prepare_to_fork() -> None:
+    """Triton hashes all of its own files once in a process, which takes as long as a small kernel does."""
+    getattr(triton.runtime.cache, "triton_key", lambda: None)()
 
 
 def finished(compiled: Any) -> Any:
@@ -143,7 +165,9 @@ def constexprs(source: Any) -> dict[str, str]:
 def dtype_named(name: str) -> Any:
     """It takes Triton's names, long and short, and PyTorch's. `None` if there is no such type."""
     import triton.language as tl
-    from triton._utils import type_canonicalisation_dict as short_names
+
+    with _blaming_the_release():
+        from triton._utils import type_canonicalisation_dict as short_names
 
     name = name.removeprefix("torch.")
     types = {str(each): each for each in vars(tl).values() if isinstance(each, tl.dtype)}
@@ -166,7 +190,9 @@ def passed(built: Any, values: Mapping[str, object]) -> list[tuple[str, Any]]:
                 yield from parts(own, part, flags)
         elif kind.startswith("tensordesc"):
             yield "*", value.base
-            yield from (("i64", size) for size in (*value.shape, *value.strides, *[0] * flags, *value.shape, *value.strides))
+            yield from (
+                ("i64", size) for size in (*value.shape, *value.strides, *[0] * flags, *value.shape, *value.strides)
+            )
         elif kind != "constexpr":
             yield kind, value
 

@@ -1,18 +1,14 @@
 """Drops an autotuner's hopeless configurations before they are timed."""
 
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .. import Error, Kernel
 from . import _hooks
-from ._compile import compile_one
+from ._compile import Trial
+from ._parallel import Say, reason, to_stderr
 
 Tuner = TypeVar("Tuner")
-
-
-def _to_stderr(message: str) -> None:
-    print(message, file=sys.stderr)
 
 
 def prune(
@@ -21,7 +17,7 @@ def prune(
     min_occupancy: int = 1,
     keep: int | None = None,
     target: str | None = None,
-    say: Callable[[str], object] = _to_stderr,
+    say: Say = to_stderr,
 ) -> Callable[[Tuner], Tuner]:
     """A decorator to put just above `@triton.autotune`.
 
@@ -45,24 +41,25 @@ def prune(
         if not hasattr(tuner, "configs"):
             raise Error("@wavefit.triton.prune goes just above @triton.autotune")
         _hooks.require(tuner, "early_config_prune")
-        layers, earlier = _hooks.layers(tuner), tuner.early_config_prune
+        name, earlier = _hooks.layers(tuner)[-1].__name__, tuner.early_config_prune
 
         def early_config_prune(configs: list[Any], named: dict[str, object], **keywords: Any) -> list[Any]:
             configs = list(earlier(configs, named, **keywords) if earlier else configs)
-            processor = target or _hooks.present_gpu()
-            if processor is None:
+            gpu = target or _hooks.present_gpu()
+            if gpu is None:
                 return configs
-            given = {name: value for name, value in keywords.items() if name not in ("grid", "warmup")}
+            given = {key: value for key, value in keywords.items() if key not in ("grid", "warmup")}
             arguments, grid = list(named.values()), keywords.get("grid")
             faults, stuck, seconds = {}, set(), {}
             for at, config in enumerate(configs):
                 try:
                     own = given | config.all_kwargs()
-                    kernel = compile_one(tuner, processor, grid, config.pre_hook, arguments, own)
+                    kernel = Trial(tuner, gpu, grid, config.pre_hook, arguments, own).compile()
                 except Error:
                     raise
-                except Exception:  # noqa: BLE001, S112
+                except Exception as error:  # noqa: BLE001
                     # The autotuner has its own way with what does not compile.
+                    say(f"wavefit: kept in {name} unmeasured: {config}: {reason(error)}")
                     continue
                 if why := fault(kernel):
                     faults[at] = why
@@ -70,7 +67,6 @@ def prune(
                     stuck.add(at)
                 elif keep is not None and kernel.estimate.seconds is not None:
                     seconds[at] = kernel.estimate.seconds
-            name = layers[-1].__name__
             if len(faults) == len(configs):
                 say(f"wavefit: no configuration of {name} is within the limits, so they were set aside")
                 faults = {at: faults[at] for at in stuck if len(stuck) < len(configs)}

@@ -11,7 +11,7 @@ from .. import Error, Kernel, estimate
 from .._command import PathLike
 from . import _hooks
 from ._cache import grid_of, label
-from ._compile import compile_one
+from ._compile import Trial
 from ._runtime import Runtime
 from ._torch import absent_gpu
 
@@ -43,9 +43,11 @@ def record(path: PathLike, *, target: str = "gfx942", device: str = "cpu") -> It
     gpu = _hooks.AbsentGpu(runtime.processor, runtime.facts, device)
     real_run, real_tune = triton.JITFunction.run, Autotuner.run
     specialisations: dict[str, str] = {}
+    functions: set[Any] = set()
     choices: dict[Any, dict[Any, Any]] = {}
 
     def run(function: Any, /, *arguments: object, grid: Any, warmup: bool, **keywords: object) -> Any:
+        functions.add(function)
         built = _hooks.finished(real_run(function, *arguments, grid=grid, warmup=True, **keywords))
         if warmup:
             return built
@@ -63,7 +65,7 @@ def record(path: PathLike, *, target: str = "gfx942", device: str = "cpu") -> It
         keywords.pop("warmup", None)
         with suppress(triton.TritonError):
             given = keywords | config.all_kwargs()
-            trial = compile_one(tuner.fn, runtime.processor, grid, config.pre_hook, arguments, given)
+            trial = Trial(tuner.fn, target, grid, config.pre_hook, arguments, given).compile()
             return [trial.estimate.seconds or math.inf] * 3
         return [math.inf] * 3
 
@@ -88,6 +90,9 @@ def record(path: PathLike, *, target: str = "gfx942", device: str = "cpu") -> It
         with suppress(Error):
             runtime.finish()
         raise
+    finally:
+        for function in functions:
+            function.device_caches.pop(gpu, None)
     if not recording.directories:
         with suppress(Error):
             runtime.finish()

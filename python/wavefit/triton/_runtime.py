@@ -15,9 +15,21 @@ WAITER = "import os, sys; print(os.environ['LD_PRELOAD'].split(':')[0], flush=Tr
 NO_LIMIT = str(2**40)
 # `hipDeviceProp_t`, and the numbers of `hipDeviceAttribute_t`.
 PROPERTIES_BYTES, TARGET_AT = 1472, 1160
-ATTRIBUTES = {"units": 63, "lds_bytes": 74, "wave_size": 87, "threads_in_unit": 57, "major": 23, "minor": 61, "l2_bytes": 19}
+ATTRIBUTES = {
+    "units": 63,
+    "lds_bytes": 74,
+    "wave_size": 87,
+    "threads_in_unit": 57,
+    "major": 23,
+    "minor": 61,
+    "l2_bytes": 19,
+}
 # Triton adds pointers of its own after a kernel's arguments.
 SPARE_ARGUMENTS = 4
+
+
+def processor_in(properties: bytes) -> str:
+    return properties[TARGET_AT:].split(b"\0")[0].decode().split(":")[0]
 
 
 class Runtime:
@@ -42,7 +54,7 @@ class Runtime:
         properties = ctypes.create_string_buffer(PROPERTIES_BYTES)
         self._call("hipGetDevicePropertiesR0600", properties, 0)
         self.name = properties.value.decode()
-        self.processor = properties.raw[TARGET_AT:].split(b"\0")[0].decode().split(":")[0]
+        self.processor = processor_in(properties.raw)
         self.facts = {name: self._attribute(number) for name, number in ATTRIBUTES.items()}
 
     def finish(self) -> None:
@@ -89,7 +101,9 @@ class Runtime:
         code = {"fp16": "e", "fp32": "f", "fp64": "d"}.get(kind)
         return struct.pack(f"<{code}", value) if code else struct.pack("<Q", int(value) % 2**64)
 
-    def launch(self, built: Any, specialisation: str, grid: Sequence[int], arguments: Sequence[tuple[str, Any]]) -> None:
+    def launch(
+        self, built: Any, specialisation: str, grid: Sequence[int], arguments: Sequence[tuple[str, Any]]
+    ) -> None:
         if built.hash not in self._functions:
             module, function = ctypes.c_void_p(), ctypes.c_void_p()
             self._call("hipModuleLoadData", ctypes.byref(module), built.asm["hsaco"])
@@ -100,4 +114,6 @@ class Runtime:
         slots = [ctypes.create_string_buffer(value, 8) for value in values]
         pointers = (ctypes.c_void_p * len(slots))(*map(ctypes.addressof, slots))
         shape = [*grid, 1, 1][:3] + [built.metadata.num_warps * built.metadata.warp_size, 1, 1]
-        self._call("hipModuleLaunchKernel", self._functions[built.hash], *shape, built.metadata.shared, None, pointers, None)
+        self._call(
+            "hipModuleLaunchKernel", self._functions[built.hash], *shape, built.metadata.shared, None, pointers, None
+        )
