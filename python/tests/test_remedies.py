@@ -31,11 +31,11 @@ def tiles(meta):
 @pytest.mark.parametrize(
     "kernel, arguments, keywords",
     [
-        (matmul, (HALVES,) * 3 + (4096,) * 3, TILE | {"tunable": list(TILE), "grid": tiles}),
+        (matmul, (HALVES,) * 3 + (4096, 4096, 256), TILE | {"tunable": list(TILE), "grid": tiles}),
         (softmax, (FLOATS, FLOATS, 4000), {"BLOCK": 4096, "num_warps": 1, "grid": (64,)}),
         (
             attention,
-            (HALVES,) * 4 + (4096,),
+            (HALVES,) * 4 + (512,),
             {"BLOCK": 32, "WIDTH": 64, "tunable": ["BLOCK"], "grid": lambda meta: (65536 // meta["BLOCK"],)},
         ),
     ],

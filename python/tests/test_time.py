@@ -12,6 +12,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 HALVES = wt.Tensor("float16", 4096, 4096)
 TILE = {"BLOCK_M": 64, "BLOCK_N": 64, "BLOCK_K": 32}
+SIZES = (4096, 4096, 256)
 
 
 def tiles(meta):
@@ -70,7 +71,7 @@ def test_arguments_after_a_descriptor_reach_the_estimate():
 
 
 def test_without_a_grid_waves_are_no_remedy_in_themselves():
-    found = wt.explain(matmul, *(HALVES,) * 3, *(4096,) * 3, target="gfx942", tunable=list(TILE), **TILE)
+    found = wt.explain(matmul, *(HALVES,) * 3, *SIZES, target="gfx942", tunable=list(TILE), **TILE)
     assert not any(name in TILE for change in found.tried for name in change)
     assert all(each.after.estimate.cycles < 0.9 * found.kernel.estimate.cycles for each in found.remedies)
     assert any(
@@ -81,13 +82,13 @@ def test_without_a_grid_waves_are_no_remedy_in_themselves():
 
 def test_without_a_grid_a_tile_that_cannot_launch_is_made_smaller():
     tile = {"BLOCK_M": 64, "BLOCK_N": 64, "BLOCK_K": 512}
-    found = wt.explain(matmul, *(HALVES,) * 3, *(4096,) * 3, target="gfx942", tunable=["BLOCK_K"], **tile)
+    found = wt.explain(matmul, *(HALVES,) * 3, *SIZES, target="gfx942", tunable=["BLOCK_K"], **tile)
     assert found.kernel.occupancy == 0
     assert {"BLOCK_K": 256} in [each.change for each in found.remedies]
 
 
 def test_only_what_is_tunable_changes_or_is_written():
-    arguments = (HALVES,) * 4 + (4096,)
+    arguments = (HALVES,) * 4 + (512,)
     keywords = {"target": "gfx942", "grid": lambda meta: (65536 // meta["BLOCK"],), "BLOCK": 32, "WIDTH": 32}
     for tunable in ([], ["BLOCK"]):
         found = wt.explain(attention, *arguments, tunable=tunable, **keywords)
@@ -97,7 +98,7 @@ def test_only_what_is_tunable_changes_or_is_written():
 
 def test_with_a_grid_a_small_tile_pays_for_its_traffic():
     kernel = triton.autotune([triton.Config(TILE | {"BLOCK_M": size}) for size in (16, 64, 128)], key=[])(matmul)
-    found = wt.explain(kernel, *(HALVES,) * 3, *(4096,) * 3, target="gfx942", grid=tiles, **TILE)
+    found = wt.explain(kernel, *(HALVES,) * 3, *SIZES, target="gfx942", grid=tiles, **TILE)
     smaller = found.tried_kernels[found.tried.index({"BLOCK_M": 16})]
     assert smaller.vgpr < found.kernel.vgpr and smaller.estimate.seconds > found.kernel.estimate.seconds
     assert {"BLOCK_M": 128, "num_warps": 8} in found.tried + [each.change for each in found.remedies]
@@ -107,7 +108,7 @@ def test_pruning_keeps_the_best_by_the_estimate(gpu):
     configs = [triton.Config(TILE | {"BLOCK_M": size, "BLOCK_N": size}) for size in (16, 128, 32)]
     said = []
     kernel = wt.prune(keep=1, say=said.append)(triton.autotune(configs, key=[])(matmul))
-    assert len(kernel.warmup(*(HALVES,) * 3, *(4096,) * 3, grid=tiles)) == 1
+    assert len(kernel.warmup(*(HALVES,) * 3, *SIZES, grid=tiles)) == 1
     assert len(said) == 2 and "BLOCK_M: 128" not in "".join(said)
     matmul.device_caches.clear()
 

@@ -15,6 +15,11 @@ from kernels import attention, matmul, softmax
 
 HALVES, FLOATS = wt.Tensor("float16", 4096, 4096), wt.Tensor("fp32", 64, 1024)
 ROWS = (FLOATS, FLOATS, 1024)
+# To end the scratch is not enough.
+EACH_REMEDY_GAINS = """
+for old, new in [(before.estimate, each.after.estimate) for each in explanation.remedies]:
+    assert min(new.cycles / old.cycles, new.cycles_alone / old.cycles_alone) < 0.95
+"""
 
 
 @pytest.mark.parametrize(
@@ -110,7 +115,7 @@ def test_pruning_hides_no_error(monkeypatch):
 def test_the_tutorial_runs_as_written():
     shutil.copy(REPOSITORY / "examples/triton/kernels.py", ".")
     blocks = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/tutorial-triton.md").read_text(), re.DOTALL)
-    Path("test_tutorial.py").write_text("\n".join(blocks))
+    Path("test_tutorial.py").write_text("\n".join([*blocks, EACH_REMEDY_GAINS]))
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-s", "test_tutorial.py"], capture_output=True, check=False, text=True
     )
