@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
@@ -85,7 +86,9 @@ def _fork(trial: Trial) -> tuple[Connection, int]:
         if pid := os.fork():
             return answer, pid
         try:
-            sender.send(_measured(trial))
+            with warnings.catch_warnings(record=True) as caught:
+                found = _measured(trial)
+            sender.send((found, [str(warning.message) for warning in caught]))
         finally:
             # The caller's handlers and buffers belong to the parent.
             os._exit(0)
@@ -105,9 +108,13 @@ def _measured(trial: Trial) -> Outcome | Error:
 
 def _outcome(child: _Child, answer: Connection) -> Outcome:
     found: Outcome | Error | None = None
+    messages: list[str] = []
     with answer, suppress(EOFError, OSError):
-        found = answer.recv()
+        found, messages = answer.recv()
     status = os.waitstatus_to_exitcode(os.waitpid(child.pid, 0)[1])
+    for message in messages:
+        # Python then shows each once, and not once for each process.
+        warnings.warn(message, stacklevel=1)
     if isinstance(found, Error):
         raise found
     if found is None:
