@@ -77,8 +77,9 @@ def record(path: PathLike, *, target: str = "gfx942", device: str = "cpu") -> It
     try:
         with ExitStack() as stack:
             for replacement in (
-                _hooks.active(gpu),
+                # It looks for the real PyTorch, so it goes before `active`, which may stand in for that.
                 absent_gpu(runtime, device),
+                _hooks.active(gpu),
                 patch.object(triton.JITFunction, "run", run),
                 patch.object(Autotuner, "run", tune),
                 patch.object(Autotuner, "_bench", estimated),
