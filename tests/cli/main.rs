@@ -18,6 +18,7 @@ mod explain;
 mod explain_remedies;
 mod false_passes;
 mod flags;
+mod flydsl;
 mod formats;
 mod frame;
 #[allow(dead_code, unused_imports, reason = "the oracle uses more of it")]
@@ -37,6 +38,7 @@ mod record;
 mod registers;
 mod released;
 mod report;
+mod retiles;
 mod scene;
 mod shipped;
 mod slowdowns;
