@@ -17,7 +17,7 @@ use crate::streams::{Motion, Source, Stream, Streams, global};
 
 /// The first groups of a grid stand for all. They end at so many pieces, instructions or groups.
 const MOST_PIECES: usize = 4_000_000;
-const MOST_EFFORT: usize = 600_000;
+const MOST_EFFORT: usize = 200_000;
 const MOST_GROUPS: usize = 50_000;
 /// Of a stream with more pieces than this in those groups, only some lines are followed.
 const MOST_FOLLOWED: usize = 150_000;
@@ -278,9 +278,11 @@ impl Reuse {
         );
         let (groups, line) = (volume(run.start.grid), f64::from(product.line_bytes));
         let totals = has_grid.then(|| {
+            eprintln!("DBG motions {}", streams.effort);
             streams.effort = 0;
             simulate(&mut streams, product, run.start.grid, resident as usize)
         });
+        eprintln!("DBG sim {}", streams.effort);
         let mut new_bytes = FxHashMap::<Source, [f64; 2]>::default();
         for sample in samples {
             for (event, touch) in global(sample.trace.events()) {

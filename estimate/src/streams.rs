@@ -110,6 +110,7 @@ impl<'a> Streams<'a> {
             all: Vec::new(),
             effort: 0,
         };
+        streams.start.only_first = Some(usize::MAX);
         let motions = if has_grid {
             streams.motions()
         } else {

@@ -40,7 +40,8 @@ pub fn with_kernel<T>(
         signature: listing.signature(&assembly, name).unwrap(),
         inputs: listing.inputs(&assembly, name),
         block_sizes: 1..=1024,
-        static_lds_bytes: 0,
+        is_triton: false,
+ static_lds_bytes: 0,
         launch: &launch.checked().unwrap(),
         resident_groups: &|_| Ok(1),
     };

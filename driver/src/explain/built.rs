@@ -38,7 +38,7 @@ pub fn from_metadata(kernel: Kernel) -> Explained {
         .allocation
         .iter()
         .any(|allocation| allocation.needs_dynamic_lds);
-    let untried = if has_dynamic_lds || kernel.is_triton() {
+    let untried = if kernel.is_triton() || has_dynamic_lds && !kernel.file.ends_with(".pkl") {
         "In Triton, the remedies are the kernel's options. Try more `num_warps`, smaller blocks or fewer `num_stages`; `wavefit.triton.explain` in Python measures them."
     } else {
         "This is compiled code: for exact causes, and remedies, explain its source or IR."

@@ -69,7 +69,7 @@ pub fn in_time(
         let was_looked_for = slowdown.kind.since() <= old.model;
         // With no grid, it is not known that the GPU is full enough to hide it.
         (slowdown.matters
-            || new.grid.is_none() && ratio.is_some_and(|ratio| ratio.alone > 1.0 + HARM))
+            || new.grid.is_none() && ratio.is_some_and(|ratio| ratio.alone.max(ratio.whole) > 1.0 + HARM))
             && was_looked_for
             && total(new) >= GROWTH * total(old)
             && !old.slowdowns.iter().any(is_same)
@@ -84,9 +84,9 @@ pub fn in_time(
                     .assumed
                     .get_or_insert("under other assumptions the kernel got faster".into());
             }
-            let is_slower = |ratio: Ratio| match slowdown.matters {
-                true => Pace::of(ratio.most()) == Pace::Slower,
-                false => slowdown.may_matter() && ratio.alone > tolerated,
+            let is_slower = |ratio: Ratio| {
+                let is_slower_alone = new.grid.is_none() && ratio.alone > tolerated;
+                slowdown.may_matter() && (Pace::of(ratio.most()) == Pace::Slower || is_slower_alone)
             };
             if !ratio.is_none_or(is_slower) {
                 slowdown

@@ -163,7 +163,8 @@ impl Sum for Events {
         }: Event,
     ) -> Result<(), &'static str> {
         let is_kernel = cat.eq_ignore_ascii_case("kernel");
-        if !is_kernel && !(name.starts_with("hip") && name.contains("Launch")) {
+        let is_launch = name.starts_with("hip") && name.contains("Launch");
+        if !is_kernel && !is_launch {
             return Ok(());
         }
         let axes = |list: &serde_json::Value| {

@@ -312,11 +312,9 @@ fn roofline(estimate: &Estimate, Detail { roofline, .. }: &Detail) -> Vec<String
         "a block"
     };
     let mut lines = vec![format!(
-        "traffic {scope}: {} past the L2, where it must move {}; that is {} of the {} that memory sustains",
+        "traffic {scope}: {} past the L2, where it must move {}",
         amount(roofline.bytes, "B"),
         amount(roofline.least_bytes, "B"),
-        percent(roofline.bytes_per_second / roofline.peak_bytes_per_second),
-        amount(roofline.peak_bytes_per_second, "B/s")
     )];
     let rates = Vec::from_iter(
         roofline

@@ -63,7 +63,7 @@ pub struct Start {
     pub guess: Guess,
     /// With this, no turn is skipped, and a wave may run so many instructions.
     pub in_full: Option<usize>,
-    /// With this, a wave ends after so many instructions.
+    /// With this, a wave ends after so many instructions, and its accesses have only their addresses.
     pub only_first: Option<usize>,
     /// Whether the trace is to have a digest of what is stored.
     pub digests_stores: bool,

@@ -156,11 +156,12 @@ impl Footprint {
         }
     }
 
+    /// Without hardware, it only says where the access goes.
     pub fn touch(
         &mut self,
         access: Access,
         reach: &Reach,
-        hardware: Hardware,
+        hardware: Option<Hardware>,
         wave: &mut Toucher,
     ) -> Touch {
         let (mut all, count) = ([0; LANES], reach.lanes.count_ones() as usize);
@@ -192,8 +193,7 @@ impl Footprint {
             is_uniform: addresses().all(|address| address == first),
             step: 0,
             cycles: 0,
-            fewest_cycles: (hardware.lanes * access.bytes.max(4)) as u32
-                / hardware.l1_bytes_per_cycle as u32,
+            fewest_cycles: 0,
             is_misaligned: false,
             crowd: 1,
             lines: 0,
@@ -206,6 +206,19 @@ impl Footprint {
             distance: 0.0,
             miss_rate: 0.0,
         };
+        if touch.space == Space::Global {
+            let highest = addresses().max().unwrap_or(0);
+            touch.span = (
+                addresses().min().unwrap_or(0),
+                highest.saturating_add(u64::from(touch.bytes) - 1),
+            );
+        }
+        let Some(hardware) = hardware else {
+            touch.lines = u32::from(touch.space == Space::Global && count > 0);
+            return touch;
+        };
+        touch.fewest_cycles =
+            (hardware.lanes * access.bytes.max(4)) as u32 / hardware.l1_bytes_per_cycle as u32;
         match touch.space {
             Space::Lds => {
                 (touch.cycles, touch.fewest_cycles) = banks::cycles(reach, access, hardware);
@@ -226,11 +239,6 @@ impl Footprint {
                         .fold(1, |most, same| most.max(same.len() as u32));
                 }
                 self.add_lines(&mut touch, addresses(), hardware.line_bytes, wave);
-                let highest = addresses().max().unwrap_or(0);
-                touch.span = (
-                    addresses().min().unwrap_or(0),
-                    highest.saturating_add(u64::from(touch.bytes) - 1),
-                );
             }
         }
         touch

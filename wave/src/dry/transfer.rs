@@ -94,10 +94,12 @@ impl Runner<'_> {
         }
         let wave = &mut self.toucher;
         wave.site = self.site;
-        let mut touch = self
-            .shared
-            .footprint
-            .touch(access, &reach, self.start.hardware, wave);
+        let mut touch = self.shared.footprint.touch(
+            access,
+            &reach,
+            Some(self.start.hardware).filter(|_| self.start.only_first.is_none()),
+            wave,
+        );
         touch.returns |= !result.is_empty();
         touch.is_coherent = fields.traits.is_coherent;
         if self.start.digests_stores
@@ -195,6 +197,8 @@ impl Runner<'_> {
                     self.memory.scratch_bases[row] = self.memory.storing[word];
                 }
             }
+        } else if self.start.only_first.is_some() && access.to_lds {
+            // No address comes from a tile that goes straight to LDS.
         } else if touch.space != Space::Global || access.direction == Direction::Load {
             // This memory never refuses.
             let _ = self
