@@ -1,8 +1,9 @@
 // Kernels with no scratch that run below full occupancy on gfx942, for `wavefit registers` and
-// `wavefit tune`. No one compiler setting suits all three.
+// `wavefit tune`. Each block has its own slice of the data. No one compiler setting suits all three.
 #define KERNEL extern "C" __attribute__((global)) __attribute__((amdgpu_flat_work_group_size(1, 256))) void
 #define DEVICE static inline __attribute__((device))
 #define LANE __builtin_amdgcn_workitem_id_x()
+#define BLOCK (long)__builtin_amdgcn_workgroup_id_x()
 #define UNROLL _Pragma("unroll")
 
 DEVICE float blend(const float *weights, const float *samples) {
@@ -12,6 +13,7 @@ DEVICE float blend(const float *weights, const float *samples) {
 }
 
 KERNEL two_phases(const float *in, float *out, int steps) {
+  in += BLOCK * steps * 40 * 256, out += BLOCK * 40 * 256;
   float weights[40], small = 0;
   for (int s = 0; s < steps; s++) small += in[s * 256 + LANE];
   UNROLL for (int k = 0; k < 40; k++) weights[k] = in[k * 256 + LANE] * small;
@@ -25,12 +27,14 @@ KERNEL two_phases(const float *in, float *out, int steps) {
 }
 
 KERNEL eager_loads(const double *in, double *out, int stride) {
+  in += BLOCK * 256, out += BLOCK * 256;
   double sum = 0;
   UNROLL for (int k = 0; k < 64; k++) sum += in[k * stride + LANE] * in[(k + 64) * stride + LANE];
   out[LANE] = sum;
 }
 
 KERNEL hoisted_addresses(const float *in, float *out, int steps, int stride) {
+  in += BLOCK * steps, out += BLOCK * 24 * 256;
   float acc[24] = {};
   for (int s = 0; s < steps; s++)
     UNROLL for (int k = 0; k < 24; k++) acc[k] += in[(long)k * stride * (LANE + 1) + s];

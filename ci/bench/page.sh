@@ -11,11 +11,13 @@ library=${1:-$(find "$(debian librocsparse0)" -type f -name 'librocsparse.so*')}
 
 "$WAVEFIT" report "$library" -f html >"$work/page.html"
 goal "megabytes" "$(($(stat -c %s "$work/page.html") / 1000000 + 1))" 20
-# It is usable once it has drawn its rows. A search for one name follows.
+# It is usable once it has drawn its rows. A search for one name follows, and a sort of all names.
 cat >>"$work/page.html" <<'END'
 <script>requestAnimationFrame(() => setTimeout(() => {
   const ready = performance.now();
-  save({ search: kernels[0].name.whole });
+  save({ search: `*a*e*i*o*${kernels[0].name.whole}` });
+  choose();
+  save({ search: "", sort: "kernel", flat: "1" });
   choose();
   (window.dump ?? console.log)(`TIMES ${ready / 1000} ${(performance.now() - ready) / 1000} \n`);
 }))</script>
@@ -26,6 +28,6 @@ for browser in chromium firefox; do
   read -r _ ready search < <(grep -om1 'TIMES [0-9. ]*' <&"$log")
   kill "$opened"
   goal "$browser: seconds until it is usable" "$(printf %.1f "$ready")" 3
-  goal "$browser: seconds for a search" "$(printf %.2f "$search")" 1
+  goal "$browser: seconds for a search and a sort" "$(printf %.2f "$search")" 1
 done
 exit "$missed"

@@ -14,8 +14,8 @@ export XDG_CACHE_HOME=$repository/target/versions CARGO_TARGET_DIR=${CARGO_TARGE
 export CMAKE_TOOLCHAIN_FILE=$work/toolchain.cmake CMAKE_GENERATOR=Ninja CCACHE_DIR=$work/ccache
 cd "$work"
 cp -r "$repository"/tests/cli/data/project/* "$repository"/examples/cmake/rocm .
-cat launch.h "$repository/examples/pressure.hip" | grep -v pragma.once >kernels.hip
-cat launch.h "$repository/examples/explain.hip" | grep -v pragma.once >arrays.hip
+cat launch.h "$repository/tests/cli/data/pressure.hip" | grep -v pragma.once >kernels.hip
+cat launch.h "$repository/tests/cli/data/explain.hip" | grep -v pragma.once >arrays.hip
 
 # configure DIRECTORY FLAGS [CMAKE_OPTION...]
 configure() {
@@ -55,6 +55,10 @@ for major; do
       continue
     fi
     rm -f tuning.json
+    if [ "$major $way" = "20 -fgpu-rdc" ]; then
+      at_least "clang 20, $way: refusals to tune" "$("$WAVEFIT" tune -p stock -o tuning.json 2>&1 | grep -c 'links other code')" 1
+      continue
+    fi
     "$WAVEFIT" tune -p stock -o tuning.json --aim waves --max-cost 10 -f json >promised.json 2>log || { cat log; exit 2; }
     at_least "clang $major, $way: kernels with settings" "$(jq '[.entries[] | select(.settings != [])] | length' tuning.json)" 2
 

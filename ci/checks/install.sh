@@ -25,4 +25,4 @@ rm -rf repository
 export XDG_CACHE_HOME=$work/cache
 installed/bin/wavefit report examples | grep 'with scratch'
 installed/bin/wavefit explain examples/explain.hip --kernel nearest | grep '^remedy'
-installed/bin/wavefit tune examples/pressure.hip --kernel eager_loads -o tuning.json | grep '7 → 8'
+installed/bin/wavefit tune examples/pressure.hip --kernel eager_loads --aim waves -o tuning.json | grep '7 → 8'

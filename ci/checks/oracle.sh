@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The oracle's long run, and the replay of one seed. See docs/oracle.md.
+# The oracle's long run, and the replay of one seed. See tests/oracle/README.md.
 # usage: ci/checks/oracle.sh [all|private|flat|wave|wave-stock|floats|races|shuffles|fills|totals|tuned] [COUNT] [FIRST_SEED]
 set -euo pipefail
 cd "$(dirname "$0")/../.."

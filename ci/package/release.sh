@@ -39,7 +39,7 @@ completions bash bash-completion/completions/wavefit
 completions zsh zsh/site-functions/_wavefit
 completions fish fish/vendor_completions.d/wavefit.fish
 mkdir -p "$root/share/doc/wavefit"
-cp -r LICENSE ./*.md docs examples "$root/share/doc/wavefit"
+cp -r --parents LICENSE ./*.md docs examples {ci,isa,passes,tests/oracle}/README.md "$root/share/doc/wavefit"
 
 (cd "$root" && XDG_CACHE_HOME=$stage/cache bin/wavefit report share/doc/wavefit/examples >/dev/null)
 mkdir -p "$out"

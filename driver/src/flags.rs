@@ -73,6 +73,8 @@ pub(crate) fn with_plugin(
     let for_compiler = |word| ["-Xclang".into(), "-mllvm".into(), "-Xclang".into(), word];
     flags.extend(options.into_iter().flat_map(for_compiler));
     flags.extend(dependency(request)?);
+    // Stored flags keep an old digest. clang ignores this option, but ccache looks at the file that it names.
+    flags.extend(tuning_file(request)?.map(|(path, _)| option("--specs=", path)));
     if compiler.links_with(plugin, &request.runner) {
         flags.extend([
             "-Xoffload-linker".into(),

@@ -164,6 +164,10 @@ impl Patterns {
         self.0.extend(other.0);
     }
 
+    pub fn texts(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(WildMatch::to_string)
+    }
+
     /// With no pattern, all kernels are chosen.
     pub fn is_everything(&self) -> bool {
         self.0.is_empty()
@@ -188,7 +192,7 @@ impl Patterns {
         ensure!(
             self.is_everything() || lists.iter().any(|kernels| !kernels.is_empty()),
             "no kernel matches `{}`; a pattern covers the whole name, so `*gemm*` finds a part",
-            Vec::from_iter(self.0.iter().map(WildMatch::to_string)).join("` or `")
+            Vec::from_iter(self.texts()).join("` or `")
         );
         Ok(())
     }

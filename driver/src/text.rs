@@ -35,3 +35,19 @@ fn shell_word(word: &str) -> String {
 pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+/// Such as `64 by 1024 blocks of 64 by 4 threads`.
+pub fn launch(block: [u32; 3], grid: [u32; 3]) -> String {
+    let axes = (0..3)
+        .rfind(|&axis| block[axis] > 1 || grid[axis] > 1)
+        .unwrap_or(0);
+    let by = |sizes: [u32; 3]| sizes.map(|size| size.to_string())[..=axes].join(" by ");
+    let plural = |sizes| if sizes == [1; 3] { "" } else { "s" };
+    format!(
+        "{} block{} of {} thread{}",
+        by(grid),
+        plural(grid),
+        by(block),
+        plural(block)
+    )
+}

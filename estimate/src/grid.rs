@@ -50,15 +50,6 @@ impl<'a> Grid<'a> {
     ) -> Result<Grid<'a>> {
         let (product, gpu) = (given.product, given.gpu);
         let run = Run::new(code, given, arguments, defaults)?;
-        eprintln!(
-            "DBG samples {} effort {}",
-            run.groups.samples.len(),
-            run.groups
-                .samples
-                .iter()
-                .map(|s| s.trace.effort)
-                .sum::<usize>()
-        );
         let packing = Packing {
             units: f64::from(product.compute_units / gpu.units()),
             groups_in_unit: (given.resident_groups)(run.start.threads() as u32)?.into(),

@@ -278,11 +278,9 @@ impl Reuse {
         );
         let (groups, line) = (volume(run.start.grid), f64::from(product.line_bytes));
         let totals = has_grid.then(|| {
-            eprintln!("DBG motions {}", streams.effort);
             streams.effort = 0;
             simulate(&mut streams, product, run.start.grid, resident as usize)
         });
-        eprintln!("DBG sim {}", streams.effort);
         let mut new_bytes = FxHashMap::<Source, [f64; 2]>::default();
         for sample in samples {
             for (event, touch) in global(sample.trace.events()) {

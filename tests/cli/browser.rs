@@ -22,15 +22,25 @@ const press = (label) => all("button").find((button) => button.textContent.inclu
 const showAll = () => { while (all("tr.more").length) press("Show more"); };
 "##;
 
-/// Returns the notes that the steps made.
-pub fn drive(scene: &Scene, browser: &str, page: &str, steps: &str) -> Vec<Value> {
+/// Returns the notes that the steps made. The page is in a frame of that size, since no window is as narrow as a phone.
+pub fn drive(
+    scene: &Scene,
+    browser: &str,
+    page: &str,
+    [width, height]: [u32; 2],
+    steps: &str,
+) -> Vec<Value> {
     let end = "catch((error) => note(`${error}`)).then(() => (window.dump ?? console.log)(`NOTES${JSON.stringify(notes)}NOTES\\n`))";
     scene.write("page é.html", format!("{page}<script>{TOOLS}addEventListener('load', () => setTimeout(() => (async () => {{ {steps} }})().{end}))</script>"));
+    let frame = format!(
+        "<!doctype html><meta charset=utf-8><iframe src='page é.html' width={width} height={height}></iframe>"
+    );
+    scene.write("frame.html", frame);
     let mut command = scene.program(repository("ci/lib/browse.sh"));
     // Chromium's sockets need a short path.
     command
         .arg(browser)
-        .arg(scene.path("page é.html"))
+        .arg(scene.path("frame.html"))
         .env("TMPDIR", "/tmp");
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut log = Vec::new();

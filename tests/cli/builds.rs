@@ -293,6 +293,29 @@ fn ninja_and_ccache_rebuild_when_the_tuning_changes_and_only_then() {
 }
 
 #[test]
+fn ccache_never_returns_an_object_of_an_older_tuning() {
+    let scene = project();
+    let compile = "clang++ -x hip -O3 --offload-arch=gfx942 --cuda-device-only -nogpuinc -nogpulib -c kernels.hip";
+    scene
+        .sh(&format!("ccache wavefit cc {compile} -o k.o"))
+        .exits(2)
+        .complains("ccache comes before");
+
+    scene.tune("kernels.hip -k hoisted_addresses --compiler clang++");
+    scene.sh("mv wavefit-tuning.json tuned.json").exits(0);
+    scene.write("t.json", r#"{"wavefit_tuning": 1, "entries": []}"#);
+    let build = |object| format!(r#"eval "ccache {compile} $stored -o {object}""#);
+    let script = format!(
+        "stored=$(wavefit flags --compiler clang++ --tuning t.json) && {} && cp tuned.json t.json && {}",
+        build("a.o"),
+        build("b.o")
+    );
+    scene.sh(&script).exits(0);
+    let waves = |object| scene.figure(object, "hoisted_addresses", "occupancy");
+    assert_ne!(waves("a.o"), waves("b.o"));
+}
+
+#[test]
 fn debug_info_that_opt_cannot_read_costs_its_variables_and_not_the_passes() {
     let scene = project();
     let refuses = r#"for word; do [[ $word = *.bc && -f $word ]] &&

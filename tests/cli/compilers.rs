@@ -12,7 +12,7 @@ const FLAGS: &str = "-nogpuinc -nogpulib -O3 --offload-arch=gfx942";
 
 fn scene() -> Scene {
     let scene = Scene::new();
-    scene.copy("examples/explain.hip", "src/a.hip");
+    scene.copy("tests/cli/data/explain.hip", "src/a.hip");
     scene.write(
         "src/a.hip",
         format!(

@@ -33,7 +33,7 @@ const FLAG_SETS: [&str; 22] = [
 fn stock_figures_equal_clangs_own() {
     FLAG_SETS.par_iter().for_each(|flags| {
         let scene = Scene::new();
-        scene.copy("examples/explain.hip", "a.hip");
+        scene.copy("tests/cli/data/explain.hip", "a.hip");
         let device = "--offload-device-only --offload-arch=gfx942 -nogpuinc -nogpulib";
         scene.llvm(&format!("clang {device} -O3 {flags} -S a.hip -o a.s"));
         let expected = without(scene.kernels("a.s"), &["file"]);
@@ -55,7 +55,7 @@ fn stock_figures_equal_clangs_own() {
 #[test]
 fn the_passes_and_explain_get_the_back_ends_flags_too() {
     let scene = Scene::new();
-    scene.copy("examples/explain.hip", "a.hip");
+    scene.copy("tests/cli/data/explain.hip", "a.hip");
     scene
         .run("compile a.hip -o a.s -- -mllvm -amdgpu-kernarg-preload-count=2")
         .exits(0);
@@ -67,7 +67,7 @@ fn the_passes_and_explain_get_the_back_ends_flags_too() {
 #[test]
 fn each_target_in_one_assembly_file_keeps_its_own_kernels() {
     let scene = Scene::new();
-    scene.copy("examples/explain.hip", "a.hip");
+    scene.copy("tests/cli/data/explain.hip", "a.hip");
     let targets =
         "--offload-arch=gfx90a:xnack+ --offload-arch=gfx90a:xnack- --offload-arch=gfx1100";
     scene.llvm(&format!(

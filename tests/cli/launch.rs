@@ -156,7 +156,7 @@ fn an_old_baseline_with_no_occupancy_still_catches_a_fall() {
 #[test]
 fn explain_steps_launch_bounds_by_what_the_gpu_spreads_a_block_over() {
     let scene = Scene::new();
-    scene.copy("examples/explain.hip", "a.hip");
+    scene.copy("tests/cli/data/explain.hip", "a.hip");
     let explain = "explain a.hip -k recurrence -t gfx1030";
     scene
         .run(explain)

@@ -21,7 +21,7 @@ pub fn project() -> Scene {
     let config = "rocm/lib/cmake/hip-lang/hip-lang-config.cmake";
     scene.copy(&format!("examples/cmake/{config}"), config);
     for (example, name) in [("pressure", "kernels.hip"), ("explain", "arrays.hip")] {
-        scene.copy(&format!("examples/{example}.hip"), name);
+        scene.copy(&format!("tests/cli/data/{example}.hip"), name);
         // Its second kernel takes long to compile.
         let text = scene.text(name).replace("160", "4");
         scene.write(name, format!("#include \"launch.h\"\n{text}"));

@@ -10,7 +10,7 @@ const SECOND_LOOP: [u64; 7] = [18, 19, 20, 21, 22, 23, 10];
 
 fn pressure() -> Scene {
     let scene = Scene::new();
-    scene.copy("examples/pressure.hip", "p.hip");
+    scene.copy("tests/cli/data/pressure.hip", "p.hip");
     scene
 }
 
@@ -137,7 +137,7 @@ fn explain_takes_low_occupancy_and_names_the_lines_that_spill() {
         .prints("next step: give up 2 VGPRs for 8 waves")
         .prints("more waves would not help")
         .never_says("`__launch_bounds__(256, 8)`");
-    scene.copy("examples/explain.hip", "e.hip");
+    scene.copy("tests/cli/data/explain.hip", "e.hip");
     scene.llvm(&format!(
         "{HIP} --offload-arch=gfx942 -gline-tables-only -c e.hip -o e.hsaco"
     ));

@@ -130,7 +130,7 @@ __global__ void bystander(int *io) { *io = 1; }";
 #[test]
 fn a_source_has_the_figures_that_clang_gives_it() {
     let scene = Scene::new();
-    scene.copy("examples/arrays.hip", "a.hip");
+    scene.copy("tests/cli/data/arrays.hip", "a.hip");
     scene.llvm("clang -x hip --offload-device-only -nogpuinc -nogpulib --offload-arch=gfx950 -O3 -S a.hip -o a.s");
     assert_eq!(
         without(scene.kernels("a.hip -t gfx950 --stock"), &["file"]),
@@ -223,7 +223,7 @@ fn flat_accesses_and_their_folded_offsets_are_counted() {
 #[test]
 fn flags_for_clang_can_name_the_targets() {
     let scene = Scene::new();
-    scene.copy("examples/arrays.hip", "a.cu");
+    scene.copy("tests/cli/data/arrays.hip", "a.cu");
     let kernels = scene.kernels("a.cu --stock -k histogram -- --offload-arch=gfx90a,gfx1100");
     assert_eq!(column(&kernels, "target"), ["gfx90a", "gfx1100"]);
 }

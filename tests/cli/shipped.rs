@@ -6,7 +6,7 @@ use crate::scene::{Scene, column, without};
 #[test]
 fn assembly_and_code_object_agree_on_every_generation() {
     let scene = Scene::new();
-    scene.copy("examples/arrays.hip", "a.hip");
+    scene.copy("tests/cli/data/arrays.hip", "a.hip");
     for processor in [
         "gfx803", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200",
     ] {

@@ -130,7 +130,7 @@ fn the_policy_of_init_fails_only_on_cliffs() {
 fn following_a_remedy_is_a_trade_off() {
     let scene = Scene::new();
     scene
-        .copy("examples/explain.hip", "k.hip")
+        .copy("tests/cli/data/explain.hip", "k.hip")
         .run("init k.hip -t gfx942")
         .exits(0);
     let bound = "KERNEL __attribute__((amdgpu_flat_work_group_size(1, 768))) recurrence";

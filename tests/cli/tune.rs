@@ -9,7 +9,7 @@ const HIP: &str =
 
 fn tuned(options: &str) -> (Scene, Vec<Value>) {
     let scene = Scene::new();
-    scene.copy("examples/pressure.hip", "p.hip");
+    scene.copy("tests/cli/data/pressure.hip", "p.hip");
     let kernels = (scene
         .run(&format!(
             "tune p.hip -o t.json -f json --aim waves {options}"
@@ -150,7 +150,7 @@ fn a_gain_that_costs_too_much_is_offered_with_the_cost_that_allows_it() {
 #[test]
 fn a_trial_that_hangs_or_crashes_costs_only_itself() {
     let scene = Scene::new();
-    scene.copy("examples/pressure.hip", "p.hip");
+    scene.copy("tests/cli/data/pressure.hip", "p.hip");
     for (fault, why) in [
         ("sleep 600", "takes too long to compile"),
         ("kill -SEGV $$", "makes the compiler fail"),
@@ -169,7 +169,7 @@ fn a_trial_that_hangs_or_crashes_costs_only_itself() {
 #[test]
 fn a_launch_bound_is_used_only_where_it_is_stated() {
     let scene = Scene::new();
-    scene.copy("examples/explain.hip", "e.hip");
+    scene.copy("tests/cli/data/explain.hip", "e.hip");
     let command = "tune e.hip --aim waves -k recurrence -o t.json --trials 1 --trade-waves";
     scene.run(command).exits(0).never_says("block-size");
     (scene.run(&format!("{command} --block-size 256")).exits(0))
@@ -196,7 +196,7 @@ fn a_benchmark_has_the_last_word() {
 fn a_file_that_is_no_tuning_is_neither_read_nor_overwritten() {
     let scene = Scene::new();
     scene
-        .copy("examples/pressure.hip", "p.hip")
+        .copy("tests/cli/data/pressure.hip", "p.hip")
         .write("t.json", "{}");
     for command in [
         "tune p.hip --aim waves -o t.json",
@@ -211,7 +211,7 @@ fn a_file_that_is_no_tuning_is_neither_read_nor_overwritten() {
 #[test]
 fn each_setting_that_leaves_out_a_pass_does_leave_it_out() {
     let scene = Scene::new();
-    scene.copy("examples/pressure.hip", "p.hip");
+    scene.copy("tests/cli/data/pressure.hip", "p.hip");
     scene
         .run("tune p.hip --aim waves -k hoisted_addresses -o t.json")
         .exits(0);

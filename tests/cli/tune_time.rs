@@ -10,7 +10,7 @@ fn scene() -> Scene {
     let scene = Scene::new();
     scene
         .copy("examples/latency.hip", "l.hip")
-        .copy("examples/pressure.hip", "p.hip");
+        .copy("tests/cli/data/pressure.hip", "p.hip");
     scene
 }
 

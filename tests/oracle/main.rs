@@ -1,4 +1,4 @@
-//! The oracle: generated programs must mean the same after the passes. See docs/oracle.md.
+//! The oracle: generated programs must mean the same after the passes. See tests/oracle/README.md.
 
 mod batch;
 mod generate;

@@ -41,7 +41,7 @@ pub fn with_kernel<T>(
         inputs: listing.inputs(&assembly, name),
         block_sizes: 1..=1024,
         is_triton: false,
- static_lds_bytes: 0,
+        static_lds_bytes: 0,
         launch: &launch.checked().unwrap(),
         resident_groups: &|_| Ok(1),
     };

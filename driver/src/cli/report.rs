@@ -56,6 +56,11 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         (request.runner.observer).note(&format!("showing {top} of {all} kernels"));
     }
     let mut view = arguments.measuring.view(&request);
+    view.condition = arguments
+        .conditions
+        .iter()
+        .map(|condition| condition.text.clone())
+        .reduce(|all, next| format!("{all} and {next}"));
     view.groups = arguments.group.is_some();
     arguments.printer.print(&report, &view)?;
     Ok(report.status())

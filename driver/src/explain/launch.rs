@@ -11,13 +11,9 @@ pub fn remedy(kernel: &Kernel) -> Option<Remedy> {
     let is_same_block = block == kernel.estimate()?.block;
     let mut launched = kernel.launched(&launch);
     launched.time = Time::Estimated(estimate.clone().into());
-    let axes = (0..3)
-        .rfind(|&axis| block[axis] > 1 || grid[axis] > 1)
-        .unwrap_or(0);
-    let by = |sizes: [u32; 3]| sizes.map(|size| size.to_string())[..=axes].join(" by ");
     let (kind, message) = (
         RemedyKind::Launch,
-        format!("launch {} blocks of {} threads", by(grid), by(block)),
+        format!("launch {}", crate::text::launch(block, grid)),
     );
     let sure = match is_same_block {
         true => "nothing else in the program depends on the number of blocks",

@@ -69,7 +69,8 @@ pub fn in_time(
         let was_looked_for = slowdown.kind.since() <= old.model;
         // With no grid, it is not known that the GPU is full enough to hide it.
         (slowdown.matters
-            || new.grid.is_none() && ratio.is_some_and(|ratio| ratio.alone.max(ratio.whole) > 1.0 + HARM))
+            || new.grid.is_none()
+                && ratio.is_some_and(|ratio| ratio.alone.max(ratio.whole) > 1.0 + HARM))
             && was_looked_for
             && total(new) >= GROWTH * total(old)
             && !old.slowdowns.iter().any(is_same)

@@ -11,7 +11,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::flags;
 use crate::request::Request;
@@ -45,6 +45,13 @@ pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
         Err(why) => return without_passes(why),
     };
     let compiler = Arc::new(compiler);
+    refuse_a_cache_before_us()?;
+    if request.tuning.is_some()
+        && plan.compiles_gpu_code()
+        && words.iter().any(|word| word == "-fgpu-rdc")
+    {
+        compiler.check_tunes_relocatable()?;
+    }
     if plan.compiles_gpu_code() && line.has_before("ccache") && compiler.passes(runner).is_ok() {
         return through_ccache(request, &line, &plugin);
     }
@@ -62,6 +69,24 @@ pub fn launch(request: &Request, words: &[OsString]) -> Result<u8> {
         Ok(_) if !plan.compiles_gpu_code() => untouched(),
         Ok(_) => apart::build(request, &compiler, &line),
     }
+}
+
+/// Set where a cache runs wavefit because wavefit told it to.
+const BEHIND_CACHE: &str = "WAVEFIT_BEHIND_CACHE";
+
+/// Such a cache takes wavefit for the compiler, and would not see the real one or the tuning change.
+fn refuse_a_cache_before_us() -> Result<()> {
+    let parent = fs::read_to_string(format!(
+        "/proc/{}/comm",
+        std::os::unix::process::parent_id()
+    ))
+    .unwrap_or_default();
+    let parent = parent.trim();
+    ensure!(
+        !["ccache", "sccache"].contains(&parent) || std::env::var_os(BEHIND_CACHE).is_some(),
+        "{parent} comes before `wavefit cc`, where it would return stale objects; put it after, as in `wavefit cc {parent} clang++`"
+    );
+    Ok(())
 }
 
 /// On a miss ccache runs a script in the compiler's place, which comes back here. The script says
@@ -98,6 +123,7 @@ fn through_ccache(request: &Request, line: &CommandLine, plugin: &std::path::Pat
     let mut ccache = line.whole(&[""; 0]);
     run_as_self(
         ccache
+            .env(BEHIND_CACHE, "1")
             .env("CCACHE_PREFIX", script)
             .env("CCACHE_EXTRAFILES", hashed),
     )

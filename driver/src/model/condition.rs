@@ -10,7 +10,10 @@ use super::{Figure, Kernel, SlowdownKind};
 
 /// A figure that is unknown meets no condition.
 #[derive(Clone)]
-pub struct Condition(Vec<Clause>);
+pub struct Condition {
+    pub text: String,
+    clauses: Vec<Clause>,
+}
 
 #[derive(Clone)]
 struct Clause {
@@ -84,20 +87,22 @@ impl FromStr for Condition {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Condition> {
-        let text = text.replace(" and ", ",").replace("&&", ",");
-        let clauses: Result<_> = text.split(',').map(clause).collect();
-        clauses.map(Condition)
+        let listed = text.replace(" and ", ",").replace("&&", ",");
+        Ok(Condition {
+            text: text.into(),
+            clauses: listed.split(',').map(clause).collect::<Result<_>>()?,
+        })
     }
 }
 
 impl Condition {
     pub fn needs_slowdowns(&self) -> bool {
         let is_of_time = |clause: &Clause| matches!(clause.counted, Counted::Slowdowns(_));
-        self.0.iter().any(is_of_time)
+        self.clauses.iter().any(is_of_time)
     }
 
     pub fn holds(&self, kernel: &Kernel) -> bool {
-        self.0.iter().all(|clause| {
+        self.clauses.iter().all(|clause| {
             let order = clause
                 .counted
                 .of(kernel)

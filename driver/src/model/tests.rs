@@ -81,7 +81,7 @@ impl Kernel {
             alternatives: Vec::new(),
             bound: Bound::Vector,
             slowdowns: slowdowns.iter().map(slowdown).collect(),
- total: None,
+            total: None,
             detail: None,
         };
         self.time = Time::Estimated(estimate.into());

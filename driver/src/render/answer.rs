@@ -6,7 +6,7 @@ use super::estimate::{amount, percent, place};
 use super::page::{Align, Page, Span, Table};
 use super::snippet::{Sources, source_line};
 use crate::model::{Estimate, Kernel};
-use crate::text::list;
+use crate::text::{launch, list};
 
 const MAX_SOURCE_WIDTH: usize = 70;
 const MAX_ACTIVITIES: usize = 3;
@@ -36,6 +36,9 @@ pub fn add(page: &mut Page, kernel: &Kernel, sources: &Sources, most_lines: usiz
     let Some((estimate, detail)) = kernel.estimate().zip(kernel.detail()) else {
         return;
     };
+    if let Some(grid) = estimate.grid {
+        page.item([format!("launch: {}", launch(estimate.block, grid)).into()]);
+    }
     for sentence in sentences(estimate, detail) {
         page.item([sentence.into()]);
     }

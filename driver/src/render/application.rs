@@ -57,11 +57,13 @@ pub fn add<K: AsRef<Kernel> + AsMut<Kernel>>(page: &mut Page, report: &Report<K>
     };
     let mut kernels = Vec::from_iter(report.measured().filter(is_listed));
     kernels.sort_by_cached_key(|kernel| kernel.by_time());
-    page.line([Span::styled(headline(application), BOLD)]);
     let (listed, rest) = kernels.split_at(kernels.len().min(MOST_LISTED));
-    if !listed.is_empty() {
-        page.table(table(listed, application));
-    }
+    page.lead(|page| {
+        page.line([Span::styled(headline(application), BOLD)]);
+        if !listed.is_empty() {
+            page.table(table(listed, application));
+        }
+    });
     if !rest.is_empty() {
         let share = percent(rest.iter().flat_map(|kernel| kernel.share).sum());
         page.item([format!("and {}, with {share}", count(rest.len(), "more kernel")).into()]);

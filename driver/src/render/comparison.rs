@@ -28,11 +28,25 @@ const IN_BRIEF: [Figure; 4] = [
 
 pub fn page(comparison: &Comparison, view: &View, with_table: bool) -> Page {
     let mut page = Page::default();
-    page.line([Span::styled(comparison.headline(), BOLD)]);
-    comparison
-        .times
+    let failing = comparison
+        .entries
         .iter()
-        .for_each(|time| page.line([total_time(time).into()]));
+        .filter(|entry| entry.verdict() == Verdict::Fail)
+        .count();
+    page.lead(|page| {
+        page.line([Span::styled(comparison.headline(), BOLD)]);
+        comparison
+            .times
+            .iter()
+            .for_each(|time| page.line([total_time(time).into()]));
+        if failing > 0 {
+            let verb = if failing == 1 { "fails" } else { "fail" };
+            page.line([Span::styled(
+                format!("{} {verb}.", count(failing, "kernel")),
+                BAD,
+            )]);
+        }
+    });
     totals(&mut page, comparison);
 
     let mut notable = view.entries(comparison);
@@ -73,6 +87,8 @@ pub fn page(comparison: &Comparison, view: &View, with_table: bool) -> Page {
     page.incomplete(&comparison.errors);
     if let Some(command) = &view.update_command {
         conclude(&mut page, comparison, view, command);
+    } else {
+        suggest(&mut page, comparison, view);
     }
     page
 }
@@ -87,16 +103,31 @@ fn total_time(time: &TotalTime) -> String {
         )
     }));
     format!(
-        "Estimated total of all launches on {}: {old} → {new} ({change:+.1}%){without}.",
+        "Estimated total of all launches on {}: {old} → {new} ({change:+.0}%){without}.",
         time.target
     )
 }
 
-pub fn verdict(comparison: &Comparison) -> Span {
+fn verdict(comparison: &Comparison) -> Span {
     match comparison.status {
         Status::Fine => Span::styled("The check passes.", GOOD),
         Status::Failed => Span::styled("The check fails.", BAD),
         Status::Untrusted => Span::styled("The check is incomplete.", BAD),
+    }
+}
+
+fn suggest(page: &mut Page, comparison: &Comparison, view: &View) {
+    let failing = view
+        .entries(comparison)
+        .into_iter()
+        .filter(|entry| entry.verdict() == Verdict::Fail);
+    // One target stands for the others.
+    let mut seen = HashSet::new();
+    let distinct = failing
+        .filter_map(Entry::new_side)
+        .filter(|kernel| seen.insert((&kernel.file, &kernel.name)));
+    for kernel in distinct.take(MOST_TO_EXPLAIN) {
+        view.suggest(page, kernel, &kernel.name);
     }
 }
 
@@ -107,17 +138,12 @@ fn conclude(page: &mut Page, comparison: &Comparison, view: &View, update_comman
     if comparison.status == Status::Untrusted {
         return;
     }
-    let mut failing = view.entries(comparison);
-    failing.retain(|entry| entry.verdict() == Verdict::Fail);
-    // One target stands for the others.
-    let mut seen = HashSet::new();
-    let present = failing.iter().filter_map(|entry| entry.new_side());
-    let distinct = present.filter(|kernel| seen.insert((&kernel.file, &kernel.name)));
-    for kernel in distinct.take(MOST_TO_EXPLAIN) {
-        let command = view.explain_command(kernel, &kernel.name);
-        page.line(["For causes and remedies: ".into(), Span::name(command)]);
-    }
-    if let Some(entry) = failing.first() {
+    suggest(page, comparison, view);
+    if let Some(entry) = view
+        .entries(comparison)
+        .into_iter()
+        .find(|entry| entry.verdict() == Verdict::Fail)
+    {
         page.line(["To let this one through, add to wavefit.toml:".into()]);
         page.code(waiver(entry));
     }

@@ -48,6 +48,13 @@ pub fn page(report: &Report<Estimated>, view: &View) -> Page {
         let caution = format!("There is no estimate for {kernels}.");
         page.line([Span::styled(caution, CAUTION)]);
     }
+    if let Some(costliest) = report
+        .measured()
+        .filter(|kernel| kernel.estimate().is_some())
+        .min_by_key(|kernel| kernel.by_time())
+    {
+        view.suggest_among(&mut page, costliest, &report.kernels);
+    }
     page.line([Span::styled(
         legend(kernels.iter().map(|row| &row.kernel)),
         DIM,
@@ -77,7 +84,7 @@ pub fn of_kernel(page: &mut Page, Estimated { kernel }: &Estimated, sources: &So
     usage(kernel)
         .into_iter()
         .for_each(|usage| page.item([usage.into()]));
-    page.item([Span::styled(verdict(kernel), BOLD)]);
+    page.lead(|page| page.item([Span::styled(verdict(kernel), BOLD)]));
     let Some((estimate, detail)) = kernel.estimate().zip(kernel.detail()) else {
         return;
     };
@@ -95,7 +102,6 @@ pub fn of_kernel(page: &mut Page, Estimated { kernel }: &Estimated, sources: &So
     for line in roofline(estimate, detail) {
         page.item([line.into()]);
     }
-    figures(page, kernel, sources);
     super::answer::add(page, kernel, sources, MAX_LINES);
     if let Some(hottest) = &detail.hottest_loop {
         let at = String::from_iter(
@@ -117,6 +123,7 @@ pub fn of_kernel(page: &mut Page, Estimated { kernel }: &Estimated, sources: &So
         page.item(slowdown(found));
     }
     assumptions(page, kernel);
+    figures(page, kernel, sources);
 }
 
 pub fn assumptions(page: &mut Page, kernel: &Kernel) {
@@ -170,7 +177,7 @@ fn seconds_to(digits: usize, seconds: f64) -> String {
     }
 }
 
-fn rounded(digits: usize, value: f64) -> f64 {
+pub fn rounded(digits: usize, value: f64) -> f64 {
     format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
 }
 
@@ -209,20 +216,25 @@ pub fn usage(kernel: &Kernel) -> Option<String> {
 
 /// A range, if it rests on assumptions that make a difference.
 pub fn time(estimate: &Estimate) -> String {
+    bare_time(estimate).0
+        + if estimate.grid.is_some() {
+            ""
+        } else {
+            " cycles a block"
+        }
+}
+
+/// The same with no words for cycles, and the highest figure in it.
+pub fn bare_time(estimate: &Estimate) -> (String, f64) {
     let text = |time: f64| match estimate.grid {
         Some(_) => seconds(time),
         None => amount(time, "").trim_end().into(),
     };
-    let unit = if estimate.grid.is_some() {
-        ""
-    } else {
-        " cycles a block"
-    };
     match estimate.range(Timing::time) {
-        [least, most] if Pace::of(most / least) != Pace::Same => {
-            format!("{} to {}{unit}", text(least), text(most))
+        [least, most] if Pace::of(most / least) != Pace::Same && text(least) != text(most) => {
+            (format!("{} to {}", text(least), text(most)), most)
         }
-        _ => text(estimate.timing.time()) + unit,
+        _ => (text(estimate.timing.time()), estimate.timing.time()),
     }
 }
 

@@ -19,18 +19,26 @@ const PART: &str = "of which";
 const MOST_HEALTHY: usize = 10;
 const MOST_LINES: usize = 3;
 
-pub fn page(report: &Report<Explained>, view: &View) -> Page {
-    let (mut page, mut shown) = (Page::default(), Vec::from_iter(&report.kernels));
-    let is_troubled = |explained: &Explained| {
-        explained.has_trouble() || !explained.explanation.remedies.is_empty()
-    };
-    shown.sort_by_cached_key(|explained| {
-        let is_healthy = !is_troubled(explained) && report.application.is_none();
+fn is_troubled(explained: &Explained) -> bool {
+    explained.has_trouble() || !explained.explanation.remedies.is_empty()
+}
+
+/// Those that hold the program's time first. Without launches, the worst, and then the costliest.
+pub fn in_order(report: &Report<Explained>) -> Vec<&Explained> {
+    let mut all = Vec::from_iter(&report.kernels);
+    all.sort_by_cached_key(|explained| {
+        let is_by_time = report.application.is_some() || !is_troubled(explained);
         (
-            is_healthy,
-            (is_healthy || report.application.is_some()).then(|| explained.kernel.by_time()),
+            is_by_time,
+            (!is_by_time).then(|| explained.kernel.severity()),
+            explained.kernel.by_time(),
         )
     });
+    all
+}
+
+pub fn page(report: &Report<Explained>, view: &View) -> Page {
+    let (mut page, mut shown) = (Page::default(), in_order(report));
     let mut healthy = 0..if view.request.kernels.is_everything() {
         MOST_HEALTHY
     } else {
@@ -52,7 +60,6 @@ pub fn of_kernel(page: &mut Page, explained: &Explained, sources: &Sources) {
     let (kernel, explanation) = (&explained.kernel, &explained.explanation);
     heading(page, explained, sources);
     estimate::assumptions(page, kernel);
-    estimate::figures(page, kernel, sources);
     let causes = explanation.causes.iter().flat_map(|cause| {
         let parts = cause.parts.iter().map(|part| {
             let text = describe_cause(part, PART).render(sources);
@@ -69,13 +76,17 @@ pub fn of_kernel(page: &mut Page, explained: &Explained, sources: &Sources) {
         .iter()
         .map(|remedy| describe_remedy(kernel, remedy).render(sources));
     let mut is_apart = true;
-    for rendered in causes.chain(slowdowns).chain(remedies) {
+    for rendered in causes.chain(slowdowns) {
         // One-liners stand together.
         let is_long = rendered.lines().count() > 1;
         if std::mem::replace(&mut is_apart, is_long) || is_long {
             page.gap();
         }
         page.0.push(Block::Verbatim(rendered));
+    }
+    for rendered in remedies {
+        page.gap();
+        page.lead(|page| page.0.push(Block::Verbatim(rendered)));
     }
     let leftovers = leftovers(explanation);
     let has_slowdown = kernel.possible_slowdowns().next().is_some();
@@ -85,6 +96,33 @@ pub fn of_kernel(page: &mut Page, explained: &Explained, sources: &Sources) {
         page.gap();
         page.0.extend(leftovers.0);
     }
+    estimate::figures(page, kernel, sources);
+}
+
+/// The best remedy, or else the first advice, in a few words.
+pub fn next_step(
+    Explained {
+        kernel,
+        explanation,
+    }: &Explained,
+) -> Option<String> {
+    let remedy = explanation.remedies.first().map(|remedy| {
+        let gain = remedy
+            .trial
+            .time_ratio()
+            .map(|ratio| format!(" ({ratio:.2} times the time)"));
+        format!("remedy: {}{}", remedy.message, gain.unwrap_or_default())
+    });
+    let untried = || {
+        Some(format!(
+            "untried: {}",
+            kernel.slowdowns().find_map(estimate::untried)?
+        ))
+    };
+    let is_stuck = explanation.tried.is_empty() && !explanation.causes.is_empty();
+    remedy
+        .or_else(untried)
+        .or(is_stuck.then(|| explanation.untried.into()))
 }
 
 fn describe_slowdown(each: &Slowdown) -> Diagnostic<'_> {
@@ -120,6 +158,8 @@ pub fn trouble(explained: &Explained) -> String {
         format!("uses {bytes} B of scratch per thread")
     } else if explained.has_cause(CauseKind::LdsArray) {
         "uses no scratch, but keeps private data in LDS".into()
+    } else if explained.kernel.why_it_cannot_launch().is_some() {
+        "cannot launch".into()
     } else if !explained.lacks_resources() {
         answer::in_brief(&explained.kernel).unwrap_or("uses no scratch".into())
     } else if explained.causes().is_empty() {
@@ -136,7 +176,7 @@ fn heading(page: &mut Page, explained: &Explained, sources: &Sources) {
         .into_iter()
         .for_each(|usage| page.item([usage.into()]));
     if kernel.estimate().is_some() || kernel.no_estimate().is_some() {
-        page.item([estimate::verdict(kernel).into()]);
+        page.lead(|page| page.item([estimate::verdict(kernel).into()]));
     }
     answer::add(page, kernel, sources, MOST_LINES);
     let show = |figure: Figure| figure.show(kernel.figures.get(figure));
@@ -412,7 +452,7 @@ fn totals(page: &mut Page, report: &Report<Explained>, shown: &[&Explained]) {
         let names = names.join(" or ");
         format!("Explained {explained} of {kernels}, as {names} builds them.")
     };
-    page.line([summary.into()]);
+    page.lead(|page| page.line([summary.into()]));
     if report
         .measured()
         .filter(|kernel| kernel.detail().is_some())

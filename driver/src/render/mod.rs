@@ -24,6 +24,8 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 pub use format::{Format, Shown};
+use names::Names;
+use page::{Page, Span};
 
 use crate::check::Comparison;
 use crate::model::observation::Entry;
@@ -47,6 +49,8 @@ pub struct View<'a> {
     pub groups: bool,
     /// The columns that text should fit in.
     pub width: usize,
+    /// The condition that the kernels were chosen by.
+    pub condition: Option<String>,
     /// List at most this many kernels.
     pub top: Option<usize>,
     /// For a check against a baseline: the command that accepts the figures.
@@ -61,6 +65,7 @@ impl<'a> View<'a> {
             groups: false,
             width: 120,
             top: None,
+            condition: None,
             update_command: None,
         }
     }
@@ -95,6 +100,42 @@ impl<'a> View<'a> {
             Some(Order::Severity) | None => {}
         }
         entries
+    }
+
+    /// The next step, for a kernel that the pattern matches.
+    fn suggest(&self, page: &mut Page, kernel: &Kernel, pattern: &str) {
+        let command = Span::name(self.explain_command(kernel, pattern));
+        page.lead(|page| page.line(["For causes and remedies: ".into(), command]));
+    }
+
+    /// The same, with a short pattern in place of a long symbol.
+    fn suggest_among<K: AsRef<Kernel>>(&self, page: &mut Page, kernel: &Kernel, all: &[K]) {
+        let names = || Names::among(all.iter().map(AsRef::as_ref));
+        let short =
+            (kernel.name.len() > self.width / 2).then(|| names().short(kernel, self.width / 2));
+        self.suggest(page, kernel, short.as_ref().unwrap_or(&kernel.name));
+    }
+
+    /// The options that left kernels out, and those that state a launch.
+    fn options(&self) -> Option<String> {
+        let request = self.request;
+        let words = request
+            .kernels
+            .texts()
+            .map(|pattern| format!("--kernel={pattern}"))
+            .chain(
+                self.condition
+                    .iter()
+                    .map(|condition| format!("--where={condition}")),
+            )
+            .chain(
+                request
+                    .exclude
+                    .texts()
+                    .map(|pattern| format!("--exclude={pattern}")),
+            )
+            .chain(request.launches.every_kernel.flags());
+        Some(crate::text::shell_line(words)).filter(|line| !line.is_empty())
     }
 
     /// The command that explains a kernel, as it was built for this result.

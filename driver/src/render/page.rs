@@ -69,6 +69,8 @@ pub enum Block {
     Listing(Page),
     /// The outcome, which a browser shows first.
     Verdict(Span),
+    /// The gist, or what to do next. A browser shows it right after the outcome.
+    Lead(Page),
     /// Text that is laid out already, such as source lines with marks under them.
     Verbatim(String),
     /// Only a browser draws these.
@@ -117,10 +119,16 @@ impl Page {
         self.0.push(Block::Listing(page));
     }
 
+    pub fn lead(&mut self, say: impl FnOnce(&mut Page)) {
+        let mut page = Page::default();
+        say(&mut page);
+        self.0.push(Block::Lead(page));
+    }
+
     /// Its blocks, with those of each kernel and listing in their place.
     pub fn flattened(&self) -> Vec<&Block> {
         let inner = self.0.iter().flat_map(|block| match block {
-            Block::Kernel(page) | Block::Listing(page) => page.flattened(),
+            Block::Kernel(page) | Block::Listing(page) | Block::Lead(page) => page.flattened(),
             other => vec![other],
         });
         inner.collect()
@@ -130,7 +138,7 @@ impl Page {
     pub fn incomplete(&mut self, errors: &[Failure]) {
         for Failure { file, .. } in errors {
             let label = Span::styled("Incomplete:", BAD);
-            self.line([label, " could not measure ".into(), Span::name(file)]);
+            self.lead(|page| page.line([label, " could not measure ".into(), Span::name(file)]));
         }
     }
 
@@ -163,7 +171,7 @@ impl Page {
                 .map(|line| format!("  {}\n", printable(line)))
                 .collect(),
             Block::Gap => "\n".into(),
-            Block::Kernel(page) | Block::Listing(page) => page.text(),
+            Block::Kernel(page) | Block::Listing(page) | Block::Lead(page) => page.text(),
             Block::Verdict(span) => span.text() + "\n",
             Block::Verbatim(text) => text.clone(),
             Block::Figure(_) => String::new(),

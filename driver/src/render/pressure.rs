@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use super::View;
 use super::estimate::place;
 use super::page::{Block, Page, Span};
 use super::snippet::{Sources, source_line};
 use super::style::{BOLD, CAUTION, DIM};
 use crate::model::pressure::{Held, Holder, HolderKind, Line, Position, Pressure};
+use crate::model::triage::Trouble;
 use crate::model::{Kernel, Location, Report};
 use crate::text::count;
 
@@ -21,7 +23,7 @@ const MAX_SOURCE_WIDTH: usize = 100;
 /// Gaps of up to so many lines without code are shown too.
 const MAX_GAP: u32 = 2;
 
-pub fn page(report: &Report<Held>) -> Page {
+pub fn page(report: &Report<Held>, view: &View) -> Page {
     let (mut page, mut kernels) = (Page::default(), Vec::from_iter(&report.kernels));
     let others = kernels.len().saturating_sub(MAX_KERNELS);
     if others > 0 {
@@ -37,6 +39,13 @@ pub fn page(report: &Report<Held>) -> Page {
             "These are the nearest to more waves. --kernel shows any of {others}, and --format json all."
         );
         page.listing(|page| page.line([more.into()]));
+    }
+    if let Some(worst) = report
+        .measured()
+        .min_by_key(|kernel| kernel.severity())
+        .filter(|worst| worst.trouble() < Trouble::Unknown)
+    {
+        view.suggest_among(&mut page, worst, &report.kernels);
     }
     let legend = "A register is live while it holds a value that is still needed. Figures are static counts.";
     page.line([Span::styled(legend, DIM)]);

@@ -1,6 +1,5 @@
 //! `report` for people: a table for each file, its findings, and totals.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
 use super::names::Names;
@@ -46,9 +45,10 @@ pub fn page(report: &Report, view: &View) -> Page {
         page.line(["No kernel meets the condition.".into()]);
         page.incomplete(&report.errors);
     } else if view.groups || is_large {
-        totals(&mut page, report, false);
+        totals(&mut page, report, view, false);
         page.gap();
         page.listing(|page| summary::add(page, report, view));
+        suggest(&mut page, report.kernels.iter(), report, view);
     } else {
         list(&mut page, report, view);
     }
@@ -87,7 +87,7 @@ fn list(page: &mut Page, report: &Report, view: &View) {
         findings(page, None, group, &mut listed);
     }
     page.gap();
-    totals(page, report, true);
+    totals(page, report, view, true);
     if is_ranked {
         let order = Trouble::ALL[..8].iter().map(|trouble| trouble.words());
         page.line([Span::styled(
@@ -103,19 +103,19 @@ fn list(page: &mut Page, report: &Report, view: &View) {
             DIM,
         )]);
     }
-    let worst = (shown.iter())
-        .filter(|kernel| kernel.figures.uses_scratch() || kernel.figures.has_spills())
-        .min_by_key(|kernel| {
-            Reverse((
-                kernel.total_seconds().map(f64::to_bits),
-                kernel.figures.scratch_bytes,
-            ))
-        });
-    if let Some(kernel) = worst {
-        let short =
-            (kernel.name.len() > view.width / 2).then(|| names.short(kernel, view.width / 2));
-        let command = view.explain_command(kernel, short.as_ref().unwrap_or(&kernel.name));
-        page.line(["For causes and remedies: ".into(), Span::name(command)]);
+    suggest(page, shown.into_iter(), report, view);
+}
+
+fn suggest<'a>(
+    page: &mut Page,
+    shown: impl Iterator<Item = &'a Kernel>,
+    report: &Report,
+    view: &View,
+) {
+    let troubled =
+        shown.filter(|kernel| kernel.trouble() <= Trouble::Slowdown || kernel.figures.has_spills());
+    if let Some(kernel) = troubled.min_by_key(|kernel| kernel.severity()) {
+        view.suggest_among(page, kernel, &report.kernels);
     }
 }
 
@@ -203,12 +203,16 @@ fn table(
 }
 
 fn cell(kernel: &Kernel, figure: Figure) -> Span {
-    let figures = &kernel.with_passes().figures;
-    let (old, new) = (
-        kernel.stock().unwrap_or(kernel).figures.get(figure),
-        figures.get(figure),
-    );
-    let lower_bound = figure == Figure::ScratchBytes && figures.dynamic_stack == Some(true);
+    change(
+        figure,
+        &kernel.stock().unwrap_or(kernel).figures,
+        &kernel.with_passes().figures,
+    )
+}
+
+pub fn change(figure: Figure, before: &Figures, after: &Figures) -> Span {
+    let (old, new) = (before.get(figure), after.get(figure));
+    let lower_bound = figure == Figure::ScratchBytes && after.dynamic_stack == Some(true);
     let text = figure.change(old, new) + if lower_bound { "+" } else { "" };
     Span::styled(text, super::style::of_change(figure, old, new))
 }
@@ -268,7 +272,7 @@ fn findings(
     }
 }
 
-fn totals(page: &mut Page, report: &Report, with_legend: bool) {
+fn totals(page: &mut Page, report: &Report, view: &View, with_legend: bool) {
     let kernels = &report.kernels;
     let number = |test: &dyn Fn(&Kernel) -> bool| report.measured().filter(|row| test(row)).count();
     let having = |test: fn(&Figures) -> bool, what: &str| {
@@ -293,7 +297,17 @@ fn totals(page: &mut Page, report: &Report, with_legend: bool) {
     };
     if !kernels.is_empty() {
         let total = Span::styled(count(kernels.len(), "kernel"), BOLD);
-        page.line([total, format!(" on {targets}: {scratch}, {spills}.").into()]);
+        let is_narrowed = view.condition.is_some() || !view.request.kernels.is_everything();
+        let chosen = String::from_iter(is_narrowed.then_some(" Other kernels are left out."));
+        page.lead(|page| {
+            page.line([
+                total,
+                format!(" on {targets}: {scratch}, {spills}.{chosen}").into(),
+            ])
+        });
+        view.options()
+            .into_iter()
+            .for_each(|options| page.line(["Options: ".into(), Span::name(options)]));
     }
     let mut legend = |applies: fn(&Kernel) -> bool, sentence: &str| {
         if with_legend && kernels.iter().any(applies) {

@@ -97,6 +97,15 @@ impl Compiler {
         self.version.split('.').next().unwrap_or_default()
     }
 
+    /// For a build with `-fgpu-rdc`.
+    pub(crate) fn check_tunes_relocatable(&self) -> Result<()> {
+        anyhow::ensure!(
+            self.major() != "20",
+            "with -fgpu-rdc, clang 20 links other code than `tune` measures, so a tuning could make a kernel worse; use another clang, or leave out -fgpu-rdc or the tuning"
+        );
+        Ok(())
+    }
+
     pub(crate) fn can(&self, ability: Ability) -> bool {
         self.major().parse().is_ok_and(|major| ability.is_in(major))
     }

@@ -120,6 +120,9 @@ fn tune_job(
     job.compiler
         .passes(runner)
         .context("`tune` needs the plugin")?;
+    if job.is_relocatable() {
+        job.compiler.check_tunes_relocatable()?;
+    }
     let build = Build::new(job, runner)?;
     let experiment = Experiment::new(&build, Duration::MAX);
     let is_chosen =

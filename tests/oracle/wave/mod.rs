@@ -1,4 +1,4 @@
-//! The wave run: private programs as gfx942 machine code, on 64 lanes. See docs/oracle.md.
+//! The wave run: private programs as gfx942 machine code, on 64 lanes. See tests/oracle/README.md.
 
 mod check;
 mod dry;

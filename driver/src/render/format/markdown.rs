@@ -33,6 +33,7 @@ fn page(blocks: &Page) -> String {
             Block::Gap
             | Block::Kernel(_)
             | Block::Listing(_)
+            | Block::Lead(_)
             | Block::Verbatim(_)
             | Block::Figure(_) => continue,
         };

@@ -77,8 +77,8 @@ impl Shown for Report<Explained> {
 impl Shown for Report<Held> {
     const FORMATS: &[Format<Self>] = &[("html", html::registers), ("json", json::registers)];
 
-    fn page(&self, _: &View) -> Page {
-        pressure::page(self)
+    fn page(&self, view: &View) -> Page {
+        pressure::page(self, view)
     }
 }
 

@@ -18,53 +18,64 @@ const label = (x, y, anchor, words) => drawing("text", { x, y, "text-anchor": an
 const scrolling = (...children) => element("div", { className: "scroll" }, ...children);
 const spans = (all) => all.map(([text, className]) => element("span", { className }, text));
 
-// A curve is `x, waves, x, waves, ...`. Each step is labelled where there is room.
+// Each axis has pairs of a place and its words.
+function axes([left, top, right, bottom], xs, ys) {
+  const marks = xs.map(([x]) => `M${x} ${bottom}v4`).join("") + ys.map(([y]) => `M${left} ${y}h-4`).join("");
+  return [
+    drawing("path", { class: "axis", d: `M${left} ${top}V${bottom}H${right}${marks}` }),
+    ...xs.map(([x, words]) => label(x, bottom + 16, "middle", words)),
+    ...ys.map(([y, words]) => label(left - 7, y + 4, "end", words)),
+  ];
+}
+
+// From 0, in at most four steps of a power of two.
+function ticks(most) {
+  const step = 2 ** Math.max(0, Math.ceil(Math.log2(most / 4)));
+  return Array.from({ length: Math.floor(most / step) + 1 }, (_, at) => at * step);
+}
+
+// A curve is `x, waves, x, waves, ...`.
 function plot(axis, curve, at, waves) {
   const [most, top] = [Math.max(curve.at(-2), at), Math.max(1, waves, ...curve.filter((_, index) => index % 2))];
-  const [x, y] = [(value) => 24 + (value / most) * 160, (value) => 100 - (value / top) * 76];
-  const labels = [];
-  let [path, last] = [`M${x(0)} ${y(curve[1])}`, 0];
-  for (let index = 0; index < curve.length; index += 2) {
-    const [edge, level] = curve.slice(index);
-    path += `V${y(level)}H${x(edge)}`;
-    if (x(edge) - last < 30) continue;
-    last = x(edge);
-    labels.push(label(last, 114, "middle", edge), label(last - 2, y(level) - 3, "end", level));
-  }
+  const [x, y] = [(value) => 28 + (value / most) * 160, (value) => 100 - (value / top) * 76];
+  let path = `M${x(0)} ${y(curve[1])}`;
+  for (let index = 0; index < curve.length; index += 2) path += `V${y(curve[index + 1])}H${x(curve[index])}`;
+  const words = (value) => (axis === "LDS" && value ? `${value / 1024}K` : value);
   return drawing(
     "svg",
-    { viewBox: "0 0 208 120", role: "img", "aria-label": `Waves against ${axis}: ${waves} at ${at}` },
-    drawing("path", { class: "axis", d: "M24 16V100H192" }),
+    { viewBox: "0 0 208 122", role: "img", "aria-label": `Waves against ${axis}: ${waves} at ${at}` },
+    ...axes([28, 20, 190, 100], ticks(most).map((value) => [x(value), words(value)]), ticks(top).map((value) => [y(value), value])),
     drawing("path", { d: path }),
     drawing("circle", { cx: x(at), cy: y(waves), r: 4 }),
-    label(107, 10, "middle", `waves by ${axis}: ${at}`),
-    ...labels,
+    label(107, 11, "middle", `waves by ${axis}: ${at}`),
   );
 }
 
-// Both axes are logarithmic. The ridge is in the middle, with three decades on each side.
-function roofline({ bytes, flops, flops_per_second: rate, peak_bytes_per_second: bandwidth, peak_flops_per_second: peak }) {
-  const decades = (value, least, most) => Math.min(most, Math.max(least, Math.log10(value)));
-  const [x, y] = [170 + 45 * decades((flops / bytes) * (bandwidth / peak), -3, 3), 25 - 30 * decades(rate / peak, -3, 0)];
+// Both axes are logarithmic. The ridge is near the middle, with three decades on each side.
+function roofline({ least_bytes: bytes, flops, flops_per_second: rate, peak_bytes_per_second: bandwidth, peak_flops_per_second: peak }) {
+  const [ridge, roof] = [Math.log10(peak / bandwidth), Math.log10(peak / 1e12)];
+  const within = (value, least, most) => Math.min(most, Math.max(least, value));
+  const [x, y] = [(power) => 180 + 44 * within(power - ridge, -3, 3), (power) => 30 - 30 * within(power - roof, -3, 0)];
+  const decades = (last, count, place) => Array.from({ length: count }, (_, at) => Math.floor(last) - at).map((power) => [place(power), +(10 ** power).toPrecision(1)]);
   return drawing(
     "svg",
-    { class: "roofline", viewBox: "0 0 320 140", role: "img", "aria-label": "Roofline" },
-    drawing("path", { class: "axis", d: "M35 15V115H310" }),
-    drawing("path", { d: "M35 115L170 25H310" }),
-    drawing("circle", { cx: x, cy: y, r: 4 }),
-    label(310, 19, "end", `arithmetic: ${(peak / 1e12).toPrecision(3)} TFLOP/s`),
-    label(42, 32, "start", `memory: ${(bandwidth / 1e12).toPrecision(2)} TB/s`),
-    label(172, 132, "middle", `${bytes ? (flops / bytes).toPrecision(2) : "∞"} FLOP a byte, ${(rate / 1e12).toPrecision(2)} TFLOP/s`),
+    { class: "roofline", viewBox: "0 0 336 158", role: "img", "aria-label": "Roofline" },
+    ...axes([48, 22, 316, 120], decades(ridge + 3, 6, x), decades(roof, 3, y)),
+    drawing("path", { d: "M48 120L180 30H316" }),
+    drawing("circle", { cx: x(Math.log10(flops / bytes)), cy: y(Math.log10(rate / 1e12)), r: 4 }),
+    label(4, 12, "start", "TFLOP/s"),
+    label(182, 153, "middle", "FLOP for each byte that it must move"),
   );
 }
 
 function source(lines) {
   const most = (column) => Math.max(...lines.map((line) => line[column] ?? 0));
-  const bar = (value, column) => element("div", { className: "bar" }, element("div", { style: `width: ${(100 * value) / (most(column) || 1)}%` }));
+  const [mostTime, mostRegisters] = [most(2), most(3)];
+  const bar = (value, most, className) => element("div", { className: `bar ${value && value === most ? className : ""}` }, element("div", { style: `width: ${(100 * value) / (most || 1)}%` }));
   const row = (className, ...cells) => element("tr", { className }, ...cells.map((cell) => element("td", {}, cell)));
   const rows = lines.flatMap(([file, line, share, vgprs, text, notes], index) => [
     ...(file === lines[index - 1]?.[0] ? [] : [row("dim", "line", "time", "", "VGPRs", "", file)]),
-    row(share && share === most(2) ? "peak" : "", line, share == null ? "" : `${Math.round(100 * share)}%`, bar(share, 2), vgprs ?? "", bar(vgprs, 3), text),
+    row("", line, share == null ? "" : `${Math.round(100 * share)}%`, bar(share, mostTime, "peak"), vgprs ?? "", bar(vgprs, mostRegisters, "peak"), text),
     ...notes.map((note) => element("tr", {}, element("td", { colSpan: 6, className: "caution note" }, note))),
   ]);
   return scrolling(element("table", { className: "source" }, ...rows));
@@ -82,11 +93,17 @@ function table([columns, rows]) {
   return scrolling(element("table", {}, row("th", columns.map(([title]) => title)), ...rows.map((cells) => row("td", spans(cells)))));
 }
 
+// Sentences wrap. Source lines do not, since marks lie under them.
+function code(text) {
+  const kind = (line) => (line.includes("◀ peak") ? ["mark", {}] : ["span", { className: /^\s*=|^\s*[a-z ]+:/.test(line) ? "wraps" : "" }]);
+  return element("pre", {}, ...text.split(/(?<=\n)/).map((line) => element(...kind(line), line)));
+}
+
 const BLOCKS = {
   line: (all) => element("p", {}, ...spans(all)),
   item: (all) => element("p", { className: "item" }, ...spans(all)),
   verdict: (all) => element("p", { className: "verdict" }, ...spans(all)),
-  code: (text) => element("pre", {}, ...text.split(/(.*◀ peak.*)/).map((part, at) => (at % 2 ? element("mark", {}, part) : part))),
+  code,
   table,
   bars,
   roofline,

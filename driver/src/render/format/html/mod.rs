@@ -3,11 +3,13 @@
 //! All its sentences are the blocks that the text format prints, so neither can fall behind. The
 //! page adds a list of every kernel, and plots.
 
+mod columns;
 mod curves;
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use clap::ValueEnum;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
@@ -17,71 +19,107 @@ use crate::model::observation::Outcome;
 use crate::model::pressure::Held;
 use crate::model::triage::Trouble;
 use crate::model::{
-    Estimated, Figure, Figures, Kernel, Report, Verdict, readable_names, split_template,
+    Estimated, Figure, Figures, Kernel, Report, SlowdownKind, Verdict, readable_names,
+    split_template,
 };
 use crate::render::names::Names;
 use crate::render::page::{Align, Block, Page, Span};
 use crate::render::snippet::Sources;
 use crate::render::style::{BAD, BOLD, CAUTION, DIM, GOOD};
-use crate::render::{Order, Shown, View, comparison, estimate, explain, pressure, report};
+use crate::render::{Order, Shown, View, answer, comparison, estimate, explain, pressure, report};
+use columns::Column;
 use curves::Curves;
 
+/// A name or a variant that is longer is shown by what tells it from the others.
+const NAME_COLUMNS: usize = 100;
+
 pub fn report(result: &Report, view: &View) -> Result<String> {
-    of_report(result, view, "report", |page, kernel, _| {
+    let describe = |page: &mut Page, kernel: &Kernel, _: &Sources| {
         report::of_kernel(page, kernel, &mut HashSet::new())
-    })
+    };
+    let rows = worst_first(result)
+        .into_iter()
+        .map(|kernel| Row::of(kernel, result, describe));
+    Ok(of_report(result, view, "report", rows.collect()))
 }
 
 pub fn registers(result: &Report<Held>, view: &View) -> Result<String> {
-    of_report(result, view, "registers", pressure::of_kernel)
+    let rows = worst_first(result).into_iter().map(|held| Row {
+        reason: pressure::next_step(&held.kernel).unwrap_or_default(),
+        ..Row::of(held, result, pressure::of_kernel)
+    });
+    Ok(of_report(result, view, "registers", rows.collect()))
 }
 
 pub fn explanations(result: &Report<Explained>, view: &View) -> Result<String> {
-    of_report(result, view, "explain", explain::of_kernel)
+    let rows = explain::in_order(result).into_iter().map(|explained| Row {
+        reason: explain::trouble(explained),
+        next_step: explain::next_step(explained).unwrap_or_default(),
+        ..Row::of(explained, result, explain::of_kernel)
+    });
+    Ok(of_report(result, view, "explain", rows.collect()))
 }
 
 pub fn estimates(result: &Report<Estimated>, view: &View) -> Result<String> {
-    of_report(result, view, "estimate", estimate::of_kernel)
+    let mut rows = Vec::from_iter(result.kernels.iter().map(|estimated| Row {
+        reason: answer::in_brief(&estimated.kernel).unwrap_or_default(),
+        ..Row::of(estimated, result, estimate::of_kernel)
+    }));
+    rows.sort_by_cached_key(|row| row.kernel.by_time());
+    Ok(of_report(result, view, "estimate", rows))
 }
 
 struct Row<'a> {
     kernel: &'a Kernel,
     /// The new figures and the old.
     sides: [Option<&'a Figures>; 2],
-    /// The estimates in words, and a number to sort them by.
-    times: String,
     time_ratio: Option<f64>,
     /// An index into the page's kinds, which are worst first.
     kind: usize,
-    /// What is wrong with it, in a few words.
+    /// What is wrong with it, and what to do, each in a few words.
     reason: String,
+    next_step: String,
     description: Page,
+}
+
+impl<'a> Row<'a> {
+    fn of<K: AsRef<Kernel>>(
+        result: &'a K,
+        report: &Report<K>,
+        describe: impl Fn(&mut Page, &K, &Sources),
+    ) -> Row<'a> {
+        let (kernel, mut description) = (result.as_ref(), Page::default());
+        describe(&mut description, result, &report.sources);
+        Row {
+            kernel,
+            sides: [Some(kernel.with_passes()), kernel.stock()].map(|side| Some(&side?.figures)),
+            time_ratio: kernel.time_ratio(),
+            kind: kernel.trouble() as usize,
+            reason: String::from_iter(kernel.slowdowns().next().map(|first| first.kind.key())),
+            next_step: String::new(),
+            description,
+        }
+    }
+}
+
+fn worst_first<K: AsRef<Kernel>>(report: &Report<K>) -> Vec<&K> {
+    let mut results = Vec::from_iter(&report.kernels);
+    match report.application {
+        Some(_) => results.sort_by_cached_key(|result| result.as_ref().by_time()),
+        None => results.sort_by_cached_key(|result| result.as_ref().severity()),
+    }
+    results
 }
 
 fn of_report<K: AsRef<Kernel>>(
     report: &Report<K>,
     view: &View,
     title: &str,
-    describe: fn(&mut Page, &K, &Sources),
-) -> Result<String>
+    rows: Vec<Row>,
+) -> String
 where
     Report<K>: Shown,
 {
-    let mut results = Vec::from_iter(&report.kernels);
-    results.sort_by_cached_key(|result| result.as_ref().severity());
-    let rows = results.into_iter().map(|result| {
-        let (kernel, mut description) = (result.as_ref(), Page::default());
-        describe(&mut description, result, &report.sources);
-        Row {
-            kernel,
-            sides: [Some(kernel.with_passes()), kernel.stock()].map(|side| Some(&side?.figures)),
-            times: String::from_iter(kernel.estimate().map(estimate::time)),
-            time_ratio: kernel.time_ratio(),
-            kind: kernel.trouble() as usize,
-            reason: String::from_iter(kernel.slowdowns().next().map(|first| first.kind.key())),
-            description,
-        }
-    });
     let mut summary = report.page(view);
     let denied = report
         .denied
@@ -97,7 +135,19 @@ where
         "sides": ["stock", "wavefit"],
         "opens": title != "report",
     });
-    Ok(page(about, view, &summary, rows))
+    // The text of a report has a kernel's own estimate only where it is sorted by that.
+    let has_estimates = title != "report" || matches!(view.sort, Some(Order::Time));
+    let times = match report.application {
+        Some(_) => &[Column::Share, Column::Total][..],
+        None if has_estimates => &[Column::Seconds, Column::Cycles],
+        None => &[],
+    };
+    let ratio = Column::Ratio(if title == "report" {
+        "est. time"
+    } else {
+        "against stock"
+    });
+    page(about, view, &summary, &[times, &[ratio]].concat(), rows)
 }
 
 pub fn comparison(result: &Comparison, view: &View) -> Result<String> {
@@ -107,18 +157,18 @@ pub fn comparison(result: &Comparison, view: &View) -> Result<String> {
         if entry.is_notable() {
             comparison::list(&mut description, entry, &names, usize::MAX / 4);
         }
-        let mut observations = entry.observations.iter();
-        let decisive = observations.find(|seen| seen.verdict == entry.verdict());
+        let decisive = entry
+            .observations
+            .iter()
+            .find(|seen| seen.verdict == entry.verdict());
         let reason = decisive.map(|seen| match seen.subject.slowdown() {
             Some(slowdown) => slowdown.kind.key(),
             None => comparison::describe(entry, seen),
         });
-        let ([old, new], sides) = (entry.figures(), entry.old.iter().chain([&entry.kernel]));
-        let estimates = sides.filter(|_| new.is_some()).flat_map(Kernel::estimate);
+        let [old, new] = entry.figures();
         Row {
             kernel: &entry.kernel,
             sides: [new, old],
-            times: Vec::from_iter(estimates.map(estimate::time)).join(" → "),
             time_ratio: entry.time_ratio(),
             kind: match entry.verdict() {
                 Verdict::Fail => 0,
@@ -126,6 +176,7 @@ pub fn comparison(result: &Comparison, view: &View) -> Result<String> {
                 Verdict::Pass => 2 + entry.outcome as usize,
             },
             reason: reason.unwrap_or_default(),
+            next_step: String::new(),
             description,
         }
     });
@@ -133,27 +184,34 @@ pub fn comparison(result: &Comparison, view: &View) -> Result<String> {
     outcomes.sort();
     let mut kinds = vec!["fails".to_owned(), "warns".into()];
     kinds.extend(outcomes.map(Outcome::word));
-    let (mut summary, mut title) = (result.page(view), "check");
-    if view.update_command.is_none() {
-        summary.verdict(comparison::verdict(result));
-        title = "diff";
-    }
+    let title = if view.update_command.is_some() {
+        "check"
+    } else {
+        "diff"
+    };
     let about = json!({ "title": title, "kinds": kinds, "grave": 1, "sides": ["old", "new"] });
-    Ok(page(about, view, &summary, rows))
+    Ok(page(
+        about,
+        view,
+        &result.page(view),
+        &[Column::Ratio("est. time")],
+        rows.collect(),
+    ))
 }
 
-fn page<'a>(
-    mut about: Value,
-    view: &View,
-    summary: &Page,
-    rows: impl Iterator<Item = Row<'a>>,
-) -> String {
+fn page(mut about: Value, view: &View, summary: &Page, times: &[Column], rows: Vec<Row>) -> String {
+    let columns = Column::among(times, view.sort, &rows);
     // Values that many kernels share are stored once.
     let (mut texts, mut names, mut curves) = (IndexSet::new(), IndexSet::new(), Curves::default());
-    let (rows, mut numbers) = (Vec::from_iter(rows), IndexSet::new());
+    let (mut numbers, mut cells) = (IndexSet::new(), IndexSet::new());
     let readable = readable_names(rows.iter().map(|row| &*row.kernel.name));
+    let is_long = |kernel: &&Kernel| {
+        let name = &readable[&*kernel.name];
+        !name.ends_with('>') && name.len().max(kernel.variant_in_brackets().len()) > NAME_COLUMNS
+    };
+    let long_names = Names::among(rows.iter().map(|row| row.kernel).filter(is_long));
     let (mut name_of, mut kernels) = (HashMap::new(), Vec::new());
-    for row in rows {
+    for row in &rows {
         let (kernel, shown, is_there) =
             (row.kernel, row.kernel.with_passes(), row.sides[0].is_some());
         let mut text = |text: &str| texts.insert_full(text.to_owned()).0;
@@ -168,68 +226,90 @@ fn page<'a>(
         let sides = row
             .sides
             .map(|side| Some(numbers.insert_full(values(side?)).0));
-        let (variant, limit) = (
-            kernel.variant.as_deref().unwrap_or(""),
-            report::limit(shown),
-        );
-        let description = blocks(&row.description).to_string();
+        let slowdowns = kernel
+            .estimate()
+            .map(|_| Vec::from_iter(kernel.slowdowns().map(|found| found.kind.key())));
+        // The fields of `kernels` in page.js.
         let words = [
             &kernel.target,
+            &kernel.target_features.join(":"),
             &kernel.file,
-            variant,
-            &limit,
+            kernel.variant.as_deref().unwrap_or(""),
+            &String::from_iter(is_long(&kernel).then(|| long_names.short(kernel, NAME_COLUMNS))),
+            &report::limit(shown),
             &row.reason,
-            &row.times,
-            &description,
+            &row.next_step,
+            &slowdowns.map_or("?".into(), |kinds| kinds.join(" ")),
+            &blocks(&row.description).to_string(),
         ]
         .map(&mut text);
-        let can_launch = is_there && shown.figures.occupancy > Some(0);
-        let plots = can_launch.then(|| curves.of(shown));
-        let estimate = kernel.estimate().filter(|_| is_there);
-        let time = row.time_ratio.or(estimate.map(|time| time.timing.time()));
-        let data = json!([name, row.kind, words, sides, shown.block_size, plots, time]);
-        kernels.push(data.to_string());
+        let own = Vec::from_iter(
+            columns
+                .iter()
+                .map(|column| cells.insert_full(column.cell(row).to_string()).0),
+        );
+        let plots = (is_there && shown.figures.occupancy > Some(0)).then(|| curves.of(shown));
+        kernels
+            .push(json!([name, row.kind, words, sides, own, shown.block_size, plots]).to_string());
     }
     let inputs = view.request.build.iter().chain(&view.request.paths);
-    let inputs = Vec::from_iter(inputs.map(|path| path.display().to_string()));
-    about["inputs"] = inputs.join(", ").into();
+    about["inputs"] = Vec::from_iter(inputs.map(|path| path.display().to_string()))
+        .join(", ")
+        .into();
+    about["options"] = view.options().into();
     about["summary"] = blocks(summary);
     about["top"] = view.top.into();
-    about["sort"] = match view.sort {
-        Some(Order::By(figure)) => json!(figure),
-        _ => Value::Null,
-    };
+    about["sort"] = Column::sorted_by(view.sort, &columns).into();
+    about["columns"] = columns.iter().map(|column| column.head()).collect();
     about["figures"] = Figure::ALL
         .iter()
-        .map(|figure| json!([figure.key(), figure.label(), figure.more_is_better()]))
+        .map(|figure| json!([figure.key(), figure.label()]))
+        .collect();
+    about["slowdowns"] = SlowdownKind::value_variants()
+        .iter()
+        .map(|kind| kind.key())
         .collect();
     about["texts"] = json!(texts);
     about["names"] = json!(names);
     about["numbers"] = json!(numbers);
     about["curves"] = json!(curves.all);
     // Only `<` could end the script's element, and JSON has it only in strings.
-    let data = format!("[{about},[{}]]", kernels.join(",")).replace('<', "\\u003c");
+    let data = format!(
+        "[{about},[{}],[{}]]",
+        Vec::from_iter(cells).join(","),
+        kernels.join(",")
+    )
+    .replace('<', "\\u003c");
     let (style, body) = (include_str!("page.css"), include_str!("page.html"));
-    let script = [include_str!("blocks.js"), include_str!("page.js")].concat();
+    let script = [
+        include_str!("blocks.js"),
+        include_str!("search.js"),
+        include_str!("page.js"),
+    ]
+    .concat();
     format!(
         "{body}<style>\n{style}</style>\n<script type=\"application/json\" id=\"data\">{data}</script>\n<script>\n{script}</script>\n"
     )
 }
 
+/// Its text, and its class in `page.css`.
+fn span(span: &Span) -> Value {
+    let styles = [
+        (BAD, "bad"),
+        (CAUTION, "caution"),
+        (GOOD, "good"),
+        (BOLD, "bold"),
+        (DIM, "dim"),
+    ];
+    let (_, style) = styles
+        .into_iter()
+        .find(|&(style, _)| style == span.style)
+        .unwrap_or_default();
+    json!([span.text, if span.is_name { "name" } else { style }])
+}
+
 /// As `blocks.js` reads them. What is said of single kernels goes with their rows.
 fn blocks(page: &Page) -> Value {
-    let span = |span: &Span| {
-        let styles = [
-            (BAD, "bad"),
-            (CAUTION, "caution"),
-            (GOOD, "good"),
-            (BOLD, "bold"),
-            (DIM, "dim"),
-        ];
-        let known = styles.into_iter().find(|&(style, _)| style == span.style);
-        let (_, style) = known.unwrap_or_default();
-        json!([span.text, if span.is_name { "name" } else { style }])
-    };
     let spans = |spans: &Vec<Span>| Value::from_iter(spans.iter().map(span));
     let block = |block: &Block| {
         Some(match block {
@@ -246,6 +326,7 @@ fn blocks(page: &Page) -> Value {
                 json!({ "code": anstream::adapter::strip_str(text).to_string() })
             }
             Block::Listing(inner) => json!({ "listing": blocks(inner) }),
+            Block::Lead(inner) => json!({ "lead": blocks(inner) }),
             Block::Figure(figure) => figure.clone(),
             Block::Gap | Block::Kernel(_) => return None,
         })

@@ -1,43 +1,82 @@
 // The list of kernels. All that a reader chooses is in the address, so it can be reloaded and sent.
 const byId = (id) => document.getElementById(id);
-const [about, packed] = JSON.parse(byId("data").textContent);
+const [about, cells, packed] = JSON.parse(byId("data").textContent);
 const figureAt = (key) => about.figures.findIndex(([own]) => own === key);
-const SHOWN = [...new Set(["scratch_bytes", "occupancy", "vgpr", "lds_bytes", about.sort ?? "vgpr"])].map(figureAt);
-const [, WAVES, VGPRS, LDS] = SHOWN;
+const [WAVES, VGPRS, LDS] = ["occupancy", "vgpr", "lds_bytes"].map(figureAt);
 const PAGE_ROWS = about.top ?? 200;
 const MEMBER_ROWS = 50;
-const squeezed = (text) => text.toLowerCase().replace(/\s+/g, "");
+// A longer name shows only the arguments in which its template's kernels differ.
+const WHOLE_NAME = 48;
+// On such a screen, a kernel's panel covers the list.
+const isNarrow = matchMedia("(max-width: 60rem)");
 
+const templates = new Map();
 const names = about.names.map((parts) => {
   const [symbol, template, ...rest] = parts.map((part) => about.texts[part]);
   const whole = template + (rest.length ? `<${rest.join(", ")}>` : "");
-  return { symbol: symbol.toLowerCase(), template, rest, whole, lower: squeezed(whole) };
+  if (!templates.has(template)) templates.set(template, { first: rest, differs: [] });
+  const { first, differs } = templates.get(template);
+  rest.forEach((argument, at) => (differs[at] ||= argument !== first[at]));
+  return { symbol, template, rest, whole, lower: squeezed(whole) };
 });
-const kernels = packed.map(([name, kind, words, sides, block, plots, time], rank) => {
-  const [target, file, variant, limit, reason, times, description] = words.map((word) => about.texts[word]);
+const kernels = packed.map(([name, kind, words, sides, own, block, plots], rank) => {
+  const [target, features, file, variant, short, limit, reason, next, slowdowns, description] = words.map((word) => about.texts[word]);
   const [figures, old] = sides.map((side) => about.numbers[side]);
-  return { name: names[name], kind, target, file, variant, limit, reason, times, description, figures, old, block, plots, time, rank };
+  return { name: names[name], kind, target, features, file, variant, short, limit, reason, next, slowdowns, description, figures, old, own, block, plots, rank };
 });
+const hasSeveralFiles = kernels.some((kernel) => kernel.file !== kernels[0].file);
 const variantOf = (kernel) => (kernel.variant ? ` [${kernel.variant}]` : "");
 const titleOf = (kernel) => kernel.name.whole + variantOf(kernel);
-const hasTimes = kernels.some((kernel) => kernel.times);
 
+function argumentsOf(name) {
+  const { differs } = templates.get(name.template);
+  const shown = () => name.rest.map((argument, at) => (differs[at] ? argument : "*")).join(", ").replace(/\*(, \*)+/g, "*");
+  return (name.differing ??= name.rest.length ? `<${shown()}>` : "");
+}
+
+function labelOf(kernel, isMember) {
+  const { name, short } = kernel;
+  if (isMember && argumentsOf(name)) return argumentsOf(name) + variantOf(kernel);
+  return short || (name.whole.length > WHOLE_NAME ? name.template + argumentsOf(name) : name.whole) + variantOf(kernel);
+}
+
+// The kernels of each symbol, by which a link finds its kernel in the page of another build too.
+const namesakes = new Map();
+for (const kernel of kernels) namesakes.get(kernel.name)?.push(kernel) ?? namesakes.set(kernel.name, [kernel]);
+const hasTwin = (kernel) => namesakes.get(kernel.name).some((other) => other !== kernel && other.target === kernel.target && other.variant === kernel.variant);
+const linkOf = (kernel) => `${kernel.name.symbol}${variantOf(kernel)} on ${kernel.target}${hasTwin(kernel) ? ` in ${kernel.file}` : ""}`;
+const linked = (link) => kernels.find((kernel) => link.startsWith(kernel.name.symbol) && linkOf(kernel) === link);
+
+// An item is a row: a kernel, or a template's `members` with the first of them as its kernel.
+const worstOf = (item) => (item.worst ??= item.members?.reduce((a, b) => (b.kind < a.kind ? b : a)) ?? item.kernel);
+const labelled = (item) => (item.label ??= item.members ? item.kernel.name.template : labelOf(item.kernel, item.isMember));
+function targetOf({ kernel, members }) {
+  const targets = members && new Set(members.map((member) => member.target));
+  return targets?.size > 1 ? `${targets.size} targets` : kernel.target;
+}
+const numbers = about.columns.map(([id, label, worstIsHigh], at) => ({ id, label, worstIsHigh, at, key: (item) => cells[item.kernel.own[at]][1] }));
 const columns = [
-  { id: "kernel", label: "kernel", key: (kernel) => kernel.name.lower },
-  { id: "severity", label: "severity", key: (kernel) => kernel.rank },
-  { id: "target", label: "target", key: (kernel) => kernel.target },
-  ...SHOWN.map((figure) => {
-    const [id, label, moreIsBetter] = about.figures[figure];
-    return { id, label, key: (kernel) => (kernel.figures ?? kernel.old)?.[figure] ?? -1, worstIsHigh: !moreIsBetter };
-  }),
-  ...(hasTimes ? [{ id: "time", label: "est. time", key: (kernel) => kernel.time ?? -1, worstIsHigh: true }] : []),
+  { id: "kernel", label: "kernel", key: (item) => (item.sorted ??= labelled(item).toLowerCase()) },
+  { id: "severity", label: "severity", key: (item) => worstOf(item).kind },
+  { id: "target", label: "target", key: (item) => (item.target ??= targetOf(item)) },
+  ...numbers,
 ];
-const columnOf = (id) => columns.find((column) => column.id === id) ?? columns[1];
+const columnOf = (id) => columns.find((column) => column.id === id);
+
+const readers = new Map();
+for (const { id, label, key } of numbers) for (const word of [id, label]) readers.set(squeezed(word), (kernel) => key({ kernel }));
+about.figures.forEach((words, at) => words.forEach((word) => readers.set(squeezed(word), (kernel) => kernel.figures?.[at])));
+for (const kind of ["slowdowns", ...about.slowdowns]) {
+  const isCounted = (own) => own && (kind === "slowdowns" || own === kind);
+  readers.set(kind, ({ slowdowns }) => (slowdowns === "?" ? null : slowdowns.split(" ").filter(isCounted).length));
+}
+
 const DEFAULTS = {
-  search: "", where: "", kind: "", target: "", flat: "", kernel: about.opens ? "0" : "",
-  sort: about.sort ?? "severity", down: columnOf(about.sort).worstIsHigh ? "1" : "",
+  search: "", where: "", kind: "", target: "", flat: "",
+  kernel: about.opens && kernels.length && !isNarrow.matches ? linkOf(kernels[0]) : "",
+  sort: about.sort ?? "", down: columnOf(about.sort)?.worstIsHigh ? "1" : "",
 };
-const view = { state: DEFAULTS, open: new Set(), limits: new Map(), chosen: [] };
+const view = { state: DEFAULTS, open: new Set(), limits: new Map(), chosen: [], shown: null };
 
 function load() {
   const given = new URLSearchParams(location.hash.slice(1));
@@ -49,29 +88,13 @@ function load() {
   showDetail();
 }
 
+// Opening the panel is a step of its own in the history, so that Back closes it.
 function save(changes) {
+  const opens = changes.kernel && !view.state.kernel;
   Object.assign(view.state, changes);
-  const own = Object.keys(DEFAULTS).filter((key) => view.state[key] !== DEFAULTS[key]);
+  const own = Object.keys(DEFAULTS).filter((key) => view.state[key] !== DEFAULTS[key] || (key === "kernel" && changes.kernel));
   const pairs = [...own.map((key) => [key, view.state[key]]), ...[...view.open].map((template) => ["open", template])];
-  history.replaceState(null, "", `#${new URLSearchParams(pairs)}`);
-}
-
-// A name with brackets is one phrase, in which `*` stands for anything. Other words may come in any order.
-function searchTest(text) {
-  const phrases = /[<[]/.test(text) ? [squeezed(text)] : text.toLowerCase().split(/\s+/).filter(Boolean);
-  const literal = (part) => part.replace(/[^\w\s]/g, "\\$&");
-  const patterns = phrases.map((phrase) => new RegExp(phrase.split("*").filter(Boolean).map(literal).join(".*")));
-  const texts = (kernel) => [kernel.name.lower + squeezed(variantOf(kernel)), kernel.name.symbol, kernel.file.toLowerCase()];
-  return (kernel) => patterns.every((pattern) => texts(kernel).some((each) => pattern.test(each)));
-}
-
-// As `--where` reads it. Null if it cannot be read.
-function conditionTest(text) {
-  const clauses = text.split(/ and |&&|,/).filter((clause) => clause.trim()).map((clause) => clause.match(/^\s*(\w+)\s*(<=|>=|==|!=|<|>|=)\s*(\d+)\s*$/));
-  if (clauses.some((clause) => !clause || figureAt(clause[1]) < 0)) return null;
-  const holds = (value, sign, limit) => value != null && (value === limit ? /^[<>=]?=/.test(sign) : sign.includes(value < limit ? "<" : ">") || sign === "!=");
-  const parsed = clauses.map(([, key, sign, limit]) => [figureAt(key), sign, +limit]);
-  return (kernel) => parsed.every(([figure, sign, limit]) => holds(kernel.figures?.[figure], sign, limit));
+  history[opens ? "pushState" : "replaceState"](null, "", `#${new URLSearchParams(pairs)}`);
 }
 
 // A menu counts the kernels that every other filter lets through.
@@ -84,47 +107,57 @@ function fillMenu(id, any, among, wordsOf) {
 }
 
 function choose() {
-  const { search, where, sort, down } = view.state;
-  const [isFound, holds] = [searchTest(search), conditionTest(where)];
+  const [isFound, holds] = [searchTest(view.state.search, hasSeveralFiles), conditionTest(view.state.where, readers)];
   byId("where").ariaInvalid = !holds;
   const found = holds ? kernels.filter((kernel) => isFound(kernel) && holds(kernel)) : [];
   const has = (id) => (kernel) => !view.state[id] || `${kernel[id]}` === view.state[id];
   fillMenu("kind", "any severity", found.filter(has("target")), (kind) => about.kinds[kind]);
   fillMenu("target", "any target", found.filter(has("kind")), (target) => target);
-  const [key, sign] = [columnOf(sort).key, down ? -1 : 1];
-  view.chosen = found.filter(has("kind")).filter(has("target")).sort((a, b) => sign * ((key(a) > key(b)) - (key(a) < key(b))));
+  view.chosen = found.filter(has("kind")).filter(has("target"));
   view.limits.clear();
-  const help = `Write a figure, a comparison and a number. The figures are ${about.figures.map(([key]) => key).join(", ")}.`;
+  const help = `Write a column or a figure, a comparison and a number, such as waves<4. The figures are ${about.figures.map(([key]) => key).join(", ")}.`;
   byId("count").textContent = holds ? `${view.chosen.length} of ${kernels.length} kernels` : help;
   draw();
 }
 
-function figureCell(kernel, figure) {
-  const [old, now] = [kernel.old?.[figure], kernel.figures?.[figure]];
-  if (!kernel.figures) return element("td", { className: "dim" }, `was ${old ?? "?"}`);
-  if (old == null || old === now) return element("td", {}, now ?? "?");
-  const className = now == null ? "" : now > old === about.figures[figure][2] ? "good" : "bad";
-  return element("td", { className }, `${old} → ${now ?? "?"}`);
+// What has no number comes last, either way. Equals keep the order of the text.
+function sorted(items) {
+  const [key, sign] = [columnOf(view.state.sort)?.key, view.state.down ? -1 : 1];
+  const order = (a, b) => (a == null) - (b == null) || sign * ((a > b) - (a < b));
+  return key ? items.sort((a, b) => order(key(a), key(b))) : items;
 }
 
-function row(kernel, button, place, className, share = "") {
-  const kind = element("td", { className: kernel.kind < about.grave ? "bad" : "" }, about.kinds[kernel.kind] + share);
-  kind.append(kernel.reason && element("small", { className: "dim", title: kernel.reason }, kernel.reason));
-  const figures = [...SHOWN.map((figure) => figureCell(kernel, figure)), ...(hasTimes ? [element("td", {}, kernel.times)] : [])];
-  return element("tr", { className }, element("td", {}, button), kind, element("td", {}, place), ...figures);
+function open(kernel) {
+  save({ kernel: linkOf(kernel) });
+  showDetail();
+  byId("detail").focus();
 }
 
-// In a group, a name shows only the arguments in which the members differ.
-function kernelRow(kernel, differs) {
-  const own = kernel.name.rest.map((argument, at) => (differs?.[at] ? argument : "*")).join(", ").replace(/\*(, \*)+/g, "*");
-  const text = differs && own ? `<${own}>${variantOf(kernel)}` : titleOf(kernel);
-  const onclick = () => {
-    save({ kernel: `${kernel.rank}` });
-    showDetail();
-    byId("detail").focus();
+function row(item, button, className, share = "") {
+  const [{ kernel }, worst] = [item, worstOf(item)];
+  const small = (text) => (text ? [element("small", { className: "dim" }, text)] : []);
+  const cell = (column, className, ...children) => {
+    const node = element("td", { className: `${className} ${column.id === view.state.sort ? "sorted" : ""}` }, ...children);
+    node.dataset.label = column.label;
+    return node;
   };
-  const button = element("button", { id: `kernel-${kernel.rank}`, title: titleOf(kernel), onclick }, text);
-  return row(kernel, button, kernel.target, differs ? "member" : "");
+  return element(
+    "tr",
+    { className },
+    cell(columns[0], "", button, ...small(!item.members && hasTwin(kernel) && kernel.file)),
+    cell(columns[1], worst.kind < about.grave ? "bad" : "", about.kinds[worst.kind] + share, ...small(worst.reason), ...small(worst.next)),
+    cell(columns[2], "", targetOf(item)),
+    ...numbers.map((column) => {
+      const [text, className] = cells[kernel.own[column.at]][0];
+      return cell(column, `number ${className}`, ...(text ? [text] : []));
+    }),
+  );
+}
+
+function kernelRow(item) {
+  const { kernel } = item;
+  const button = element("button", { id: `kernel-${kernel.rank}`, title: titleOf(kernel), onclick: () => open(kernel) }, labelled(item));
+  return row(item, button, item.isMember ? "member" : "");
 }
 
 // After drawing again, the focus goes to the row that is now where the pressed one was.
@@ -134,18 +167,17 @@ function redraw(event) {
   byId("kernels").tBodies[0].rows[index]?.querySelector("button").focus();
 }
 
-function groupRow(template, members) {
+function groupRow(item) {
+  const [{ members }, template, worst] = [item, labelled(item), worstOf(item)];
   const isOpen = view.open.has(template);
   const onclick = (event) => {
     if (!view.open.delete(template)) view.open.add(template);
     save({});
     redraw(event);
   };
-  const worst = members.reduce((a, b) => (b.rank < a.rank ? b : a));
   const affected = members.filter((each) => each.kind === worst.kind || (about.grave > 1 && worst.kind > 0 && each.kind < about.grave));
   const button = element("button", { onclick, title: template, ariaExpanded: isOpen }, `${isOpen ? "▾" : "▸"} ${template}`);
-  const targets = new Set(members.map((each) => each.target));
-  return row(worst, button, targets.size > 1 ? `${targets.size} targets` : worst.target, "group", `: ${affected.length} of ${members.length}`);
+  return row(item, button, "group", `: ${affected.length} of ${members.length}`);
 }
 
 // The rows of the first few items, and one that shows more.
@@ -159,58 +191,112 @@ function limited(key, least, items, rowsOf) {
   return [...items.slice(0, limit).flatMap(rowsOf), ...(items.length > limit ? [element("tr", { className: "more" }, more)] : [])];
 }
 
+// A template's row has the figures of the member that comes first by a column of numbers, or else of its worst.
 function draw() {
   const groups = new Map();
   for (const kernel of view.chosen) {
     const key = view.state.flat ? kernel : kernel.name.template;
     groups.get(key)?.push(kernel) ?? groups.set(key, [kernel]);
   }
-  const rowsOf = ([template, members]) => {
-    if (members.length === 1) return [kernelRow(members[0])];
-    if (!view.open.has(template)) return [groupRow(template, members)];
-    const differs = members[0].name.rest.map((argument, at) => members.some((other) => other.name.rest[at] !== argument));
-    return [groupRow(template, members), ...limited(template, MEMBER_ROWS, members, (kernel) => [kernelRow(kernel, differs)])];
+  const inOrder = (members) => sorted(members.map((kernel) => ({ kernel, isMember: true })));
+  const isByNumber = numbers.includes(columnOf(view.state.sort));
+  const itemOf = (members) => (members.length === 1 ? { kernel: members[0] } : { members, kernel: isByNumber ? inOrder(members)[0].kernel : members[0] });
+  const rowsOf = (item) => {
+    if (!item.members) return [kernelRow(item)];
+    const members = view.open.has(labelled(item)) ? limited(labelled(item), MEMBER_ROWS, inOrder(item.members), (member) => [kernelRow(member)]) : [];
+    return [groupRow(item), ...members];
   };
-  byId("kernels").tBodies[0].replaceChildren(...limited(null, PAGE_ROWS, [...groups], rowsOf));
+  byId("kernels").tBodies[0].replaceChildren(...limited(null, PAGE_ROWS, sorted([...groups.values()].map(itemOf)), rowsOf));
   for (const column of columns) {
-    column.head.ariaSort = column !== columnOf(view.state.sort) ? null : view.state.down ? "descending" : "ascending";
+    column.head.ariaSort = column.id !== view.state.sort ? null : view.state.down ? "descending" : "ascending";
   }
+  markOpenRow();
 }
 
-function showDetail() {
-  const [kernel, detail] = [kernels[view.state.kernel], byId("detail")];
-  detail.hidden = !kernel;
-  if (!kernel) return;
+function markOpenRow() {
+  for (const row of document.querySelectorAll("[aria-current]")) row.removeAttribute("aria-current");
+  byId(`kernel-${view.shown?.rank}`)?.closest("tr").setAttribute("aria-current", "true");
+}
+
+// The verdict and what leads come first, and the rest stays in its order.
+function inPlaces(all) {
+  const lead = [...all.filter((block) => block.verdict), ...all.flatMap((block) => block.lead ?? [])];
+  return [lead, all.filter((block) => !block.verdict && !block.lead && !block.listing), all.flatMap((block) => block.listing ?? [])].map(blocks);
+}
+
+function describe(kernel) {
   const sides = kernel.old ? [kernel.old, kernel.figures] : [kernel.figures];
   const heads = [["", true], ...sides.map((_, side) => [kernel.old ? about.sides[side] : "", false])];
-  const rows = about.figures.map(([, words], figure) => [[words, ""], ...sides.map((side) => [side ? (side[figure] ?? "?") : "", ""])]);
+  const isLowerBound = (side, key) => key === "scratch_bytes" && side[figureAt("dynamic_stack")] === 1;
+  const value = (side, key, figure) => (side ? `${side[figure] ?? "?"}${isLowerBound(side, key) ? "+" : ""}` : "");
+  const rows = about.figures.map(([key, words], figure) => [[words, ""], ...sides.map((side) => [value(side, key, figure), ""])]);
   const places = [["VGPRs", kernel.figures?.[VGPRS]], ["LDS", kernel.figures?.[LDS]], ["block size", kernel.block]];
   const plots = (kernel.plots ?? []).map((curve, axis) => plot(places[axis][0], about.curves[curve], places[axis][1], kernel.figures[WAVES]));
   const limit = ["-", "?"].includes(kernel.limit) ? "" : `. Waves are limited by ${kernel.limit}`;
-  detail.replaceChildren(
-    element("button", { onclick: hide }, "Close"),
+  const description = JSON.parse(kernel.description);
+  const heading = description[0]?.line ? blocks(description.splice(0, 1)) : [];
+  const [lead, rest] = inPlaces(description);
+  return [
     element("h2", {}, titleOf(kernel)),
     element("p", { className: "dim" }, `${kernel.target}, in ${kernel.file}${limit}.`),
-    ...blocks(JSON.parse(kernel.description)),
+    ...heading,
+    ...lead,
+    ...rest,
     element("div", { className: "plots" }, ...plots),
     table([heads, rows]),
-  );
+  ];
+}
+
+function showDetail() {
+  const [link, detail, before] = [view.state.kernel, byId("detail"), view.shown];
+  const hadFocus = detail.contains(document.activeElement);
+  view.shown = link ? linked(link) : null;
+  detail.hidden = !link;
+  shield();
+  markOpenRow();
+  if (!link) return hadFocus && (byId(`kernel-${before?.rank}`) ?? byId("search")).focus();
+  const content = view.shown ? describe(view.shown) : [element("p", {}, `This build has no kernel ${link}.`)];
+  detail.replaceChildren(element("button", { onclick: hide }, "Close"), ...content);
   detail.scrollTop = 0;
+  if (isNarrow.matches) detail.focus();
   for (const peak of detail.querySelectorAll("pre mark:first-of-type")) peak.parentNode.scrollTop = peak.offsetTop - 100;
 }
 
-function hide() {
-  const opener = byId(`kernel-${view.state.kernel}`);
-  save({ kernel: "" });
-  showDetail();
-  opener?.focus();
+// What the panel covers cannot take the focus.
+function shield() {
+  for (const part of document.querySelectorAll("header, #list, footer")) part.inert = isNarrow.matches && !byId("detail").hidden;
 }
 
-document.title = byId("title").textContent = `wavefit ${about.title}: ${about.inputs}`;
-const isSaid = (block) => !block.verdict && !block.listing;
-const listings = about.summary.flatMap((block) => block.listing ?? []);
-byId("notes").append(...blocks([...about.summary.filter((block) => block.verdict), ...about.summary.filter(isSaid)]));
-if (listings.length) byId("notes").append(element("details", {}, element("summary", {}, "As the command line lists them"), ...blocks(listings)));
+function hide() {
+  save({ kernel: "" });
+  showDetail();
+}
+
+// The kernel to look at first, with its trouble and its best remedy.
+function first(kernel) {
+  const button = element("button", { className: "name", title: titleOf(kernel), onclick: () => open(kernel) }, labelOf(kernel));
+  const trouble = about.opens && kernel.reason ? ` ${kernel.reason}` : [about.kinds[kernel.kind], kernel.reason].filter(Boolean).join(", ");
+  const next = kernel.next ? [element("br"), element("span", { className: "good" }, kernel.next)] : [];
+  return element("p", { className: "first" }, button, about.opens && kernel.reason ? ` on ${kernel.target}:${trouble}` : ` on ${kernel.target}: ${trouble}`, ...next);
+}
+
+function fillHeader() {
+  document.title = byId("title").textContent = `wavefit ${about.title}: ${about.inputs}`;
+  const [lead, notes, listings] = inPlaces(about.summary);
+  const isStep = (node) => node.textContent.startsWith("For causes");
+  const [gist, [step, ...otherSteps]] = [lead.filter((node) => !isStep(node)), lead.filter(isStep)];
+  const isTable = (node) => node.querySelector("table");
+  const options = about.options && !notes.some((node) => node.textContent.includes(about.options)) ? [element("p", { className: "name dim" }, about.options)] : [];
+  const worst = kernels.slice(0, about.title === "explain" ? 3 : 1).filter((kernel, at) => at === 0 || kernel.next);
+  byId("lead").append(...options, ...gist.filter((node) => !isTable(node)), ...worst.map(first), step ?? "");
+  byId("notes").append(...gist.filter(isTable), ...otherSteps, ...notes);
+  if (listings.length) byId("notes").append(element("details", {}, element("summary", {}, "As the command line lists them"), ...listings));
+  const hasBestCase = cells.some(([[text]]) => text.endsWith("*"));
+  const legend = "Figures are static counts, and times are estimates unless a trace gave them.";
+  document.querySelector("footer").textContent = legend + (hasBestCase ? " Waves with a * are for the block size that gives the most." : "");
+}
+
+fillHeader();
 for (const column of columns) {
   const onclick = () => {
     const isDown = view.state.sort === column.id ? !view.state.down : column.worstIsHigh;
@@ -235,6 +321,7 @@ document.onkeydown = (event) => {
     byId("search").focus();
   }
 };
-window.onhashchange = load;
+isNarrow.onchange = shield;
+window.onpopstate = load;
 window.onpageshow = (event) => event.persisted && load();
 load();
