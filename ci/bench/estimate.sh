@@ -12,6 +12,9 @@ ONCE=1 timed estimate "$WAVEFIT" estimate "$work/gfx942" -f json
 at_least "per cent of kernels with an estimate" "$(jq '100 * ([.kernels[] | select(.bound)] | length) / (.kernels | length) | floor' "$work/estimate.out")" 95
 jq -r '[.kernels[] | [.slowdowns[]? | select(.matters and (.assumed | not))] | length]
   | "        \(map(select(. > 0)) | length) of \(length) kernels have a slowdown that could fail a check, \(add) in all"' "$work/estimate.out"
+goal "kernels with no bound or no costliest activity" "$(jq '[.kernels[] | select(.bound and .spent_on[0] | not)] | length' "$work/estimate.out")" 0
+goal "kernels at their roofline with a slowdown that matters" \
+  "$(jq '[.kernels[] | select(.roofline.attained >= 0.9 and any(.slowdowns[]; .matters))] | length' "$work/estimate.out")" 0
 goal "estimating over llc, cpu time" "$(ratio cpu estimate llc)" 0.25
 
 for loops in 1000 10000; do

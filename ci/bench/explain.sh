@@ -14,9 +14,12 @@ corpus=$1
 source "$(dirname "$0")/../lib/common.sh"
 
 counts() {
-  local json=${KEEP:-$work/explain.json}
-  "$WAVEFIT" explain "$corpus"/*/*.bc --target gfx942 --format json \
-    ${TIME_LIMIT:+--time-limit "$TIME_LIMIT"} >"$json"
+  local words json=${KEEP:-$work/explain.json}
+  "$WAVEFIT" report --stock --target gfx942 --where 'scratch_bytes>0' --format json "$corpus"/*/*.bc >"$work/scratch.json"
+  mapfile -t words < <(jq -r '(.kernels | map(.file) | unique[]), "--kernel=" + .kernels[].name' "$work/scratch.json")
+  ONCE=1 timed explain "$WAVEFIT" explain "${words[@]}" --target gfx942 --format json ${TIME_LIMIT:+--time-limit "$TIME_LIMIT"}
+  cp "$work/explain.out" "$json"
+  goal "seconds for the kernels with scratch" "$(figure wall explain)" 900
   jq '[.kernels[] | select(.scratch_bytes > 0) | . as $kernel | {
       project: (.file | split("/")[-2]),
       bytes: .scratch_bytes,

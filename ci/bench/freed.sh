@@ -18,7 +18,7 @@ block_size() {
 optimize gfx942 "$@"
 for file in "$work"/gfx942/*.bc; do
   grep -q '^define.* amdgpu_kernel ' < <("$llvm/llvm-dis" "$file" -o -) || continue
-  mapfile -t kernels < <("$WAVEFIT" report --stock --no-opt -t gfx942 --where 'scratch_bytes>0' -f json "$file" |
+  mapfile -t kernels < <("$WAVEFIT" report --timeout 7200 --stock --no-opt -t gfx942 --where 'scratch_bytes>0' -f json "$file" |
     jq -r '.kernels[] | "--kernel=" + .name')
   [ ${#kernels[@]} -gt 0 ] || continue
   "$WAVEFIT" tune --timeout 7200 --no-opt -t gfx942 --block-size "$(block_size "$file")" "${kernels[@]}" \

@@ -40,6 +40,8 @@ pub struct Profile {
     pub life: f64,
     pub demands: Demands,
     scratch_demands: Demands,
+    /// The part of its life in which it waits for scratch.
+    scratch_stall: f64,
     /// The cycles that it adds by lowering the clock, if the whole GPU does the same.
     throttling: f64,
     /// Waves start no closer together than this.
@@ -132,8 +134,8 @@ impl Profile {
         cure: &dyn Fn(&Event, &mut Cost),
     ) -> Vec<f64> {
         let (mut clock, mut life, mut free_at) = (0.0, 0.0, Demands::default());
-        // When each access is done, with its site.
-        let mut under_way: [VecDeque<(f64, usize)>; 4] = Default::default();
+        // When each access is done.
+        let mut under_way: [VecDeque<(f64, &Event)>; 4] = Default::default();
         let mut phases = Vec::new();
         for (at, event) in events.iter().enumerate() {
             let (work, mut cost) = (code.work(event.site), machine.cost(code, event));
@@ -148,14 +150,19 @@ impl Profile {
                 _ => [None; 4],
             };
             for (queue, limit) in under_way.iter_mut().zip(limits) {
-                for (done, site) in queue.drain(
+                for (done, access) in queue.drain(
                     ..queue
                         .len()
                         .saturating_sub(limit.unwrap_or(MAX_UNDER_WAY) as usize),
                 ) {
                     let stall = (done - clock).max(0.0);
                     (clock, life) = (clock + stall, life + stall * event.weight);
-                    self.sites[site].stall += stall * weight;
+                    self.sites[access.site].stall += stall * weight;
+                    self.scratch_stall += if is_scratch(access) {
+                        stall * weight
+                    } else {
+                        0.0
+                    };
                 }
             }
             let issue = cost.issue
@@ -178,12 +185,8 @@ impl Profile {
                 event.touch.as_deref(),
                 machine.gpu.processor.generation,
             ) {
-                under_way[counter as usize].push_back((served + cost.latency, event.site));
+                under_way[counter as usize].push_back((served + cost.latency, event));
             }
-            let is_scratch = event
-                .touch
-                .as_ref()
-                .is_some_and(|touch| touch.space == Space::Scratch);
             let tally = &mut self.sites[event.site];
             (tally.executions, tally.issue) =
                 (tally.executions + weight, tally.issue + issue * weight);
@@ -195,7 +198,11 @@ impl Profile {
             {
                 tally.demands[part] += demand * weight;
                 self.demands[part] += demand * weight;
-                self.scratch_demands[part] += if is_scratch { demand * weight } else { 0.0 };
+                self.scratch_demands[part] += if is_scratch(event) {
+                    demand * weight
+                } else {
+                    0.0
+                };
             }
         }
         phases.push(life);
@@ -240,6 +247,7 @@ impl Profile {
     pub fn bound(&self, waves: f64, crowded: &Crowded) -> Bound {
         match largest(&self.busy(waves, crowded)) {
             (_, ..BOUNDING) if waves * self.start >= BOUNDING * crowded.life => Bound::Starts,
+            (_, ..BOUNDING) if self.scratch_stall > self.life / 2.0 => Bound::Scratch,
             (_, ..BOUNDING) => Bound::Latency,
             (part, _) if self.scratch_demands[part] > self.demands[part] / 2.0 => Bound::Scratch,
             (part, _) => PARTS[part],
@@ -262,6 +270,13 @@ impl Profile {
         };
         self.sites.iter().map(share).collect()
     }
+}
+
+fn is_scratch(event: &Event) -> bool {
+    event
+        .touch
+        .as_ref()
+        .is_some_and(|touch| touch.space == Space::Scratch)
 }
 
 /// The counters hold no more.

@@ -78,7 +78,7 @@ pub enum Bound {
     L2,
     LastCache,
     Memory,
-    /// Any of those four, where most of the traffic is scratch.
+    /// Any of those four or their latency, where most of that is for scratch.
     Scratch,
     Atomics,
     Fences,

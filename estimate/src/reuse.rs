@@ -284,6 +284,7 @@ impl Reuse {
         let mut new_bytes = FxHashMap::<Source, [f64; 2]>::default();
         for sample in samples {
             for (event, touch) in global(sample.trace.events()) {
+                streams.adopt((event.site, touch.buffer()), touch.direction);
                 let [in_lines, used] = new_bytes.entry((event.site, touch.buffer())).or_default();
                 *in_lines += sample.share * event.weight * f64::from(touch.new_to_group) * line;
                 *used += sample.share * event.weight * f64::from(touch.new_bytes);

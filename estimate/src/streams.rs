@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use amdgpu::product::SECTOR_BYTES;
 use isa::access::Direction;
+use rustc_hash::FxHashSet;
 use wave::Space;
 use wave::dry::{Basis, Event, Start, Touch, buffer_of};
 
@@ -75,6 +76,7 @@ pub struct Streams<'a> {
     group: [u32; 3],
     firsts: Firsts,
     pub all: Vec<Stream>,
+    known: FxHashSet<Source>,
     /// The instructions that were run to place groups.
     pub effort: usize,
 }
@@ -108,6 +110,7 @@ impl<'a> Streams<'a> {
             group: sample.group,
             firsts: firsts(&sample.trace.waves[0]),
             all: Vec::new(),
+            known: FxHashSet::default(),
             effort: 0,
         };
         streams.start.only_first = Some(usize::MAX);
@@ -161,6 +164,7 @@ impl<'a> Streams<'a> {
                 stream.motion = Motion::Unknown;
             }
         }
+        streams.known.extend(places.into_keys());
         let uneven = streams
             .all
             .iter()
@@ -243,6 +247,20 @@ impl<'a> Streams<'a> {
             Motion::Unknown => None,
         };
         self.all.iter().map(shift).collect()
+    }
+
+    /// A source that the group never ran, such as the remainder of a loop, joins the largest stream of its buffer.
+    pub fn adopt(&mut self, source: Source, direction: Direction) {
+        if !self.known.insert(source) {
+            return;
+        }
+        let alike = self
+            .all
+            .iter_mut()
+            .filter(|stream| (stream.sources[0].1, stream.direction) == (source.1, direction));
+        if let Some(stream) = alike.max_by_key(|stream| stream.pieces.len()) {
+            stream.sources.push(source);
+        }
     }
 
     /// The most bytes that all groups together can touch of a stream, if that is known.

@@ -1,4 +1,4 @@
-//! LLVM passes for AMD GPU kernels. `docs/passes.md` says what each does and why that is legal.
+//! LLVM passes for AMD GPU kernels. `passes/README.md` says what each does and why that is legal.
 
 mod anchor;
 mod budget;

@@ -20,7 +20,7 @@ pub struct Arguments {
     #[command(flatten)]
     printer: Printer<Report<Explained>>,
     /// The CPU time that one kernel's trials may use; 0 gives the causes alone
-    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     time_limit: u64,
     #[command(flatten)]
     inputs: OneTarget,

@@ -93,15 +93,17 @@ pub fn settled(trials: &Trials) -> Vec<Means> {
         Edit::Restrict(_) => Some(Means::Restrict),
         Edit::UnrollLoop(_, 2..) => Some(Means::Unroll),
         Edit::Inline(_) => Some(Means::Inline),
+        Edit::WavesPerEu(2) => Some(Means::Waves),
         _ => None,
     };
+    let asks_already = (trials.explained.explanation.asked_waves >= 2).then_some(Means::Waves);
     let has_source = trials.experiment.build.source().map(|_| Means::Flag);
     trials
         .endings()
         .keys()
         .flatten()
         .filter_map(means)
-        .chain([Means::Waves])
+        .chain(asks_already)
         .chain(has_source)
         .collect()
 }

@@ -160,7 +160,9 @@ fn explain_job(request: &Request, job: &Job, time_limit: Duration) -> Result<Rep
             explanation: Explanation::default(),
         })
     };
-    if job.compiler.shows_frames(&request.runner) && !request.kernels.is_everything() {
+    // A kernel's share of a program's time needs the other kernels too.
+    let is_narrowed = !request.kernels.is_everything() && request.launches.observed.is_none();
+    if is_narrowed && job.compiler.shows_frames(&request.runner) {
         let named = |name| Kernel {
             name,
             target: job.target.processor.clone(),
@@ -282,7 +284,15 @@ fn add_remedies(explained: &mut Explained, stock: &Stock, experiment: Experiment
             .iter()
             .all(|tried| tried.trial.figures().uses_scratch());
     let may_tune = is_short && build.job.compiler.passes(build.runner).is_ok();
-    for tried in for_time::remedies(&trials, stock)? {
+    // Ending the scratch changes the kernel so much that other trials on the old one would say little.
+    let ends_scratch =
+        kernel.figures.uses_scratch() && helpful.iter().any(|tried| trials.is_enough(tried));
+    let for_time = if ends_scratch {
+        Vec::new()
+    } else {
+        for_time::remedies(&trials, stock)?
+    };
+    for tried in for_time {
         if helpful.iter().all(|other| other.edits != tried.edits) {
             helpful.push(tried);
         }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::rules::{Criterion, Gain, Judge, strictly};
 use super::time::{self, Pace};
 use crate::model::Figure::*;
-use crate::model::{Kernel, Ratios, Trial};
+use crate::model::{Kernel, Ratio, Ratios, Trial};
 
 /// How many per cent more instructions waves are worth, unless the user says.
 const USUAL_COST: f64 = 5.0;
@@ -64,7 +64,11 @@ impl Judge {
             return self.prefers(new.figures(), old.figures());
         }
         let times = new.ratios.time.zip(old.ratios.time);
-        times.is_some_and(|(new, old)| time::is_gain(new.over(old)))
+        let ends_scratch = old.figures().uses_scratch() && !new.figures().uses_scratch();
+        let is_free = |time: Ratio| time.most().max(time.alone) <= 1.0 + time::ROUNDING;
+        times.is_some_and(|(new, old)| {
+            time::is_gain(new.over(old)) || ends_scratch && is_free(new.over(old))
+        })
     }
 
     /// Puts the better of two trials first.

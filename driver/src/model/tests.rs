@@ -98,6 +98,7 @@ fn flags_go_before_rules_and_those_before_what_a_kernel_came_with() {
     };
     let launches = Launches {
         every_kernel: launch("args = { 0 = 1 }"),
+        observed: None,
         rules: vec![
             rule("other", "grid = [9]"),
             rule("k", "grid = [2]\nargs = { 0 = 5, 1 = 2.0 }"),

@@ -79,13 +79,14 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             None => format!("each thread {verb}s only {bytes} B at a time, many times over"),
         };
         let advice = match narrow[&event.site] {
-            Some(_) => vec![
-                Means::C.to("tell the compiler that the address is aligned"),
-                Means::Triton.to("tell Triton with `tl.multiple_of` that the offsets are aligned"),
+            // To claim an alignment that the addresses lack would be wrong.
+            Some(_) if (touch.stride as u64 | touch.last.wrapping_sub(touch.first)).is_multiple_of(LEAST_PIECES as u64 * u64::from(bytes)) => vec![
+                Means::C.to("tell the compiler that the address is aligned, if it always is"),
+                Means::Triton.to("tell Triton with `tl.multiple_of` that the offsets are aligned, if they always are"),
                 Means::Restrict.to("mark the pointers `__restrict__`"),
                 Means::Rewrite.to("put one guard around all the pieces"),
             ],
-            None => vec![Means::Rewrite.to(
+            _ => vec![Means::Rewrite.to(
                 "give each thread 16 neighbouring bytes, at an address that is known to be aligned",
             )],
         };
