@@ -18,7 +18,7 @@ use crate::link::{DIRECTORY, RUN};
 const MOST_APART: usize = 64;
 /// Data with more pointers than this counts as unknown.
 const MOST_POINTERS: usize = 4096;
-/// A word whose lower half is under this is a number, followed by padding that once held a pointer.
+/// A word whose lower half is under this is taken for a number, such as one before padding that once held a pointer.
 const SMALL_NUMBER: u32 = 1 << 20;
 /// Memory that the host writes with no call is read again at each launch, up to so many bytes in all. Then it is read ever more rarely.
 const MOST_READ_AGAIN: usize = 256 << 20;
@@ -362,19 +362,16 @@ impl Memory {
             if !(1 << 32..1 << 48).contains(&value) {
                 continue;
             }
-            let (found, is_like_one) = (
-                self.find(value as Address),
-                halves.contains(&((value >> 32) as u32)),
-            );
-            let is_small = (value as u32) < SMALL_NUMBER
-                && found.is_none_or(|(start, _)| start != value as Address);
-            if is_small && (found.is_some() || is_like_one) {
-                word[4..].fill(0);
-            } else if found.is_some() {
-                pointers.push((at, value as Address));
-                *word = [0; 8];
-            } else if is_like_one && foreign::is_on_host(value) {
-                *word = [0; 8];
+            match self.find(value as Address) {
+                Some((start, _)) if (value as u32) < SMALL_NUMBER && start != value as Address => {}
+                Some(_) => {
+                    pointers.push((at, value as Address));
+                    *word = [0; 8];
+                }
+                None if halves.contains(&((value >> 32) as u32)) && foreign::is_on_host(value) => {
+                    *word = [0; 8]
+                }
+                None => {}
             }
         }
         let hash = xxh3_64(&bytes);

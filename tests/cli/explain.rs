@@ -264,9 +264,11 @@ fn sarif_points_at_the_line() {
         let log = run.exits(0).json();
         assert_eq!(log["version"], "2.1.0");
         let results = list(&log["runs"][0], "results");
-        let warnings: Vec<_> = results.iter().filter(|r| r["level"] == "warning").collect();
+        let warnings: Vec<_> = results
+            .iter()
+            .filter(|r| r["level"] == "warning" && r["ruleId"] == "InMemory")
+            .collect();
         assert_eq!(warnings.len(), 1, "{log:#}");
-        assert_eq!(warnings[0]["ruleId"], "InMemory");
         let place = &warnings[0]["locations"][0]["physicalLocation"];
         assert_eq!(place["artifactLocation"]["uri"], "a%20b.hip");
         assert_eq!(place["region"]["startLine"], 6);

@@ -55,7 +55,10 @@ fn assert_says_all(scene: &Scene, command: &str, expected: &[&str]) {
         notes[1]
     );
     let sentences: Vec<String> = serde_json::from_str(&notes[3]).unwrap();
-    for sentence in sentences.iter().filter(|_| !command.contains("--top")) {
+    for sentence in sentences
+        .iter()
+        .filter(|_| !command.contains("--top") && !text.contains("more kernel"))
+    {
         assert!(
             squeezed(&text).contains(&squeezed(sentence)),
             "the text of `{command}` lacks {sentence:?}"

@@ -204,10 +204,7 @@ fn a_change_on_the_host_shows() {
 
     scene.write("wavefit.toml", "launches = ['old.json']");
     scene.run("check solver -b b.json --update").exits(0);
-    scene
-        .run("check solver -b b.json")
-        .exits(0)
-        .prints("(+0.0%)");
+    scene.run("check solver -b b.json").exits(0).prints("(+0%)");
     scene
         .run("check solver -b b.json --launches new.json")
         .exits(1)

@@ -62,6 +62,27 @@ fn its_estimates_pass_the_same_code_and_fail_a_new_slowdown() {
 }
 
 #[test]
+fn a_recording_of_the_first_version_opens_with_its_data() {
+    let scene = stored(
+        "recording-1",
+        "launches.json launches.json.program-data rows.hip",
+    );
+    let kernel = scene
+        .run("estimate rows.hip --launches launches.json -f json -- -DKERNEL_ONLY")
+        .exits(0)
+        .kernels()
+        .remove(0);
+    assert_eq!(
+        (&kernel["calls"], &kernel["basis"]),
+        (&3.into(), &"stated".into())
+    );
+    assert_eq!(
+        kernel["roofline"]["flops"].as_f64().map(f64::round),
+        Some(64.0 * 7.0)
+    );
+}
+
+#[test]
 fn an_update_keeps_other_kernels_as_a_later_release_wrote_them() {
     let scene = stored("35405ae", "flip.hip flip-baseline.json");
     let later =

@@ -51,10 +51,11 @@ fn waves_for_half_the_scratch_are_a_trade() {
 }
 
 #[test]
-fn a_slowdown_is_new_if_it_doubles_and_the_estimate_does_not_fall() {
+fn a_slowdown_is_new_if_it_doubles_and_fails_if_the_estimate_rises() {
     let slow = |cycles, count| kernel(60, 0).estimated(MODEL, cycles, &[(BankConflict, count)]);
     let old = slow(100.0, 10.0);
-    assert_eq!(judged("", &old, slow(101.0, 20.0)), (Hurt, Fail));
+    assert_eq!(judged("", &old, slow(110.0, 20.0)), (Hurt, Fail));
+    assert_eq!(judged("", &old, slow(101.0, 20.0)), (Hurt, Warn));
     assert_eq!(judged("", &old, slow(101.0, 19.0)).1, Pass);
     assert_eq!(judged("", &old, slow(90.0, 20.0)).1, Pass);
     let waiver = "[[waiver]]\nkernel = 'k'\nslowdowns = ['bank_conflict']\nreason = 'known'";

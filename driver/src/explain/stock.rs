@@ -24,21 +24,29 @@ impl Stock {
         let mut compiled = build.run(&recipe)?;
         // Debug info for variables can change the code. Their names are then not worth wrong figures.
         if matches!(build.job.debug_info, DebugInfo::Full) {
-            let plain = build.run(&Recipe {
+            let mut plain = build.run(&Recipe {
                 has_only_lines: true,
                 ..recipe
             })?;
-            let figures = |side: &Compiled| {
-                Vec::from_iter(
-                    side.report
-                        .kernels
-                        .iter()
-                        .map(|kernel| kernel.figures.clone()),
-                )
+            let pairs = plain.report.kernels.iter().zip(&compiled.report.kernels);
+            let changed = Vec::from_iter(
+                pairs
+                    .filter(|(one, other)| one.figures != other.figures)
+                    .map(|(one, _)| one.name.clone()),
+            );
+            let is_changed = |message: &Message| match message {
+                Message::Frame(Frame { function, .. })
+                | Message::Object(Object { function, .. }) => changed.contains(function),
+                _ => false,
             };
-            if figures(&plain) != figures(&compiled) {
-                compiled = plain;
-            }
+            plain.messages.retain(is_changed);
+            plain.messages.extend(
+                compiled
+                    .messages
+                    .into_iter()
+                    .filter(|message| !is_changed(message)),
+            );
+            compiled = plain;
         }
         let mut stock = Stock::default();
         for message in compiled.messages.drain(..) {

@@ -6,7 +6,7 @@ use super::rules::{Effect, Gain, Judge, Tolerance};
 use super::time::{HARM, Pace, ROUNDING};
 use crate::model::Figure::{self, *};
 use crate::model::observation::{Excuses, Observation, Outcome, Subject};
-use crate::model::{Estimate, Kernel, Ratio, Ratios, Slowdown, Verdict};
+use crate::model::{Estimate, Kernel, Ratio, Ratios, Slowdown, SlowdownKind, Verdict};
 
 /// A kind that the old build had too is new if a wave meets it this many times as often.
 const GROWTH: f64 = 2.0;
@@ -86,7 +86,9 @@ pub fn in_time(
                     .get_or_insert("under other assumptions the kernel got faster".into());
             }
             let is_slower = |ratio: Ratio| {
-                let is_slower_alone = new.grid.is_none() && ratio.alone > tolerated;
+                // A wave reads the packet once, which is much only of a wave that does next to nothing.
+                let is_repeated = slowdown.kind != SlowdownKind::DispatchPacket;
+                let is_slower_alone = new.grid.is_none() && is_repeated && ratio.alone > tolerated;
                 slowdown.may_matter() && (Pace::of(ratio.most()) == Pace::Slower || is_slower_alone)
             };
             if !ratio.is_none_or(is_slower) {
@@ -137,7 +139,11 @@ pub fn outcome(old: &Kernel, new: &Kernel, observations: &[Observation]) -> Outc
     } else if observations.iter().any(hurts) {
         Outcome::Hurt
     } else if has(|subject| {
-        subject.is_a_rise() || matches!(subject, NewSlowdown(_) | SlightlySlower(_))
+        subject.is_a_rise()
+            || matches!(
+                subject,
+                NewSlowdown(_) | SlightlySlower(_) | Unmeasured(Occupancy)
+            )
     }) {
         Outcome::Changed
     } else if has(|subject| matches!(subject, Faster(_))) {

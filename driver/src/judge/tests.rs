@@ -78,10 +78,10 @@ fn a_search_builds_on_fewer_spills_unless_sgprs_start_to_spill() {
 }
 
 #[test]
-fn an_edit_for_time_may_cost_a_little_only_if_it_frees_many_registers() {
+fn an_edit_for_time_must_gain_five_per_cent_and_add_no_scratch() {
     let stock = kernel(128, 0).taking(100.0);
     let helps = |kernel| remedies::saves_time(&stock, &trial(kernel, &stock));
-    assert!(helps(kernel(128, 0).taking(90.0)) && helps(kernel(64, 0).taking(105.0)));
+    assert!(helps(kernel(128, 0).taking(90.0)) && !helps(kernel(64, 0).taking(97.0)));
     assert!(!helps(kernel(120, 0).taking(100.0)) && !helps(kernel(128, 4).taking(50.0)));
 }
 
@@ -102,7 +102,7 @@ fn of_configurations_that_are_about_as_fast_the_one_with_less_scratch_is_first()
     let scratch = better(&present, others.into())
         .into_iter()
         .map(|kernel| kernel.figures.scratch_bytes);
-    assert_eq!(Vec::from_iter(scratch.flatten()), [8, 32, 0]);
+    assert_eq!(Vec::from_iter(scratch.flatten()), [4, 8, 32]);
 }
 
 #[test]

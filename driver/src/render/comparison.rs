@@ -127,7 +127,11 @@ fn suggest(page: &mut Page, comparison: &Comparison, view: &View) {
         .filter_map(Entry::new_side)
         .filter(|kernel| seen.insert((&kernel.file, &kernel.name)));
     for kernel in distinct.take(MOST_TO_EXPLAIN) {
-        view.suggest(page, kernel, &kernel.name);
+        view.suggest(
+            page,
+            kernel,
+            comparison.entries.iter().map(|entry| &entry.kernel),
+        );
     }
 }
 

@@ -53,7 +53,7 @@ pub fn page(report: &Report<Estimated>, view: &View) -> Page {
         .filter(|kernel| kernel.estimate().is_some())
         .min_by_key(|kernel| kernel.by_time())
     {
-        view.suggest_among(&mut page, costliest, &report.kernels);
+        view.suggest(&mut page, costliest, report.measured());
     }
     page.line([Span::styled(
         legend(kernels.iter().map(|row| &row.kernel)),

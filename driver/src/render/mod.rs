@@ -102,18 +102,13 @@ impl<'a> View<'a> {
         entries
     }
 
-    /// The next step, for a kernel that the pattern matches.
-    fn suggest(&self, page: &mut Page, kernel: &Kernel, pattern: &str) {
-        let command = Span::name(self.explain_command(kernel, pattern));
+    /// The next step. A long symbol is cut to what tells it from the others.
+    fn suggest<'k>(&self, page: &mut Page, kernel: &Kernel, all: impl Iterator<Item = &'k Kernel>) {
+        let short = (kernel.name.len() > self.width / 2)
+            .then(|| Names::among(all).short(kernel, self.width / 2));
+        let command =
+            Span::name(self.explain_command(kernel, short.as_ref().unwrap_or(&kernel.name)));
         page.lead(|page| page.line(["For causes and remedies: ".into(), command]));
-    }
-
-    /// The same, with a short pattern in place of a long symbol.
-    fn suggest_among<K: AsRef<Kernel>>(&self, page: &mut Page, kernel: &Kernel, all: &[K]) {
-        let names = || Names::among(all.iter().map(AsRef::as_ref));
-        let short =
-            (kernel.name.len() > self.width / 2).then(|| names().short(kernel, self.width / 2));
-        self.suggest(page, kernel, short.as_ref().unwrap_or(&kernel.name));
     }
 
     /// The options that left kernels out, and those that state a launch.

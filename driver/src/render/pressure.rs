@@ -45,7 +45,7 @@ pub fn page(report: &Report<Held>, view: &View) -> Page {
         .min_by_key(|kernel| kernel.severity())
         .filter(|worst| worst.trouble() < Trouble::Unknown)
     {
-        view.suggest_among(&mut page, worst, &report.kernels);
+        view.suggest(&mut page, worst, report.measured());
     }
     let legend = "A register is live while it holds a value that is still needed. Figures are static counts.";
     page.line([Span::styled(legend, DIM)]);

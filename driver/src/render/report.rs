@@ -115,7 +115,7 @@ fn suggest<'a>(
     let troubled =
         shown.filter(|kernel| kernel.trouble() <= Trouble::Slowdown || kernel.figures.has_spills());
     if let Some(kernel) = troubled.min_by_key(|kernel| kernel.severity()) {
-        view.suggest_among(page, kernel, &report.kernels);
+        view.suggest(page, kernel, report.measured());
     }
 }
 

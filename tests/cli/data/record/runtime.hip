@@ -17,7 +17,7 @@ int hipExtModuleLaunchKernel(Handle, unsigned, unsigned, unsigned, unsigned, uns
 #define KERNEL extern "C" __global__ void
 #define SUM(turns) float sum = 0; for (int k = 0; k < (turns); k++) sum += in[k * 64 + threadIdx.x]; out[threadIdx.x] = sum
 
-struct Job { int unused[3]; const int *turns; float *out; };
+struct Job { int unused[4]; const int *turns; float *out; };
 __constant__ Job job;
 KERNEL from_constant(const float *in) { float *out = job.out; SUM(*job.turns); }
 KERNEL from_managed(const int *turns, const float *in, float *out) { SUM(*turns); }
