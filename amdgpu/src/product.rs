@@ -4,13 +4,14 @@
 //! |---|---|
 //! | units, dies, clock, peak bandwidth, cache sizes | AMD's data sheets, and ROCm's table of GPU hardware |
 //! | bytes a cycle of the L1 and the L2, line sizes | AMD's CDNA and RDNA white papers, and ROCm Compute Profiler's manual |
-//! | bandwidth of the last-level cache | Chips and Cheese, on an MI300X and an RX 6900 XT; AMD's slides for RDNA 3 |
+//! | bandwidth of the last-level cache | Chips and Cheese, on an MI300X |
 //! | cycles of vector instructions | LLVM's scheduling models, in `SISchedule.td`; the CDNA 4 white paper |
 //! | cycles of matrix instructions | AMD's `amd_matrix_instruction_calculator`; LLVM's model for gfx950 |
 //! | latencies, and the clock under dense arithmetic | RRZE-HPC's `gpu-benches`, on an MI210, an MI300X and an RX 6900 XT |
 //! | LDS | AMD's ISA manuals for the banks, and its GCN talks for the latency |
 //!
-//! Where nothing is published for a GPU, it has the figures of its nearest relative.
+//! Where nothing is published for a GPU, it has the figures of its nearest relative. The rows of the MI308X and
+//! the 8060S, and RDNA's bandwidths of the last-level cache, have not been checked against a source or a timing.
 
 /// The share of its peak that memory sustains. AMD's acceptance guide asks an MI300X for 3,885 GB/s
 /// of its 5,300 in BabelStream's triad.
@@ -199,7 +200,7 @@ impl Product {
         match self.name {
             "MI250X" => Some(0.25),
             "MI300A" => Some(0.2),
-            "MI355X" => Some(0.15),
+            "MI355X" => Some(0.2),
             _ => None,
         }
     }

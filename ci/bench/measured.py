@@ -46,7 +46,15 @@ def built(source: str, clang: str, gpu: str, macros: Sequence[str]) -> Callable[
     def build() -> Path:
         assembly = BUILT / f"{source}-{'-'.join(macros)}.s"
         if not assembly.exists():
-            flags = ["-O3", "-S", f"--offload-arch={TARGETS[gpu]}", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-w"]
+            flags = [
+                "-O3",
+                "-S",
+                f"--offload-arch={TARGETS[gpu]}",
+                "--cuda-device-only",
+                "-nogpuinc",
+                "-nogpulib",
+                "-w",
+            ]
             command = [os.environ[f"CLANG_{clang}"], *flags, *(f"-D{macro}" for macro in macros), str(KERNELS / source)]
             assembly.write_bytes(subprocess.run([*command, "-o", "-"], check=True, stdout=subprocess.PIPE).stdout)
         return assembly
@@ -59,7 +67,9 @@ def tuned(family: str, size: tuple[int, int]) -> Iterator[Launch]:
         macros = {name: int(value) for name, value in row.items() if name != "ms"}
         x, y = (math.ceil(side / (macros[f"B{axis}"] * macros[f"T{axis}"])) for side, axis in zip(size, "XY"))
         code = built(f"{family}.hip", "14", "MI250X", [f"{name}={value}" for name, value in macros.items()])
-        yield Launch(family, "MI250X", code, [f"--block={row['BX']},{row['BY']}", f"--grid={x},{y}"], float(row["ms"]) / 1e3)
+        yield Launch(
+            family, "MI250X", code, [f"--block={row['BX']},{row['BY']}", f"--grid={x},{y}"], float(row["ms"]) / 1e3
+        )
 
 
 def listed() -> Iterator[Launch]:
@@ -83,8 +93,19 @@ def product(row: Row, name: str) -> Launch:
 
 
 def estimate(launch: Launch) -> dict[str, Any]:
-    command = [os.environ["WAVEFIT"], "estimate", "-j1", "-f", "json", "--gpu", launch.gpu, str(launch.code()), *launch.options]
-    kernel: dict[str, Any] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["kernels"][0]
+    command = [
+        os.environ["WAVEFIT"],
+        "estimate",
+        "-j1",
+        "-f",
+        "json",
+        "--gpu",
+        launch.gpu,
+        str(launch.code()),
+        *launch.options,
+    ]
+    output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
+    kernel: dict[str, Any] = json.loads(output)["kernels"][0]
     return kernel
 
 
@@ -95,7 +116,9 @@ def estimates(launches: Sequence[Launch]) -> list[dict[str, Any]]:
 
 def roofline(kernel: dict[str, Any]) -> float:
     own = kernel["roofline"]
-    return float(max(own["least_bytes"] / own["peak_bytes_per_second"], own["flops"] / max(own["peak_flops_per_second"], 1)))
+    return float(
+        max(own["least_bytes"] / own["peak_bytes_per_second"], own["flops"] / max(own["peak_flops_per_second"], 1))
+    )
 
 
 def ranks(values: Sequence[float]) -> list[float]:
@@ -108,7 +131,11 @@ def errors(predicted: Sequence[float], measured: Sequence[float]) -> tuple[float
     """The median error, the share within a factor of 2, and the rank correlation."""
     ratios = [ours / real for ours, real in zip(predicted, measured)]
     correlation = statistics.correlation(ranks(predicted), ranks(measured)) if len(set(predicted)) > 1 else 0
-    return statistics.median(abs(ratio - 1) for ratio in ratios), statistics.mean(0.5 <= ratio <= 2 for ratio in ratios), correlation
+    return (
+        statistics.median(abs(ratio - 1) for ratio in ratios),
+        statistics.mean(0.5 <= ratio <= 2 for ratio in ratios),
+        correlation,
+    )
 
 
 def hold(side: str, what: str, value: float, goal: float) -> None:
@@ -121,9 +148,15 @@ def families(launches: Sequence[Launch]) -> None:
     for family, gpu in dict.fromkeys((launch.family, launch.gpu) for launch in launches):
         own = [launch for launch in launches if launch.family == family]
         found, measured = estimates(own), [launch.seconds for launch in own]
-        ours, plain = errors([kernel["seconds"] for kernel in found], measured), errors(list(map(roofline, found)), measured)
+        ours, plain = (
+            errors([kernel["seconds"] for kernel in found], measured),
+            errors(list(map(roofline, found)), measured),
+        )
         # Among launches of many sizes, a rank says only which is larger.
-        cells = [[f"{error:.0%}", f"{within:.0%}", f"{rank:.2f}" if family in LEAST_CORRELATION else "-"] for error, within, rank in (ours, plain)]
+        cells = [
+            [f"{error:.0%}", f"{within:.0%}", f"{rank:.2f}" if family in LEAST_CORRELATION else "-"]
+            for error, within, rank in (ours, plain)
+        ]
         print(f"| {family} | {gpu} | {len(own)} | {' | '.join(cells[0])} | {', '.join(cells[1])} |")
         results[family] = (*ours, found[0]["median_error"])
     for family, (error, within, rank, stated) in results.items():
@@ -137,13 +170,19 @@ def families(launches: Sequence[Launch]) -> None:
 def tiles(rows: Sequence[Row]) -> None:
     """Where the tile that AMD measured fastest comes, among all for its shape."""
     names = sorted(path.name for path in PRODUCTS.glob("*_BpreShuffle_*.co"))
-    ours, plain = [], []
+    ours: list[bool] = []
+    plain: list[bool] = []
     for row in rows:
         times = [kernel["seconds"] or math.inf for kernel in estimates([product(row, name) for name in names])]
-        rounds = [math.ceil(math.ceil(int(row["M"]) / m) * math.ceil(int(row["N"]) / n) / UNITS) * (m + n) for m, n in map(tile, names)]
+        rounds = [
+            math.ceil(math.ceil(int(row["M"]) / m) * math.ceil(int(row["N"]) / n) / UNITS) * (m + n)
+            for m, n in map(tile, names)
+        ]
         for scores, hits in ((times, ours), (rounds, plain)):
             hits.append(ranks(scores)[names.index(row["code_object"])] < 3)
-    print(f"Of {len(rows)} shapes, rounds x (tile_m + tile_n) has the fastest tile in its top three for {statistics.mean(plain):.0%}")
+    print(
+        f"Of {len(rows)} shapes, rounds x (tile_m + tile_n) has the fastest tile in its top three for {statistics.mean(plain):.0%}"
+    )
     hold("least", "shapes whose fastest tile is in our top three", statistics.mean(ours), 0.8)
     hold("least", "how many more that is than for the formula", sum(ours) - sum(plain), 1)
 

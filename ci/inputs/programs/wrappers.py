@@ -40,12 +40,16 @@ def estimated(work: Callable[[], None], kernels: int) -> list[Any]:
     found = list(recording.estimate())
     for kernel in found:
         print(f"        {kernel.calls} calls, {kernel.share:.0%}, {kernel.basis}: {kernel.name[:100]}")
-    print(f"least\t{work.__name__}: kernels with an estimate\t{sum(bool(kernel.seconds) for kernel in found)}\t{kernels}")
+    print(
+        f"least\t{work.__name__}: kernels with an estimate\t{sum(bool(kernel.seconds) for kernel in found)}\t{kernels}"
+    )
     return found
 
 
 flops = estimated(attention, 1)[0].roofline.flops
-print(f"most\tattention: how far its FLOP are from arithmetic\t{abs(flops / (4 * 16 * 4096 * 4096 * 128 * 2) - 1):.2f}\t0.3")
+print(
+    f"most\tattention: how far its FLOP are from arithmetic\t{abs(flops / (4 * 16 * 4096 * 4096 * 128 * 2) - 1):.2f}\t0.3"
+)
 # Other kernels write the routes that it follows, so its work is not known.
 products = [kernel for kernel in estimated(experts, 5) if "fused_moe" in kernel.name]
 print(f"least\texperts: products that are called assumed\t{sum(kernel.basis == 'assumed' for kernel in products)}\t1")

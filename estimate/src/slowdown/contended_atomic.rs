@@ -27,8 +27,15 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
         let message =
             format!("each block makes {meeting:.0} atomics on one address, and they take turns");
         let advice = Means::Rewrite.to("combine their values first, with shuffles or in LDS, and let one thread make the atomic");
-        (meeting >= 2.0).then(|| {
-            Found::of(
+        let mut before = evidence
+            .events
+            .iter()
+            .take_while(|other| other.site != event.site);
+        let is_guarded = before.any(|other| other.steers && other.basis.has(Basis::DATA));
+        (meeting >= 2.0).then(|| Found {
+            assumed: is_guarded
+                .then_some("data decides how many threads get there; --launches gives yours"),
+            ..Found::of(
                 accesses.iter().map(|each| each.0),
                 message,
                 [advice],

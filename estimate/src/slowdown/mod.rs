@@ -77,6 +77,8 @@ struct Found {
     cure: Cure,
     /// If it lies in how far apart lanes' addresses are.
     pattern: Option<Pattern>,
+    /// Anything else that it rests on.
+    assumed: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +109,7 @@ impl Found {
             advice: Vec::from_iter(advice),
             cure: Box::new(cure),
             pattern: None,
+            assumed: None,
         }
     }
 
@@ -257,7 +260,8 @@ pub fn find(evidence: &Evidence, roofline: &Roofline, other: Option<&Run>) -> Ve
                 assumed: found
                     .pattern
                     .filter(|_| matters || share_alone.is_some())
-                    .and_then(assumed),
+                    .and_then(assumed)
+                    .or(found.assumed.map(String::from)),
                 message: found.message,
                 advice: found.advice,
             });

@@ -19,6 +19,8 @@ const LOGARITHM_PIVOTS: [&str; 2] = ["0x3f2aaaab", "0x3fe55555"];
 const REACH: usize = 200;
 /// The instructions that are left of either, once it is cured.
 const CURED: f64 = 12.0;
+/// Those that a 32-bit type saves of a division that takes the short way.
+const SAVED_OF_SHORT: f64 = 10.0;
 const MAX_EXPONENT: f64 = 8.0;
 
 pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
@@ -73,7 +75,13 @@ pub(super) fn find(evidence: &Evidence) -> Vec<Found> {
             .iter()
             .map(|&site| evidence.profile.sites[site].executions);
         let count = executions.clone().fold(0.0, f64::max);
-        let left = (CURED * count / executions.sum::<f64>()).min(1.0);
+        let each = count / executions.sum::<f64>();
+        let left = if evidence.profile.sites[mark].executions > 0.0 {
+            CURED * each
+        } else {
+            1.0 - SAVED_OF_SHORT * each
+        };
+        let left = left.clamp(0.0, 1.0);
         if count > 0.0 {
             all.push(Found {
                 sites,
