@@ -113,7 +113,7 @@ def test_pruning_keeps_the_best_by_the_estimate(gpu):
     matmul.device_caches.clear()
 
 
-def test_a_baseline_sees_a_stride_that_narrows_the_loads(monkeypatch):
+def test_narrow_loads_are_seen_but_pass_while_memory_is_the_limit(monkeypatch):
     def built(stride):
         return wt.compile(rows, HALVES, HALVES, stride, target="gfx942", grid=(4096,), BLOCK=2048)
 
@@ -121,5 +121,6 @@ def test_a_baseline_sees_a_stride_that_narrows_the_loads(monkeypatch):
     wt.assert_baseline(built(4096), "baseline.json")
     monkeypatch.delenv("WAVEFIT_UPDATE")
     wt.assert_baseline(built(4096), "baseline.json")
-    with pytest.raises(AssertionError, match="narrow_access"):
-        wt.assert_baseline(built(4097), "baseline.json")
+    narrow = built(4097)
+    assert {(found.kind, found.matters) for found in narrow.estimate.slowdowns} == {("narrow_access", False)}
+    wt.assert_baseline(narrow, "baseline.json")

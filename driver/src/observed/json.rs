@@ -103,7 +103,8 @@ struct Events {
     dispatches: IndexSet<Dispatch, FxBuildHasher>,
     /// Each with its correlation, name, dispatch and microseconds.
     kernels: Vec<(Option<u64>, u32, u32, f64)>,
-    launches: FxHashMap<u64, u32>,
+    /// Each with its correlation and its dispatch.
+    launches: Vec<(u64, u32)>,
 }
 
 trait Sum: Default {
@@ -245,12 +246,18 @@ pub fn read(text: impl Read, trace: &mut Trace) -> Result<()> {
         .devices
         .iter()
         .for_each(|device| trace.set_gpu("", &device.name));
-    let Summed(events) = document.events.unwrap_or(Summed(Events::default()));
+    let Summed(mut events) = document.events.unwrap_or(Summed(Events::default()));
+    events.launches.sort_by_key(|launch| launch.0);
     let kernels = Vec::from_iter(events.names.iter().map(|name| trace.kernel(name)));
     for (correlation, name, own, microseconds) in events.kernels {
         let own = events.dispatches[own as usize];
-        let launch = correlation.and_then(|correlation| events.launches.get(&correlation));
-        let launch = launch.map_or(own, |&launch| events.dispatches[launch as usize]);
+        let launch = correlation.and_then(|correlation| {
+            events
+                .launches
+                .binary_search_by_key(&correlation, |launch| launch.0)
+                .ok()
+        });
+        let launch = launch.map_or(own, |at| events.dispatches[events.launches[at].1 as usize]);
         let dispatch = Dispatch {
             grid: own.grid.or(launch.grid),
             block: own.block.or(launch.block),

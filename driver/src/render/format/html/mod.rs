@@ -229,7 +229,7 @@ fn page(mut about: Value, view: &View, summary: &Page, times: &[Column], rows: V
         let slowdowns = kernel
             .estimate()
             .map(|_| Vec::from_iter(kernel.slowdowns().map(|found| found.kind.key())));
-        // The fields of `kernels` in page.js.
+        // The fields of `Kernel` in page.js.
         let words = [
             &kernel.target,
             &kernel.target_features.join(":"),

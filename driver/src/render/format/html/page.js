@@ -19,11 +19,24 @@ const names = about.names.map((parts) => {
   rest.forEach((argument, at) => (differs[at] ||= argument !== first[at]));
   return { symbol, template, rest, whole, lower: squeezed(whole) };
 });
-const kernels = packed.map(([name, kind, words, sides, own, block, plots], rank) => {
-  const [target, features, file, variant, short, limit, reason, next, slowdowns, description] = words.map((word) => about.texts[word]);
-  const [figures, old] = sides.map((side) => about.numbers[side]);
-  return { name: names[name], kind, target, features, file, variant, short, limit, reason, next, slowdowns, description, figures, old, own, block, plots, rank };
+// A kernel's words are looked up when they are needed, since a page may have 100,000 kernels.
+class Kernel {
+  constructor(data, rank) {
+    this.data = data;
+    this.rank = rank;
+    this.name = names[data[0]];
+    this.kind = data[1];
+  }
+  get figures() { return about.numbers[this.data[3][0]]; }
+  get old() { return about.numbers[this.data[3][1]]; }
+  get own() { return this.data[4]; }
+  get block() { return this.data[5]; }
+  get plots() { return this.data[6]; }
+}
+["target", "features", "file", "variant", "short", "limit", "reason", "next", "slowdowns", "description"].forEach((field, at) => {
+  Object.defineProperty(Kernel.prototype, field, { get() { return about.texts[this.data[2][at]]; } });
 });
+const kernels = packed.map((data, rank) => new Kernel(data, rank));
 const hasSeveralFiles = kernels.some((kernel) => kernel.file !== kernels[0].file);
 const variantOf = (kernel) => (kernel.variant ? ` [${kernel.variant}]` : "");
 const titleOf = (kernel) => kernel.name.whole + variantOf(kernel);
