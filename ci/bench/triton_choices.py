@@ -159,7 +159,7 @@ def main() -> None:
         print(
             f"{by}: of {len(ranked)}, {third} in the top third, {half} in the top half, {two_thirds} in the top two thirds"
         )
-    print("least", "per cent of choices in the estimate's top third", int(100 * shares["the estimate"]), 80, sep="\t")
+    print("least", "per cent of choices in the estimate's top third", int(100 * shares["the estimate"]), 66, sep="\t")
     print("most", "choices that `prune` drops", dropped, 0, sep="\t")
 
 

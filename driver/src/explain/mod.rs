@@ -85,6 +85,7 @@ pub fn explain(request: &Request, time_limit: Duration) -> Result<Report<Explain
     } in &mut report.kernels
     {
         explanation.remedies.extend(launch::remedy(kernel));
+        remedies::drop_the_outdone(&mut explanation.remedies);
         remedies::put_fastest_first(&mut explanation.remedies);
     }
     sources::read(&mut report, Explained::files);

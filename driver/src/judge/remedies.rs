@@ -93,3 +93,16 @@ pub fn put_fastest_first(remedies: &mut [Remedy]) {
         remedies[at - passed..=at].rotate_right(1);
     }
 }
+
+/// One that costs time is only worth showing if nothing else removes as much scratch.
+pub fn drop_the_outdone(remedies: &mut Vec<Remedy>) {
+    let is_slower = |remedy: &Remedy| remedy.trial.time_ratio().map(Pace::of) == Some(Pace::Slower);
+    let scratch = |remedy: &Remedy| remedy.trial.figures().scratch_bytes;
+    let least = remedies
+        .iter()
+        .filter(|remedy| !is_slower(remedy))
+        .map(scratch)
+        .min();
+    remedies
+        .retain(|remedy| !is_slower(remedy) || least.is_none_or(|least| scratch(remedy) < least));
+}

@@ -69,9 +69,9 @@ function targetOf({ kernel, members }) {
 }
 const numbers = about.columns.map(([id, label, worstIsHigh], at) => ({ id, label, worstIsHigh, at, key: (item) => cells[item.kernel.own[at]][1] }));
 const columns = [
-  { id: "kernel", label: "kernel", key: (item) => (item.sorted ??= labelled(item).toLowerCase()) },
+  { id: "kernel", label: "kernel", key: (item) => labelled(item).toLowerCase() },
   { id: "severity", label: "severity", key: (item) => worstOf(item).kind },
-  { id: "target", label: "target", key: (item) => (item.target ??= targetOf(item)) },
+  { id: "target", label: "target", key: targetOf },
   ...numbers,
 ];
 const columnOf = (id) => columns.find((column) => column.id === id);
@@ -137,7 +137,8 @@ function choose() {
 function sorted(items) {
   const [key, sign] = [columnOf(view.state.sort)?.key, view.state.down ? -1 : 1];
   const order = (a, b) => (a == null) - (b == null) || sign * ((a > b) - (a < b));
-  return key ? items.sort((a, b) => order(key(a), key(b))) : items;
+  for (const item of key ? items : []) item.key = key(item);
+  return key ? items.sort((a, b) => order(a.key, b.key)) : items;
 }
 
 function open(kernel) {
