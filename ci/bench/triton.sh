@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Ranks Triton configurations that AMD tuned on real GPUs among their neighbours. Exits with 1 if it misses a goal.
-# usage: ci/bench/triton.sh [COUNT [SEED]]     (default: 24 choices, seed 1). It takes about 15 minutes of CPU.
+# usage: ci/bench/triton.sh [COUNT [SEED]]     (default: 24 choices, seed 1). It takes some minutes.
 # It installs the wheel in target/wheels, which ci/package/wheel.sh builds, and keeps what it fetches in target/triton-bench.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
