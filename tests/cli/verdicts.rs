@@ -6,7 +6,10 @@ use serde_json::Value;
 use crate::dry_run::{build, scene};
 use crate::scene::Scene;
 
-const EDITS: usize = 300;
+/// `WAVEFIT_EDITS` asks for more than CI has time for.
+fn edits() -> usize {
+    std::env::var("WAVEFIT_EDITS").map_or(100, |count| count.parse().unwrap())
+}
 
 /// Leaves the builds in `old/k.co` and `new/k.co`.
 fn build_both(scene: &Scene, arguments: &str) {
@@ -169,7 +172,7 @@ impl Parts {
 /// The comparison of each kernel, with its two sources.
 fn edited(seed: u64, edit: fn(Parts, &mut Rng) -> Parts) -> Vec<(Value, String)> {
     let (scene, mut rng) = (scene(&[]), Rng::with_seed(seed));
-    let pairs = Vec::from_iter((0..EDITS).map(|number| {
+    let pairs = Vec::from_iter((0..edits()).map(|number| {
         let old = Parts::random(&mut rng);
         format!(
             "#ifndef NEW\n{}#else\n{}#endif\n",
@@ -180,7 +183,7 @@ fn edited(seed: u64, edit: fn(Parts, &mut Rng) -> Parts) -> Vec<(Value, String)>
     scene.write("k.hip", format!("#include \"short.h\"\n{}", pairs.concat()));
     build_both(&scene, "k.hip");
     let kernels = scene.run("diff old/k.co new/k.co -f json").kernels();
-    assert_eq!(kernels.len(), EDITS);
+    assert_eq!(kernels.len(), edits());
     let with_source = |kernel: Value| {
         let number: usize = kernel["name"].as_str().unwrap()[1..].parse().unwrap();
         let story = format!("{}\n{}", kernel["remarks"], pairs[number]);
@@ -199,8 +202,8 @@ fn edits_that_multiply_the_work_are_never_passed() {
         );
         failed += usize::from(kernel["verdict"] == "fail");
     }
-    println!("{failed} of {EDITS} fail");
-    assert!(10 * failed >= 9 * EDITS, "only {failed} fail");
+    println!("{failed} of {} fail", edits());
+    assert!(10 * failed >= 9 * edits(), "only {failed} fail");
 }
 
 #[test]
