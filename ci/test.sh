@@ -16,5 +16,13 @@ linters=target/linters/bin
 $linters/ruff check --cache-dir target/ruff
 $linters/ruff format --check --cache-dir target/ruff
 $linters/mypy --strict --cache-dir target/mypy ci/*/*.py python/wavefit
-cargo test --locked
-ci/package/wheel.sh --debug 3.9.0
+
+# The wheel's tests use one core, so the others run beside them. They wait for its build, which writes the same files as theirs.
+rm -rf target/wheels
+ci/package/wheel.sh --debug 3.9.0 &
+wheel=$!
+until compgen -G 'target/wheels/*.whl' >/dev/null || ! kill -0 "$wheel" 2>/dev/null; do sleep 1; done
+status=0
+cargo test --locked || status=$?
+wait "$wheel"
+exit "$status"
