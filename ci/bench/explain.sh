@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures `explain` on a built corpus (DIRECTORY/<project>/*.bc). See docs/explain.md.
+# Measures `explain` on a built corpus (DIRECTORY/<project>/*.bc). See docs/figures.md.
 # usage: ci/bench/explain.sh DIRECTORY [all|counts|time]
 # WAVEFIT names an executable to use in place of a fresh build. TIME_LIMIT sets --time-limit.
 # KEEP names a file in which to keep explain's JSON.
